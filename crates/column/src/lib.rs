@@ -1,0 +1,1 @@
+//! Arrow columns on a device.

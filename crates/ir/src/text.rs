@@ -1,0 +1,79 @@
+//! Byte strings in a machine's memory, however their column lays them out.
+
+use crate::{Machine, Operand, V, Var, repeat_while};
+
+/// `len` bytes at an address. The default, all zeros, is the empty string.
+#[derive(Clone, Copy)]
+pub struct Text<M: Machine> {
+    pub(crate) address: V<M, u64>,
+    pub(crate) len: V<M, u64>,
+}
+
+impl<M: Machine> Text<M> {
+    /// # Safety
+    /// The bytes must be readable whenever the text is read.
+    #[inline(always)]
+    pub unsafe fn new(address: V<M, u64>, len: V<M, u64>) -> Self {
+        Self { address, len }
+    }
+
+    /// Where the bytes start.
+    #[inline(always)]
+    pub fn address(self) -> V<M, u64> {
+        self.address
+    }
+
+    /// How many bytes there are.
+    #[inline(always)]
+    pub fn len(self) -> V<M, u64> {
+        self.len
+    }
+
+    /// Up to 8 bytes from `start`, as a little-endian word padded with zeros.
+    #[inline(always)]
+    pub fn word(self, start: impl Operand<M, u64>) -> V<M, u64> {
+        let start = start.value().min(self.len);
+        let len = (self.len - start).min(8).cast::<u32>();
+        // SAFETY: the range is clipped to the text.
+        V(unsafe { M::load_bytes((self.address + start).0, len.0) })
+    }
+
+    /// [`word`](Self::word) with the first byte most significant, so that words order as their bytes do.
+    #[inline(always)]
+    pub fn ordered_word(self, start: impl Operand<M, u64>) -> V<M, u64> {
+        let word = self.word(start);
+        let word = ((word & 0x00ff_00ff_00ff_00ff) << 8) | ((word >> 8) & 0x00ff_00ff_00ff_00ff);
+        let word = ((word & 0x0000_ffff_0000_ffff) << 16) | ((word >> 16) & 0x0000_ffff_0000_ffff);
+        (word << 32) | (word >> 32)
+    }
+
+    /// The start of the first word that differs, or of the shorter text's last word.
+    #[inline(always)]
+    fn deciding_word(self, other: Self) -> V<M, u64> {
+        let common = self.len.min(other.len);
+        let at = Var::<M, u64>::new(0);
+        repeat_while(
+            || (at.get() + 8).lt(common).choose(|| self.word(at.get()).eq(other.word(at.get())), || V::lit(false)),
+            || at.set(at.get() + 8),
+        );
+        at.get()
+    }
+
+    /// Whether the bytes are the same.
+    #[inline(always)]
+    pub fn eq(self, other: Self) -> V<M, bool> {
+        let same_bytes = || {
+            let at = self.deciding_word(other);
+            self.word(at).eq(other.word(at))
+        };
+        self.len.eq(other.len).choose(same_bytes, || V::lit(false))
+    }
+
+    /// Whether this comes first in byte order.
+    #[inline(always)]
+    pub fn lt(self, other: Self) -> V<M, bool> {
+        let at = self.deciding_word(other);
+        let (left, right) = (self.ordered_word(at), other.ordered_word(at));
+        left.lt(right) | (left.eq(right) & self.len.lt(other.len))
+    }
+}

@@ -1,0 +1,150 @@
+//! The machine that records row logic as kernel IR.
+
+use std::cell::RefCell;
+
+use crate::kernel::{Array, ArrayId, Binary, Kernel, Op, Place, Statement, Unary, Value};
+use crate::{Machine, Ptr, Scalar, Target, Type, V, Var, repeat};
+
+/// The machine that appends to the kernel which [`trace`] is building on this thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Trace;
+
+struct Recording {
+    target: Target,
+    /// Its `body` is the innermost open block.
+    kernel: Kernel,
+}
+
+thread_local! {
+    // Implicit, so that values are plain `Copy` handles and operators need no builder argument.
+    static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) };
+}
+
+/// Records what `body` does as a kernel for groups of `threads`.
+pub fn trace(name: &'static str, target: Target, threads: u32, body: impl FnOnce()) -> Kernel {
+    RECORDING.set(Some(Recording { target, kernel: Kernel { name, threads, ..Kernel::default() } }));
+    body();
+    RECORDING.take().expect("traces do not nest").kernel
+}
+
+fn recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
+    RECORDING.with_borrow_mut(|recording| change(recording.as_mut().expect("traced code runs inside `trace`")))
+}
+
+pub(crate) fn with_kernel<R>(change: impl FnOnce(&mut Kernel) -> R) -> R {
+    recording(|recording| change(&mut recording.kernel))
+}
+
+pub(crate) fn target() -> Target {
+    recording(|recording| recording.target)
+}
+
+pub(crate) fn push(statement: Statement) {
+    with_kernel(|kernel| kernel.body.push(statement));
+}
+
+pub(crate) fn emit(result: Type, op: Op) -> Value {
+    with_kernel(|kernel| {
+        let value = Value(kernel.types.len() as u32);
+        kernel.types.push(result);
+        kernel.body.push(Statement::Let(value, op));
+        value
+    })
+}
+
+pub(crate) fn declare(array: Array) -> ArrayId {
+    with_kernel(|kernel| {
+        kernel.arrays.push(array);
+        ArrayId(kernel.arrays.len() as u32 - 1)
+    })
+}
+
+fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
+    let outer = with_kernel(|kernel| std::mem::take(&mut kernel.body));
+    let result = body();
+    (with_kernel(|kernel| std::mem::replace(&mut kernel.body, outer)), result)
+}
+
+impl Machine for Trace {
+    type Register<T: Scalar> = Value;
+    type Variable<T: Scalar> = Value;
+    type Array<T: Scalar, const CAPACITY: usize> = ArrayId;
+
+    fn literal<T: Scalar>(value: T) -> Value {
+        emit(T::TYPE, Op::Constant(value.to_word()))
+    }
+
+    fn unary<T: Scalar, R: Scalar>(op: Unary, a: Value, _: impl FnOnce(T) -> R) -> Value {
+        let changes_nothing = T::TYPE == R::TYPE && matches!(op, Unary::Convert | Unary::Reinterpret);
+        if changes_nothing { a } else { emit(R::TYPE, Op::Unary(op, a)) }
+    }
+
+    fn binary<T: Scalar, U: Scalar, R: Scalar>(op: Binary, a: Value, b: Value, _: impl FnOnce(T, U) -> R) -> Value {
+        emit(R::TYPE, Op::Binary(op, a, b))
+    }
+
+    fn fma<T: crate::Float>([a, b, c]: [Value; 3]) -> Value {
+        emit(T::TYPE, Op::Fma(a, b, c))
+    }
+
+    fn select<T: Scalar>(condition: Value, [then, otherwise]: [Value; 2]) -> Value {
+        emit(T::TYPE, Op::Select { condition, then, otherwise })
+    }
+
+    fn variable<T: Scalar>(first: Value) -> Value {
+        emit(T::TYPE, Op::Variable(first))
+    }
+
+    fn read<T: Scalar>(variable: &Value) -> Value {
+        emit(T::TYPE, Op::Load(Place::Variable(*variable)))
+    }
+
+    fn assign<T: Scalar>(variable: &Value, value: Value) {
+        push(Statement::Store(Place::Variable(*variable), value));
+    }
+
+    fn branch(condition: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
+        let (then, otherwise) = (block(then).0, block(otherwise).0);
+        push(Statement::If { condition, then, otherwise });
+    }
+
+    fn repeat_while(test: impl FnMut() -> Value, body: impl FnMut()) {
+        let ((test, condition), body) = (block(test), block(body).0);
+        push(Statement::Loop { test, condition, body });
+    }
+
+    fn zeroed_array<T: Scalar, const CAPACITY: usize>(len: usize) -> ArrayId {
+        assert!(len <= CAPACITY, "a local array of {len} exceeds its capacity of {CAPACITY}");
+        let array = declare(Array { element: T::TYPE, len: len as u32, shared: false });
+        let zero = Self::literal(T::default());
+        repeat::<Self, u32>(0, len as u32, 1, |index| Self::set_element::<T, CAPACITY>(&array, index.0, zero));
+        array
+    }
+
+    fn element<T: Scalar, const N: usize>(array: &ArrayId, index: Value) -> Value {
+        emit(T::TYPE, Op::Load(Place::Element { array: *array, index }))
+    }
+
+    fn set_element<T: Scalar, const N: usize>(array: &ArrayId, index: Value, value: Value) {
+        push(Statement::Store(Place::Element { array: *array, index }, value));
+    }
+
+    unsafe fn load<T: Scalar>(address: Value, index: Value) -> Value {
+        emit(T::TYPE, Op::Load(Place::Global { address, index }))
+    }
+
+    unsafe fn store<T: Scalar>(address: Value, index: Value, value: Value) {
+        push(Statement::Store(Place::Global { address, index }, value));
+    }
+
+    unsafe fn load_bytes(address: Value, len: Value) -> Value {
+        let (address, len) = (V::<Self, u64>(address), V::<Self, u32>(len));
+        // SAFETY: GPU buffers are padded to whole words, and only words that hold a wanted byte are read.
+        let words = unsafe { Ptr::<Self, u64>::new(address & !7) };
+        let skipped = address.cast::<u32>() & 7;
+        let bytes = Var::<Self, u64>::new(0);
+        len.gt(0).then(|| bytes.set(words.load(0) >> (skipped * 8)));
+        (skipped + len).gt(8).then(|| bytes.set(bytes.get() | (words.load(1) << (-skipped * 8))));
+        (bytes.get() & (V::lit(u64::MAX) >> (-len * 8))).0
+    }
+}

@@ -1,0 +1,1 @@
+//! Row programs and the operators that run them on CPUs and GPUs.

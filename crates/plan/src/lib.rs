@@ -1,0 +1,1 @@
+//! Lazy plans, their optimiser and file scans.
