@@ -1,1 +1,25 @@
 //! Devices, their memory and their kernel caches.
+//!
+//! A [`Device`] hands out [`Buffer`]s. A [`Gpu`] also runs kernels, in the order in which they were launched, and
+//! nothing waits for it until a result is read or a call [settles](batch::settle).
+
+mod arguments;
+mod backend;
+pub mod batch;
+mod buffer;
+mod device;
+mod download;
+mod error;
+mod gpu;
+mod host;
+mod launch;
+mod pool;
+
+pub use arguments::{Arguments, Binder, Reachable, Typed};
+pub use batch::synchronize;
+pub use buffer::Buffer;
+pub use device::{Device, Placement};
+pub use download::Download;
+pub use error::{Error, Result};
+pub use gpu::Gpu;
+pub use launch::Launch;

@@ -1,0 +1,46 @@
+//! The seam between a [`Gpu`](crate::Gpu) and the driver that runs it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use twinarrow_ir::kernel::Kernel;
+
+use crate::{Download, Result};
+
+/// One device's memory and its in-order queue of work. Back ends live as long as the process.
+pub(crate) trait Backend: Send + Sync {
+    fn allocate(&'static self, bytes: usize) -> Result<Region>;
+    fn allocate_zeroed(&'static self, bytes: usize) -> Result<Region>;
+    /// Has finished with `pieces` when it returns.
+    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region>;
+    /// A back end that can read host memory in place need not copy.
+    fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {
+        self.upload(&[bytes])
+    }
+    fn download(&'static self, region: &Region) -> Result<Download>;
+    fn build(&'static self, kernel: &Kernel) -> Result<Box<dyn Program>>;
+    /// Waits for all queued work.
+    fn wait(&self) -> Result<()>;
+}
+
+/// A kernel that is ready to run.
+pub(crate) trait Program: Send + Sync {
+    /// Queues a run, which touches no memory but `regions`.
+    fn launch(&self, groups: u32, parameters: &[u64], regions: &[Region]) -> Result<()>;
+}
+
+/// Some bytes of an allocation on a GPU.
+#[derive(Clone)]
+pub(crate) struct Region {
+    pub address: u64,
+    pub len: usize,
+    /// Keeps the allocation. Only the back end knows its type.
+    pub owner: Arc<dyn Any + Send + Sync>,
+}
+
+impl Region {
+    pub fn slice(&self, offset: usize, len: usize) -> Self {
+        assert!(offset <= self.len && len <= self.len - offset, "{len} bytes from {offset} exceed {}", self.len);
+        Self { address: self.address + offset as u64, len, owner: self.owner.clone() }
+    }
+}

@@ -1,0 +1,79 @@
+//! Host memory.
+
+use std::ptr::NonNull;
+use std::sync::{Arc, LazyLock};
+
+use arrow_buffer::MutableBuffer;
+use arrow_buffer::alloc::Allocation;
+use memmap2::{MmapOptions, MmapRaw};
+use rayon::prelude::*;
+
+use crate::pool::Pool;
+use crate::{Error, Result};
+
+/// From about this size the system allocator returns freed memory to the kernel, and must fault it in again.
+const POOLED_FROM: usize = 64 << 10;
+/// Copying or clearing this much repays waking a thread.
+const BYTES_PER_TASK: usize = 512 << 10;
+
+static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8));
+
+pub(crate) fn physical_bytes() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    pages.max(0) as usize * page as usize
+}
+
+pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<arrow_buffer::Buffer> {
+    if bytes < POOLED_FROM {
+        // `malloc` aligns to 16 by itself. Arrow's own wider alignment takes a slower path.
+        let mut buffer = MutableBuffer::from(Vec::<i128>::with_capacity(bytes.div_ceil(16)));
+        if zeroed {
+            buffer.resize(bytes, 0);
+        } else {
+            // SAFETY: the capacity suffices, and callers write the bytes before they read them.
+            unsafe { buffer.set_len(bytes) };
+        }
+        return Ok(buffer.into());
+    }
+    let mapping = MAPPINGS.lease(bytes, map)?;
+    let start = mapping.as_mut_ptr();
+    if zeroed && !mapping.is_fresh() {
+        // SAFETY: the mapping is at least this long, and leased to us alone.
+        clear(unsafe { std::slice::from_raw_parts_mut(start, bytes) });
+    }
+    // SAFETY: the lease keeps the mapping.
+    Ok(unsafe { view(start, bytes, Arc::new(mapping)) })
+}
+
+/// Fresh zeroed pages.
+pub(crate) fn map(bytes: usize) -> Result<MmapRaw> {
+    let mapping = MmapOptions::new().len(bytes).map_anon();
+    let mapping = mapping
+        .map_err(|cause| Error::OutOfMemory(format!("cannot allocate {bytes} bytes of host memory: {cause}")))?;
+    // Only a hint, which kernels built without huge pages refuse.
+    #[cfg(target_os = "linux")]
+    let _ = mapping.advise(memmap2::Advice::HugePage);
+    Ok(mapping.into())
+}
+
+/// # Safety
+/// The `len` bytes at `start` must stay readable while `owner` lives.
+pub(crate) unsafe fn view(start: *mut u8, len: usize, owner: Arc<dyn Allocation>) -> arrow_buffer::Buffer {
+    let start = NonNull::new(start).expect("allocations are not at address zero");
+    // SAFETY: the caller's promise.
+    unsafe { arrow_buffer::Buffer::from_custom_allocation(start, len, owner) }
+}
+
+/// A pool thread that waited for others would meanwhile run unrelated tasks, inside its caller's locks.
+fn is_worth_sharing(bytes: usize) -> bool {
+    bytes >= 2 * BYTES_PER_TASK && rayon::current_thread_index().is_none()
+}
+
+pub(crate) fn clear(bytes: &mut [u8]) {
+    if is_worth_sharing(bytes.len()) {
+        bytes.par_chunks_mut(BYTES_PER_TASK).for_each(|chunk| chunk.fill(0));
+    } else {
+        bytes.fill(0);
+    }
+}
