@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::kernel::{Array, ArrayId, Binary, Kernel, Op, Place, Statement, Unary, Value};
-use crate::{Machine, Ptr, Scalar, Target, Type, V, Var, repeat};
+use crate::{Machine, Ptr, Scalar, Target, Type, V, Var, lower, repeat};
 
 /// The machine that appends to the kernel which [`trace`] is building on this thread.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +21,8 @@ thread_local! {
 }
 
 /// Records what `body` does as a kernel for groups of `threads`.
+///
+/// A float that `target` lacks is recorded as an unsigned integer, and its operations as [`soft`](crate::soft) code.
 pub fn trace(name: &'static str, target: Target, threads: u32, body: impl FnOnce()) -> Kernel {
     RECORDING.set(Some(Recording { target, kernel: Kernel { name, threads, ..Kernel::default() } }));
     body();
@@ -39,22 +41,31 @@ pub(crate) fn target() -> Target {
     recording(|recording| recording.target)
 }
 
+/// Records `body` with floats left to the hardware, as the code that stands in for them needs.
+pub(crate) fn unlowered<R>(body: impl FnOnce() -> R) -> R {
+    let actual = target();
+    recording(|recording| recording.target = Target { doubles: true, subnormals: true, ..actual });
+    let result = body();
+    recording(|recording| recording.target = actual);
+    result
+}
+
 pub(crate) fn push(statement: Statement) {
     with_kernel(|kernel| kernel.body.push(statement));
 }
 
 pub(crate) fn emit(result: Type, op: Op) -> Value {
-    with_kernel(|kernel| {
+    recording(|Recording { target, kernel }| {
         let value = Value(kernel.types.len() as u32);
-        kernel.types.push(result);
+        kernel.types.push(lower::held_as(result, *target));
         kernel.body.push(Statement::Let(value, op));
         value
     })
 }
 
 pub(crate) fn declare(array: Array) -> ArrayId {
-    with_kernel(|kernel| {
-        kernel.arrays.push(array);
+    recording(|Recording { target, kernel }| {
+        kernel.arrays.push(Array { element: lower::held_as(array.element, *target), ..array });
         ArrayId(kernel.arrays.len() as u32 - 1)
     })
 }
@@ -75,16 +86,15 @@ impl Machine for Trace {
     }
 
     fn unary<T: Scalar, R: Scalar>(op: Unary, a: Value, _: impl FnOnce(T) -> R) -> Value {
-        let changes_nothing = T::TYPE == R::TYPE && matches!(op, Unary::Convert | Unary::Reinterpret);
-        if changes_nothing { a } else { emit(R::TYPE, Op::Unary(op, a)) }
+        lower::unary(op, a, T::TYPE, R::TYPE)
     }
 
     fn binary<T: Scalar, U: Scalar, R: Scalar>(op: Binary, a: Value, b: Value, _: impl FnOnce(T, U) -> R) -> Value {
-        emit(R::TYPE, Op::Binary(op, a, b))
+        lower::binary(op, a, b, T::TYPE, R::TYPE)
     }
 
-    fn fma<T: crate::Float>([a, b, c]: [Value; 3]) -> Value {
-        emit(T::TYPE, Op::Fma(a, b, c))
+    fn fma<T: crate::Float>(operands: [Value; 3]) -> Value {
+        lower::fma(operands, T::TYPE)
     }
 
     fn select<T: Scalar>(condition: Value, [then, otherwise]: [Value; 2]) -> Value {
