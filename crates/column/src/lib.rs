@@ -1,1 +1,14 @@
 //! Arrow columns on a device.
+
+mod column;
+mod download;
+mod export;
+mod import;
+mod repack;
+mod storage;
+mod table;
+mod upload;
+
+pub use column::{Bitmap, Chunk, Column, Heap};
+pub use storage::{NARROW_DIGITS, Storage, ViewWords};
+pub use table::Table;

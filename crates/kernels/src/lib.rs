@@ -1,1 +1,11 @@
 //! Row programs and the operators that run them on CPUs and GPUs.
+//!
+//! A [`Builder`] records what to compute for each row. An operator takes the builder and says what becomes of the
+//! rows: a [`Projection`] stores them and an [`Aggregation`] reduces them. Either runs in one pass on any device.
+
+mod cpu;
+mod memo;
+mod program;
+
+pub use memo::Memo;
+pub use program::{Builder, Check, Form, Lane, Lanes, RowFunction, Shape, Source, Vector};

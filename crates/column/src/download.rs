@@ -1,0 +1,41 @@
+//! Copies a GPU column to the host.
+
+use twinarrow_device::{Buffer, Device, Download, Gpu, Result};
+
+use crate::repack::{byte_range, rebased_offsets};
+use crate::{Bitmap, Chunk, Column, Heap, Storage};
+
+impl Column {
+    pub(crate) fn download(&self, gpu: &'static Gpu) -> Result<Self> {
+        let source = &self.chunks()[0];
+        let used_bits = |bits: &Buffer, offset: usize| bits.slice(offset / 8, (offset % 8 + source.len).div_ceil(8));
+        let (values, offset) = match self.storage() {
+            Storage::Bits => (used_bits(&source.values, source.offset), source.offset % 8),
+            storage => (source.used_values(storage), 0),
+        };
+        // Copies are queued together so that the first wait serves them all.
+        let validity = source.validity.as_ref().map(|bits| (bits, gpu.download(&used_bits(&bits.buffer, bits.offset))));
+        let mut chunk = Chunk { offset, ..Chunk::new(source.len, gpu.download(&values)?.wait()?) };
+        if let Some((bits, copy)) = validity {
+            chunk.validity = Some(Bitmap { buffer: copy?.wait()?, offset: bits.offset % 8, zeros: bits.zeros });
+        }
+        match self.storage() {
+            Storage::Offsets(width) => {
+                let range = byte_range(&chunk.values, width);
+                let bytes = gpu.download(&source.heap_buffers()[0].slice(range.start, range.len()))?;
+                if range.start > 0 {
+                    chunk.values = rebased_offsets(std::slice::from_ref(&chunk), width, width)?;
+                }
+                chunk.heap = Some(Heap::for_offsets(bytes.wait()?));
+            }
+            Storage::Views => {
+                let copies = source.heap_buffers().iter().map(|bytes| gpu.download(bytes));
+                let buffers = copies.collect::<Result<Vec<_>>>()?.into_iter().map(Download::wait);
+                chunk.heap = Some(Heap::for_views(buffers.collect::<Result<_>>()?, Device::Cpu)?);
+            }
+            _ => {}
+        }
+        let dictionary = self.dictionary().map(|values| values.download(gpu)).transpose()?;
+        Ok(Self::new(self.data_type().clone(), self.storage(), [chunk], dictionary))
+    }
+}

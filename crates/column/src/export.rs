@@ -1,0 +1,107 @@
+//! Columns as arrow-rs arrays, without a copy where the storage is Arrow's own.
+
+use arrow_array::{ArrayRef, make_array, new_null_array};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+use twinarrow_device::{Buffer, Device, Error, Result};
+use twinarrow_ir::Type;
+
+use crate::repack::{convert, rebased_offsets, string_bytes};
+use crate::{Chunk, Column, Heap, Storage};
+
+impl Column {
+    /// The rows as host arrays, at least one. Strings too long for their type's offsets come in several.
+    pub fn to_arrow(&self) -> Result<Vec<ArrayRef>> {
+        let column = self.to(Device::Cpu)?;
+        let data_type = column.data_type();
+        let dictionary = column.dictionary().map(Self::to_single_array).transpose()?;
+        let mut arrays = Vec::with_capacity(column.chunks().len());
+        for chunk in column.chunks() {
+            match (column.storage(), Storage::of(data_type)?) {
+                _ if *data_type == DataType::Null => arrays.push(new_null_array(data_type, chunk.len)),
+                (stored, wanted) if stored == wanted => {
+                    arrays.push(array(data_type.clone(), stored, chunk, dictionary.as_ref()));
+                }
+                (Storage::Fixed(_), _) => arrays.push(array(data_type.clone(), Storage::Wide, &widened(chunk)?, None)),
+                (Storage::Offsets(Type::I64), _) => {
+                    for piece in with_short_offsets(chunk)? {
+                        arrays.push(strings(data_type, Storage::Offsets(Type::I32), &piece)?);
+                    }
+                }
+                (stored, _) => arrays.push(strings(data_type, stored, chunk)?),
+            }
+        }
+        Ok(arrays)
+    }
+
+    /// The rows as one host array. Several chunks are copied together.
+    pub fn to_single_array(&self) -> Result<ArrayRef> {
+        let arrays = self.to_arrow()?;
+        Ok(arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+    }
+}
+
+impl Chunk {
+    /// The validity of a host chunk.
+    pub(crate) fn nulls(&self) -> Option<NullBuffer> {
+        let validity = self.validity.as_ref()?;
+        let bits = BooleanBuffer::new(validity.buffer.host().clone(), validity.offset, self.len);
+        Some(match validity.zeros {
+            // SAFETY: the count came with these very bits.
+            Some(zeros) => unsafe { NullBuffer::new_unchecked(bits, zeros) },
+            None => NullBuffer::new(bits),
+        })
+    }
+}
+
+fn array(data_type: DataType, storage: Storage, chunk: &Chunk, dictionary: Option<&ArrayRef>) -> ArrayRef {
+    let (values, offset) = match storage {
+        Storage::Bits => (chunk.values.clone(), chunk.offset),
+        _ => (chunk.used_values(storage), 0),
+    };
+    let data = ArrayData::builder(data_type)
+        .len(chunk.len)
+        .offset(offset)
+        .nulls(chunk.nulls())
+        .buffers([&values].into_iter().chain(chunk.heap_buffers()).map(|buffer| buffer.host().clone()).collect())
+        .child_data(dictionary.iter().map(|values| values.to_data()).collect());
+    // SAFETY: a chunk holds valid Arrow data: it was imported as such or written by a kernel.
+    make_array(unsafe { data.build_unchecked() })
+}
+
+/// Strings with short offsets or views, as `data_type`.
+fn strings(data_type: &DataType, storage: Storage, chunk: &Chunk) -> Result<ArrayRef> {
+    let stored_type = match (data_type.is_string(), storage) {
+        (true, Storage::Views) => DataType::Utf8View,
+        (true, _) => DataType::Utf8,
+        (false, Storage::Views) => DataType::BinaryView,
+        (false, _) => DataType::Binary,
+    };
+    Ok(arrow_cast::cast(&array(stored_type, storage, chunk, None), data_type)?)
+}
+
+fn widened(chunk: &Chunk) -> Result<Chunk> {
+    let narrow = chunk.used_values(Storage::Fixed(Type::I64));
+    let values = convert(&[narrow], |_, value: i64| i128::from(value))?;
+    Ok(Chunk { values, offset: 0, ..chunk.clone() })
+}
+
+/// Cuts a chunk with 64-bit offsets into chunks with 32-bit ones.
+fn with_short_offsets(chunk: &Chunk) -> Result<Vec<Chunk>> {
+    let offsets: Buffer = chunk.used_values(Storage::Offsets(Type::I64));
+    let offsets = offsets.host().typed_data::<i64>();
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    while start < chunk.len || pieces.is_empty() {
+        let len = offsets[start + 1..].partition_point(|end| end - offsets[start] <= i32::MAX.into());
+        if len == 0 && start < chunk.len {
+            return Err(Error::Invalid(format!("the string in row {start} is over 2 GiB and needs a large type")));
+        }
+        let piece = [chunk.slice(start..start + len)];
+        let values = rebased_offsets(&piece, Type::I64, Type::I32)?;
+        let heap = Some(Heap::for_offsets(string_bytes(&piece[0], Type::I64)));
+        pieces.push(Chunk { values, offset: 0, heap, ..piece[0].clone() });
+        start += len;
+    }
+    Ok(pieces)
+}

@@ -1,0 +1,207 @@
+//! A generic Rust function as both a vectorised loop and a recipe for kernel IR.
+
+use std::any::TypeId;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+
+use twinarrow_ir::kernel::Value;
+use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V};
+
+use crate::cpu::simd::vectorised;
+
+/// The most lanes that a row function takes or returns.
+pub(crate) const MAX_LANES: usize = 12;
+
+/// The [`RowFunction`] for a function whose first generic parameter is the machine.
+///
+/// ```
+/// use twinarrow_ir::{Int, Machine, V};
+///
+/// #[inline(always)]
+/// fn add_checked<M: Machine, T: Int>(a: V<M, T>, b: V<M, T>) -> (V<M, T>, V<M, bool>) {
+///     (a + b, (a + b).lt(a) ^ b.lt(T::ZERO))
+/// }
+/// let function = twinarrow_kernels::row!(add_checked::<i32>);
+/// ```
+///
+/// The function must be total: it also runs on the junk under nulls and on rows that a filter has dropped.
+#[macro_export]
+macro_rules! row {
+    ($function:ident $(::<$($generic:tt),*>)?) => {
+        $crate::RowFunction::new(
+            $function::<::twinarrow_ir::Native $($(, $generic)*)?>,
+            $function::<::twinarrow_ir::Trace $($(, $generic)*)?>,
+        )
+    };
+}
+
+/// A function of one row's lanes. Make one with [`row!`].
+#[derive(Clone, Copy)]
+pub struct RowFunction(&'static dyn Twins);
+
+impl RowFunction {
+    /// Pairs the two instances of one generic function.
+    pub fn new<N, T, A: 'static, B: 'static>(native: N, traced: T) -> Self
+    where
+        N: Callable<Native, A>,
+        T: Callable<Trace, B>,
+    {
+        const { assert!(size_of::<(N, T)>() == 0, "a row function captures nothing, so leaking it is free") };
+        const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
+        Self(Box::leak(Box::new(Pair::<N, T, A, B>(native, traced, PhantomData))))
+    }
+
+    /// The types of the lanes that it takes and returns.
+    pub(crate) fn signature(self) -> [Vec<Type>; 2] {
+        self.0.signature()
+    }
+
+    /// # Safety
+    /// The pointers must be to `len` values of the signature's types, with booleans as bytes.
+    pub(crate) unsafe fn run(self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.run(arguments, results, len) }
+    }
+
+    pub(crate) fn trace(self, arguments: &[Value]) -> Vec<Value> {
+        self.0.trace(arguments)
+    }
+}
+
+impl PartialEq for RowFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.identity().0 == other.0.identity().0
+    }
+}
+
+impl Eq for RowFunction {}
+
+impl Hash for RowFunction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.identity().0.hash(state);
+    }
+}
+
+impl fmt::Debug for RowFunction {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.0.identity().1)
+    }
+}
+
+/// A function from bundles to a bundle. `Signature` only tells the arities apart.
+pub trait Callable<M: twinarrow_ir::Machine, Signature>: Copy + Send + Sync + 'static {
+    type Arguments: Bundle<M>;
+    type Results: Bundle<M>;
+    fn call(self, arguments: Self::Arguments) -> Self::Results;
+}
+
+macro_rules! callable {
+    ($($A:ident $field:tt),+) => {
+        impl<M: twinarrow_ir::Machine, F, R: Bundle<M>, $($A: Bundle<M>),+> Callable<M, fn($($A),+) -> R> for F
+        where
+            F: Fn($($A),+) -> R + Copy + Send + Sync + 'static,
+        {
+            type Arguments = ($($A,)+);
+            type Results = R;
+            #[inline(always)]
+            fn call(self, arguments: Self::Arguments) -> R {
+                self($(arguments.$field),+)
+            }
+        }
+    };
+}
+
+callable!(A 0);
+callable!(A 0, B 1);
+callable!(A 0, B 1, C 2);
+callable!(A 0, B 1, C 2, D 3);
+
+trait Twins: Send + Sync {
+    fn identity(&self) -> (TypeId, &'static str);
+    fn signature(&self) -> [Vec<Type>; 2];
+    unsafe fn run(&self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize);
+    fn trace(&self, arguments: &[Value]) -> Vec<Value>;
+}
+
+struct Pair<N, T, A, B>(N, T, PhantomData<fn(A, B)>);
+
+impl<N: Callable<Native, A>, T: Callable<Trace, B>, A, B> Twins for Pair<N, T, A, B> {
+    fn identity(&self) -> (TypeId, &'static str) {
+        (TypeId::of::<N>(), std::any::type_name::<N>())
+    }
+
+    fn signature(&self) -> [Vec<Type>; 2] {
+        let (mut arguments, mut results) = (Vec::new(), Vec::new());
+        N::Arguments::types(&mut arguments);
+        N::Results::types(&mut results);
+        [arguments, results]
+    }
+
+    unsafe fn run(&self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
+        let function = self.0;
+        vectorised(
+            #[inline(always)]
+            move || {
+                // Copies, so that stores are known not to change the pointers.
+                let (arguments, results) = (*arguments, *results);
+                for row in 0..len {
+                    let values = function.call(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
+                    values.write(&mut TileRow { lanes: &results, next: 0, row });
+                }
+            },
+        );
+    }
+
+    fn trace(&self, arguments: &[Value]) -> Vec<Value> {
+        let mut results = Traced(Vec::new());
+        self.1.call(Bundle::read(&mut Traced(arguments.iter().rev().copied().collect()))).write(&mut results);
+        results.0
+    }
+}
+
+/// One row of a tile's lanes.
+struct TileRow<'a> {
+    lanes: &'a [*mut u8; MAX_LANES],
+    next: usize,
+    row: usize,
+}
+
+impl TileRow<'_> {
+    #[inline(always)]
+    fn advance<T>(&mut self) -> *mut T {
+        self.next += 1;
+        self.lanes[self.next - 1].cast::<T>().wrapping_add(self.row)
+    }
+}
+
+impl LaneSource<Native> for TileRow<'_> {
+    #[inline(always)]
+    fn next<T: Scalar>(&mut self) -> V<Native, T> {
+        // SAFETY: promised to `run`.
+        V(unsafe { self.advance::<T>().read() })
+    }
+}
+
+impl LaneSink<Native> for TileRow<'_> {
+    #[inline(always)]
+    fn put<T: Scalar>(&mut self, value: V<Native, T>) {
+        // SAFETY: promised to `run`.
+        unsafe { self.advance::<T>().write(value.0) }
+    }
+}
+
+/// A stack of traced values.
+struct Traced(Vec<Value>);
+
+impl LaneSource<Trace> for Traced {
+    fn next<T: Scalar>(&mut self) -> V<Trace, T> {
+        V(self.0.pop().expect("the builder checked the signature"))
+    }
+}
+
+impl LaneSink<Trace> for Traced {
+    fn put<T: Scalar>(&mut self, value: V<Trace, T>) {
+        self.0.push(value.0);
+    }
+}

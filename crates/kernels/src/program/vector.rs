@@ -1,0 +1,70 @@
+//! A column's worth of lanes: values, validity and type.
+
+use arrow_schema::DataType;
+use smallvec::smallvec;
+
+use super::{Builder, Lane, Lanes, Source};
+
+/// The lanes that hold a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// A boolean, a number, or a decimal of at most 18 digits as an `i64`.
+    Plain(Lane),
+    /// A decimal as the lanes of a [`Wide`](twinarrow_ir::Wide).
+    Wide([Lane; 2]),
+    /// A string as the lanes of a [`Text`](twinarrow_ir::Text). It is readable in every row, null or not.
+    Text([Lane; 2]),
+    /// A string view that is only being moved, and the column whose heap it points into.
+    View([Lane; 2], Source),
+    /// A dictionary code that is only being moved, and the column whose dictionary it indexes.
+    Code(Lane, Source),
+}
+
+impl Form {
+    /// Its lanes, in the order that a row function takes them.
+    pub fn lanes(self) -> Lanes {
+        match self {
+            Self::Plain(lane) | Self::Code(lane, _) => smallvec![lane],
+            Self::Wide(lanes) | Self::Text(lanes) | Self::View(lanes, _) => lanes[..].into(),
+        }
+    }
+
+    /// The same form with each lane replaced.
+    pub fn map(self, mut replace: impl FnMut(Lane) -> Lane) -> Self {
+        match self {
+            Self::Plain(lane) => Self::Plain(replace(lane)),
+            Self::Wide(lanes) => Self::Wide(lanes.map(replace)),
+            Self::Text(lanes) => Self::Text(lanes.map(replace)),
+            Self::View(lanes, source) => Self::View(lanes.map(replace), source),
+            Self::Code(lane, source) => Self::Code(replace(lane), source),
+        }
+    }
+}
+
+/// A typed, nullable value for each row.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Vector {
+    /// What the values mean.
+    pub data_type: DataType,
+    /// The values, which are junk in null rows.
+    pub form: Form,
+    /// The rows that are not null.
+    pub valid: Lane,
+}
+
+impl Vector {
+    /// A vector of one lane.
+    pub fn plain(data_type: DataType, lane: Lane, valid: Lane) -> Self {
+        Self { data_type, form: Form::Plain(lane), valid }
+    }
+}
+
+impl Builder {
+    /// A narrow decimal in the layout that Arrow prescribes, so that exporting it copies nothing. Others are as given.
+    pub fn arrow_layout(&mut self, vector: Vector) -> Vector {
+        match (&vector.data_type, vector.form) {
+            (DataType::Decimal128(..), Form::Plain(lane)) => Vector { form: Form::Wide(self.to_wide(lane)), ..vector },
+            _ => vector,
+        }
+    }
+}
