@@ -1,0 +1,55 @@
+# Every target sets up what it needs. All builds use the release profile, so dependencies compile once.
+
+PYTHON ?= python3
+# Passed on to pytest, the demo or the benchmarks, as in: make bench ARGS="sum --size 50M"
+ARGS ?=
+
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: build test test-rust test-python lint format demo bench wheel clean
+.NOTPARALLEL:
+
+build: $(INSTALLED)
+	$(BIN)/maturin develop --release
+
+test: test-rust test-python
+
+test-rust: $(INSTALLED)
+	cargo test --release --workspace --exclude twinarrow-python
+
+test-python: build
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 $(ARGS)
+
+lint: $(INSTALLED)
+	cargo fmt --all --check
+	cargo clippy --release --workspace --all-targets -- -D warnings
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict python bench
+
+format: $(INSTALLED)
+	cargo fmt --all
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+demo: build
+	$(BIN)/python -m twinarrow demo $(ARGS)
+
+bench: build
+	$(BIN)/python -m bench $(ARGS)
+
+wheel: $(INSTALLED)
+	$(BIN)/maturin build --release --out dist
+
+clean:
+	rm -rf .venv dist target python/twinarrow/*.so
+
+# Dependency groups need pip 25.1.
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --group dev
+	touch $@
