@@ -1,0 +1,95 @@
+"""twinarrow as a contender, on each device and in each mode."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+import twinarrow as ta
+import twinarrow.compute as tc
+from bench.contender import Contender, in_fresh_interpreter
+from bench.data import Data, Files, keep_loaded, read_is_timed
+from bench.row import Row
+
+MODES = ("resident", "cpu", "host")
+
+
+class Target(NamedTuple):
+    device: str
+    mode: str
+
+
+def targets(devices: list[str], modes: list[str]) -> list[Target]:
+    """The pairs that make sense: the CPU has the `cpu` mode, and a GPU the other two."""
+    return [Target(device, mode) for device in devices for mode in modes if (device == "cpu") == (mode == "cpu")]
+
+
+def contenders(row: Row, data: Data, chosen: list[Target]) -> Iterator[Contender]:
+    if row.script:
+        yield in_fresh_interpreter("twinarrow", row.script)
+        return
+    if read_is_timed(data):  # Files are on the host, so no such run counts as resident.
+        chosen = list(dict.fromkeys(Target(device, "cpu" if mode == "cpu" else "host") for device, mode in chosen))
+    for device, mode in chosen:
+        call = _from_host(row, data, device) if mode == "host" or read_is_timed(data) else _in_place(row, data, device)
+        if row.batched:
+            call = partial(_batched, call)
+        finish = _to_host if mode == "host" else _wait
+        yield Contender("twinarrow", _then(call, finish), device=device, mode=mode, scope=partial(ta.device, device))
+
+
+def _in_place(row: Row, data: Data, device: str) -> Callable[[], Any]:
+    table = _load(data, device)
+    if row.compute and not row.fused:
+        return partial(row.compute, tc, *(table[name] for name in table.column_names))
+    return partial(_on_table, row, table)
+
+
+def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
+    if isinstance(data, Files) and data.read_is_timed:
+        return lambda: _collect(row, ta.scan_parquet(data.pattern))
+    table = data.read()
+    if row.compute and not row.fused:
+        return partial(row.compute, tc, *(column.chunk(0) for column in table.columns))
+    return lambda: _on_table(row, ta.table(table, device=device))
+
+
+@keep_loaded
+def _load(data: Data, device: str) -> Any:
+    with ta.device(device):
+        if isinstance(data, Files):
+            return ta.scan_parquet(data.pattern).select(*data.columns).collect()
+        return ta.table(data.read(), device=device)
+
+
+def _on_table(row: Row, table: Any) -> Any:
+    return row.table(tc, table) if row.table and not row.fused else _collect(row, table.lazy())
+
+
+def _collect(row: Row, frame: Any) -> Any:
+    if row.lazy is None:
+        raise ValueError(f"{row.name} has no idiom for twinarrow")
+    return row.lazy(ta, frame).collect()
+
+
+def _batched(call: Callable[[], Any]) -> Any:
+    with ta.batch():
+        return call()
+
+
+def _then(call: Callable[[], Any], finish: Callable[[Any], Any]) -> Callable[[], Any]:
+    return lambda: finish(call())
+
+
+def _wait(result: Any) -> Any:
+    if hasattr(result, "as_py"):
+        return result.as_py()
+    ta.synchronize()
+    return result
+
+
+def _to_host(result: Any) -> Any:
+    if isinstance(result, ta.Table):
+        return pa.table(result)
+    return result.as_py() if hasattr(result, "as_py") else result

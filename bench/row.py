@@ -1,0 +1,56 @@
+"""What a benchmark row declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from bench.columns import Column
+
+Idiom = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Lineitem:
+    """Columns of TPC-H's `lineitem`. They are loaded before timing starts, unless `from_parquet`."""
+
+    columns: tuple[str, ...]
+    from_parquet: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """One operation: its input, and each library's way to say it. A library with no idiom sits the row out."""
+
+    name: str
+    inputs: Mapping[str, Column] | Lineitem
+    _: KW_ONLY
+
+    compute: Idiom | None = None
+    """`(pc, *columns)`, where `pc` is `twinarrow.compute` or `pyarrow.compute`."""
+    table: Idiom | None = None
+    """`(pc, table)`, where both are twinarrow's or both pyarrow's."""
+    lazy: Idiom | None = None
+    """`(library, frame)` to a lazy frame, where the library is `polars`, or `twinarrow` if the row is `fused`."""
+    acero: Idiom | None = None
+    """`(table)`, for pyarrow alone, which then skips `table`."""
+    sql: str | None = None
+    """For DuckDB, over a table named `t` (or `lineitem`)."""
+    torch: Idiom | None = None
+    """`(torch, *tensors)`. Tensors have no nulls, so the inputs must have none."""
+    cupy: Idiom | None = None
+    """`(cupy, *arrays)`, likewise."""
+    script: str | None = None
+    """Python for a fresh interpreter, with `{library}` standing for `twinarrow` or `pyarrow`."""
+
+    fused: bool = False
+    """twinarrow runs `lazy`, in place of `compute` or `table`."""
+    batched: bool = False
+    """twinarrow runs inside `ta.batch()`."""
+    max_size: int | None = None
+    """Caps `--size` for this row."""
+    keys: int = 0
+    """The answer's rows come in any order, and this many leading columns identify them."""
+    approximate: Mapping[str, float] = field(default_factory=dict)
+    """Peers whose meaning differs from Arrow's, each with its relative error. For them a null equals zero."""
+    reads_input: bool = True
+    """False where metadata gives the answer, so that a share of bandwidth would mean nothing."""
