@@ -1,0 +1,46 @@
+"""The benchmark harness runs, and every row's idioms agree on the answer. No time is looked at."""
+
+import csv
+
+import pytest
+
+from support.process import python
+from twinarrow._tpch import find_generator
+
+pytest.importorskip("polars")
+pytest.importorskip("duckdb")
+
+
+@pytest.mark.skipif(find_generator() is None, reason="needs tpchgen-cli")
+def test_every_row_agrees_with_every_peer(tmp_path):
+    names = {line.split()[1] for line in python("-m", "bench", "--list").stdout.splitlines()}
+    small = ["--size=3k", "--scale-factor=0.01", "--seconds=0", "--device=cpu"]
+    python("-m", "bench", *small, "--data", tmp_path, "--csv", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as file:
+        assert {record["row"] for record in csv.DictReader(file) if record["contender"] == "twinarrow"} == names
+
+
+def test_one_run_covers_both_gpu_modes():
+    options = ["--size=3k", "--seconds=0", "--no-peers", "--device=metal-emulated", "--mode=resident,host"]
+    output = python("-m", "bench", "add", "filter-sum", "group-sum-1k", *options).stdout
+    assert (output.count("metal-emulated resident"), output.count("metal-emulated host")) == (3, 3)
+
+
+WRONG_ADD = """
+import sys
+import twinarrow.compute as tc
+from bench.__main__ import main
+
+tc.add = tc.subtract
+sys.exit(main(["add", "multiply", "--size=3k", "--seconds=0", "--device=cpu"]))
+"""
+
+
+def test_a_wrong_answer_fails_its_row_and_the_rest_still_run():
+    add, multiply = python("-c", WRONG_ADD, status=1).stdout.splitlines()[-2:]
+    assert add.split()[:2] == ["add", "FAILED"]
+    assert multiply.split()[:2] == ["multiply", "3k"]
+
+
+def test_an_unknown_row_is_named():
+    assert "frobnicate" in python("-m", "bench", "frobnicate", status=1).stderr

@@ -1,0 +1,93 @@
+"""`scan_parquet` against pyarrow's reader."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import twinarrow as ta
+from support.compare import assert_same
+from support.generate import ALL_TYPES, column
+
+
+def write(path, table, **options):
+    pq.write_table(table, path, **options)
+    return str(path)
+
+
+def read(path):
+    return ta.scan_parquet(path).collect()
+
+
+def assert_same_values(actual, expected):
+    """Strings may arrive in any of their layouts."""
+    assert_same(actual.cast(expected.schema), expected)
+
+
+@pytest.mark.parametrize("dictionary", [True, False], ids=["dictionary", "plain"])
+def test_every_type_over_several_row_groups(run, rng, tmp_path, dictionary):
+    table = pa.table({str(dtype): pa.concat_arrays([column(rng, dtype)]) for dtype in ALL_TYPES})
+    path = write(tmp_path / "t.parquet", table, row_group_size=300, use_dictionary=dictionary)
+    assert_same_values(run(read, path), pq.read_table(path))
+
+
+@pytest.mark.parametrize("compression", ["none", "snappy", "zstd", "gzip", "lz4", "brotli"])
+def test_compression(tmp_path, compression):
+    table = pa.table({"x": range(1000)})
+    assert_same(pa.table(read(write(tmp_path / "t.parquet", table, compression=compression))), table)
+
+
+def test_a_glob_reads_its_files_in_order_of_name(run, tmp_path):
+    for name, values in [("b", [3, 4]), ("c", []), ("a", [1, 2]), ("d", [None])]:
+        write(tmp_path / f"{name}.parquet", pa.table({"x": pa.array(values, pa.int64())}))
+    assert run(read, str(tmp_path / "*.parquet"))["x"].to_pylist() == [1, 2, 3, 4, None]
+
+
+def test_a_file_with_no_rows_keeps_its_schema(run, tmp_path):
+    table = pa.table({"x": pa.array([], pa.int16())})
+    assert_same(run(read, Path(write(tmp_path / "t.parquet", table))), table)
+
+
+def test_counting_rows_needs_no_column(run, tmp_path):
+    path = write(tmp_path / "t.parquet", pa.table({"x": range(1000)}), row_group_size=300)
+    assert run(lambda: ta.scan_parquet(path).select(rows=ta.len()).collect()).to_pydict() == {"rows": [1000]}
+
+
+def test_only_the_columns_needed_are_read(run, tmp_path):
+    path = write(tmp_path / "t.parquet", pa.table({"good": range(1000), "bad": range(1000)}), use_dictionary=False)
+    damaged = pq.read_metadata(path).row_group(0).column(1)
+    with open(path, "r+b") as file:
+        file.seek(damaged.data_page_offset)
+        file.write(b"\xff" * damaged.total_compressed_size)
+
+    result = run(lambda: ta.scan_parquet(path).filter(ta.col("good") < 5).select(ta.col("good").sum()).collect())
+    assert result.to_pydict() == {"good": [10]}
+    with pytest.raises((OSError, ValueError), match=r"t\.parquet"):
+        read(path)
+
+
+def test_statistics_that_leave_nan_out_lose_no_rows(run, tmp_path):
+    path = write(tmp_path / "t.parquet", pa.table({"x": [1.0, float("nan"), 1.0], "row": [0, 1, 2]}))
+    result = run(lambda: ta.scan_parquet(path).filter(ta.col("x") != 1.0).select("row").collect())
+    assert result.to_pydict() == {"row": [1]}
+
+
+@pytest.mark.parametrize("name", ["absent.parquet", "absent-*.parquet"])
+def test_a_missing_file_is_named(tmp_path, name):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        read(str(tmp_path / name))
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n" * 10], ids=["empty", "csv"])
+def test_a_file_that_is_not_parquet_is_named(tmp_path, content):
+    (tmp_path / "impostor.parquet").write_bytes(content)
+    with pytest.raises((OSError, ValueError), match="impostor"):
+        read(str(tmp_path / "impostor.parquet"))
+
+
+def test_a_file_whose_schema_differs_is_named(tmp_path):
+    write(tmp_path / "first.parquet", pa.table({"x": [1]}))
+    write(tmp_path / "second.parquet", pa.table({"x": ["one"]}))
+    with pytest.raises((OSError, TypeError, ValueError), match="second"):
+        read(str(tmp_path / "*.parquet"))

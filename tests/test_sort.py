@@ -1,0 +1,91 @@
+"""Sorts against pyarrow. Both are stable, so the indices must be identical."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import twinarrow as ta
+import twinarrow.compute as tc
+from support.compare import assert_same
+from support.generate import ALL_TYPES, LAYOUTS, LENGTHS, MANY_BLOCKS, column, few_distinct
+from support.reference import expect, take_rows
+
+ORDERS = ["ascending", "descending"]
+
+
+@pytest.mark.parametrize("dtype", ALL_TYPES, ids=str)
+def test_every_type_in_every_direction(run, rng, dtype):
+    values = column(rng, dtype)
+    for order in ORDERS:
+        for placement in ["at_end", "at_start"]:
+            options = {"order": order, "null_placement": placement}
+            expected = expect("array_sort_indices", values, **options)
+            assert_same(run(tc.array_sort_indices, values, **options), expected, str(options))
+
+
+@pytest.mark.parametrize("nulls", [0, 0.2, 1])
+@pytest.mark.parametrize("dtype", [pa.int64(), pa.float64(), pa.string()], ids=str)
+def test_every_length(run, rng, dtype, nulls):
+    for length in LENGTHS:
+        values = column(rng, dtype, length, nulls=nulls)
+        assert_same(run(tc.sort_indices, values), expect("sort_indices", values), f"length {length}")
+
+
+SHAPES = {
+    "sorted": lambda rows, rng: rows,
+    "reversed": lambda rows, rng: -rows,
+    "constant": lambda rows, rng: rows * 0 + 7,
+    "one hot key": lambda rows, rng: np.where(
+        rng.random(len(rows)) < 0.95, 7, rng.integers(-(2**62), 2**62, len(rows))
+    ),
+    "only high bits differ": lambda rows, rng: rng.integers(-4, 4, len(rows)) << 60,
+    "one outlier": lambda rows, rng: np.where(rows == 5000, -(2**63), rng.integers(0, 3000, len(rows))),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_skewed_inputs(run, rng, shape):
+    values = pa.array(SHAPES[shape](np.arange(MANY_BLOCKS), rng))
+    for order in ORDERS:
+        assert_same(run(tc.array_sort_indices, values, order=order), expect("array_sort_indices", values, order=order))
+
+
+@pytest.mark.parametrize(
+    "dtypes",
+    [
+        [pa.int32(), pa.int32()],
+        [pa.bool_(), pa.float64(), pa.int64()],
+        [pa.string(), pa.float32()],
+        [pa.date32(), pa.string_view(), pa.decimal128(38, 10), pa.uint8()],
+    ],
+    ids=lambda dtypes: "-".join(map(str, dtypes)),
+)
+def test_several_keys(run, rng, dtypes):
+    table = pa.table({f"k{position}": few_distinct(rng, dtype, 5000) for position, dtype in enumerate(dtypes)})
+    for first in range(2):
+        keys = [(name, ORDERS[(first + position) % 2]) for position, name in enumerate(table.column_names)]
+        assert_same(run(tc.sort_indices, table, sort_keys=keys), expect("sort_indices", table, sort_keys=keys))
+
+
+def test_each_key_has_its_own_null_placement(run):
+    table = pa.table({"a": [1, None, 1, None, 0], "b": [None, 2, 3, None, 1]})
+    keys = [("a", "ascending", "at_start"), ("b", "descending", "at_end")]
+    assert run(tc.sort_indices, table, sort_keys=keys).to_pylist() == [1, 3, 4, 2, 0]
+
+
+def test_zeros_tie_and_nans_sit_beside_the_nulls(run):
+    values = pa.array([0.0, float("nan"), -0.0, None, float("inf"), -float("nan"), 0.0])
+    assert run(tc.array_sort_indices, values).to_pylist() == [0, 2, 6, 4, 1, 5, 3]
+    assert run(tc.array_sort_indices, values, order="descending").to_pylist() == [4, 0, 2, 6, 1, 5, 3]
+
+
+def test_sort_by_carries_every_column(run, rng):
+    table = pa.table({str(dtype): column(rng, dtype) for dtype in LAYOUTS})
+    keys = [("int8", "descending"), ("string", "ascending")]
+    expected = take_rows(table, expect("sort_indices", table, sort_keys=keys))
+    assert_same(run(lambda: ta.table(table).sort_by(keys)), expected)
+
+
+def test_sort_by_keeps_the_bits_of_zeros_and_nans(run, rng):
+    table = pa.table({"x": column(rng, pa.float64(), 5000)})
+    assert_same(run(lambda: ta.table(table).sort_by("x")), take_rows(table, expect("sort_indices", table["x"])))
