@@ -1,1 +1,18 @@
-//! Fused pipelines over tables.
+//! Expression graphs and the fused operators that run them.
+//!
+//! A [`Graph`] holds row-wise expressions over inputs that are known by position. [`Select`] and [`Aggregate`] run
+//! one in a single pass, and [`call`] runs one function on its own. Each prepares its program once for every
+//! combination of input shapes and device.
+//!
+//! Inputs that are elsewhere are copied to the device. A GPU reports bad rows later, so a caller ends with
+//! [`settle`](twinarrow_device::batch::settle).
+
+mod aggregate;
+mod eager;
+mod graph;
+mod select;
+
+pub use aggregate::{Aggregate, AggregateCall, Answer};
+pub use eager::{Output, call, call_operator};
+pub use graph::{Graph, Node, NodeId};
+pub use select::Select;

@@ -1,0 +1,68 @@
+//! Facts about data types, and their names in messages.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use arrow_schema::{DataType, TimeUnit};
+use twinarrow_column::Storage;
+use twinarrow_ir::{Type, with_int};
+
+/// The most digits that a decimal can have.
+pub(crate) const MAX_DIGITS: u8 = 38;
+
+/// Whether values are strings or binary, in any layout.
+pub(crate) fn is_text(data_type: &DataType) -> bool {
+    matches!(Storage::of(data_type), Ok(Storage::Offsets(_) | Storage::Views))
+}
+
+/// The scalar that stores a number or a time.
+pub(crate) fn element(data_type: &DataType) -> Option<Type> {
+    match Storage::of(data_type) {
+        Ok(Storage::Fixed(element)) if data_type.is_primitive() => Some(element),
+        _ => None,
+    }
+}
+
+/// The integers that an integer, a time or a decimal can store.
+pub(crate) fn integer_range(data_type: &DataType) -> Option<RangeInclusive<i128>> {
+    if let DataType::Decimal128(precision, _) = data_type {
+        let greatest = 10i128.checked_pow((*precision).into())? - 1;
+        return Some(-greatest..=greatest);
+    }
+    let element = element(data_type).filter(|element| !element.is_float())?;
+    Some(with_int!(element, T => T::MIN.into()..=T::MAX.into()))
+}
+
+/// Displays a type as pyarrow does.
+pub struct TypeName<'a>(pub &'a DataType);
+
+impl fmt::Display for TypeName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        use DataType as D;
+        let short = |unit: &TimeUnit| match unit {
+            TimeUnit::Second => "s",
+            TimeUnit::Millisecond => "ms",
+            TimeUnit::Microsecond => "us",
+            TimeUnit::Nanosecond => "ns",
+        };
+        match self.0 {
+            D::Boolean => f.write_str("bool"),
+            D::Float32 => f.write_str("float"),
+            D::Float64 => f.write_str("double"),
+            D::Utf8 => f.write_str("string"),
+            D::LargeUtf8 => f.write_str("large_string"),
+            D::Utf8View => f.write_str("string_view"),
+            D::LargeBinary => f.write_str("large_binary"),
+            D::BinaryView => f.write_str("binary_view"),
+            D::Date32 => f.write_str("date32[day]"),
+            D::Date64 => f.write_str("date64[ms]"),
+            D::Time32(unit) => write!(f, "time32[{}]", short(unit)),
+            D::Time64(unit) => write!(f, "time64[{}]", short(unit)),
+            D::Duration(unit) => write!(f, "duration[{}]", short(unit)),
+            D::Timestamp(unit, None) => write!(f, "timestamp[{}]", short(unit)),
+            D::Timestamp(unit, Some(zone)) => write!(f, "timestamp[{}, tz={zone}]", short(unit)),
+            D::Dictionary(codes, values) => write!(f, "dictionary<values={}, indices={}>", Self(values), Self(codes)),
+            other => f.write_str(&other.to_string().to_lowercase()),
+        }
+    }
+}
