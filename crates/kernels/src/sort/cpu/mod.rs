@@ -1,0 +1,117 @@
+//! Sorting on the CPU: a radix sort from the most significant end, on items of one word.
+//!
+//! An item has its row number in the low bits and a *window* on the row's key in the rest. Items are partitioned until
+//! a run fits the cache, and sorted there. Only rows whose windows tie go back to their keys for the next window, so
+//! a wide key costs no more than it takes to tell the rows apart.
+
+mod radix;
+mod window;
+
+use rayon::prelude::*;
+use twinarrow_device::{Buffer, Device, Result};
+use window::{Cursor, Windows};
+
+use super::parts::Part;
+
+/// The most items that one thread sorts alone. With their spare room they fit its cache.
+const CACHED: usize = 48 << 10;
+/// Up to this many tied rows are quicker to compare than to give new windows.
+const FEW: usize = 4;
+
+/// The row numbers in order, as `u64`s.
+pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
+    let (rows, spare) = (Device::Cpu.allocate(8 * len)?, Device::Cpu.allocate(8 * len)?);
+    // SAFETY: each buffer is fresh, aligned and `len` words long, and no word is read before it is written.
+    let [items, spare] = [&rows, &spare].map(|words| unsafe { words_of(words) });
+    let windows = Windows::new(parts, len);
+    let cursor = windows.fill_first(items);
+    Run { items, spare, is_home: true }.sort(&windows, cursor);
+    Ok(rows)
+}
+
+/// # Safety
+/// Nothing else may use the buffer, which must be aligned and outlive the slice.
+unsafe fn words_of<'a>(buffer: &Buffer) -> &'a mut [u64] {
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(buffer.address() as *mut u64, buffer.len() / 8) }
+}
+
+/// Items that belong together in the result, and as much room in the other buffer. Those that tie are in row order.
+struct Run<'a> {
+    items: &'a mut [u64],
+    spare: &'a mut [u64],
+    /// Whether it is `items` that lies in the result.
+    is_home: bool,
+}
+
+impl<'a> Run<'a> {
+    fn split_off(&mut self, len: usize) -> Self {
+        let front = |words: &mut &'a mut [u64]| words.split_off_mut(..len).expect("the run is long enough");
+        Self { items: front(&mut self.items), spare: front(&mut self.spare), is_home: self.is_home }
+    }
+
+    /// Sorts by the windows, then by the keys from `next` on, and leaves row numbers in the result.
+    fn sort(self, windows: &Windows, next: Cursor) {
+        if self.items.len() <= CACHED {
+            radix::sort_in_cache(self.items, self.spare, windows.row_bits);
+            return self.break_ties(windows, next);
+        }
+        let Some(sizes) = radix::partition(self.items, self.spare, windows.row_bits) else {
+            return self.break_ties(windows, next);
+        };
+        let mut moved = Run { items: self.spare, spare: self.items, is_home: !self.is_home };
+        let buckets: Vec<_> = sizes.into_iter().filter(|&size| size > 0).map(|size| moved.split_off(size)).collect();
+        buckets.into_par_iter().with_max_len(1).for_each(|bucket| bucket.sort(windows, next));
+    }
+
+    /// Finishes items that are in the order of their windows.
+    fn break_ties(mut self, windows: &Windows, next: Cursor) {
+        if windows.is_end(next) {
+            return self.finish(windows);
+        }
+        let window = |item: &u64| item >> windows.row_bits;
+        if self.items.len() > CACHED {
+            let middle = window(&self.items[self.items.len() / 2]);
+            let before = self.split_off(self.items.partition_point(|item| window(item) < middle));
+            let tied = self.split_off(self.items.partition_point(|item| window(item) == middle));
+            let sides = || rayon::join(|| before.break_ties(windows, next), || self.break_ties(windows, next));
+            rayon::join(|| tied.refine(windows, next), sides);
+            return;
+        }
+        windows.prefetch_ties(self.items, next);
+        while let Some(untied) = self.items.windows(2).position(|pair| window(&pair[0]) == window(&pair[1])) {
+            self.split_off(untied).finish(windows);
+            let tied = self.items.iter().take_while(|item| window(item) == window(&self.items[0])).count();
+            self.split_off(tied).refine(windows, next);
+        }
+        self.finish(windows);
+    }
+
+    /// Sorts rows whose keys tie before `cursor`.
+    fn refine(self, windows: &Windows, cursor: Cursor) {
+        if self.items.len() > FEW && !cursor.is_too_deep() {
+            return match windows.fill(self.items, cursor) {
+                Some(next) => self.sort(windows, next),
+                None => self.finish(windows),
+            };
+        }
+        if self.items.len() > CACHED {
+            self.items.par_sort_unstable_by(windows.comparison(cursor));
+        } else {
+            self.items.sort_unstable_by(windows.comparison(cursor));
+        }
+        self.finish(windows);
+    }
+
+    /// Puts the items' row numbers in the result.
+    fn finish(mut self, windows: &Windows) {
+        if self.items.len() > CACHED {
+            let front = self.split_off(self.items.len() / 2);
+            rayon::join(|| front.finish(windows), || self.finish(windows));
+        } else if self.is_home {
+            self.items.iter_mut().for_each(|item| *item = windows.row(*item));
+        } else {
+            self.spare.iter_mut().zip(self.items).for_each(|(row, item)| *row = windows.row(*item));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Sorting on a GPU.
+//!
+//! The first 32 bits of a key usually tell nearly all rows apart. So a radix sort orders those, and one more kernel
+//! ranks the short runs that tie. Only if a long run is left out of order are all the words sorted, and then any
+//! strings merged.
+
+mod counting;
+mod merge;
+mod radix;
+mod ties;
+
+use radix::Slice;
+use twinarrow_device::{Buffer, Gpu, Result};
+use twinarrow_ir::Int;
+
+use super::parts::Part;
+
+/// The row numbers in order, as `u64`s. There must be a part. It waits for the device at most once.
+pub fn sort(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
+    let slices = Slice::leading(parts);
+    let is_settled_by_one = slices.len() == 1 && parts.len() == 1;
+    if !is_settled_by_one && !slices.is_empty() && !counting::suits(parts, len) {
+        let attempt = if is_narrow(len) { sort_by_first::<u32> } else { sort_by_first::<u64> };
+        if let Some(rows) = attempt(gpu, slices[0], parts, len)? {
+            return Ok(rows);
+        }
+    }
+    sort_without_waiting(gpu, parts, len)
+}
+
+/// [`sort`] by steps that do not depend on the keys' values.
+pub fn sort_without_waiting(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
+    if counting::suits(parts, len) {
+        return counting::sort(gpu, parts, len);
+    }
+    let by_words = if is_narrow(len) { radix::sort::<u32> } else { radix::sort::<u64> };
+    let rows = by_words(gpu, &Slice::leading(parts), len)?;
+    match rows {
+        Some(rows) if parts.iter().all(|part| matches!(part, Part::Word { .. })) => Ok(rows),
+        nearly_sorted => merge::sort(gpu, parts, nearly_sorted, len),
+    }
+}
+
+/// Whether row numbers fit 32 bits, which saves a third of the traffic.
+fn is_narrow(len: usize) -> bool {
+    u32::try_from(len).is_ok()
+}
+
+fn sort_by_first<R: Int>(gpu: &'static Gpu, first: Slice, parts: &[Part], len: usize) -> Result<Option<Buffer>> {
+    let (labels, rows) = radix::sort_with_keys::<R>(gpu, first, len)?;
+    ties::settle::<R>(gpu, parts, &labels, &rows, len)
+}
