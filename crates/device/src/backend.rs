@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 
 use crate::{Download, Result};
@@ -18,15 +19,15 @@ pub(crate) trait Backend: Send + Sync {
         self.upload(&[bytes])
     }
     fn download(&'static self, region: &Region) -> Result<Download>;
-    fn build(&'static self, kernel: &Kernel) -> Result<Box<dyn Program>>;
+    fn build(&'static self, kernel: &Kernel, target: Target) -> Result<Box<dyn Program>>;
     /// Waits for all queued work.
     fn wait(&self) -> Result<()>;
 }
 
 /// A kernel that is ready to run.
 pub(crate) trait Program: Send + Sync {
-    /// Queues a run, which touches no memory but `regions`.
-    fn launch(&self, groups: u32, parameters: &[u64], regions: &[Region]) -> Result<()>;
+    /// Queues a run of at most `groups`, which touches no memory but `regions`. There is at least one parameter.
+    fn launch(&self, groups: u64, parameters: &[u64], regions: &[Region]) -> Result<()>;
 }
 
 /// Some bytes of an allocation on a GPU.

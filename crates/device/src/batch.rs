@@ -47,7 +47,7 @@ pub fn settle(device: Device) -> Result<()> {
 
 /// Waits for every device in use and runs this thread's queued checks, even in a batch.
 pub fn synchronize() -> Result<()> {
-    run_checks().and(Gpu::known().into_iter().try_for_each(Gpu::wait))
+    run_checks().and(Gpu::wait_for_all())
 }
 
 /// The first error wins, and the later checks are dropped.

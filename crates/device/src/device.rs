@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use crate::buffer::Storage;
-use crate::{Buffer, Error, Gpu, Result, host};
+use crate::{Buffer, Error, Gpu, Result, cuda, emulated, host, metal};
 
 /// Somewhere to keep data and compute on it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,7 +20,7 @@ pub enum Device {
 impl Device {
     /// The usable devices, best first. Test devices are not listed, and no GPU is started.
     pub fn available() -> Vec<Self> {
-        Gpu::known().into_iter().map(Self::Gpu).chain([Self::Cpu]).collect()
+        cuda::usable().chain(metal::gpus()).map(Self::Gpu).chain([Self::Cpu]).collect()
     }
 
     /// A buffer, aligned to 16 bytes, whose contents are undefined.
@@ -44,9 +44,14 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "cpu" => Ok(Self::Cpu),
-            _ => Err(Error::Invalid(format!("unknown device {name:?}"))),
+        let (family, number) = name.split_once(':').unwrap_or((name, "0"));
+        match (name, family, number.parse()) {
+            ("cpu", ..) => Ok(Self::Cpu),
+            ("cuda-portable", ..) => cuda::portable().map(Self::Gpu),
+            ("metal-emulated", ..) => emulated::gpu().map(Self::Gpu),
+            (_, "cuda", Ok(number)) => cuda::gpu(number).map(Self::Gpu),
+            (_, "metal", Ok(number)) => metal::gpu(number).map(Self::Gpu),
+            _ => Err(Error::Invalid(format!("unknown device {name:?}: expected auto, cpu, cuda[:N] or metal[:N]"))),
         }
     }
 }

@@ -3,38 +3,82 @@
 use std::fmt;
 use std::hash::Hash;
 use std::sync::OnceLock;
+use std::time::Instant;
 
-use twinarrow_ir::Target;
+use parking_lot::Mutex;
+use twinarrow_ir::kernel::Kernel;
+use twinarrow_ir::print::INLINE_PARAMETERS;
+use twinarrow_ir::{SUBGROUP, Target, trace};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Program};
 use crate::buffer::Storage;
-use crate::{Arguments, Binder, Buffer, Download, Error, Launch, Result};
+use crate::kernel_cache::KernelCache;
+use crate::{Arguments, Binder, Buffer, Download, Error, Launch, Result, arithmetic, cuda, debug, emulated};
+
+/// Every GPU whose back end has started.
+static STARTED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
 
 /// A GPU. Any thread may use it, and its work runs in the order in which it was queued.
 pub struct Gpu {
     name: String,
-    target: Target,
-    processors: u32,
+    hardware: Hardware,
+    /// Starting a driver is slow, so it waits until the GPU is used.
+    start: Box<dyn Fn() -> Result<&'static dyn Backend> + Send + Sync>,
     backend: OnceLock<&'static dyn Backend>,
+    /// What the arithmetic check objected to, if anything.
+    refusal: OnceLock<Option<String>>,
+    kernels: KernelCache,
+}
+
+/// What is known of a GPU before it starts.
+#[derive(Clone)]
+pub(crate) struct Hardware {
+    pub model: String,
+    pub memory_bytes: usize,
+    pub processors: u32,
+    pub target: Target,
 }
 
 impl Gpu {
-    pub(crate) fn known() -> Vec<&'static Self> {
-        Vec::new()
+    pub(crate) fn new(
+        name: String,
+        hardware: Hardware,
+        start: impl Fn() -> Result<&'static dyn Backend> + Send + Sync + 'static,
+    ) -> Self {
+        let (backend, refusal, kernels) = Default::default();
+        Self { name, hardware, start: Box::new(start), backend, refusal, kernels }
     }
 
     /// What its kernels may use.
     pub fn target(&self) -> Target {
-        self.target
+        self.hardware.target
     }
 
     /// How many multiprocessors it has. A few groups for each keep it busy.
     pub fn processors(&self) -> u32 {
-        self.processors
+        self.hardware.processors
     }
 
-    pub(crate) fn backend(&self) -> Result<&'static dyn Backend> {
-        self.backend.get().copied().ok_or_else(|| Error::Device(format!("{self} is not open")))
+    /// Its maker's name for it.
+    pub fn model(&self) -> &str {
+        &self.hardware.model
+    }
+
+    /// How much memory it has.
+    pub fn memory_bytes(&self) -> usize {
+        self.hardware.memory_bytes
+    }
+
+    #[inline]
+    pub(crate) fn backend(&'static self) -> Result<&'static dyn Backend> {
+        if let Some(&backend) = self.backend.get() {
+            return Ok(backend);
+        }
+        let backend = (self.start)()?;
+        Ok(*self.backend.get_or_init(|| {
+            STARTED.lock().push(self);
+            backend
+        }))
     }
 
     /// Copies `pieces`, end to end, into a new buffer.
@@ -47,8 +91,11 @@ impl Gpu {
         Ok(Buffer(Storage::Gpu(self, self.backend()?.share(bytes)?)))
     }
 
-    /// Queues a copy of `buffer` to the host.
-    pub fn download(&'static self, buffer: &Buffer) -> Result<Download> {
+    /// Queues a copy of `buffer` to the host, and does not wait for it.
+    ///
+    /// The copy may be made as late as the wait, and a large result may be the buffer's own memory. So no later
+    /// kernel may write to `buffer` while the download or its result is in use.
+    pub fn download(&self, buffer: &Buffer) -> Result<Download> {
         match &buffer.0 {
             Storage::Gpu(gpu, region) => gpu.backend()?.download(region),
             Storage::Host(bytes) => {
@@ -63,7 +110,15 @@ impl Gpu {
         self.backend.get().map_or(Ok(()), |backend| backend.wait())
     }
 
-    /// Queues the kernel that `body` traces.
+    pub(crate) fn wait_for_all() -> Result<()> {
+        let started = STARTED.lock().clone();
+        started.into_iter().map(Self::wait).fold(Ok(()), Result::and)
+    }
+
+    /// Queues the kernel that `body` traces, which is built on first use.
+    ///
+    /// `body` cannot capture, so it sees only `spec` and the shape of `arguments`, and those identify the kernel.
+    /// `spec` must hash everything of it that `body` reads.
     pub fn launch<S: Hash + ?Sized, A: Arguments>(
         &'static self,
         launch: Launch,
@@ -72,9 +127,83 @@ impl Gpu {
         body: fn(&S, A::Traced),
     ) -> Result<()> {
         let mut binder = Binder::new(self);
+        binder.shape((launch.name, body as usize, launch.threads, spec));
         arguments.bind(&mut binder);
-        let kernel = twinarrow_ir::trace(launch.name, self.target, launch.threads, || body(spec, arguments.trace()));
-        self.backend()?.build(&kernel)?.launch(launch.groups as u32, &binder.words, &binder.regions)
+        self.launch_bound(launch, &mut binder, &|| body(spec, arguments.trace()))
+    }
+
+    fn launch_bound(&'static self, launch: Launch, binder: &mut Binder, body: &dyn Fn()) -> Result<()> {
+        if launch.groups == 0 {
+            return Ok(());
+        }
+        if let Some(device) = binder.stray {
+            return Err(Error::Invalid(format!("kernel {} on {self} was given a buffer on {device}", launch.name)));
+        }
+        let program = self.kernels.get_or_build(&binder.key.0, || self.build(launch, binder.words.len(), body))?;
+        if binder.words.is_empty() {
+            binder.word(0);
+        } else if binder.words.len() > INLINE_PARAMETERS {
+            let block = self.upload(&[bytemuck::cast_slice(&std::mem::take(&mut binder.words))])?;
+            binder.word(block.address());
+            binder.reach(&block);
+        }
+        let run = || program.launch(launch.groups, &binder.words, &binder.regions);
+        if debug::shows_times() { self.time(launch, &run) } else { run() }
+    }
+
+    #[cold]
+    fn time(&self, Launch { name, threads, groups }: Launch, run: &dyn Fn() -> Result<()>) -> Result<()> {
+        self.wait()?;
+        let start = Instant::now();
+        run()?;
+        self.wait()?;
+        eprintln!("{self} ran   {name:28} {:>10.1?}  {groups} x {threads}", start.elapsed());
+        Ok(())
+    }
+
+    #[cold]
+    fn build(&'static self, launch: Launch, words: usize, body: &dyn Fn()) -> Result<Box<dyn Program>> {
+        let backend = self.checked_backend()?;
+        let start = Instant::now();
+        let trace_for = |target| trace(launch.name, target, launch.threads, body);
+        let kernel = trace_for(self.target());
+        assert_eq!(kernel.parameters as usize, words, "the arguments of {} bind and trace differently", launch.name);
+        self.check_limits(&kernel)?;
+        let program = backend.build(&kernel, self.target())?;
+        if emulated::is(self) {
+            cuda::check_source(trace_for)?;
+        }
+        if debug::shows_times() {
+            eprintln!("{self} built {:28} {:>10.1?}  {} values", launch.name, start.elapsed(), kernel.types.len());
+        }
+        Ok(program)
+    }
+
+    fn checked_backend(&'static self) -> Result<&'static dyn Backend> {
+        let backend = self.backend()?;
+        if self.refusal.get().is_none() {
+            let refusal = match arithmetic::check(backend, self.target()) {
+                Ok(()) => None,
+                Err(Error::Compile(objection)) => Some(format!("{self} is refused: {objection}")),
+                Err(passing) => return Err(passing),
+            };
+            self.refusal.get_or_init(|| refusal);
+        }
+        self.refusal.get().cloned().flatten().map_or(Ok(backend), |refusal| Err(Error::Compile(refusal)))
+    }
+
+    fn check_limits(&self, kernel: &Kernel) -> Result<()> {
+        let (&Kernel { name, threads, .. }, Target { group_threads, shared_bytes, .. }) = (kernel, self.target());
+        let shared_arrays = kernel.arrays.iter().filter(|array| array.shared);
+        let declared: usize = shared_arrays.map(|array| array.element.bytes() * array.len as usize).sum();
+        let excess = if !(1..=group_threads).contains(&threads) || threads % SUBGROUP != 0 {
+            format!("{threads} threads in a group, and {self} allows multiples of {SUBGROUP} up to {group_threads}")
+        } else if declared > shared_bytes as usize {
+            format!("{declared} bytes of shared memory, and {self} allows {shared_bytes}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Compile(format!("kernel {name} wants {excess}")))
     }
 }
 

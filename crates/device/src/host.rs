@@ -7,6 +7,7 @@ use arrow_buffer::MutableBuffer;
 use arrow_buffer::alloc::Allocation;
 use memmap2::{MmapOptions, MmapRaw};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use crate::pool::Pool;
 use crate::{Error, Result};
@@ -18,10 +19,14 @@ const BYTES_PER_TASK: usize = 512 << 10;
 
 static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8));
 
+pub(crate) fn page_bytes() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 pub(crate) fn physical_bytes() -> usize {
     // SAFETY: `sysconf` has no preconditions.
-    let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
-    pages.max(0) as usize * page as usize
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) }.max(0) as usize * page_bytes()
 }
 
 pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<arrow_buffer::Buffer> {
@@ -65,15 +70,49 @@ pub(crate) unsafe fn view(start: *mut u8, len: usize, owner: Arc<dyn Allocation>
     unsafe { arrow_buffer::Buffer::from_custom_allocation(start, len, owner) }
 }
 
-/// A pool thread that waited for others would meanwhile run unrelated tasks, inside its caller's locks.
-fn is_worth_sharing(bytes: usize) -> bool {
-    bytes >= 2 * BYTES_PER_TASK && rayon::current_thread_index().is_none()
-}
-
 pub(crate) fn clear(bytes: &mut [u8]) {
-    if is_worth_sharing(bytes.len()) {
+    // A pool thread that waited for others would meanwhile run unrelated tasks, inside whatever is allocating.
+    if bytes.len() > BYTES_PER_TASK && rayon::current_thread_index().is_none() {
         bytes.par_chunks_mut(BYTES_PER_TASK).for_each(|chunk| chunk.fill(0));
     } else {
         bytes.fill(0);
+    }
+}
+
+/// Slices that are read as if they lay end to end.
+pub(crate) struct Concatenation<'a> {
+    pieces: &'a [&'a [u8]],
+    ends: SmallVec<[usize; 8]>,
+}
+
+impl<'a> Concatenation<'a> {
+    pub fn new(pieces: &'a [&'a [u8]]) -> Self {
+        let ends = pieces.iter().scan(0, |end, piece| {
+            *end += piece.len();
+            Some(*end)
+        });
+        Self { pieces, ends: ends.collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// Fills `target` with the bytes from `offset` on.
+    pub fn read(&self, mut offset: usize, mut target: &mut [u8]) {
+        let mut index = self.ends.partition_point(|&end| end <= offset);
+        while !target.is_empty() {
+            let piece = self.pieces[index];
+            let rest = &piece[piece.len() - (self.ends[index] - offset)..];
+            let (filled, unfilled) = target.split_at_mut(rest.len().min(target.len()));
+            filled.copy_from_slice(&rest[..filled.len()]);
+            (offset, target, index) = (offset + filled.len(), unfilled, index + 1);
+        }
+    }
+
+    /// Fills `target` with the first bytes, on several threads if they are many.
+    pub fn read_in_parallel(&self, target: &mut [u8]) {
+        let chunks = target.par_chunks_mut(BYTES_PER_TASK);
+        chunks.enumerate().for_each(|(index, chunk)| self.read(index * BYTES_PER_TASK, chunk));
     }
 }

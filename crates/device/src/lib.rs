@@ -4,20 +4,28 @@
 //! nothing waits for it until a result is read or a call [settles](batch::settle).
 
 mod arguments;
+mod arithmetic;
 mod backend;
 pub mod batch;
 mod buffer;
+mod cuda;
+mod debug;
 mod device;
+mod disk_cache;
 mod download;
+mod emulated;
 mod error;
 mod gpu;
 mod host;
+mod kernel_cache;
 mod launch;
+mod metal;
 mod pool;
 
 pub use arguments::{Arguments, Binder, Reachable, Typed};
 pub use batch::synchronize;
 pub use buffer::Buffer;
+pub use cuda::add_library_folder;
 pub use device::{Device, Placement};
 pub use download::Download;
 pub use error::{Error, Result};

@@ -47,7 +47,7 @@ impl<B> Pool<B> {
     }
 
     /// Frees idle blocks until at most `bytes` remain.
-    pub fn trim(&self, bytes: usize) {
+    fn trim(&self, bytes: usize) {
         // Freeing is slow, so it happens outside the lock.
         let evict = || self.idle.lock().take_oldest_over(bytes);
         while evict().is_some() {}
@@ -78,7 +78,8 @@ impl<B> Idle<B> {
     }
 }
 
-fn block_size(bytes: usize) -> Option<usize> {
+/// The size of the block that a request for `bytes` gets.
+pub(crate) fn block_size(bytes: usize) -> Option<usize> {
     let step = (1 << bytes.max(1).ilog2()) / SIZES_PER_DOUBLING;
     bytes.max(1).checked_next_multiple_of(step.max(SMALLEST_BLOCK))
 }

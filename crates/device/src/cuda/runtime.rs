@@ -1,0 +1,192 @@
+//! Memory, transfers and launches on a CUDA card.
+//!
+//! Everything that touches device memory is queued on one stream. So a block that is dropped while kernels still use
+//! it can be leased again at once: whatever its next owner queues runs after them.
+
+use std::ffi::CString;
+use std::slice;
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use cudarc::driver::{result, sys};
+use foldhash::HashSet;
+use parking_lot::Mutex;
+use twinarrow_ir::Target;
+use twinarrow_ir::kernel::Kernel;
+use twinarrow_ir::print::CUDA;
+
+use super::context::Context;
+use super::memory::{DeviceBlock, PinnedBlock};
+use super::nvrtc::Compiler;
+use super::staging::Ring;
+use crate::backend::{Backend, Program, Region};
+use crate::host::{self, Concatenation};
+use crate::pool::{self, Lease, Pool};
+use crate::{Download, Error, Result, debug};
+
+/// Small zeroed buffers are cut from a slab that one call has cleared. Each keeps its whole slab, so slabs are small.
+const SLAB_BYTES: usize = 512 << 10;
+const LARGEST_FROM_SLAB: usize = 32 << 10;
+const CACHE_LINE: usize = 128;
+/// Up to this size the driver's own staging is quickest, and a result is not worth keeping pinned memory for.
+const SMALL_TRANSFER: usize = 64 << 10;
+/// Pinning costs about ten staged copies, so a larger result is pinned only once its size has recurred.
+const ALWAYS_PINNED: usize = 2 << 20;
+const MAX_GROUPS: u64 = i32::MAX as u64;
+
+pub(super) struct Runtime {
+    context: Context,
+    compiler: Compiler,
+    device_pool: Pool<DeviceBlock>,
+    /// What is left of the current slab.
+    zeros: Mutex<Option<Region>>,
+    /// Only the stream writes to these blocks, so they too can be leased again at once.
+    pinned_pool: Pool<PinnedBlock>,
+    downloaded_sizes: Mutex<HashSet<Option<usize>>>,
+    ring: Ring,
+}
+
+impl Runtime {
+    pub fn start(card: sys::CUdevice, memory_bytes: usize, compiler: Compiler) -> Result<&'static Self> {
+        let context = Context::new(card)?;
+        Ok(Box::leak(Box::new(Self {
+            context,
+            compiler,
+            device_pool: Pool::new(memory_bytes / 2),
+            zeros: Mutex::default(),
+            pinned_pool: Pool::new(host::physical_bytes() / 16),
+            downloaded_sizes: Mutex::default(),
+            ring: Ring::new(context),
+        })))
+    }
+
+    fn cleared(&'static self, bytes: usize) -> Result<Region> {
+        let region = self.allocate(bytes)?;
+        // SAFETY: the region is this long.
+        self.context.enter(|stream| unsafe { result::memset_d8_async(region.address, 0, bytes, stream) })?;
+        Ok(region)
+    }
+
+    /// Pinned memory for a result, if that pays and there is some to be had.
+    fn pinned(&'static self, bytes: usize) -> Option<Lease<PinnedBlock>> {
+        let pays = bytes <= ALWAYS_PINNED || !self.downloaded_sizes.lock().insert(pool::block_size(bytes));
+        pays.then(|| self.pinned_pool.lease(bytes, |size| PinnedBlock::within_budget(self.context, size)).ok())?
+    }
+
+    fn download_staged(&'static self, region: Region) -> Download {
+        Download::new(move || {
+            let result = host::allocate(region.len, false)?;
+            // SAFETY: the buffer is fresh, so nothing else reads it, and it is as long as the region.
+            unsafe {
+                self.ring.download(region.address, slice::from_raw_parts_mut(result.data_ptr().as_ptr(), region.len))
+            }?;
+            // Until now its block could not be leased and overwritten.
+            drop(region);
+            Ok(result)
+        })
+    }
+}
+
+impl Backend for Runtime {
+    fn allocate(&'static self, bytes: usize) -> Result<Region> {
+        let block = self.device_pool.lease(bytes, |size| DeviceBlock::new(self.context, size))?;
+        Ok(Region { address: block.address, len: bytes, owner: Arc::new(block) })
+    }
+
+    fn allocate_zeroed(&'static self, bytes: usize) -> Result<Region> {
+        if bytes > LARGEST_FROM_SLAB {
+            return self.cleared(bytes);
+        }
+        let taken = bytes.next_multiple_of(CACHE_LINE);
+        let mut zeros = self.zeros.lock();
+        let slab = zeros.take().filter(|rest| rest.len >= taken).map_or_else(|| self.cleared(SLAB_BYTES), Ok)?;
+        *zeros = Some(slab.slice(taken, slab.len - taken));
+        Ok(Region { len: bytes, ..slab })
+    }
+
+    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
+        let source = Concatenation::new(pieces);
+        let region = self.allocate(source.len())?;
+        if region.len > SMALL_TRANSFER {
+            // SAFETY: the region is as long as the source.
+            unsafe { self.ring.upload(&source, region.address) }?;
+        } else if region.len > 0 {
+            // Even one piece is copied: it may be pinned, and then the card would read it after we return.
+            let pageable = pieces.concat();
+            // SAFETY: the region is as long, and the driver has staged pageable memory by the time it returns.
+            self.context.enter(|stream| unsafe { result::memcpy_htod_async(region.address, &pageable, stream) })?;
+        }
+        Ok(region)
+    }
+
+    fn download(&'static self, region: &Region) -> Result<Download> {
+        let &Region { address, len, .. } = region;
+        let Some(block) = self.pinned(len) else { return Ok(self.download_staged(region.clone())) };
+        if len > 0 {
+            // SAFETY: both sides have `len` bytes, and a pinned block waits for the stream before it is freed.
+            let copy =
+                |stream| unsafe { sys::cuMemcpyDtoHAsync_v2(block.start().cast(), address, len, stream) }.result();
+            self.context.enter(copy)?;
+        }
+        Ok(Download::new(move || {
+            self.wait()?;
+            // SAFETY: the copy has ended, and the lease keeps the block.
+            Ok(unsafe {
+                if len <= SMALL_TRANSFER {
+                    slice::from_raw_parts(block.start(), len).into()
+                } else {
+                    host::view(block.start(), len, Arc::new(block))
+                }
+            })
+        }))
+    }
+
+    fn build(&'static self, kernel: &Kernel, target: Target) -> Result<Box<dyn Program>> {
+        let source = CUDA.print(kernel);
+        debug::show_source(&source.text);
+        let cubin = self.compiler.compile(&source, target)?;
+        let entry = CString::new(source.entry.as_str()).expect("an identifier has no NUL");
+        let shared_bytes = source.shared_bytes as u32;
+        // SAFETY: the image is NVRTC's, and its module is never unloaded.
+        let loaded = self.context.enter(|_| unsafe {
+            let handle = result::module::get_function(result::module::load_data(cubin.as_ptr().cast())?, entry)?;
+            // A kernel must opt in to more than 48 KB.
+            let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            result::function::set_function_attribute(handle, limit, shared_bytes as i32)?;
+            Ok(handle)
+        });
+        let handle = loaded.map_err(|error| match error.into() {
+            Error::Device(cause) => Error::Compile(format!("cannot load {}: {cause}", source.entry)),
+            other => other,
+        })?;
+        Ok(Box::new(Function { context: self.context, handle, threads: source.threads, shared_bytes }))
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(self.context.wait()?)
+    }
+}
+
+struct Function {
+    context: Context,
+    handle: sys::CUfunction,
+    threads: u32,
+    shared_bytes: u32,
+}
+
+// SAFETY: the driver lets any thread launch a function.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
+impl Program for Function {
+    fn launch(&self, groups: u64, parameters: &[u64], _: &[Region]) -> Result<()> {
+        let (grid, group) = ((groups.min(MAX_GROUPS) as u32, 1, 1), (self.threads, 1, 1));
+        let mut arguments = [parameters.as_ptr().cast_mut().cast()];
+        // SAFETY: the kernel's one argument is a struct of exactly these words, which the driver copies.
+        let launch = |stream| unsafe {
+            result::launch_kernel(self.handle, grid, group, self.shared_bytes, stream, &mut arguments)
+        };
+        Ok(self.context.enter(launch)?)
+    }
+}
