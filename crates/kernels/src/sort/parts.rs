@@ -90,7 +90,7 @@ impl<M: Machine> Reader<M> {
 
     /// Two words that compare as this part of two rows does.
     #[inline(always)]
-    fn deciding_words(self, rows: [V<M, u64>; 2]) -> [V<M, u64>; 2] {
+    pub fn deciding_words(self, rows: [V<M, u64>; 2]) -> [V<M, u64>; 2] {
         match self {
             Self::Word(words) => rows.map(|row| words.load(row)),
             Self::Text(texts) => {
