@@ -1,11 +1,15 @@
 //! Filters, groups and reduces rows, in one pass.
-#![allow(unused)]
+
+use std::sync::Arc;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
-use twinarrow_functions::{Function, Options};
+use twinarrow_functions::{Function, Options, Rules};
+use twinarrow_kernels::{Aggregation, Builder, Key, Memo, Pending, Shape, Stream};
 
+use crate::inputs::Inputs;
+use crate::lower::Lowering;
 use crate::{Graph, NodeId};
 
 /// An aggregate function of expressions.
@@ -20,8 +24,6 @@ pub struct AggregateCall {
 }
 
 /// The keys and then the aggregates of each group, in order of first appearance. With no keys there is one row.
-///
-/// `run_stream(&self, shapes: &[Shape], stream: &dyn Stream) -> Result<Vec<Column>>` follows the kernels' `Stream`.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Aggregate {
     /// The expressions.
@@ -34,41 +36,101 @@ pub struct Aggregate {
     pub calls: Vec<AggregateCall>,
 }
 
+/// Where an aggregation's rows come from.
+#[derive(Clone, Copy)]
+enum Feed {
+    /// Columns that outlive the pass, so that keys can be returned as they are stored.
+    Columns(Device),
+    Stream,
+}
+
 impl Aggregate {
     /// The types of the result over inputs of these types.
     pub fn data_types(&self, inputs: &[DataType]) -> Result<Vec<DataType>> {
-        todo!()
+        Ok(self.prepare(Lowering::over_types(&self.graph, inputs)?, Feed::Columns(Device::Cpu))?.data_types())
     }
 
     /// The result over inputs of `rows` rows. With no keys it may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        todo!()
+        let inputs = Inputs::new(inputs, rows, device)?;
+        self.prepared(&inputs)?.run(&inputs.columns, rows)
     }
 
     /// [`run`](Self::run) without waiting for the device.
     pub fn start(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Answer> {
-        todo!()
+        let inputs = Inputs::new(inputs, rows, device)?;
+        Answer::start(&self.prepared(&inputs)?, &inputs)
+    }
+
+    /// The result over a stream of host columns with these shapes. A dictionary key comes out decoded.
+    pub fn run_stream(&self, shapes: &[Shape], stream: &dyn Stream) -> Result<Vec<Column>> {
+        let lowering = Lowering::new(&self.graph, Builder::new(shapes.iter().cloned()), Rules::Expression);
+        Arc::new(self.prepare(lowering, Feed::Stream)?).run_stream(stream)
+    }
+
+    fn prepared(&self, inputs: &Inputs) -> Result<Arc<Aggregation>> {
+        static PREPARED: Memo<Aggregation> = Memo::new();
+        PREPARED.get(&(self, inputs), || self.prepare_for(inputs))
+    }
+
+    pub(crate) fn prepare_for(&self, inputs: &Inputs) -> Result<Aggregation> {
+        let lowering = Lowering::new(&self.graph, inputs.shapes().builder(), Rules::Expression);
+        self.prepare(lowering, Feed::Columns(inputs.device))
+    }
+
+    fn prepare(&self, mut lowering: Lowering, feed: Feed) -> Result<Aggregation> {
+        lowering.filter(&self.filters)?;
+        lowering.compute(self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.arguments)).copied())?;
+        let key = |&id| {
+            let decoded = lowering.decoded(id)?;
+            let moved = if matches!(feed, Feed::Stream) { decoded.clone() } else { lowering.output(id)? };
+            Ok(Key { decoded, moved })
+        };
+        let keys = self.keys.iter().map(key).collect::<Result<_>>()?;
+        let mut measures = Vec::new();
+        for AggregateCall { function, arguments, options } in &self.calls {
+            let arguments = lowering.operands(arguments);
+            measures.extend(function.measure(&mut lowering.scope, &arguments, options)?);
+        }
+        let device = if let Feed::Columns(device) = feed { device } else { Device::Cpu };
+        Aggregation::new(lowering.scope.builder, keys, measures, device)
     }
 }
 
 /// Columns that a device may still be computing.
 #[derive(Clone)]
-pub struct Answer(Vec<Column>);
+pub struct Answer(State);
+
+#[derive(Clone)]
+enum State {
+    Ready(Vec<Column>),
+    Started(Arc<Aggregation>, Pending),
+}
 
 impl Answer {
+    pub(crate) fn start(aggregation: &Arc<Aggregation>, inputs: &Inputs) -> Result<Self> {
+        Ok(Self(State::Started(aggregation.clone(), aggregation.start(&inputs.columns, inputs.rows)?)))
+    }
+
     /// The columns' types, without waiting.
     pub fn data_types(&self) -> Vec<DataType> {
-        todo!()
+        match &self.0 {
+            State::Ready(columns) => columns.iter().map(|column| column.data_type().clone()).collect(),
+            State::Started(aggregation, _) => aggregation.data_types(),
+        }
     }
 
     /// Waits for the columns.
     pub fn get(&self) -> Result<&[Column]> {
-        Ok(&self.0)
+        match &self.0 {
+            State::Ready(columns) => Ok(columns),
+            State::Started(_, pending) => pending.get(),
+        }
     }
 }
 
 impl From<Vec<Column>> for Answer {
     fn from(columns: Vec<Column>) -> Self {
-        Self(columns)
+        Self(State::Ready(columns))
     }
 }

@@ -1,11 +1,16 @@
-//! Runs one function on its own.
-#![allow(unused)]
+//! Runs one function on its own. Once prepared, a call builds no graph: it hashes its signature and runs.
 
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
+use smallvec::SmallVec;
 use twinarrow_column::{Column, Table};
-use twinarrow_device::{Device, Result};
-use twinarrow_functions::{Datum, Function, Options};
+use twinarrow_device::{Device, Error, Result, batch};
+use twinarrow_functions::{Datum, Function, Kind, Options, Rules};
+use twinarrow_kernels::{Aggregation, Memo, Projection};
 
-use crate::Answer;
+use crate::inputs::Inputs;
+use crate::{Aggregate, AggregateCall, Answer, Graph, Node, NodeId, Select};
 
 /// What an eager call returns.
 #[derive(Clone)]
@@ -21,7 +26,7 @@ pub enum Output {
 
 /// Calls a function as `pyarrow.compute` does.
 pub fn call(function: &'static Function, arguments: &[Datum], options: &Options, device: Device) -> Result<Output> {
-    todo!()
+    EagerCall { function, arguments, options, rules: Rules::Arrow }.run(device)
 }
 
 /// Calls a function as an expression does: a decimal result is capped at 38 digits and checked.
@@ -31,5 +36,108 @@ pub fn call_operator(
     options: &Options,
     device: Device,
 ) -> Result<Output> {
-    todo!()
+    EagerCall { function, arguments, options, rules: Rules::Expression }.run(device)
+}
+
+/// It hashes as all that preparing it depends on, apart from its [`Inputs`].
+struct EagerCall<'a> {
+    function: &'static Function,
+    arguments: &'a [Datum],
+    options: &'a Options,
+    rules: Rules,
+}
+
+impl EagerCall<'_> {
+    fn run(&self, device: Device) -> Result<Output> {
+        let Self { function, arguments, options, .. } = *self;
+        let kind = function.kind();
+        if let Some(column) = function.shortcut(arguments, options) {
+            return Ok(if kind == Kind::Aggregate {
+                Output::Scalar(vec![column].into())
+            } else {
+                Output::Column(column)
+            });
+        }
+        if kind == Kind::Whole {
+            return Ok(match function.run(arguments, options, device)? {
+                Datum::Column(column) => Output::Column(column),
+                Datum::Table(table) => Output::Table(table),
+                Datum::Scalar(scalar) | Datum::Weak(scalar) => Output::Scalar(vec![scalar.to_column()?].into()),
+            });
+        }
+        let columns = self.columns()?;
+        let inputs = match columns.first() {
+            Some(first) => Inputs::new(&columns, first.len(), device)?,
+            // Scalars are one row, which is not worth a trip to a GPU.
+            None => Inputs::new(&[], arguments.len().min(1), Device::Cpu)?,
+        };
+        if kind == Kind::Rows { self.project(&inputs) } else { self.reduce(&inputs).map(Output::Scalar) }
+    }
+
+    /// The arguments that are columns, which must be of one length.
+    fn columns(&self) -> Result<SmallVec<[Column; 3]>> {
+        let (name, mut columns) = (self.function.name, SmallVec::<[Column; 3]>::new());
+        for argument in self.arguments {
+            match (argument, columns.first().map(Column::len)) {
+                (Datum::Table(_), _) => {
+                    return Err(Error::Type(format!("Function '{name}' takes arrays and scalars, not a table")));
+                }
+                (Datum::Column(column), Some(rows)) if column.len() != rows => {
+                    let cause = format!("Array arguments must all be the same length, not {rows} and {}", column.len());
+                    return Err(Error::Invalid(format!("{cause}, in '{name}'")));
+                }
+                (Datum::Column(column), _) => columns.push(column.clone()),
+                (Datum::Scalar(_) | Datum::Weak(_), _) => {}
+            }
+        }
+        Ok(columns)
+    }
+
+    fn project(&self, inputs: &Inputs) -> Result<Output> {
+        static PREPARED: Memo<Projection> = Memo::new();
+        let projection = PREPARED.get(&(self, inputs), || {
+            let (mut graph, arguments) = self.graph();
+            let outputs = vec![graph.call(self.function, &arguments, self.options.clone())];
+            Select { graph, filters: Vec::new(), outputs }.prepare(inputs, self.rules)
+        })?;
+        let mut result = projection.run(&inputs.columns, inputs.rows, inputs.device)?;
+        Ok(if inputs.columns.is_empty() { Output::Scalar(result.into()) } else { Output::Column(result.remove(0)) })
+    }
+
+    fn reduce(&self, inputs: &Inputs) -> Result<Answer> {
+        static PREPARED: Memo<Aggregation> = Memo::new();
+        let aggregation = PREPARED.get(&(self, inputs), || {
+            let (graph, arguments) = self.graph();
+            let calls = vec![AggregateCall { function: self.function, arguments, options: self.options.clone() }];
+            Aggregate { graph, calls, ..Aggregate::default() }.prepare_for(inputs)
+        })?;
+        if inputs.device != Device::Cpu && batch::active() {
+            return Answer::start(&aggregation, inputs);
+        }
+        aggregation.run(&inputs.columns, inputs.rows).map(Answer::from)
+    }
+
+    /// A graph of the arguments.
+    fn graph(&self) -> (Graph, Vec<NodeId>) {
+        let (mut graph, mut positions) = (Graph::default(), 0..);
+        let node = |argument: &Datum| match argument {
+            Datum::Scalar(scalar) => Node::Literal(scalar.clone()),
+            Datum::Weak(scalar) => Node::Weak(scalar.clone()),
+            Datum::Column(_) | Datum::Table(_) => Node::Input(positions.next().expect("the range is endless")),
+        };
+        let arguments = self.arguments.iter().map(node).map(|node| graph.add(node)).collect();
+        (graph, arguments)
+    }
+}
+
+impl Hash for EagerCall<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.function, self.options, self.rules, self.arguments.len()).hash(state);
+        for argument in self.arguments {
+            discriminant(argument).hash(state);
+            if let Datum::Scalar(scalar) | Datum::Weak(scalar) = argument {
+                scalar.hash(state);
+            }
+        }
+    }
 }

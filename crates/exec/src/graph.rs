@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 use twinarrow_device::Result;
 use twinarrow_functions::{Function, Options, Scalar};
 
+use crate::lower::Lowering;
+
 /// A node's place in its [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) usize);
@@ -25,6 +27,13 @@ pub enum Node {
     /// A row-wise function of earlier nodes.
     #[allow(missing_docs)]
     Call { function: &'static Function, arguments: SmallVec<[NodeId; 3]>, options: Options },
+}
+
+impl Node {
+    /// The nodes that it is computed from.
+    pub fn arguments(&self) -> &[NodeId] {
+        if let Self::Call { arguments, .. } = self { arguments } else { &[] }
+    }
 }
 
 /// Expressions that share their equal parts, so that each is computed once.
@@ -65,7 +74,7 @@ impl Graph {
 
     /// The types of `nodes` over inputs of these types, or the error that running them would raise whatever the data.
     pub fn data_types(&self, inputs: &[DataType], nodes: &[NodeId]) -> Result<Vec<DataType>> {
-        todo!("{inputs:?} {nodes:?}")
+        Lowering::over_types(self, inputs)?.data_types(nodes)
     }
 }
 

@@ -10,6 +10,8 @@
 mod aggregate;
 mod eager;
 mod graph;
+mod inputs;
+mod lower;
 mod select;
 
 pub use aggregate::{Aggregate, AggregateCall, Answer};

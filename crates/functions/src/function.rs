@@ -1,6 +1,16 @@
-//! What the registry knows of a function.
+//! A function's declaration, and the drivers that run its body.
 
-use crate::OptionsClass;
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Error, Result};
+use twinarrow_kernels::{Measure, Vector};
+
+use crate::call::Call;
+use crate::options::Settings;
+use crate::{Datum, Effects, Operand, Options, OptionsClass, Scope, TypeName};
 
 /// How a function's result relates to its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,25 +23,156 @@ pub enum Kind {
     Whole,
 }
 
+type Names = &'static [&'static str];
+type RowsBody = fn(&mut Call) -> Result<Vector>;
+type AggregateBody = fn(&mut Call) -> Result<Vec<Measure>>;
+type WholeBody = fn(Request) -> Result<Datum>;
+type Shortcut = fn(&Column, Settings) -> Option<Column>;
+
+#[derive(Clone, Copy, Debug)]
+enum Body {
+    Rows(RowsBody),
+    Aggregate(AggregateBody),
+    Whole(WholeBody),
+}
+
 /// A compute function.
 #[derive(Debug)]
 pub struct Function {
     /// pyarrow's name for it.
     pub name: &'static str,
     /// The names of its arguments.
-    pub arguments: &'static [&'static str],
+    pub arguments: Names,
     /// One sentence on what it does.
     pub doc: &'static str,
     /// The options that it takes.
     pub options: Option<&'static OptionsClass>,
     /// For an aggregate that returns a struct, the names of its fields. Otherwise empty.
-    pub fields: &'static [&'static str],
+    pub fields: Names,
+    body: Body,
+    sees_nulls: bool,
+    shortcut: Option<Shortcut>,
 }
 
+/// What the body of a [`Kind::Whole`] function is given.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub function: &'a Function,
+    pub arguments: &'a [Datum],
+    pub settings: Settings<'a>,
+    pub device: Device,
+}
+
+impl Request<'_> {
+    /// The error for arguments of types that the function does not take.
+    pub fn no_kernel(self) -> Error {
+        self.function.no_kernel(self.arguments.iter().map(Datum::data_type))
+    }
+}
+
+/// Declaring.
+impl Function {
+    const fn new(name: &'static str, arguments: Names, doc: &'static str, body: Body) -> Self {
+        Self { name, arguments, doc, options: None, fields: &[], body, sees_nulls: false, shortcut: None }
+    }
+
+    /// A row-wise function. Where an argument is null, so is the result, and the row cannot fail.
+    pub(crate) const fn rows(name: &'static str, arguments: Names, doc: &'static str, body: RowsBody) -> Self {
+        Self::new(name, arguments, doc, Body::Rows(body))
+    }
+
+    pub(crate) const fn aggregate(
+        name: &'static str,
+        arguments: Names,
+        doc: &'static str,
+        body: AggregateBody,
+    ) -> Self {
+        Self::new(name, arguments, doc, Body::Aggregate(body))
+    }
+
+    pub(crate) const fn whole(name: &'static str, arguments: Names, doc: &'static str, body: WholeBody) -> Self {
+        Self::new(name, arguments, doc, Body::Whole(body))
+    }
+
+    pub(crate) const fn with_options(self, class: &'static OptionsClass) -> Self {
+        Self { options: Some(class), ..self }
+    }
+
+    pub(crate) const fn with_fields(self, fields: Names) -> Self {
+        Self { fields, ..self }
+    }
+
+    /// Leaves nulls to the body.
+    pub(crate) const fn seeing_nulls(self) -> Self {
+        Self { sees_nulls: true, ..self }
+    }
+
+    /// Lets an eager call on one column be answered without reading it.
+    pub(crate) const fn with_shortcut(self, shortcut: Shortcut) -> Self {
+        Self { shortcut: Some(shortcut), ..self }
+    }
+}
+
+/// Calling.
 impl Function {
     /// How its result relates to its rows.
     pub fn kind(&self) -> Kind {
-        Kind::Rows
+        match self.body {
+            Body::Rows(_) => Kind::Rows,
+            Body::Aggregate(_) => Kind::Aggregate,
+            Body::Whole(_) => Kind::Whole,
+        }
+    }
+
+    /// Adds a row-wise call to a program. The caller decides on which rows its failures count.
+    pub fn lower(&self, scope: &mut Scope, arguments: &[Operand], options: &Options) -> Result<(Vector, Effects)> {
+        let Body::Rows(body) = self.body else { return Err(self.is_not("row-wise")) };
+        let mut call = Call::new(self, scope, arguments, self.settings(arguments.len(), options)?);
+        if !self.sees_nulls {
+            call.skip_nulls();
+        }
+        let result = body(&mut call)?;
+        let valid = call.builder.and(result.valid, call.wanted);
+        Ok((Vector { valid, ..result }, call.effects))
+    }
+
+    /// Adds an aggregate call to a program: a measure for each of [`fields`](Self::fields), or one.
+    pub fn measure(&self, scope: &mut Scope, arguments: &[Operand], options: &Options) -> Result<Vec<Measure>> {
+        let Body::Aggregate(body) = self.body else { return Err(self.is_not("an aggregate")) };
+        let mut call = Call::new(self, scope, arguments, self.settings(arguments.len(), options)?);
+        let measures = body(&mut call)?;
+        call.effects.failures.into_iter().for_each(|(failed, check)| call.builder.check(failed, check));
+        Ok(measures)
+    }
+
+    /// Runs a function of whole columns or tables.
+    pub fn run(&self, arguments: &[Datum], options: &Options, device: Device) -> Result<Datum> {
+        let Body::Whole(body) = self.body else { return Err(self.is_not("a function of whole columns")) };
+        body(Request { function: self, arguments, settings: self.settings(arguments.len(), options)?, device })
+    }
+
+    /// The result of a valid eager call, if it is known without reading any values.
+    #[inline]
+    pub fn shortcut(&self, arguments: &[Datum], options: &Options) -> Option<Column> {
+        let (shortcut, [Datum::Column(column)]) = (self.shortcut?, arguments) else { return None };
+        shortcut(column, self.settings(1, options).ok()?)
+    }
+
+    fn settings<'a>(&self, passed: usize, options: &'a Options) -> Result<Settings<'a>> {
+        let (name, arity) = (self.name, self.arguments.len());
+        if passed != arity {
+            return Err(Error::Invalid(format!("Function '{name}' accepts {arity} arguments but {passed} passed")));
+        }
+        Settings::new(self, options)
+    }
+
+    fn is_not(&self, kind: &str) -> Error {
+        Error::Invalid(format!("Function '{}' is not {kind}", self.name))
+    }
+
+    pub(crate) fn no_kernel(&self, types: impl Iterator<Item = impl Borrow<DataType>>) -> Error {
+        let types = types.map(|data_type| TypeName(data_type.borrow()).to_string()).collect::<Vec<_>>().join(", ");
+        Error::NotImplemented(format!("Function '{}' has no kernel matching input types ({types})", self.name))
     }
 }
 
@@ -43,8 +184,8 @@ impl PartialEq for Function {
 
 impl Eq for Function {}
 
-impl std::hash::Hash for Function {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
         self.name.hash(state);
     }
 }

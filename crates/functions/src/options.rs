@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
 
+use crate::Function;
+
 /// One of pyarrow's options classes.
 #[derive(Debug)]
 pub struct OptionsClass {
@@ -91,21 +93,32 @@ impl Options {
 }
 
 /// A call's options once checked, with the defaults. Asking for one that the class does not declare is a bug.
-#[derive(Clone, Debug)]
-pub struct Settings(Options);
+#[derive(Clone, Copy)]
+pub(crate) struct Settings<'a> {
+    fields: &'static [OptionField],
+    given: &'a Options,
+}
 
-impl Settings {
-    pub(crate) fn new(function: &str, fields: &'static [OptionField], given: &Options) -> Result<Self> {
-        if let Some((name, _)) = given.iter().find(|(name, _)| fields.iter().all(|field| field.name != *name)) {
-            return Err(Error::Type(format!("Function '{function}' has no option '{name}'")));
+impl<'a> Settings<'a> {
+    pub fn new(function: &Function, given: &'a Options) -> Result<Self> {
+        let (fields, function) = (function.options.map_or(&[][..], |class| class.fields), function.name);
+        for (name, value) in given.iter() {
+            let unknown = || Error::Type(format!("Function '{function}' has no option '{name}'"));
+            fields.iter().find(|field| field.name == name).ok_or_else(unknown)?.admit(function, value)?;
         }
-        let setting = |field: &'static OptionField| {
-            let missing = || Error::Invalid(format!("Function '{function}' needs the option '{}'", field.name));
-            let value = given.get(field.name).or(field.default.as_ref()).ok_or_else(missing)?;
-            field.admit(function, value)?;
-            Ok((field.name.into(), value.clone()))
-        };
-        Ok(Self(Options(fields.iter().map(setting).collect::<Result<_>>()?)))
+        match fields.iter().find(|field| field.default.is_none() && given.get(field.name).is_none()) {
+            Some(field) => Err(Error::Invalid(format!("Function '{function}' needs the option '{}'", field.name))),
+            None => Ok(Self { fields, given }),
+        }
+    }
+
+    /// Whether the call sets an option itself.
+    pub fn is_set(self, name: &str) -> bool {
+        self.given.get(name).is_some()
+    }
+
+    fn get(self, name: &str) -> Option<&'a OptionValue> {
+        self.given.get(name).or_else(|| self.fields.iter().find(|field| field.name == name)?.default.as_ref())
     }
 }
 
@@ -120,7 +133,12 @@ impl OptionField {
 
     /// The first choice is the default.
     pub(crate) const fn choice(name: &'static str, choices: &'static [&'static str], doc: &'static str) -> Self {
-        Self { name, kind: OptionKind::Choice(choices), default: Some(OptionValue::Text(Cow::Borrowed(choices[0]))), doc }
+        Self {
+            name,
+            kind: OptionKind::Choice(choices),
+            default: Some(OptionValue::Text(Cow::Borrowed(choices[0]))),
+            doc,
+        }
     }
 
     fn admit(&self, function: &str, value: &OptionValue) -> Result<()> {
@@ -149,9 +167,9 @@ macro_rules! variants {
             }
         }
 
-        impl Settings {
-            pub(crate) fn $getter(&self, name: &str) -> $read {
-                match self.0.get(name) {
+        impl<'a> Settings<'a> {
+            pub fn $getter(self, name: &str) -> $read {
+                match self.get(name) {
                     Some(OptionValue::$variant($value)) => $body,
                     other => unreachable!("option '{name}' is {other:?}"),
                 }
@@ -163,9 +181,9 @@ macro_rules! variants {
 variants! {
     Bool: from bool, flag(value) -> bool = *value;
     Int: from i64, integer(value) -> i64 = *value;
-    Text: from &'static str, text(value) -> &str = value;
-    Type: from DataType, data_type(value) -> &DataType = value;
-    SortKeys: from Vec<SortField>, sort_keys(value) -> &[SortField] = value;
+    Text: from &'static str, text(value) -> &'a str = value;
+    Type: from DataType, data_type(value) -> &'a DataType = value;
+    SortKeys: from Vec<SortField>, sort_keys(value) -> &'a [SortField] = value;
 }
 
 impl From<String> for OptionValue {

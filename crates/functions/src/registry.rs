@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use twinarrow_device::{Error, Result};
 
 use crate::Function;
-
-static TOPICS: &[&[Function]] = &[];
+use crate::topics::TOPICS;
 
 /// Every function, ordered by name.
 pub fn functions() -> &'static [&'static Function] {

@@ -3,8 +3,9 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryViewArray, make_array, new_null_array};
-use arrow_buffer::{Buffer, bit_util};
+use arrow_buffer::{ArrowNativeType, Buffer, bit_util};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use twinarrow_column::{Bitmap, Chunk, Column, Storage};
@@ -129,14 +130,13 @@ impl Scalar {
     }
 }
 
-fn first<T: arrow_buffer::ArrowNativeType>(chunk: &Chunk) -> T {
+fn first<T: ArrowNativeType>(chunk: &Chunk) -> T {
     let bytes = &chunk.values.host()[chunk.offset * size_of::<T>()..][..size_of::<T>()];
     // SAFETY: the slice is as long as a `T`, for which any bits are valid.
     unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
 }
 
 fn first_bytes(array: &ArrayRef) -> Arc<[u8]> {
-    use arrow_array::cast::AsArray;
     match array.data_type() {
         DataType::Utf8 => array.as_string::<i32>().value(0).as_bytes(),
         DataType::LargeUtf8 => array.as_string::<i64>().value(0).as_bytes(),

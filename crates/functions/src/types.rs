@@ -5,10 +5,9 @@ use std::ops::RangeInclusive;
 
 use arrow_schema::{DataType, TimeUnit};
 use twinarrow_column::Storage;
-use twinarrow_ir::{Type, with_int};
+use twinarrow_ir::Type;
 
-/// The most digits that a decimal can have.
-pub(crate) const MAX_DIGITS: u8 = 38;
+use crate::number::cast::range;
 
 /// Whether values are strings or binary, in any layout.
 pub(crate) fn is_text(data_type: &DataType) -> bool {
@@ -29,8 +28,7 @@ pub(crate) fn integer_range(data_type: &DataType) -> Option<RangeInclusive<i128>
         let greatest = 10i128.checked_pow((*precision).into())? - 1;
         return Some(-greatest..=greatest);
     }
-    let element = element(data_type).filter(|element| !element.is_float())?;
-    Some(with_int!(element, T => T::MIN.into()..=T::MAX.into()))
+    element(data_type).filter(|element| !element.is_float()).map(range)
 }
 
 /// Displays a type as pyarrow does.

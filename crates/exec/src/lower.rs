@@ -1,0 +1,147 @@
+//! Turns a graph into a program, in which a call fails only on the rows where its result is used.
+
+use arrow_schema::DataType;
+use twinarrow_column::Storage;
+use twinarrow_device::{Error, Result};
+use twinarrow_functions::{Effects, Operand, Rules, Scope, TypeName};
+use twinarrow_kernels::{Builder, Lane, Shape, Source, Vector};
+
+use crate::{Graph, Node, NodeId};
+
+/// A program under construction, and the nodes that it has so far.
+pub(crate) struct Lowering<'a> {
+    pub scope: Scope,
+    graph: &'a Graph,
+    lowered: Vec<Option<(Operand, Effects)>>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(graph: &'a Graph, builder: Builder, rules: Rules) -> Self {
+        Self { scope: Scope::new(builder, rules), graph, lowered: graph.nodes.iter().map(|_| None).collect() }
+    }
+
+    /// A program that is built only to learn its types, which do not depend on how inputs are stored.
+    pub fn over_types(graph: &'a Graph, inputs: &[DataType]) -> Result<Self> {
+        let shapes = inputs.iter().map(usual_shape).collect::<Result<Vec<_>>>()?;
+        Ok(Self::new(graph, Builder::new(shapes), Rules::Expression))
+    }
+
+    /// Applies filters in turn.
+    pub fn filter(&mut self, filters: &[NodeId]) -> Result<()> {
+        for &filter in filters {
+            self.compute([filter])?;
+            let Vector { data_type, form, valid } = self.decoded(filter)?;
+            if !matches!(data_type, DataType::Boolean | DataType::Null) {
+                return Err(Error::Type(format!("a filter must be of type bool, not {}", TypeName(&data_type))));
+            }
+            let keep = self.scope.builder.and(form.lanes()[0], valid);
+            self.scope.builder.filter(keep);
+        }
+        Ok(())
+    }
+
+    /// Computes `roots` for the rows that are left, with their checks.
+    pub fn compute(&mut self, roots: impl IntoIterator<Item = NodeId>) -> Result<()> {
+        let mut used = vec![Lane::FALSE; self.lowered.len()];
+        roots.into_iter().for_each(|root| used[root.0] = Lane::TRUE);
+        let nodes = self.beneath(&used);
+        for &id in &nodes {
+            if self.lowered[id.0].is_none() {
+                self.lowered[id.0] = Some(self.lower(id)?);
+            }
+        }
+        // Users come before their arguments here, so each node's rows are complete when it is reached.
+        let builder = &mut self.scope.builder;
+        for &id in nodes.iter().rev() {
+            let uses = self.lowered[id.0].iter().flat_map(|(_, effects)| &effects.uses);
+            for (argument, &rows) in self.graph[id].arguments().iter().zip(uses) {
+                let rows = builder.and(rows, used[id.0]);
+                used[argument.0] = builder.or(used[argument.0], rows);
+            }
+        }
+        for (node, &rows) in self.lowered.iter_mut().zip(&used) {
+            let Some((_, effects)) = node else { continue };
+            for (failed, check) in &effects.failures {
+                let failed = builder.and(*failed, rows);
+                builder.check(failed, check.clone());
+            }
+            // After the next filter, a node that was checked on only some rows may be used on others.
+            if rows == Lane::TRUE {
+                effects.failures.clear();
+            }
+        }
+        Ok(())
+    }
+
+    /// The nodes that are in use and all that they are computed from, arguments first.
+    fn beneath(&self, used: &[Lane]) -> Vec<NodeId> {
+        let mut reached: Vec<bool> = used.iter().map(|&rows| rows != Lane::FALSE).collect();
+        for (index, node) in self.graph.nodes.iter().enumerate().rev() {
+            if reached[index] {
+                node.arguments().iter().for_each(|argument| reached[argument.0] = true);
+            }
+        }
+        (0..reached.len()).filter(|&index| reached[index]).map(NodeId).collect()
+    }
+
+    fn lower(&mut self, id: NodeId) -> Result<(Operand, Effects)> {
+        let operand = match &self.graph[id] {
+            Node::Input(position) => {
+                let source = self.source(*position)?;
+                Operand::Rows(self.scope.builder.decoded(source, None))
+            }
+            Node::Literal(scalar) => Operand::Literal(scalar.clone()),
+            Node::Weak(scalar) => Operand::Weak(scalar.clone()),
+            Node::Call { function, arguments, options } => {
+                let arguments = self.operands(arguments);
+                let (vector, effects) = function.lower(&mut self.scope, &arguments, options)?;
+                return Ok((Operand::Rows(vector), effects));
+            }
+        };
+        Ok((operand, Effects::default()))
+    }
+
+    fn source(&self, position: usize) -> Result<Source> {
+        match self.scope.builder.shapes().len() {
+            inputs if position < inputs => Ok(Source::Input(position)),
+            inputs => Err(Error::Index(format!("an expression reads input {position} of {inputs}"))),
+        }
+    }
+
+    /// Nodes that have been computed, as the arguments of a call.
+    pub fn operands(&self, nodes: &[NodeId]) -> Vec<Operand> {
+        nodes.iter().map(|id| self.lowered[id.0].as_ref().expect("the node has been computed").0.clone()).collect()
+    }
+
+    /// A node that has been computed.
+    pub fn decoded(&mut self, id: NodeId) -> Result<Vector> {
+        self.scope.vector(&self.operands(&[id])[0])
+    }
+
+    /// A node as an output: an input as it is stored, and any other node as it has been computed.
+    pub fn output(&mut self, id: NodeId) -> Result<Vector> {
+        let Node::Input(position) = self.graph[id] else { return self.decoded(id) };
+        let source = self.source(position)?;
+        Ok(self.scope.builder.moved(source, None))
+    }
+
+    /// Computes [`output`](Self::output)s. An input is only moved, so it is not decoded.
+    pub fn outputs(&mut self, nodes: &[NodeId]) -> Result<Vec<Vector>> {
+        let graph = self.graph;
+        self.compute(nodes.iter().copied().filter(|&id| !matches!(graph[id], Node::Input(_))))?;
+        nodes.iter().map(|&id| self.output(id)).collect()
+    }
+
+    pub fn data_types(mut self, nodes: &[NodeId]) -> Result<Vec<DataType>> {
+        Ok(self.outputs(nodes)?.into_iter().map(|vector| vector.data_type).collect())
+    }
+}
+
+fn usual_shape(data_type: &DataType) -> Result<Shape> {
+    let storage = Storage::of(data_type)?;
+    let dictionary = match data_type {
+        DataType::Dictionary(_, values) => Some(Box::new(usual_shape(values)?)),
+        _ => None,
+    };
+    Ok(Shape { data_type: data_type.clone(), storage, nullable: true, dictionary })
+}

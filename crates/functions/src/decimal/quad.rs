@@ -1,0 +1,154 @@
+//! Unsigned 256-bit integers, which hold the product of two decimals on its way to a quotient.
+
+use std::array::from_fn;
+
+use twinarrow_ir::{Machine, V, Var, Wide};
+
+/// Four words, least significant first.
+#[derive(Clone, Copy)]
+pub(super) struct Quad<M: Machine>([V<M, u64>; 4]);
+
+/// A value and a flag.
+pub(super) type Flagged<M> = (Wide<M>, V<M, bool>);
+
+/// The result of one arm. The other is not run.
+#[inline(always)]
+pub(super) fn choose<M: Machine>(
+    condition: V<M, bool>,
+    then: impl FnOnce() -> Flagged<M>,
+    otherwise: impl FnOnce() -> Flagged<M>,
+) -> Flagged<M> {
+    let (low, high, flag) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0), Var::<M, bool>::new(false));
+    let keep = |(value, raised): Flagged<M>| {
+        low.set(value.low);
+        high.set(value.high);
+        flag.set(raised);
+    };
+    condition.branch(|| keep(then()), || keep(otherwise()));
+    (Wide { low: low.get(), high: high.get() }, flag.get())
+}
+
+impl<M: Machine> From<Wide<M>> for Quad<M> {
+    #[inline(always)]
+    fn from(value: Wide<M>) -> Self {
+        Self([value.low, value.high, V::lit(0), V::lit(0)])
+    }
+}
+
+impl<M: Machine> Quad<M> {
+    /// The full product of two unsigned values.
+    #[inline(always)]
+    pub fn product(a: Wide<M>, b: Wide<M>) -> Self {
+        // A product of two words leaves room to add two more.
+        let first = Wide::unsigned_product(a.low, b.low);
+        let second = Wide::unsigned_product(a.high, b.low) + Wide::from_u64(first.high);
+        let third = Wide::unsigned_product(a.low, b.high) + Wide::from_u64(second.low);
+        let top = Wide::unsigned_product(a.high, b.high) + Wide::from_u64(second.high) + Wide::from_u64(third.high);
+        Self([first.low, third.low, top.low, top.high])
+    }
+
+    #[inline(always)]
+    pub fn low(self) -> Wide<M> {
+        Wide { low: self.0[0], high: self.0[1] }
+    }
+
+    #[inline(always)]
+    pub fn high(self) -> Wide<M> {
+        Wide { low: self.0[2], high: self.0[3] }
+    }
+
+    /// How many bits it takes to write.
+    #[inline(always)]
+    pub fn bit_length(self) -> V<M, i32> {
+        let through = |index: usize| V::lit(64 * index as i32 + 64) - self.0[index].leading_zeros().cast::<i32>();
+        (1..4).fold(through(0), |length, index| self.0[index].eq(0).select(length, through(index)))
+    }
+
+    /// Times `2^exponent`, rounded down and wrapped, and whether the rounding changed it.
+    #[inline(always)]
+    pub fn times_power_of_two(self, exponent: V<M, i32>) -> (Self, V<M, bool>) {
+        let [left, right] = [exponent, -exponent].map(|bits| bits.max(0).min(255).cast::<u32>());
+        let kept = self.shifted_right(right);
+        let restored = kept.shifted_left(right);
+        (kept.shifted_left(left), !(restored.low().eq(self.low()) & restored.high().eq(self.high())))
+    }
+
+    /// The word at `index`, with zeros on both sides of the four.
+    #[inline(always)]
+    fn word(self, index: usize) -> V<M, u64> {
+        self.0.get(index).copied().unwrap_or_else(|| V::lit(0))
+    }
+
+    /// Moves words up by `bits / 64` places if `direction` is 1, and down if it is -1.
+    #[inline(always)]
+    fn words_moved(self, bits: V<M, u32>, direction: isize) -> Self {
+        [1, 2].into_iter().fold(self, |quad, places: isize| {
+            let moves = (bits & (64 * places as u32)).ne(0);
+            Self(from_fn(|index| {
+                moves.select(quad.word(index.wrapping_add_signed(-places * direction)), quad.0[index])
+            }))
+        })
+    }
+
+    #[inline(always)]
+    fn shifted_left(self, bits: V<M, u32>) -> Self {
+        let (quad, bits) = (self.words_moved(bits, 1), bits & 63);
+        Self(from_fn(|index| (quad.0[index] << bits) | (quad.word(index.wrapping_sub(1)) >> 1 >> (bits ^ 63))))
+    }
+
+    #[inline(always)]
+    pub fn shifted_right(self, bits: V<M, u32>) -> Self {
+        let (quad, bits) = (self.words_moved(bits, -1), bits & 63);
+        Self(from_fn(|index| (quad.0[index] >> bits) | (quad.word(index + 1) << 1 << (bits ^ 63))))
+    }
+
+    /// The quotient, and whether there is a remainder. Both are junk unless [`high`](Self::high) is below the
+    /// divisor, which must not be zero.
+    #[inline(always)]
+    pub fn divide(self, divisor: Wide<M>) -> Flagged<M> {
+        let [dividend, second, third, fourth] = self.0;
+        let in_one_word = || {
+            let quotient = dividend / divisor.low;
+            (Wide::from_u64(quotient), (quotient * divisor.low).ne(dividend))
+        };
+        choose((second | third | fourth | divisor.high).eq(0), in_one_word, || self.long_divide(divisor))
+    }
+
+    /// Schoolbook division in base 2^32, by a divisor shifted until its top bit is set.
+    #[inline(always)]
+    fn long_divide(self, divisor: Wide<M>) -> Flagged<M> {
+        let shift = (V::lit(128) - Self::from(divisor).bit_length()).cast::<u32>();
+        let (dividend, divisor) = (self.shifted_left(shift), Self::from(divisor).shifted_left(shift).low());
+        let mut remainder = dividend.high();
+        let [high, low] = [dividend.0[1], dividend.0[0]].map(|word| {
+            let upper = next_digit(&mut remainder, word >> 32, divisor);
+            (upper << 32) | next_digit(&mut remainder, word & DIGIT, divisor)
+        });
+        (Wide { low, high }, (remainder.low | remainder.high).ne(0))
+    }
+}
+
+const DIGIT: u64 = 0xffff_ffff;
+
+/// Brings down one digit of the dividend, and returns one digit of the quotient.
+#[inline(always)]
+fn next_digit<M: Machine>(remainder: &mut Wide<M>, brought_down: V<M, u64>, divisor: Wide<M>) -> V<M, u64> {
+    // With the divisor's top bit set, the leading digits overestimate by at most two.
+    let mut digit = (remainder.high / (divisor.high >> 32)).min(DIGIT);
+    // What is left takes three words: `top`, which is signed, and `bottom`.
+    let extended = (remainder.low << 32) | brought_down;
+    let taken = Wide::unsigned_product(digit, divisor.low);
+    let mut bottom = extended - taken.low;
+    let mut top = Wide { low: (remainder.high << 32) | (remainder.low >> 32), high: remainder.high >> 32 }
+        - Wide::unsigned_product(digit, divisor.high)
+        - Wide::from_u64(taken.high + extended.lt(taken.low).count::<u64>());
+    for _ in 0..2 {
+        let too_much = top.is_negative();
+        let returned = Wide::select(too_much, divisor, Wide::lit(0));
+        digit = digit - too_much.count::<u64>();
+        bottom = bottom + returned.low;
+        top = top + Wide::from_u64(returned.high) + Wide::from_u64(bottom.lt(returned.low).count());
+    }
+    *remainder = Wide { low: bottom, high: top.low };
+    digit
+}

@@ -1,0 +1,59 @@
+//! Row logic on strings and binary values.
+
+use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+
+#[inline(always)]
+pub(crate) fn text_equal<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
+    a.eq(b)
+}
+
+#[inline(always)]
+pub(crate) fn text_less<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
+    a.lt(b)
+}
+
+#[inline(always)]
+pub(crate) fn is_not_utf8<M: Machine>(text: Text<M>) -> V<M, bool> {
+    let (at, step) = (Var::<M, u64>::new(0), Var::<M, u64>::new(1));
+    repeat_while(
+        || step.get().ne(0) & at.get().lt(text.len()),
+        || {
+            step.set(valid_prefix(text.word(at.get())));
+            at.set(at.get() + step.get());
+        },
+    );
+    step.get().eq(0)
+}
+
+/// 8 if all of a word is ASCII. Otherwise the length of its first character, or 0 if that is malformed.
+#[inline(always)]
+fn valid_prefix<M: Machine>(word: V<M, u64>) -> V<M, u64> {
+    let head = word.cast::<u32>();
+    let has = |mask: u32, bits: u32| (head & mask).eq(bits);
+    // Each form has a pattern, and leading bits that rule out overlong forms, surrogates and planes past 16.
+    let two = has(0xc0e0, 0x80c0) & !has(0x1e, 0);
+    let three = has(0xc0_c0f0, 0x80_80e0) & !has(0x200f, 0) & !has(0x200f, 0x200d);
+    let plane = ((head & 7) << 2) | ((head >> 12) & 3);
+    let four = has(0xc0c0_c0f8, 0x8080_80f0) & (plane - 1).lt(16);
+    let first = has(0x80, 0).select(1, two.select(2, three.select(3, four.select(4, 0))));
+    (word & 0x8080_8080_8080_8080).eq(0).select(8, first)
+}
+
+#[cfg(test)]
+mod tests {
+    use twinarrow_ir::Native;
+
+    use super::*;
+
+    #[test]
+    fn utf8_is_judged_as_the_standard_library_does() {
+        let edges = [0, 0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc1, 0xc2, 0xdf, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xf5];
+        for choice in 0..edges.len().pow(4) {
+            let mut bytes = b"seven b".to_vec();
+            bytes.extend((0..4).map(|place| edges[choice / edges.len().pow(place) % edges.len()]));
+            // SAFETY: the bytes outlive the text.
+            let text = unsafe { Text::<Native>::new(V::lit(bytes.as_ptr() as u64), V::lit(bytes.len() as u64)) };
+            assert_eq!(is_not_utf8(text).get(), str::from_utf8(&bytes).is_err(), "{bytes:x?}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Casts, explicit and implicit.
+
+use arrow_schema::DataType;
+use twinarrow_column::Storage;
+use twinarrow_device::{Error, Result};
+use twinarrow_kernels::{Form, Vector, row};
+
+use crate::call::Call;
+use crate::text::is_not_utf8;
+use crate::types::{element, is_text};
+use crate::{Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, temporal};
+
+static CAST_OPTIONS: OptionsClass = OptionsClass {
+    name: "CastOptions",
+    positional: 1,
+    fields: &[
+        OptionField { name: "target_type", kind: OptionKind::Type, default: None, doc: "The type to cast to." },
+        OptionField::flag("allow_int_overflow", false, "Whether an integer that does not fit wraps."),
+        OptionField::flag("allow_time_truncate", false, "Whether a time may lose a fraction of the new unit."),
+        OptionField::flag("allow_time_overflow", false, "Whether a time that does not fit wraps."),
+        OptionField::flag("allow_decimal_truncate", false, "Whether a decimal may lose digits after the point."),
+        OptionField::flag("allow_float_truncate", false, "Whether a cast between floats and integers may round."),
+        OptionField::flag("allow_invalid_utf8", false, "Whether bytes become a string unchecked."),
+    ],
+};
+
+pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
+    .with_options(&CAST_OPTIONS)
+    .with_shortcut(|input, settings| (input.data_type() == settings.data_type("target_type")).then(|| input.clone()))];
+
+/// The ways in which a cast may change a value without failing. By default there are none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Allow {
+    pub int_overflow: bool,
+    pub time_truncate: bool,
+    pub time_overflow: bool,
+    pub decimal_truncate: bool,
+    pub float_truncate: bool,
+    pub invalid_utf8: bool,
+}
+
+fn cast(call: &mut Call) -> Result<Vector> {
+    let ([input], settings) = (call.arguments(), call.settings);
+    let allow = Allow {
+        int_overflow: settings.flag("allow_int_overflow"),
+        time_truncate: settings.flag("allow_time_truncate"),
+        time_overflow: settings.flag("allow_time_overflow"),
+        decimal_truncate: settings.flag("allow_decimal_truncate"),
+        float_truncate: settings.flag("allow_float_truncate"),
+        invalid_utf8: settings.flag("allow_invalid_utf8"),
+    };
+    convert(call, &input, settings.data_type("target_type"), allow)
+}
+
+/// An operand as another type.
+pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: Allow) -> Result<Vector> {
+    use DataType as D;
+    let from = operand.data_type();
+    let unsupported = || Error::NotImplemented(format!("Unsupported cast from {} to {}", TypeName(from), TypeName(to)));
+    if Storage::of(to).is_err() || matches!(to, D::Dictionary(..) | D::Decimal128(0 | 39.., _)) {
+        return Err(unsupported());
+    }
+    if from.is_null() {
+        return call.vector(&Operand::Literal(Scalar::null(to.clone())));
+    }
+    if let Some(literal) = operand.exactly_as(to) {
+        return call.vector(&literal);
+    }
+    let Vector { form, valid, .. } = call.vector(operand)?;
+    let lane = form.lanes()[0];
+    let is_machine_number = |side: &DataType| side.is_integer() || side.is_floating() || *side == D::Boolean;
+    let form = if from == to {
+        form
+    } else if is_machine_number(from) && is_machine_number(to) {
+        Form::Plain(number::cast::convert(call, lane, to, allow))
+    } else if from.is_numeric() && to.is_numeric() {
+        decimal::cast::convert(call, operand, to, allow)?
+    } else if from.is_temporal() && to.is_temporal() {
+        Form::Plain(temporal::cast::convert(call, lane, from, to, allow).ok_or_else(unsupported)?)
+    } else if element(from).is_some() && element(from) == element(to) {
+        // A time and the integer that stores it.
+        form
+    } else if is_text(from) && is_text(to) {
+        if to.is_string() && !from.is_string() && !allow.invalid_utf8 {
+            let invalid = call.builder.map(row!(is_not_utf8), &form.lanes());
+            call.fail(invalid, "Invalid UTF8 payload");
+        }
+        form
+    } else {
+        return Err(unsupported());
+    };
+    Ok(Vector { data_type: to.clone(), form, valid })
+}

@@ -1,0 +1,25 @@
+//! The declarations, a file for each topic.
+
+mod aggregate;
+mod arithmetic;
+pub(crate) mod cast;
+mod comparison;
+mod conditional;
+mod logic;
+mod nulls;
+mod selection;
+mod sort;
+
+use crate::Function;
+
+pub(crate) static TOPICS: &[&[Function]] = &[
+    aggregate::FUNCTIONS,
+    arithmetic::FUNCTIONS,
+    cast::FUNCTIONS,
+    comparison::FUNCTIONS,
+    conditional::FUNCTIONS,
+    logic::FUNCTIONS,
+    nulls::FUNCTIONS,
+    selection::FUNCTIONS,
+    sort::FUNCTIONS,
+];
