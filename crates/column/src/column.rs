@@ -183,6 +183,16 @@ impl Column {
         self.chunks().iter().map(|chunk| chunk.validity.as_ref().map_or(Some(0), |validity| validity.zeros)).sum()
     }
 
+    /// Visits every buffer that a kernel reading this column's rows may touch.
+    pub fn for_each_buffer(&self, visit: &mut dyn FnMut(&Buffer)) {
+        for chunk in self.chunks() {
+            visit(&chunk.values);
+            chunk.validity.iter().for_each(|validity| visit(&validity.buffer));
+            chunk.heap.iter().flat_map(|heap| heap.buffers.iter().chain(&heap.addresses)).for_each(&mut *visit);
+        }
+        self.dictionary().into_iter().for_each(|values| values.for_each_buffer(visit));
+    }
+
     /// The chunk that holds a row, and the row's place in it.
     #[inline]
     pub fn locate(&self, row: usize) -> (usize, usize) {

@@ -67,8 +67,7 @@ macro_rules! bundle {
 }
 
 bundle!([] Wide<M>, low: V<M, u64>, high: V<M, u64> => |(low, high)| Wide { low, high });
-// SAFETY: lanes of this shape are only ever made by taking a `Text` apart.
-bundle!([] Text<M>, address: V<M, u64>, len: V<M, u64> => |(address, len)| unsafe { Text::new(address, len) });
+bundle!([] Text<M>, address: V<M, u64>, len: V<M, u64> => |(address, len)| Text { address, len });
 bundle!([A] (A,), 0: A => std::convert::identity);
 bundle!([A B] (A, B), 0: A, 1: B => std::convert::identity);
 bundle!([A B C] (A, B, C), 0: A, 1: B, 2: C => std::convert::identity);

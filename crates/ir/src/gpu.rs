@@ -194,6 +194,13 @@ impl<T: AtomicWord> Cell<T> {
         self.atomic(Atomic::Max(Self::operand(value)))
     }
 
+    /// An atomic maximum that only reads when it would change nothing, which is soon nearly always.
+    pub fn raise_to(self, value: Val<T>) {
+        self.atomic_load().lt(value).then(|| {
+            self.atomic_max(value);
+        });
+    }
+
     pub fn compare_exchange(self, expected: impl Operand<Trace, T>, new: impl Operand<Trace, T>) -> Val<T> {
         self.atomic(Atomic::CompareExchange { expected: Self::operand(expected), new: Self::operand(new) })
     }

@@ -193,7 +193,10 @@ impl<M: Machine, T: Float> V<M, T> {
     /// Replaces any NaN by the canonical one. Machines disagree on the NaN that arithmetic yields.
     #[inline(always)]
     pub fn canonical(self) -> Self {
-        self.is_nan().select(T::NAN, self)
+        // On bits, because LLVM takes any NaN for any other and drops a float test that follows a square root.
+        let bits = self.bits::<T::Word>();
+        let nan = self.abs().bits::<T::Word>().gt(T::Word::from_word(T::INFINITY.to_word()));
+        nan.select(T::Word::from_word(T::NAN.to_word()), bits).bits()
     }
 
     /// Clears the sign bit.

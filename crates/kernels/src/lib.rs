@@ -3,9 +3,19 @@
 //! A [`Builder`] records what to compute for each row. An operator takes the builder and says what becomes of the
 //! rows: a [`Projection`] stores them and an [`Aggregation`] reduces them. Either runs in one pass on any device.
 
+mod aggregate;
 mod cpu;
+mod gpu;
 mod memo;
+pub mod order;
 mod program;
+mod project;
+pub mod scan;
+pub mod sort;
+pub mod strings;
 
+pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
 pub use memo::Memo;
 pub use program::{Builder, Check, Form, Lane, Lanes, RowFunction, Shape, Source, Vector};
+pub use project::Projection;
+pub use sort::{SortKey, sort_indices};

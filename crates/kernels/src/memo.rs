@@ -12,7 +12,9 @@ use twinarrow_device::Result;
 const CAPACITY: usize = 4096;
 
 /// A bounded cache whose keys are the bytes that a value hashes, so that looking one up clones nothing.
-pub struct Memo<T>(LazyLock<RwLock<HashMap<Box<[u8]>, Arc<T>>>>);
+pub struct Memo<T>(LazyLock<RwLock<Entries<T>>>);
+
+type Entries<T> = HashMap<Box<[u8]>, Arc<T>>;
 
 impl<T> Memo<T> {
     /// An empty cache, for a `static`.

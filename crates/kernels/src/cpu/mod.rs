@@ -1,3 +1,15 @@
 //! Runs programs on the CPU, a cache-sized tile at a time.
 
+pub(crate) mod bits;
+mod evaluator;
+mod load;
+mod schedule;
 pub(crate) mod simd;
+pub(crate) mod workers;
+
+pub(crate) use evaluator::{Evaluator, Tile};
+pub(crate) use load::Sources;
+pub(crate) use schedule::Schedule;
+
+/// Rows in a tile. A few lanes of this many words stay in the first-level cache.
+pub(crate) const TILE: usize = 1024;

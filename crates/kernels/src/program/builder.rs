@@ -203,11 +203,7 @@ impl Builder {
         mask.instructions.truncate(last + 1);
         let mut rest = self.instructions.split_off(last);
         self.instructions.retain(|instruction| !matches!(instruction.step, Step::Check(..)));
-        for Instruction { step, .. } in mask.instructions.iter_mut().chain(&mut self.instructions) {
-            if let Step::Filter(keep) = *step {
-                *step = Step::Logic(Logic::And, keep, keep);
-            }
-        }
+        mask.instructions.iter_mut().chain(&mut self.instructions).for_each(Instruction::disarm_filter);
         let source = Source::Input(self.shapes.len());
         let kept = self.push(Step::Load { source, part: Part::Stored(Storage::Bits), index: None }, &[Type::Bool])[0];
         // Filtering first lets every later step skip the dropped rows.

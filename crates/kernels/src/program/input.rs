@@ -41,16 +41,6 @@ pub enum Source {
     Table(usize),
 }
 
-impl Source {
-    pub(crate) fn among(self, inputs: &[Column]) -> &Column {
-        match self {
-            Self::Input(index) => &inputs[index],
-            Self::Dictionary(index) => inputs[index].dictionary().expect("the input fits its shape"),
-            Self::Table(_) => unreachable!("tables are the program's own"),
-        }
-    }
-}
-
 impl Builder {
     /// The shapes of the inputs.
     pub fn shapes(&self) -> &[Shape] {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use builder::Builder;
 pub use failure::Check;
 pub(crate) use failure::Failure;
+pub(crate) use function::MAX_LANES;
 pub use function::RowFunction;
 pub use input::{Shape, Source};
 use parking_lot::Mutex;
@@ -117,6 +118,15 @@ pub(crate) struct Instruction {
     pub results: Lanes,
 }
 
+impl Instruction {
+    /// Makes a filter yield its mask and skip nothing.
+    pub fn disarm_filter(&mut self) {
+        if let Step::Filter(keep) = self.step {
+            self.step = Step::Logic(Logic::And, keep, keep);
+        }
+    }
+}
+
 /// A finished program. It hashes as its instructions alone, so one kernel serves all literals.
 pub(crate) struct Program {
     pub instructions: Vec<Instruction>,
@@ -139,11 +149,16 @@ impl Hash for Program {
 impl Program {
     /// The columns for [`sources`](Self::sources), in that order.
     pub fn bind(&self, inputs: &[Column], device: Device) -> Result<SmallVec<[Column; 4]>> {
-        let column = |source: &Source| match *source {
-            Source::Table(index) => Ok(self.tables(device)?[index].clone()),
-            source => Ok(source.among(inputs).clone()),
-        };
-        self.sources.iter().map(column).collect()
+        self.sources.iter().map(|&source| self.column(source, inputs, device)).collect()
+    }
+
+    /// The column that `source` names in a run over `inputs`.
+    pub fn column(&self, source: Source, inputs: &[Column], device: Device) -> Result<Column> {
+        Ok(match source {
+            Source::Input(index) => inputs[index].clone(),
+            Source::Dictionary(index) => inputs[index].dictionary().expect("the input fits its shape").clone(),
+            Source::Table(index) => self.tables(device)?[index].clone(),
+        })
     }
 
     /// The place of a source among [`sources`](Self::sources).

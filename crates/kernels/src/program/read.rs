@@ -5,7 +5,7 @@ use twinarrow_device::Buffer;
 use twinarrow_ir::{Machine, Ptr, Scalar, Text, Type, V, Wide};
 
 /// Where a chunk's parts lie. Reads must be of its rows, in its storage.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Addresses<W> {
     /// The first value, or for bits the start of their buffer.
     pub values: W,
@@ -52,23 +52,24 @@ fn pointer<M: Machine, T: Scalar>(address: V<M, u64>) -> Ptr<M, T> {
     unsafe { Ptr::new(address) }
 }
 
-/// Bit `first + row + 8 * bytes_on`. A constant `bytes_on` lets neighbouring reads share the rest of the arithmetic.
+/// Bit `index + 8 * bytes_on` if it is `wanted`, and false if not. A constant `bytes_on` lets neighbouring reads
+/// share the rest of the arithmetic.
 #[inline(always)]
-fn bit<M: Machine>(address: V<M, u64>, first: V<M, u64>, row: V<M, u64>, bytes_on: u64) -> V<M, bool> {
-    let index = first + row;
-    let byte = pointer::<M, u8>(address + (index >> 3)).load(bytes_on).cast::<u32>();
-    ((byte >> (index.cast::<u32>() & 7)) & 1).eq(1)
+fn bit<M: Machine>(wanted: V<M, bool>, address: V<M, u64>, index: V<M, u64>, bytes_on: u64) -> V<M, bool> {
+    let bytes = pointer::<M, u8>(address + (index >> 3));
+    let byte = wanted.choose(|| bytes.load(bytes_on).cast::<u32>(), || V::lit(0));
+    (byte & (V::lit(1) << (index.cast::<u32>() & 7))).ne(0)
 }
 
 impl<M: Machine> Addresses<V<M, u64>> {
     #[inline(always)]
-    pub fn is_valid(self, row: V<M, u64>, bytes_on: u64) -> V<M, bool> {
-        bit(self.validity, self.first_validity_bit, row, bytes_on)
+    pub fn is_valid_if(self, wanted: V<M, bool>, row: V<M, u64>, bytes_on: u64) -> V<M, bool> {
+        bit(wanted, self.validity, self.first_validity_bit + row, bytes_on)
     }
 
     #[inline(always)]
-    pub fn boolean(self, row: V<M, u64>, bytes_on: u64) -> V<M, bool> {
-        bit(self.values, self.first_value_bit, row, bytes_on)
+    pub fn boolean_if(self, wanted: V<M, bool>, row: V<M, u64>, bytes_on: u64) -> V<M, bool> {
+        bit(wanted, self.values, self.first_value_bit + row, bytes_on)
     }
 
     #[inline(always)]

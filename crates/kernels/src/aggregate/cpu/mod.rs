@@ -1,0 +1,120 @@
+//! Aggregation on the CPU. Each thread keeps its own totals, and they are merged by partitions of the keys.
+
+mod batch;
+mod cells;
+mod float_sum;
+mod groups;
+mod merge;
+mod overflow;
+mod partial;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use smallvec::SmallVec;
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result};
+
+use self::overflow::Overflow;
+use self::partial::Partial;
+use super::{Aggregation, Stream, Totals};
+use crate::cpu::workers::{morsel, morsel_count, share};
+use crate::cpu::{Evaluator, Sources, Tile};
+use crate::program::Failure;
+
+/// Past this many groups a thread's table is out of cache, and it is quicker to partition the rows first.
+const CACHED_GROUPS: usize = 1 << 18;
+
+/// What one thread makes of its rows.
+struct Worker<'a> {
+    partial: Partial<'a>,
+    overflow: Overflow<'a>,
+    failure: Option<Failure>,
+    /// With the part in which it arose.
+    error: Option<(usize, Error)>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(Aggregation { reduction, .. }: &'a Aggregation, streaming: bool) -> Self {
+        Self {
+            partial: Partial::new(reduction),
+            overflow: Overflow::new(reduction, streaming),
+            failure: None,
+            error: None,
+        }
+    }
+
+    fn add(&mut self, tile: &Tile) {
+        if self.partial.groups.len() < CACHED_GROUPS { self.partial.add(tile) } else { self.overflow.add(tile) }
+    }
+
+    fn note(&mut self, failure: Option<Failure>) {
+        self.failure = self.failure.into_iter().chain(failure).min();
+    }
+}
+
+/// Gives `finish` the totals, while the strings that they point to are alive.
+pub(super) fn reduce<R>(
+    aggregation: &Aggregation,
+    inputs: &[Column],
+    rows: usize,
+    finish: impl FnOnce(Totals) -> Result<R>,
+) -> Result<R> {
+    let Aggregation { program, schedule, .. } = aggregation;
+    let sources = Sources::bind(program, inputs)?;
+    let workers = share(morsel_count(rows), |parts| {
+        let (mut worker, mut evaluator) =
+            (Worker::new(aggregation, false), Evaluator::new(program, schedule, &sources, rows));
+        for part in parts {
+            evaluator.run(morsel(part, rows), 0, |tile| worker.add(tile));
+            worker.overflow.end_run();
+        }
+        worker.note(evaluator.failure);
+        worker
+    });
+    conclude(aggregation, workers, finish)
+}
+
+/// [`reduce`] over a stream.
+pub(super) fn reduce_stream<R>(
+    aggregation: &Aggregation,
+    stream: &dyn Stream,
+    finish: impl FnOnce(Totals) -> Result<R>,
+) -> Result<R> {
+    let Aggregation { program, schedule, .. } = aggregation;
+    let first_broken = AtomicUsize::new(usize::MAX);
+    let workers = share(stream.parts(), |parts| {
+        let mut worker = Worker::new(aggregation, true);
+        for part in parts.take_while(|&part| part < first_broken.load(Ordering::Relaxed)) {
+            let read = stream.read(part, &mut |first_row, inputs, rows| {
+                let sources = Sources::bind(program, inputs)?;
+                let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
+                evaluator.run(0..rows, first_row, |tile| worker.add(tile));
+                worker.note(evaluator.failure);
+                Ok(())
+            });
+            worker.overflow.end_run();
+            if let Err(error) = read {
+                first_broken.fetch_min(part, Ordering::Relaxed);
+                worker.error = Some((part, error));
+            }
+        }
+        worker
+    });
+    conclude(aggregation, workers, finish)
+}
+
+fn conclude<'a, R>(
+    aggregation: &'a Aggregation,
+    mut workers: SmallVec<[Worker<'a>; 1]>,
+    finish: impl FnOnce(Totals) -> Result<R>,
+) -> Result<R> {
+    if let Some((_, error)) = workers.iter_mut().filter_map(|worker| worker.error.take()).min_by_key(|(part, _)| *part)
+    {
+        return Err(error);
+    }
+    aggregation.program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
+    let partitioned =
+        overflow::aggregate(&aggregation.reduction, workers.iter_mut().map(|worker| &mut worker.overflow))?;
+    let partials: SmallVec<[&Partial; 1]> = workers.iter().map(|worker| &worker.partial).collect();
+    finish(merge::merge(&aggregation.reduction, &partials, &partitioned)?)
+}

@@ -1,0 +1,304 @@
+//! The row program that turns each group's record and picked lanes into result columns.
+
+use arrow_schema::DataType;
+use smallvec::SmallVec;
+use twinarrow_column::{Column, NARROW_DIGITS, Storage};
+use twinarrow_device::{Device, Error, Result};
+use twinarrow_ir::{Float, Machine, Number, Type, V, with_float, with_number, with_width};
+
+use super::Totals;
+use super::accumulator::SUBNORMAL_BITS;
+use super::layout::Layout;
+use super::plan::Reduction;
+use super::statistics::{self, count, decimal_mean, float_sum, integer_sum, maximum, mean, variance};
+use crate::order::from_ordered;
+use crate::program::{Builder, Check, Form, Lane, Shape, Source, Vector};
+use crate::{Memo, Projection, row};
+
+/// Limbs that serve for values within a few dozen decades of each other, and for any. A GPU thread pays for them all.
+const FEW: usize = 40;
+const ALL: usize = 160;
+
+const RECORDS: Source = Source::Input(0);
+const ENTRIES: Source = Source::Input(1);
+const ORDER: Source = Source::Input(2);
+/// The aggregation's own inputs follow.
+const ORIGINS: usize = 3;
+
+/// A statistic in terms of accumulators, by index.
+#[derive(Clone, Copy)]
+pub enum Formula {
+    Count(usize),
+    IntegerSum(usize),
+    FloatSum(usize),
+    Mean {
+        sum: usize,
+        count: usize,
+        float: bool,
+    },
+    Variance {
+        sum: usize,
+        squares: usize,
+        count: usize,
+        float: bool,
+        scale: i8,
+        ddof: i64,
+        root: bool,
+    },
+    /// The value whose order-preserving word, XORed with `flip`, was greatest.
+    Ranked {
+        rank: usize,
+        element: Type,
+        flip: u64,
+    },
+    Best(usize),
+}
+
+/// One result column.
+pub struct Recipe {
+    pub data_type: DataType,
+    pub formula: Formula,
+    /// Null unless this count reaches the number.
+    pub at_least: Option<(usize, u64)>,
+    /// Null unless these counts are equal.
+    pub all_of: Option<[usize; 2]>,
+}
+
+pub struct Finisher {
+    keys: Vec<Vector>,
+    key_picks: Vec<Lane>,
+    bests: Vec<(usize, Form)>,
+    picks: usize,
+    recipes: Vec<Recipe>,
+    /// By layout, which depends on the range of the data.
+    prepared: Memo<Projection>,
+}
+
+impl Finisher {
+    pub fn new(reduction: &Reduction, keys: Vec<Vector>, recipes: Vec<Recipe>) -> Self {
+        let (key_picks, bests, picks) = (reduction.key_picks.clone(), reduction.bests().collect(), reduction.picks());
+        Self { keys, key_picks, bests, picks, recipes, prepared: Memo::new() }
+    }
+
+    pub fn data_types(&self) -> Vec<DataType> {
+        let measures = self.recipes.iter().map(|recipe| &recipe.data_type);
+        self.keys.iter().map(|key| &key.data_type).chain(measures).cloned().collect()
+    }
+
+    pub(super) fn run(&self, totals: Totals, origins: Vec<Column>) -> Result<Vec<Column>> {
+        let Totals { layout, records, groups, entries, order } = totals;
+        let (device, ordered) = (records.device(), order.is_some());
+        let words = |buffer: twinarrow_device::Buffer| Column::from_buffer(DataType::UInt64, buffer.len() / 8, buffer);
+        let mut inputs = SmallVec::<[Column; 1]>::from([words(records)?]);
+        if let Some(entries) = entries {
+            inputs.push(words(entries)?);
+            inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
+            inputs.extend(origins);
+        }
+        let prepare = || Ok(self.prepare(&layout, &inputs, ordered, device));
+        let key = (&layout.fields, layout.words, ordered, device == Device::Cpu);
+        self.prepared.get(&key, prepare)?.run(&inputs, groups, device)
+    }
+
+    fn prepare(&self, layout: &Layout, inputs: &[Column], ordered: bool, device: Device) -> Projection {
+        let mut builder = Builder::new(inputs.iter().take(ORIGINS).map(Shape::from));
+        let group = if ordered { builder.moved(ORDER, None).form.lanes()[0] } else { builder.row() };
+        let record = builder.address(RECORDS);
+        let mut program = Finishing { finisher: self, layout, builder, group, record };
+        if inputs.len() > 1 {
+            let (index, bytes) = (program.entry(0), program.builder.literal(u64::from(layout.words) * 4));
+            program.record = program.builder.map(row!(multiply_add), &[index, bytes, record]);
+        }
+        let mut outputs: Vec<Vector> = self.keys.iter().map(|key| program.key(key)).collect();
+        outputs.extend(self.recipes.iter().map(|recipe| program.measure(recipe)));
+        if device == Device::Cpu {
+            outputs = outputs.into_iter().map(|vector| program.builder.arrow_layout(vector)).collect();
+        }
+        Projection::new(program.builder, outputs)
+    }
+}
+
+struct Finishing<'a> {
+    finisher: &'a Finisher,
+    layout: &'a Layout,
+    builder: Builder,
+    /// The index of this row's entry.
+    group: Lane,
+    /// The address of its record.
+    record: Lane,
+}
+
+impl Finishing<'_> {
+    fn entry(&mut self, word: usize) -> Lane {
+        let [stride, word] = [self.finisher.picks + 1, word].map(|number| self.builder.constant(number as u64));
+        let index = self.builder.map(row!(multiply_add), &[self.group, stride, word]);
+        self.builder.moved(ENTRIES, Some(index)).form.lanes()[0]
+    }
+
+    fn picked(&mut self, pick: usize, element: Type) -> Lane {
+        let word = self.entry(pick + 1);
+        match element {
+            Type::Bool => self.builder.map(row!(is_set), &[word]),
+            _ if element.bytes() == 8 => word.reinterpret(element),
+            _ => self.builder.map(with_width!(element, T => row!(low_bits::<T>)), &[word]).reinterpret(element),
+        }
+    }
+
+    fn key(&mut self, key: &Vector) -> Vector {
+        let mut pick = |lane| match self.finisher.key_picks.iter().position(|&picked| picked == lane) {
+            Some(pick) => self.picked(pick, lane.element),
+            None => Lane::TRUE,
+        };
+        let form = match key.form.map(&mut pick) {
+            Form::Code(lane, Source::Input(input)) => Form::Code(lane, Source::Input(ORIGINS + input)),
+            form => form,
+        };
+        Vector { data_type: key.data_type.clone(), form, valid: pick(key.valid) }
+    }
+
+    fn best(&mut self, accumulator: usize) -> Option<Form> {
+        let Finisher { key_picks, bests, .. } = self.finisher;
+        let position = bests.iter().position(|&(index, _)| index == accumulator)?;
+        let mut picks =
+            key_picks.len() + bests[..position].iter().map(|(_, value)| value.lanes().len()).sum::<usize>()..;
+        Some(bests[position].1.map(|lane| self.picked(picks.next().expect("the range is endless"), lane.element)))
+    }
+
+    /// `powers` is 0 for integers, 1 for floats and 2 for their squares.
+    fn locator(&mut self, accumulator: usize, powers: u32) -> Lane {
+        self.builder.literal(statistics::locator(self.layout.fields[accumulator], -((powers * SUBNORMAL_BITS) as i32)))
+    }
+
+    fn count(&mut self, accumulator: usize) -> Lane {
+        let locator = self.locator(accumulator, 0);
+        self.builder.map(row!(count), &[self.record, locator])
+    }
+
+    fn measure(&mut self, Recipe { data_type, formula, at_least, all_of }: &Recipe) -> Vector {
+        let mut valid = Lane::TRUE;
+        if let Some((accumulator, least)) = *at_least {
+            let arguments = [self.count(accumulator), self.builder.literal(least)];
+            valid = self.builder.map(row!(reaches), &arguments);
+        }
+        if let Some(counts) = *all_of {
+            let counts = counts.map(|accumulator| self.count(accumulator));
+            let complete = self.builder.map(row!(reaches), &counts);
+            valid = self.builder.and(valid, complete);
+        }
+        Vector { data_type: data_type.clone(), form: self.value(*formula, data_type, valid), valid }
+    }
+
+    fn value(&mut self, formula: Formula, data_type: &DataType, valid: Lane) -> Form {
+        let (record, fields) = (self.record, &self.layout.fields);
+        macro_rules! sized {
+            ($function:ident, $limbs:expr) => {
+                if $limbs as usize <= FEW { row!($function::<FEW>) } else { row!($function::<ALL>) }
+            };
+        }
+        Form::Plain(match formula {
+            Formula::Count(accumulator) => self.count(accumulator).reinterpret(Type::I64),
+            Formula::IntegerSum(sum) => return self.integer_sum(sum, data_type, valid),
+            Formula::FloatSum(sum) => {
+                let arguments = [record, self.locator(sum, 1)];
+                self.builder.map(sized!(float_sum, fields[sum].len), &arguments)
+            }
+            Formula::Mean { sum, count, float } => {
+                let arguments = [record, self.locator(sum, float.into()), self.count(count)];
+                match data_type {
+                    DataType::Decimal128(..=NARROW_DIGITS, _) => {
+                        self.builder.apply::<2>(row!(decimal_mean), &arguments)[0].reinterpret(Type::I64)
+                    }
+                    DataType::Decimal128(..) => return Form::Wide(self.builder.apply(row!(decimal_mean), &arguments)),
+                    _ => self.builder.map(sized!(mean, statistics::mean_limbs(fields[sum])), &arguments),
+                }
+            }
+            Formula::Variance { sum, squares, count, float, scale, ddof, root } => {
+                let limbs = statistics::variance_limbs(fields[sum], fields[squares], scale);
+                let totals = [record, self.locator(sum, float.into()), self.locator(squares, 2 * u32::from(float))];
+                let count = self.count(count);
+                let options = [self.builder.literal(ddof), self.builder.literal(i32::from(scale))];
+                let arguments = [&totals[..], &[count], &options, &[self.builder.literal(limbs)]].concat();
+                let variance = self.builder.map(sized!(variance, limbs), &arguments);
+                if root { self.builder.map(row!(square_root), &[variance]) } else { variance }
+            }
+            Formula::Ranked { rank, element, flip } => self.ranked(rank, element, flip),
+            Formula::Best(accumulator) => return self.best(accumulator).expect("the accumulator is a best"),
+        })
+    }
+
+    fn integer_sum(&mut self, sum: usize, data_type: &DataType, valid: Lane) -> Form {
+        let bounds: [i128; 2] = match data_type {
+            DataType::Int64 => [i64::MIN.into(), i64::MAX.into()],
+            DataType::UInt64 => [0, u64::MAX.into()],
+            _ => [1 - 10i128.pow(38), 10i128.pow(38) - 1],
+        };
+        let mut arguments = vec![self.record, self.locator(sum, 0)];
+        arguments.extend(
+            bounds
+                .iter()
+                .flat_map(|&bound| [bound as u64, (bound >> 64) as u64])
+                .map(|word| self.builder.constant(word)),
+        );
+        let [low, high, outside] = self.builder.apply(row!(integer_sum), &arguments);
+        let outside = self.builder.and(outside, valid);
+        self.builder.check(outside, Check::new(Error::Invalid, "sum: overflow in the result"));
+        match Storage::of(data_type) {
+            Ok(Storage::Fixed(element)) => Form::Plain(low.reinterpret(element)),
+            _ => Form::Wide([low, high]),
+        }
+    }
+
+    fn ranked(&mut self, accumulator: usize, element: Type, flip: u64) -> Lane {
+        let rank = self.best(accumulator).map(|value| value.lanes()[0]).unwrap_or_else(|| {
+            let locator = self.locator(accumulator, 0);
+            self.builder.map(row!(maximum), &[self.record, locator])
+        });
+        let function = match element {
+            Type::Bool => row!(unrank_boolean),
+            float if float.is_float() => with_float!(float, T => row!(unrank_float::<T>)),
+            other => with_number!(other, T => row!(unrank::<T>)),
+        };
+        let flip = self.builder.constant(flip);
+        self.builder.map(function, &[rank, flip])
+    }
+}
+
+#[inline(always)]
+fn multiply_add<M: Machine>(index: V<M, u64>, stride: V<M, u64>, start: V<M, u64>) -> V<M, u64> {
+    index * stride + start
+}
+
+#[inline(always)]
+fn reaches<M: Machine>(count: V<M, u64>, least: V<M, u64>) -> V<M, bool> {
+    count.ge(least)
+}
+
+#[inline(always)]
+fn is_set<M: Machine>(word: V<M, u64>) -> V<M, bool> {
+    (word & 1).ne(0)
+}
+
+#[inline(always)]
+fn low_bits<M: Machine, T: Number>(word: V<M, u64>) -> V<M, T> {
+    word.cast()
+}
+
+#[inline(always)]
+fn square_root<M: Machine>(variance: V<M, f64>) -> V<M, f64> {
+    variance.sqrt().canonical()
+}
+
+#[inline(always)]
+fn unrank<M: Machine, T: Number>(rank: V<M, u64>, flip: V<M, u64>) -> V<M, T> {
+    from_ordered(rank ^ flip)
+}
+
+#[inline(always)]
+fn unrank_float<M: Machine, T: Float>(rank: V<M, u64>, flip: V<M, u64>) -> V<M, T> {
+    rank.eq(0).select(T::NAN, unrank::<M, T>(rank, flip))
+}
+
+#[inline(always)]
+fn unrank_boolean<M: Machine>(rank: V<M, u64>, flip: V<M, u64>) -> V<M, bool> {
+    is_set(rank ^ flip)
+}

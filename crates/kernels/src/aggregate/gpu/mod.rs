@@ -1,0 +1,111 @@
+//! Aggregation on a GPU. Totals gather in registers or shared memory, and only then in device memory.
+
+mod add;
+mod grouped;
+mod record;
+mod table;
+mod whole;
+
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Error, Gpu, Launch, Result};
+use twinarrow_ir::gpu::{self, Global, Val};
+use twinarrow_ir::{Target, V};
+
+use self::record::Record;
+use super::layout::{Layout, MANY_ROWS, Room};
+use super::plan::Reduction;
+use super::{Aggregation, Totals};
+use crate::gpu::{Inputs, TracedInputs, rows_per_thread};
+
+/// Threads that one multiprocessor can hold.
+const RESIDENT_THREADS: u32 = 2048;
+
+pub(super) fn reduce(aggregation: &Aggregation, inputs: &[Column], rows: usize, gpu: &'static Gpu) -> Result<Totals> {
+    let Aggregation { program, reduction, .. } = aggregation;
+    let inputs = Inputs::new(program, inputs, rows, gpu)?;
+    let room = room(reduction, rows as u64, gpu.target())?;
+    let run = Run { reduction, inputs, rows: rows as u64, room, unroll: rows_per_thread(program), gpu };
+    if reduction.is_grouped() { grouped::reduce(&run) } else { whole::reduce(&run) }
+}
+
+fn room(reduction: &Reduction, rows: u64, target: Target) -> Result<Room> {
+    let row_words = if rows < u32::MAX.into() { 1 } else { 2 };
+    if row_words == 2 && !target.wide_atomics && (reduction.is_grouped() || reduction.picks() > 0) {
+        let limit = "this device groups, and finds 64-bit minima and maxima, over fewer than 2^32 rows at a time";
+        return Err(Error::NotImplemented(format!("{limit}, not {rows}")));
+    }
+    Ok(Room { headroom: if rows < MANY_ROWS && reduction.is_grouped() { 1 } else { 2 }, row_words })
+}
+
+/// One aggregation under way.
+struct Run<'a> {
+    reduction: &'a Reduction,
+    inputs: Inputs<'a>,
+    rows: u64,
+    room: Room,
+    /// Rows that a thread takes at once.
+    unroll: u32,
+    gpu: &'static Gpu,
+}
+
+/// All that shapes an aggregation kernel, apart from its program.
+#[derive(Clone, Copy, Hash)]
+struct Spec<'a> {
+    reduction: &'a Reduction,
+    layout: &'a Layout,
+    unroll: u32,
+    /// Records in a group's shared memory, or zero if too few fit.
+    cells: u32,
+}
+
+impl Run<'_> {
+    fn device(&self) -> Device {
+        Device::Gpu(self.gpu)
+    }
+
+    /// Groups that stay for the whole pass, so that each merges its totals once.
+    fn persistent(&self, name: &'static str, resident_threads: u32, unroll: u32) -> Launch {
+        let threads = self.gpu.target().group_threads;
+        let resident = self.gpu.processors() * (resident_threads / threads).max(1);
+        Launch::per_group(name, threads, self.rows.div_ceil((threads * unroll).into()).min(resident.into()))
+    }
+
+    /// The [`Totals::entries`] of the listed records, or of the only one, and each group's first row.
+    fn entries(&self, layout: &Layout, records: &Buffer, list: Option<&Buffer>, groups: usize) -> Result<[Buffer; 2]> {
+        let entries = self.device().allocate(groups * (self.reduction.picks() + 1) * 8)?;
+        let first_rows = self.device().allocate(groups * 8)?;
+        let outputs = (entries.typed::<u64>(), first_rows.typed::<u64>());
+        let arguments = (&self.inputs, records.typed::<u32>(), list.map(Buffer::typed::<u32>), groups as u64, outputs);
+        self.gpu.launch(Launch::per_thread("pick", groups as u64), &(self.reduction, layout), arguments, pick)?;
+        Ok([entries, first_rows])
+    }
+}
+
+type PickArguments = (TracedInputs, Global<u32>, Option<Global<u32>>, Val<u64>, (Global<u64>, Global<u64>));
+
+/// Computes the lanes that each group keeps, at the rows that its record names.
+fn pick(&(reduction, layout): &(&Reduction, &Layout), (inputs, records, list, groups, outputs): PickArguments) {
+    let (entries, first_rows) = outputs;
+    gpu::for_each_thread(groups, |group| {
+        let index = list.map_or(V::lit(0), |list| list.load(group));
+        let record = Record::global(records, layout, index);
+        let entry = entries.skip(group * (reduction.picks() as u64 + 1));
+        entry.store(0, index.cast::<u64>());
+        let mut next = 1..;
+        let mut keep = |row: Val<u64>, lanes: &[crate::Lane]| {
+            // A group with no candidate has row -1, which is past the end and reads as zeros.
+            let values = inputs.peek(row, lanes.iter().copied());
+            for (&lane, word) in lanes.iter().zip(&mut next) {
+                entry.store(word, values.live.select(values.word(lane), 0));
+            }
+        };
+        if reduction.is_grouped() {
+            let first = table::first_row(record, layout, &inputs);
+            first_rows.store(group, first);
+            keep(first, &reduction.key_picks);
+        }
+        for (accumulator, value) in reduction.bests() {
+            keep(record.cell(layout.fields[accumulator]).load() - 1, &value.lanes());
+        }
+    });
+}

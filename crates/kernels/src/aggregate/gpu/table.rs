@@ -1,0 +1,138 @@
+//! Hash tables of records that need no ordering between atomics, and no waiting.
+//!
+//! Each word of a slot's key is set once, by compare-exchange, and only by a thread that matched all words before it.
+//! So whoever matches the last word has the slot, and a slot half written is finished by whoever gets there.
+
+use twinarrow_ir::gpu::{Val, Variable};
+use twinarrow_ir::{Text, Trace, V, repeat_while};
+
+use super::record::{Number, Record};
+use crate::aggregate::keys::SHORT_TEXT;
+use crate::aggregate::layout::{Extra, Layout};
+use crate::aggregate::plan::Reduction;
+use crate::gpu::{Row, TracedInputs};
+use crate::program::Lane;
+
+/// Indices into [`Layout::extras`].
+const FIRST_ROW: usize = 0;
+const KEY: usize = 1;
+const ESCAPES: usize = 2;
+const WITNESS: usize = 3;
+
+/// Zero means unset, so words are stored XORed with something that keys seldom are.
+const DISGUISE: u32 = 0x9e37_79b9;
+
+/// What a record needs to be in a table.
+pub fn extras(reduction: &Reduction) -> smallvec::SmallVec<[Extra; 4]> {
+    let words: u32 = reduction.key_words.iter().map(|word| word.bits.div_ceil(32)).sum();
+    let witness = (!reduction.key_texts.is_empty()).then_some(Extra::Row);
+    [Extra::Row, Extra::Words(words), Extra::Words(words.div_ceil(31))].into_iter().chain(witness).collect()
+}
+
+/// The cell that holds how far from the end a group's first row is, or zero in an empty slot.
+pub fn first_row_cell(record: Record, layout: &Layout) -> Number {
+    record.cell(layout.extras[FIRST_ROW])
+}
+
+pub fn first_row(record: Record, layout: &Layout, inputs: &TracedInputs) -> Val<u64> {
+    inputs.rows - first_row_cell(record, layout).load()
+}
+
+/// A word of a shared record that is free for other use once its table is complete.
+pub fn spare_word(layout: &Layout) -> u32 {
+    layout.extras[KEY].at
+}
+
+/// One row's key, ready to look up.
+pub struct Probe<'a> {
+    reduction: &'a Reduction,
+    layout: &'a Layout,
+    inputs: &'a TracedInputs,
+    row: &'a Row,
+    words: Vec<Val<u32>>,
+    /// A hash of all but the low bits of the first word.
+    hash: Val<u32>,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(reduction: &'a Reduction, layout: &'a Layout, inputs: &'a TracedInputs, row: &'a Row) -> Self {
+        let halves = |word: &crate::aggregate::keys::KeyWord| {
+            let value = row.get::<u64>(word.lane);
+            (0..word.bits.div_ceil(32)).map(move |half| (value >> (32 * half)).cast::<u32>())
+        };
+        let words: Vec<Val<u32>> = reduction.key_words.iter().flat_map(halves).collect();
+        let hash = words[1..].iter().fold(mix(words[0] >> 12), |hash, &word| mix(hash + word));
+        Self { reduction, layout, inputs, row, words, hash }
+    }
+
+    /// Finds or takes the key's slot among `2^bits`, and counts this row toward its first. Returns the slot and
+    /// whether there is one: the search ends once `go_on` is false of the number of slots tried.
+    ///
+    /// `is_new` runs in one thread for each slot.
+    pub fn find(
+        &self,
+        bits: Val<u32>,
+        record: impl Fn(Val<u32>) -> Record,
+        go_on: impl Fn(Val<u32>) -> Val<bool>,
+        is_new: impl FnOnce(Val<u32>),
+    ) -> (Val<u32>, Val<bool>) {
+        let mask = (V::lit(1) << bits) - 1;
+        // Consecutive keys take consecutive slots, which is direct addressing without knowing their range.
+        let slot = Variable::new((self.words[0] + self.hash) & mask);
+        let (found, tried) = (Variable::new(false), Variable::<u32>::new(0));
+        let missed = || {
+            found.set(self.claim(record(slot.get())));
+            (!found.get()).choose(|| go_on(tried.get() + 1), || V::lit(false))
+        };
+        repeat_while(missed, || {
+            slot.set((slot.get() + (mix(self.hash ^ self.words[0]) | 1)) & mask);
+            tried.set(tried.get() + 1);
+        });
+        found.get().then(|| {
+            let from_end = self.inputs.rows - self.row.number;
+            first_row_cell(record(slot.get()), self.layout).raise_to(from_end, || is_new(slot.get()));
+        });
+        (slot.get(), found.get())
+    }
+
+    fn claim(&self, record: Record) -> Val<bool> {
+        let extras = &self.layout.extras;
+        let holds =
+            |at: u32, word: Val<u32>| Number::Single(record.word(at)).settle(word.cast()).cast::<u32>().eq(word);
+        let and_then = |so_far: Val<bool>, needed: Val<bool>, test: &dyn Fn() -> Val<bool>| {
+            (so_far & needed).choose(test, || so_far)
+        };
+        let disguised: Vec<Val<u32>> = self.words.iter().map(|&word| word ^ DISGUISE).collect();
+        let mut matches = V::lit(true);
+        for (at, &word) in (extras[KEY].at..).zip(&disguised) {
+            matches = and_then(matches, V::lit(true), &|| holds(at, word.max(1)));
+        }
+        // Zero is stored as one, so the few keys with either also agree on a word that says which.
+        for (at, words) in (extras[ESCAPES].at..).zip(disguised.chunks(31)) {
+            let ambiguous = words.iter().fold(V::lit(false), |any, word| any | word.le(1));
+            let zeros = || words.iter().fold(V::lit(1), |zeros: Val<u32>, word| zeros * 2 + word.eq(0).count::<u32>());
+            matches = and_then(matches, ambiguous, &|| holds(at, zeros()));
+        }
+        if let Some(&witness) = extras.get(WITNESS) {
+            let texts = &self.reduction.key_texts;
+            let hashed =
+                texts.iter().fold(V::lit(false), |any, &[_, len]| any | self.row.get::<u64>(len).gt(SHORT_TEXT));
+            matches = and_then(matches, hashed, &|| {
+                let witness = record.cell(witness).settle(self.row.number + 1) - 1;
+                let witness = self.inputs.peek(witness, texts.iter().flatten().copied());
+                texts.iter().fold(V::lit(true), |all, &lanes| all & text(self.row, lanes).eq(text(&witness, lanes)))
+            });
+        }
+        matches
+    }
+}
+
+fn text(row: &Row, [address, len]: [Lane; 2]) -> Text<Trace> {
+    // SAFETY: these are text lanes.
+    unsafe { Text::new(row.get(address), row.get(len)) }
+}
+
+fn mix(word: Val<u32>) -> Val<u32> {
+    let product = word * 0x9e37_79b1;
+    product ^ (product >> 15) ^ word.mul_high(0x85eb_ca6b)
+}

@@ -1,0 +1,149 @@
+//! Reduces a program's rows, whole or by keys, to statistics that no order of arrival can change.
+//!
+//! Every [`Accumulator`](accumulator::Accumulator) is an integer sum or a maximum, so partial results merge in any
+//! order. Each device leaves one record of them for each group, and one row program rounds records into results.
+
+mod accumulator;
+mod big;
+mod cpu;
+mod finish;
+mod gpu;
+mod keys;
+mod layout;
+mod pending;
+mod plan;
+mod statistics;
+
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+pub use pending::Pending;
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Result};
+
+use self::finish::Finisher;
+use self::layout::Layout;
+use self::plan::{Reduction, plan};
+use crate::cpu::Schedule;
+use crate::program::{Builder, Program, Vector};
+
+/// What to compute from a group's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Statistic {
+    /// The number of rows that are not null.
+    Count,
+    Sum,
+    Mean,
+    /// Orders -0.0 below 0.0, and skips NaN unless there is nothing else. So does `Max`.
+    Min,
+    Max,
+    Variance {
+        ddof: i64,
+    },
+    Stddev {
+        ddof: i64,
+    },
+}
+
+/// One result column.
+#[derive(Clone, Debug)]
+pub struct Measure {
+    /// What to compute.
+    pub statistic: Statistic,
+    /// The [decoded](Builder::decoded) values.
+    pub input: Vector,
+    /// If not, one null makes the result null.
+    pub skip_nulls: bool,
+    /// With fewer values than this, the result is null.
+    pub min_count: u32,
+}
+
+/// One column to group by.
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// The values that are compared.
+    pub decoded: Vector,
+    /// The same as [stored](Builder::moved), by which a dictionary key stays one.
+    pub moved: Vector,
+}
+
+/// Takes a batch: its first row's number, its columns and its length.
+pub type Consumer<'a> = dyn FnMut(u64, &[Column], usize) -> Result<()> + 'a;
+
+/// Rows that are read a part at a time, and are never all in memory.
+pub trait Stream: Sync {
+    /// How many parts there are. Their rows are in order.
+    fn parts(&self) -> usize;
+    /// Gives `consume` each batch of a part, in order.
+    fn read(&self, part: usize, consume: &mut Consumer) -> Result<()>;
+}
+
+/// What a device leaves of all the rows.
+struct Totals {
+    layout: Layout,
+    /// Records of [`Layout::words`] words.
+    records: Buffer,
+    groups: usize,
+    /// For each group, `u64`s: the index of its record, then its [picked lanes](Reduction::picks).
+    /// Absent where there is one record and nothing to pick.
+    entries: Option<Buffer>,
+    /// The entries by first appearance, as `u64`s. Absent where they are in that order already.
+    order: Option<Buffer>,
+}
+
+/// Filters, computes and aggregates in one pass.
+pub struct Aggregation {
+    program: Arc<Program>,
+    reduction: Reduction,
+    schedule: Schedule,
+    finisher: Finisher,
+    device: Device,
+}
+
+impl Aggregation {
+    /// The operator that computes `measures` for each distinct combination of `keys`, or once if there are none.
+    pub fn new(mut builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
+        let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
+        let lanes = reduction.lanes();
+        let program = Arc::new(builder.finish(lanes.iter().copied()));
+        // Finding a row's group costs far more than moving it, but adding it to one total costs less.
+        let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
+        Ok(Self { program, reduction, schedule, finisher, device })
+    }
+
+    /// The types of the keys, then of the measures.
+    pub fn data_types(&self) -> Vec<DataType> {
+        self.finisher.data_types()
+    }
+
+    /// The keys and measures, a row for each group in order of first appearance. Without keys there is one row,
+    /// which may be on the host.
+    pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
+        match self.device {
+            Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
+            Device::Gpu(gpu) => {
+                let mut totals = gpu::reduce(self, inputs, rows, gpu)?;
+                if totals.entries.is_none() {
+                    // The host rounds one record sooner than a kernel could start.
+                    totals.records = gpu.download(&totals.records)?.wait()?;
+                }
+                self.finish(totals, inputs)
+            }
+        }
+    }
+
+    /// [`run`](Self::run) on the CPU, over a stream whose keys are not dictionaries.
+    pub fn run_stream(&self, stream: &dyn Stream) -> Result<Vec<Column>> {
+        cpu::reduce_stream(self, stream, |totals| self.finish(totals, &[]))
+    }
+
+    fn finish(&self, totals: Totals, inputs: &[Column]) -> Result<Vec<Column>> {
+        let mut origins = Vec::new();
+        if totals.entries.is_some() && !inputs.is_empty() {
+            // Picked codes and strings refer to these.
+            origins.extend(inputs.iter().cloned().chain(self.program.bind(inputs, self.device)?));
+        }
+        self.finisher.run(totals, origins)
+    }
+}

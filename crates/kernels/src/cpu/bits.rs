@@ -1,0 +1,141 @@
+//! A tile's booleans as bits. Bits past the tile's length are junk.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arrow_buffer::bit_chunk_iterator::BitChunks;
+
+/// `len` bits.
+#[derive(Clone, Copy)]
+pub struct Bits<'a> {
+    pub words: &'a [u64],
+    pub len: usize,
+}
+
+impl Bits<'_> {
+    /// The words, with the junk cleared.
+    #[inline(always)]
+    pub fn clean_words(self) -> impl Iterator<Item = u64> {
+        let (whole, rest) = (self.len / 64, self.len % 64);
+        let last = (rest > 0).then(|| self.words[whole] & ((1 << rest) - 1));
+        self.words[..whole].iter().copied().chain(last)
+    }
+
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.clean_words().map(|word| word.count_ones() as usize).sum()
+    }
+
+    #[inline(always)]
+    pub fn get(self, index: usize) -> bool {
+        self.words[index / 64] >> (index % 64) & 1 == 1
+    }
+
+    /// Calls `visit` with the index of each set bit.
+    #[inline(always)]
+    pub fn for_each_set(self, mut visit: impl FnMut(usize)) {
+        for (index, mut word) in self.clean_words().enumerate() {
+            while word != 0 {
+                visit(index * 64 + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+        }
+    }
+
+    pub fn first_set(self) -> Option<usize> {
+        let (index, word) = self.clean_words().enumerate().find(|(_, word)| *word != 0)?;
+        Some(index * 64 + word.trailing_zeros() as usize)
+    }
+
+    /// Writes the indices of the set bits, and up to 8 junk entries after them.
+    #[inline(always)]
+    pub fn positions(self, positions: &mut [u16]) {
+        static OF_BYTE: [[u16; 8]; 256] = {
+            let (mut table, mut byte) = ([[0; 8]; 256], 0);
+            while byte < 256 {
+                let (mut rest, mut count) = (byte, 0);
+                while rest != 0 {
+                    table[byte][count] = rest.trailing_zeros() as u16;
+                    (rest, count) = (rest & (rest - 1), count + 1);
+                }
+                byte += 1;
+            }
+            table
+        };
+        let (mut count, mut base) = (0, 0);
+        for word in self.clean_words() {
+            for byte in word.to_le_bytes() {
+                positions[count..count + 8].copy_from_slice(&OF_BYTE[usize::from(byte)].map(|bit| bit + base));
+                count += byte.count_ones() as usize;
+                base += 8;
+            }
+        }
+    }
+
+    /// Writes each bit as a byte, for whole words.
+    #[inline(always)]
+    pub fn expand(self, bytes: &mut [u8]) {
+        for (bytes, &word) in bytes.as_chunks_mut::<64>().0.iter_mut().zip(&self.words[..self.len.div_ceil(64)]) {
+            for (bytes, byte) in bytes.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
+                let spread = (u64::from(byte) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+                *bytes = ((spread + 0x7f7f_7f7f_7f7f_7f7f) >> 7 & 0x0101_0101_0101_0101).to_le_bytes();
+            }
+        }
+    }
+
+    /// Sets these bits in a zeroed bitmap from bit `start`. Other threads may be writing the bits on either side.
+    pub fn append_to(self, bitmap: &[AtomicU64], start: usize) {
+        let (shift, end) = (start % 64, start + self.len);
+        let mut words = self.clean_words();
+        let mut carried = 0;
+        for (index, target) in (start / 64..).zip(&bitmap[start / 64..end.div_ceil(64)]) {
+            let spread = u128::from(words.next().unwrap_or(0)) << shift;
+            let word = spread as u64 | carried;
+            carried = (spread >> 64) as u64;
+            if index * 64 < start || end < (index + 1) * 64 {
+                target.fetch_or(word, Ordering::Relaxed);
+            } else {
+                target.store(word, Ordering::Relaxed);
+            }
+        }
+    }
+}
+
+/// Packs the low bits of the first `len` bytes, for whole words.
+#[inline(always)]
+pub fn pack(bytes: &[u8], len: usize, words: &mut [u64]) {
+    for (word, bytes) in words[..len.div_ceil(64)].iter_mut().zip(bytes.as_chunks::<64>().0) {
+        let parts = bytes.as_chunks::<16>().0;
+        *word = (0..4).fold(0, |word, part| word | u64::from(pack_16(parts[part])) << (16 * part));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn pack_16(bytes: [u8; 16]) -> u16 {
+    use std::arch::x86_64::{_mm_movemask_epi8, _mm_slli_epi16};
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(bytemuck::cast(bytes))) as u16 }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn pack_16(bytes: [u8; 16]) -> u16 {
+    let gather = |half: u64| ((half & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u16::from_le_bytes(bytemuck::cast::<_, [u64; 2]>(bytes).map(gather))
+}
+
+/// Copies `len` bits that start `first` bits after `address`.
+///
+/// # Safety
+/// The bytes that hold them must be readable.
+#[inline(always)]
+pub unsafe fn read(address: u64, first: usize, len: usize, words: &mut [u64]) {
+    // SAFETY: the caller's promise.
+    let bytes =
+        unsafe { std::slice::from_raw_parts((address as *const u8).add(first / 8), (first % 8 + len).div_ceil(8)) };
+    let source = BitChunks::new(bytes, first % 8, len);
+    words.iter_mut().zip(source.iter()).for_each(|(word, bits)| *word = bits);
+    if source.remainder_len() > 0 {
+        words[len / 64] = source.remainder_bits();
+    }
+}

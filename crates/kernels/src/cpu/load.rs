@@ -1,0 +1,169 @@
+//! Fills a tile's registers from host columns.
+
+use smallvec::SmallVec;
+use twinarrow_column::{Column, Storage, ViewWords};
+use twinarrow_device::{Device, Result};
+use twinarrow_ir::{Native, Scalar, Text, Type, V, Wide, with_width};
+
+use super::simd::vectorised;
+use super::{TILE, bits};
+use crate::program::read::Addresses;
+use crate::program::{Part, Program};
+
+/// The columns that a program reads, by slot.
+pub struct Sources(pub SmallVec<[Reader; 2]>);
+
+impl Sources {
+    pub fn bind(program: &Program, inputs: &[Column]) -> Result<Self> {
+        Ok(Self(program.bind(inputs, Device::Cpu)?.into_iter().map(Reader::new).collect()))
+    }
+}
+
+pub struct Reader {
+    pub column: Column,
+    pub chunks: SmallVec<[ChunkReader; 1]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ChunkReader {
+    pub at: Addresses<V<Native, u64>>,
+    /// Heap buffers of earlier chunks. A moved view counts them, since its new column lists them all.
+    earlier_buffers: u64,
+}
+
+/// Which rows to load.
+pub enum Rows<'a> {
+    /// Consecutive rows of one chunk.
+    Range { chunk: usize, start: usize, len: usize },
+    /// Some of them.
+    Selected { chunk: usize, start: usize, positions: &'a [u16] },
+    /// Any rows of the column.
+    Indexed(&'a [u64]),
+}
+
+impl Reader {
+    fn new(column: Column) -> Self {
+        let storage = column.storage();
+        let reader = |chunk| ChunkReader { at: Addresses::of(chunk, storage).map(V::lit), earlier_buffers: 0 };
+        let mut chunks: SmallVec<[_; 1]> = column.chunks().iter().map(reader).collect();
+        if storage == Storage::Views && chunks.len() > 1 {
+            chunks.iter_mut().zip(column.view_buffers().1).for_each(|(chunk, count)| chunk.earlier_buffers = count);
+        }
+        Self { column, chunks }
+    }
+
+    /// Loads `part` into the `targets`, or points the first at the column itself.
+    ///
+    /// # Safety
+    /// Each target must have room for a tile of words, and a range must lie in its chunk.
+    pub unsafe fn load(&self, part: Part, rows: Rows, targets: &mut [*mut u8; 2]) {
+        let (slots, column_len) = (*targets, self.column.len() as u64);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match rows {
+                Rows::Range { chunk, start, len } => {
+                    let chunk = self.chunks[chunk];
+                    let at = chunk.at.map(V::get);
+                    let words = std::slice::from_raw_parts_mut(slots[0].cast::<u64>(), TILE / 64);
+                    match part {
+                        Part::Validity if at.validity == 0 => words.fill(u64::MAX),
+                        Part::Validity => bits::read(at.validity, at.first_validity_bit as usize + start, len, words),
+                        Part::Stored(Storage::Bits) => {
+                            bits::read(at.values, at.first_value_bit as usize + start, len, words);
+                        }
+                        Part::Stored(Storage::Fixed(element)) => {
+                            targets[0] = (at.values as *mut u8).add(start * element.bytes());
+                        }
+                        _ => gather(part, len, slots, move |row| Some((chunk, start + row))),
+                    }
+                }
+                Rows::Selected { chunk, start, positions } => {
+                    let chunk = self.chunks[chunk];
+                    let row = move |row: usize| Some((chunk, start + usize::from(*positions.get_unchecked(row))));
+                    gather(part, positions.len(), slots, row);
+                }
+                Rows::Indexed(indices) if let [chunk] = self.chunks[..] => {
+                    gather(part, indices.len(), slots, move |row| {
+                        let index = *indices.get_unchecked(row);
+                        (index < column_len).then_some((chunk, index as usize))
+                    });
+                }
+                Rows::Indexed(indices) => gather(part, indices.len(), slots, move |row| {
+                    let (chunk, row) =
+                        (indices[row] < column_len).then(|| self.column.locate(indices[row] as usize))?;
+                    Some((self.chunks[chunk], row))
+                }),
+            }
+        }
+    }
+}
+
+/// Loads `len` rows from where `place` says, and zeros where it says nowhere.
+///
+/// # Safety
+/// As for [`Reader::load`].
+unsafe fn gather(
+    part: Part,
+    len: usize,
+    [first, second]: [*mut u8; 2],
+    place: impl Fn(usize) -> Option<(ChunkReader, usize)> + Copy,
+) {
+    type Row = V<Native, u64>;
+    macro_rules! each {
+        (|$chunk:ident, $row:ident| $read:expr, |$index:ident, $value:pat_param| $write:expr) => {
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for $index in 0..len {
+                        let $value = place($index).map_or_else(Default::default, |($chunk, row)| {
+                            let $row = Row::lit(row as u64);
+                            $read
+                        });
+                        // SAFETY: the caller's promise.
+                        unsafe { $write };
+                    }
+                },
+            )
+        };
+    }
+    macro_rules! booleans {
+        (|$chunk:ident, $row:ident| $read:expr) => {{
+            let mut bytes = [0u8; TILE];
+            let staged = bytes.as_mut_ptr();
+            each!(|$chunk, $row| $read, |index, value| staged.cast::<bool>().add(index).write(value));
+            // SAFETY: the caller's promise.
+            bits::pack(&bytes, len, unsafe { std::slice::from_raw_parts_mut(first.cast(), TILE / 64) });
+        }};
+    }
+    macro_rules! pairs {
+        (|$chunk:ident, $row:ident| $read:expr) => {
+            each!(|$chunk, $row| $read, |index, (a, b)| (put::<u64>(first, index, a), put::<u64>(second, index, b)))
+        };
+    }
+    let words = |value: Wide<Native>| (value.low.get(), value.high.get());
+    let span = |text: Text<Native>| (text.address().get(), text.len().get());
+    match part {
+        Part::Validity => {
+            booleans!(|chunk, row| chunk.at.validity.get() == 0 || chunk.at.is_valid_if(V::lit(true), row, 0).get())
+        }
+        Part::Stored(Storage::Bits) => booleans!(|chunk, row| chunk.at.boolean_if(V::lit(true), row, 0).get()),
+        Part::Stored(Storage::Fixed(element)) => with_width!(element, T => {
+            each!(|chunk, row| chunk.at.fixed::<T>(row).get(), |index, value| put::<T>(first, index, value))
+        }),
+        Part::Stored(Storage::Views) => {
+            pairs!(|chunk, row| words(ViewWords(chunk.at.wide(row)).after(V::lit(chunk.earlier_buffers))));
+        }
+        Part::Stored(_) => pairs!(|chunk, row| words(chunk.at.wide(row))),
+        Part::Text(Storage::Views) => pairs!(|chunk, row| span(chunk.at.text(Storage::Views, row))),
+        Part::Text(Storage::Offsets(Type::I32)) => {
+            pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I32), row)));
+        }
+        Part::Text(_) => pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I64), row))),
+    }
+}
+
+#[inline(always)]
+unsafe fn put<T: Scalar>(lane: *mut u8, index: usize, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe { lane.cast::<T>().add(index).write(value) }
+}

@@ -1,0 +1,44 @@
+//! Shares numbered parts of a job among the thread pool.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+/// Rows in a part: enough to repay waking a thread, and few enough that threads finish together.
+const MORSEL: usize = 64 << 10;
+
+/// How many parts `rows` rows make.
+pub fn morsel_count(rows: usize) -> usize {
+    rows.div_ceil(MORSEL)
+}
+
+/// The rows of one part.
+pub fn morsel(part: usize, rows: usize) -> Range<usize> {
+    part * MORSEL..rows.min((part + 1) * MORSEL)
+}
+
+/// The parts that nobody has taken. Each worker gets its own in ascending order.
+pub struct Unclaimed {
+    next: AtomicUsize,
+    count: usize,
+}
+
+impl Iterator for &Unclaimed {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&part| part < self.count)
+    }
+}
+
+/// Runs one or more workers until `count` parts are done. A job of one part stays on this thread.
+pub fn share<R: Send>(count: usize, worker: impl Fn(&Unclaimed) -> R + Sync) -> SmallVec<[R; 1]> {
+    let parts = Unclaimed { next: AtomicUsize::new(0), count };
+    if count <= 1 {
+        return smallvec![worker(&parts)];
+    }
+    let workers = rayon::current_num_threads().min(count);
+    (0..workers).into_par_iter().with_max_len(1).map(|_| worker(&parts)).collect::<Vec<_>>().into()
+}

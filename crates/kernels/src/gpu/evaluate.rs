@@ -1,0 +1,156 @@
+//! Traces a program's steps for a thread's rows.
+
+use twinarrow_column::Storage;
+use twinarrow_ir::gpu::{Val, Variable};
+use twinarrow_ir::kernel::{Unary, Value};
+use twinarrow_ir::{Machine, SUBGROUP, Scalar, Trace, Type, V, with_number, with_width};
+
+use super::{Rows, TracedInputs};
+use crate::program::read::Addresses;
+use crate::program::{Instruction, Lane, Logic, Part, Step};
+
+/// One row's lanes. They are kept as unsigned integers, which no device alters in passing.
+pub struct Row {
+    pub number: Val<u64>,
+    /// Whether the row exists and no filter has dropped it.
+    pub live: Val<bool>,
+    values: Vec<Option<Value>>,
+}
+
+impl Row {
+    /// A lane, as any type of its size.
+    pub fn get<T: Scalar>(&self, lane: Lane) -> Val<T> {
+        V(self.typed(lane.reinterpret(T::TYPE)))
+    }
+
+    /// Any lane as a bit pattern.
+    pub fn word(&self, lane: Lane) -> Val<u64> {
+        match lane.element {
+            Type::Bool => self.get::<bool>(lane).count(),
+            element => with_width!(element, T => self.get::<T>(lane).cast()),
+        }
+    }
+
+    fn typed(&self, lane: Lane) -> Value {
+        let value = self.values[lane.id as usize].expect("the lane was asked for");
+        reinterpret(value, lane.element.unsigned(), lane.element)
+    }
+}
+
+fn reinterpret(value: Value, from: Type, to: Type) -> Value {
+    if from == Type::Bool || to == Type::Bool {
+        return value;
+    }
+    with_number!(from, T => with_number!(to, U => {
+        Trace::unary::<T, U>(Unary::Reinterpret, value, |bits| U::from_word(bits.to_word()))
+    }))
+}
+
+impl TracedInputs {
+    /// Runs the program on `rows`, with its checks and filters, as far as `lanes` need.
+    pub fn evaluate(&self, rows: &Rows, lanes: impl IntoIterator<Item = Lane>) -> Vec<Row> {
+        self.trace(self.program.needed(lanes, true), rows)
+    }
+
+    /// Computes `lanes` for any one row, without checks. Filters yield their mask but skip nothing.
+    pub fn peek(&self, row: Val<u64>, lanes: impl IntoIterator<Item = Lane>) -> Row {
+        let mut instructions: Vec<Instruction> = self.program.needed(lanes, false).into_iter().cloned().collect();
+        instructions.iter_mut().for_each(Instruction::disarm_filter);
+        self.trace(instructions.iter().collect(), &Rows::at(row, self.rows)).remove(0)
+    }
+
+    fn trace(&self, mut instructions: Vec<&Instruction>, rows: &Rows) -> Vec<Row> {
+        // Loads go first, as far as filters allow, so that they are all in flight before one is used.
+        for stage in instructions.split_mut(|instruction| matches!(instruction.step, Step::Filter(_))) {
+            stage.sort_by_key(|instruction| !matches!(instruction.step, Step::Load { index: None, .. }));
+        }
+        let start =
+            |(step, &live)| Row { number: rows.number(step), live, values: vec![None; self.program.lane_count] };
+        let mut traced: Vec<Row> = rows.present.iter().enumerate().map(start).collect();
+        for Instruction { step, results } in instructions {
+            for (index, row) in traced.iter_mut().enumerate() {
+                let values = self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP / 8)));
+                results.iter().zip(values).for_each(|(lane, value)| row.values[lane.id as usize] = Some(value));
+            }
+        }
+        traced
+    }
+
+    /// `bit_place` is the row as the thread's first, and a number of bitmap bytes beyond it.
+    fn step(&self, step: &Step, results: &[Lane], row: &mut Row, bit_place: (Val<u64>, u64)) -> Vec<Value> {
+        let narrowed = |word: Val<u64>| match results[0].element {
+            Type::Bool => word.ne(0).0,
+            element => with_width!(element, T => word.cast::<T>().0),
+        };
+        let source = |source| self.sources[self.program.slot(source)];
+        match *step {
+            Step::Constant(bits, _) => vec![narrowed(V::lit(bits))],
+            Step::Literal(index) => vec![narrowed(self.literals[index])],
+            Step::Row => vec![row.number.0],
+            Step::Length(column) => vec![source(column).1.0],
+            Step::Address(column) => vec![source(column).0.values.0],
+            Step::Load { source: column, part, index: None } => {
+                load(source(column).0, part, row.live, row.number, bit_place)
+            }
+            Step::Load { source: column, part, index: Some(index) } => {
+                let ((column, len), index) = (source(column), row.get::<u64>(index));
+                load(column, part, row.live & index.lt(len), index, (index, 0))
+            }
+            Step::Logic(logic, a, b) => {
+                let (a, b) = (row.get::<bool>(a), row.get::<bool>(b));
+                let result = match logic {
+                    Logic::And => a & b,
+                    Logic::Or => a | b,
+                    Logic::Xor => a ^ b,
+                };
+                vec![result.0]
+            }
+            Step::Select { condition, then, otherwise } => with_width!(then.element, T => {
+                vec![row.get::<bool>(condition).select(row.get::<T>(then), row.get::<T>(otherwise)).0]
+            }),
+            Step::Apply(function, ref arguments) => {
+                let values = function.trace(&arguments.iter().map(|&lane| row.typed(lane)).collect::<Vec<_>>());
+                let stored = |(value, lane): (Value, &Lane)| reinterpret(value, lane.element, lane.element.unsigned());
+                values.into_iter().zip(results).map(stored).collect()
+            }
+            Step::Check(check, failed) => {
+                (row.live & row.get::<bool>(failed)).then(|| self.report(check, row.number));
+                Vec::new()
+            }
+            Step::Filter(keep) => {
+                row.live = row.live & row.get::<bool>(keep);
+                vec![row.live.0]
+            }
+        }
+    }
+}
+
+/// Reads a row if `wanted`, and yields zeros if not.
+fn load(
+    column: Addresses<Val<u64>>,
+    part: Part,
+    wanted: Val<bool>,
+    row: Val<u64>,
+    (bit_row, bytes_on): (Val<u64>, u64),
+) -> Vec<Value> {
+    let pair = |read: &dyn Fn() -> [Val<u64>; 2]| {
+        let words = [Variable::<u64>::new(0), Variable::<u64>::new(0)];
+        wanted.then(|| words.iter().zip(read()).for_each(|(word, value)| word.set(value)));
+        words.iter().map(|word| word.get().0).collect()
+    };
+    match part {
+        Part::Validity => vec![column.is_valid_if(wanted, bit_row, bytes_on).0],
+        Part::Stored(Storage::Bits) => vec![column.boolean_if(wanted, bit_row, bytes_on).0],
+        Part::Stored(Storage::Fixed(element)) => {
+            with_width!(element, T => vec![wanted.choose(|| column.fixed::<T>(row), || V::lit(0)).0])
+        }
+        Part::Stored(_) => pair(&|| {
+            let value = column.wide(row);
+            [value.low, value.high]
+        }),
+        Part::Text(storage) => pair(&|| {
+            let text = column.text(storage, row);
+            [text.address(), text.len()]
+        }),
+    }
+}

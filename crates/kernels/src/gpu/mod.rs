@@ -1,0 +1,9 @@
+//! Traces programs into GPU kernels.
+
+mod evaluate;
+mod inputs;
+mod rows;
+
+pub(crate) use evaluate::Row;
+pub(crate) use inputs::{Inputs, TracedInputs};
+pub(crate) use rows::{Rows, rows_per_thread};

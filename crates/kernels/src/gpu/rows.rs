@@ -1,0 +1,50 @@
+//! Which rows a thread takes.
+
+use twinarrow_ir::SUBGROUP;
+use twinarrow_ir::gpu::{self, Val};
+
+use crate::program::{Program, Step};
+
+/// Some rows, a subgroup's width apart, so that a subgroup covers one run and each ballot is a word of a bitmap.
+#[derive(Clone)]
+pub struct Rows {
+    pub first: Val<u64>,
+    /// Whether each is within the input.
+    pub present: Vec<Val<bool>>,
+}
+
+impl Rows {
+    /// Any one row, which need not be among the first `len`.
+    pub fn at(row: Val<u64>, len: Val<u64>) -> Self {
+        Self { first: row, present: vec![row.lt(len)] }
+    }
+
+    /// Gives each thread of the launch `count` of the first `len` rows at a time. Subgroups stay together.
+    pub fn for_each(len: Val<u64>, count: u32, mut body: impl FnMut(Self)) {
+        let tile = u64::from(gpu::threads() * count);
+        gpu::for_each_group((len + (tile - 1)) / tile, |index| {
+            let remaining = (len - index * tile).min(tile).cast::<u32>();
+            let offset = gpu::subgroup() * (SUBGROUP * count) + gpu::lane();
+            let present = (0..count).map(|step| (offset + step * SUBGROUP).lt(remaining)).collect();
+            body(Self { first: index * tile + offset.cast::<u64>(), present });
+        });
+    }
+
+    /// The number of one of the rows.
+    pub fn number(&self, step: usize) -> Val<u64> {
+        self.first + step as u64 * u64::from(SUBGROUP)
+    }
+}
+
+/// How many rows a thread should take at once: enough loads in flight to fill the memory bus, within reason for
+/// registers and compile time.
+pub fn rows_per_thread(program: &Program) -> u32 {
+    let loads = program.instructions.iter().filter(|instruction| matches!(instruction.step, Step::Load { .. }));
+    let bytes: usize = loads.flat_map(|load| &load.results).map(|lane| lane.element.bytes()).sum();
+    match (bytes, program.instructions.len()) {
+        (..=12, ..=24) => 8,
+        (..=32, ..=48) => 4,
+        (_, ..=96) => 2,
+        _ => 1,
+    }
+}
