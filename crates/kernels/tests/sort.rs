@@ -312,6 +312,8 @@ fn any_distribution_sorts() {
     for len in [MEDIUM, LARGE] {
         let mut cases = distributions.map(|distribution| draw(15, len, distribution)).to_vec();
         cases.push((0..len as u64).map(|row| row / 3 * 0x1234_5678_9abd).collect());
+        cases.push((0..len as u64).collect());
+        cases.push((0..len as u64).map(|row| row % (1 << 16)).collect());
         cases.push(vec![7; len]);
         for sample in cases.into_iter().map(Sample::ints::<UInt64Type>) {
             assert_sorts_by(&[(&sample, ORDERS[0])]);
@@ -332,6 +334,7 @@ fn strings_sort_by_their_bytes() {
 #[test]
 fn strings_sort_past_long_shared_prefixes() {
     assert_sorts(Sample::texts::<BinaryViewArray>(tangled_texts(2000, &[b'x'; 203], 40)));
+    assert_sorts(Sample::texts::<BinaryArray>(tangled_texts(LARGE, &[b'x'; 31], 9)));
     let mut staircase = draw(16, 2000, |random| vec![b'x'; random.random_range(..400usize)]);
     staircase[77] = vec![b'x'; 1 << 20];
     assert_sorts(Sample::texts::<BinaryArray>(staircase));

@@ -5,8 +5,9 @@ use twinarrow_column::{Chunk, Column, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::{Type, V};
 
+use super::keys::Keys;
 use super::parts::Part;
-use super::{SortKey, cpu, parts_of};
+use super::{SortKey, cpu};
 
 /// Ranking is done on the host, so it pays only if each value is used about this often.
 const ROWS_PER_VALUE: usize = 64;
@@ -28,7 +29,8 @@ pub fn with_ranks(column: &Column) -> Result<Column> {
 
 /// Equal values, which a dictionary may hold, get one rank, and nulls stay null.
 fn dense_ranks(values: &Column) -> Result<Column> {
-    let parts = parts_of(&[SortKey { column: values.clone(), descending: false, nulls_first: false }], Device::Cpu)?;
+    let key = SortKey { column: values.clone(), descending: false, nulls_first: false };
+    let parts = Keys::new(&[key], Device::Cpu)?.parts()?;
     let readers: Vec<_> = parts.iter().map(Part::on_host).collect();
     let mut ranks = vec![0u64; values.len()];
     for pair in cpu::sort(&parts, values.len())?.host().typed_data::<u64>().windows(2) {

@@ -1,25 +1,23 @@
 //! Stable sorts.
 //!
-//! Row programs turn the key columns into [fields](fields), measure their [ranges](range) and [pack](pack) them into
-//! a few [parts](parts), the same way for every device. Only the sort of those parts differs between the CPU and a GPU.
+//! Row programs turn the key columns into [`fields`], measure their [ranges](range) and [`pack`] them into
+//! a few [`parts`], the same way for every device. Only the sort of those parts differs between the CPU and a GPU.
 
 mod cpu;
 mod dictionary;
 mod fields;
 mod gpu;
+mod keys;
 mod pack;
 mod parts;
+mod presorted;
 mod range;
 
 use arrow_schema::DataType;
-use fields::KeyLanes;
-use pack::Packing;
+use keys::Keys;
 use parts::Part;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Error, Result};
-
-use crate::Memo;
-use crate::program::{Builder, Shape};
 
 /// A column to sort by.
 #[derive(Clone, Debug)]
@@ -39,10 +37,10 @@ pub fn sort_indices(keys: &[SortKey], device: Device) -> Result<Column> {
     if let Some(SortKey { column, .. }) = keys.iter().find(|key| key.column.len() != len) {
         return Err(Error::Invalid(format!("sort keys have unequal lengths: {len} and {}", column.len())));
     }
-    let parts = parts_of(keys, device)?;
+    let keys = Keys::new(keys, device)?;
     let rows = match device {
-        Device::Cpu => cpu::sort(&parts, len)?,
-        Device::Gpu(gpu) => gpu::sort(gpu, &parts, len)?,
+        Device::Cpu => presorted::order(&keys)?.map_or_else(|| cpu::sort(&keys.parts()?, len), Ok)?,
+        Device::Gpu(gpu) => gpu::sort(gpu, &keys.parts()?, len)?,
     };
     Column::from_buffer(DataType::UInt64, len, rows)
 }
@@ -55,22 +53,4 @@ pub fn sort_pairs(keys: Buffer, len: usize, bits: u32) -> Result<Buffer> {
         Device::Cpu => cpu::sort(&parts, len),
         Device::Gpu(gpu) => gpu::sort_without_waiting(gpu, &parts, len),
     }
-}
-
-fn parts_of(keys: &[SortKey], device: Device) -> Result<Vec<Part>> {
-    let inputs = keys.iter().map(|key| dictionary::with_ranks(&key.column)?.to(device)).collect::<Result<Vec<_>>>()?;
-    static UNMEASURED: Memo<Packing> = Memo::new();
-    let shapes = inputs.iter().zip(keys).map(|(input, key)| (Shape::from(input), key.descending, key.nulls_first));
-    let prepare = || {
-        let (builder, lanes) = read(&inputs, &vec![0; inputs.len()]);
-        Ok(Packing::new(builder, keys, &lanes, &range::widest(&lanes)))
-    };
-    UNMEASURED.get(&shapes.collect::<Vec<_>>(), prepare)?.run(&inputs, device)
-}
-
-/// A program that reads each input as a key, less as many leading bytes as `skipped` says.
-fn read(inputs: &[Column], skipped: &[u64]) -> (Builder, Vec<KeyLanes>) {
-    let mut builder = Builder::new(inputs.iter().map(Shape::from));
-    let lanes = skipped.iter().enumerate().map(|(input, &bytes)| KeyLanes::read(&mut builder, input, bytes)).collect();
-    (builder, lanes)
 }

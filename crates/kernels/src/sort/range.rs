@@ -1,6 +1,14 @@
 //! What the values of a key's fields really span.
 
-use super::fields::{Field, KeyLanes};
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Result};
+use twinarrow_ir::{Machine, V};
+
+use super::fields::{Field, HEAD_BYTES, KeyLanes};
+use super::parts::shared_prefix;
+use crate::program::{Builder, Lane, Shape, Source, Vector};
+use crate::{Aggregation, Measure, Statistic, row};
 
 /// The words of a field, in the rows where its key is present.
 #[derive(Clone, Copy)]
@@ -24,4 +32,62 @@ impl Range {
 pub fn widest(keys: &[KeyLanes]) -> Vec<Vec<Range>> {
     let range = |field: &Field| Range { greatest: u64::MAX >> (64 - field.bits), ..Range::CONSTANT };
     keys.iter().map(|key| key.fields.iter().map(range).collect()).collect()
+}
+
+/// For each field of each key, the range that its rows span, found in one pass.
+pub fn measure(mut builder: Builder, keys: &[KeyLanes], inputs: &[Column]) -> Result<Vec<Vec<Range>>> {
+    let mut lanes = Vec::new();
+    for key in keys {
+        for field in &key.fields {
+            lanes.extend(builder.apply::<3>(row!(extents), &[field.word, key.present]));
+        }
+    }
+    let maxima = maxima(builder, &lanes, inputs)?;
+    let mut ranges = maxima.as_chunks().0.iter().map(|&[greatest, inverted_least, from_lowest_bit]| {
+        let range = Range { least: !inverted_least, greatest, shift: from_lowest_bit.trailing_zeros() };
+        if range.least < range.greatest { range } else { Range { least: greatest, shift: 0, ..range } }
+    });
+    Ok(keys.iter().map(|key| ranges.by_ref().take(key.fields.len()).collect()).collect())
+}
+
+/// How many leading bytes to leave out of a key with these ranges: the prefix that all its strings share, if that
+/// would otherwise fill the words of long ones.
+pub fn idle_prefix(key: &KeyLanes, ranges: &[Range], input: &Column) -> Result<u64> {
+    let (first_word, lengths) = (ranges[0], ranges[ranges.len() - 1]);
+    if key.text.is_none() || first_word.steps() > 0 || lengths.greatest <= HEAD_BYTES {
+        return Ok(0);
+    }
+    let inputs = std::slice::from_ref(input);
+    let mut builder = Builder::new([Shape::from(input)]);
+    let (own, row) = (builder.decoded(Source::Input(0), None), builder.row());
+    let valid_row = builder.or_zero(own.valid, row);
+    let last_valid_row = maxima(builder.clone(), &[valid_row], inputs)?[0];
+    let (last_valid_row, shortest) = (builder.literal(last_valid_row), builder.literal(lengths.least));
+    let other = builder.decoded(Source::Input(0), Some(last_valid_row));
+    let arguments = [&own.form.lanes()[..], &other.form.lanes(), &[shortest]].concat();
+    let shared = builder.map(row!(shared_prefix), &arguments);
+    let [_, inverted, _] = builder.apply(row!(extents), &[shared, own.valid]);
+    Ok(!maxima(builder, &[inverted], inputs)?[0])
+}
+
+/// Words whose maxima give a range: the word, its inverse, and ones from its lowest set bit up. Zeros if it is absent.
+#[inline(always)]
+fn extents<M: Machine>(word: V<M, u64>, present: V<M, bool>) -> (V<M, u64>, V<M, u64>, V<M, u64>) {
+    (present.select(word, 0), present.select(!word, 0), present.select(word | -word, 0))
+}
+
+/// The greatest value of each `u64` lane. There must be a row.
+fn maxima(builder: Builder, lanes: &[Lane], inputs: &[Column]) -> Result<Vec<u64>> {
+    let measure = |&lane: &Lane| Measure {
+        statistic: Statistic::Max,
+        input: Vector::plain(DataType::UInt64, lane, Lane::TRUE),
+        skip_nulls: true,
+        min_count: 0,
+    };
+    let aggregation = Aggregation::new(builder, Vec::new(), lanes.iter().map(measure).collect(), inputs[0].device())?;
+    let only_value = |column: &Column| {
+        let column = column.to(Device::Cpu)?;
+        Ok(column.chunks()[0].values.host().typed_data::<u64>()[column.chunks()[0].offset])
+    };
+    aggregation.run(inputs, inputs[0].len())?.iter().map(only_value).collect()
 }

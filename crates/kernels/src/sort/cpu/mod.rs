@@ -29,9 +29,11 @@ pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
     Ok(rows)
 }
 
+/// A fresh host buffer, to be filled.
+///
 /// # Safety
 /// Nothing else may use the buffer, which must be aligned and outlive the slice.
-unsafe fn words_of<'a>(buffer: &Buffer) -> &'a mut [u64] {
+pub unsafe fn words_of<'a>(buffer: &Buffer) -> &'a mut [u64] {
     // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts_mut(buffer.address() as *mut u64, buffer.len() / 8) }
 }
@@ -78,8 +80,10 @@ impl<'a> Run<'a> {
             rayon::join(|| tied.refine(windows, next), sides);
             return;
         }
-        windows.prefetch_ties(self.items, next);
-        while let Some(untied) = self.items.windows(2).position(|pair| window(&pair[0]) == window(&pair[1])) {
+        let first_tie = |items: &[u64]| items.windows(2).position(|pair| window(&pair[0]) == window(&pair[1]));
+        self.split_off(first_tie(self.items).unwrap_or(self.items.len())).finish(windows);
+        windows.prefetch_ties(self.items, self.spare, next);
+        while let Some(untied) = first_tie(self.items) {
             self.split_off(untied).finish(windows);
             let tied = self.items.iter().take_while(|item| window(item) == window(&self.items[0])).count();
             self.split_off(tied).refine(windows, next);

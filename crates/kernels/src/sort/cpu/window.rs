@@ -101,15 +101,17 @@ impl<'a> Windows<'a> {
     }
 
     /// Touches the keys of all tied items at once. Taken run by run, their cache misses would not overlap.
-    pub fn prefetch_ties(&self, items: &[u64], cursor: Cursor) {
-        let reader = self.readers[cursor.part];
-        let mut touched = 0;
+    pub fn prefetch_ties(&self, items: &[u64], spare: &mut [u64], cursor: Cursor) {
+        let (mut tied, mut ties_previous) = (0, false);
+        // Listing them takes no branch, since a wrong guess would also cut the overlap short.
         for pair in items.windows(2) {
-            if (pair[0] ^ pair[1]) >> self.row_bits == 0 {
-                touched ^= (reader.head(V(self.row(pair[0]))) ^ reader.head(V(self.row(pair[1])))).get();
-            }
+            let ties_next = (pair[0] ^ pair[1]) >> self.row_bits == 0;
+            spare[tied] = pair[0];
+            tied += usize::from(ties_previous | ties_next);
+            ties_previous = ties_next;
         }
-        std::hint::black_box(touched);
+        let reader = self.readers[cursor.part];
+        std::hint::black_box(spare[..tied].iter().fold(0, |sum, &item| sum ^ reader.head(V(self.row(item))).get()));
     }
 
     /// The shift that brings a word's bits from `cursor` on to the top, and where that window ends.
