@@ -1,0 +1,73 @@
+//! Expressions as text.
+
+use std::fmt;
+
+use arrow_cast::display::array_value_to_string;
+use twinarrow_functions::{OptionValue, Scalar, TypeName};
+
+use super::{Expr, Fold, Term};
+
+/// Longer arguments are elided. Written out, an expression that shares its parts can be exponentially long.
+const LONGEST_ARGUMENT: usize = 200;
+
+const OPERATORS: [(&str, &str); 12] = [
+    ("add_checked", "+"),
+    ("subtract_checked", "-"),
+    ("multiply_checked", "*"),
+    ("divide_checked", "/"),
+    ("equal", "=="),
+    ("not_equal", "!="),
+    ("less", "<"),
+    ("less_equal", "<="),
+    ("greater", ">"),
+    ("greater_equal", ">="),
+    ("and_kleene", "&"),
+    ("or_kleene", "|"),
+];
+
+impl fmt::Display for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Fold::new().run(self, text))
+    }
+}
+
+impl fmt::Debug for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.column() == Some(self.name()) { write!(f, "{self}") } else { write!(f, "{} = {self}", self.name()) }
+    }
+}
+
+fn text(expr: &Expr, mut arguments: Vec<String>) -> String {
+    arguments.iter_mut().filter(|text| text.len() > LONGEST_ARGUMENT).for_each(|text| *text = "...".into());
+    match expr.term() {
+        Term::Column(name) => name.to_string(),
+        Term::Literal(value) | Term::Weak(value) => literal(value),
+        Term::Derived(id) => format!("${id}"),
+        Term::Call(function, options) => match OPERATORS.iter().find(|(name, _)| *name == function.name) {
+            Some((_, symbol)) => format!("({} {symbol} {})", arguments[0], arguments[1]),
+            None => {
+                arguments.extend(options.iter().map(|(name, value)| format!("{name}={}", option(value))));
+                format!("{}({})", function.name, arguments.join(", "))
+            }
+        },
+    }
+}
+
+fn literal(value: &Scalar) -> String {
+    match value.to_arrow().ok().and_then(|array| array_value_to_string(&array, 0).ok()) {
+        _ if value.value().is_none() => "null".into(),
+        Some(text) if value.data_type().is_string() => format!("{text:?}"),
+        Some(text) => text,
+        None => format!("<{}>", TypeName(value.data_type())),
+    }
+}
+
+fn option(value: &OptionValue) -> String {
+    match value {
+        OptionValue::Bool(flag) => flag.to_string(),
+        OptionValue::Int(number) => number.to_string(),
+        OptionValue::Text(text) => text.to_string(),
+        OptionValue::Type(data_type) => TypeName(data_type).to_string(),
+        OptionValue::SortKeys(keys) => format!("{keys:?}"),
+    }
+}

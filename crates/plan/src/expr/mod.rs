@@ -1,0 +1,195 @@
+//! Expressions over named columns.
+
+mod display;
+mod fold;
+mod methods;
+
+use std::sync::Arc;
+
+use twinarrow_device::{Error, Result};
+use twinarrow_functions::{Function, Kind, Options, Scalar, lookup};
+
+pub(crate) use fold::Fold;
+pub use methods::{Then, When, cast_options, when};
+
+/// A computation on columns, and the name of its result. Cloning shares it, and what is shared is computed once.
+#[derive(Clone)]
+pub struct Expr {
+    node: Arc<Node>,
+    name: Arc<str>,
+}
+
+struct Node {
+    term: Term,
+    arguments: Vec<Expr>,
+    reach: Reach,
+}
+
+#[derive(Clone)]
+pub(crate) enum Term {
+    Column(Arc<str>),
+    Literal(Scalar),
+    Weak(Scalar),
+    Call(&'static Function, Options),
+    /// The result of a [`Derived`](crate::stage::Derived) call.
+    Derived(usize),
+}
+
+/// What an expression holds anywhere within it, so that asking takes no walk.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reach {
+    /// Whether it has a value for each row: a column that no aggregate encloses.
+    pub rows: bool,
+    /// How deeply aggregates nest.
+    pub aggregates: usize,
+    /// Whether it calls a function of whole columns.
+    pub whole: bool,
+}
+
+/// The column with this name.
+pub fn col(name: impl Into<Arc<str>>) -> Expr {
+    let name = name.into();
+    Expr::new(Term::Column(name.clone()), Vec::new(), name)
+}
+
+/// A literal that takes the narrowest type that holds it beside another value. [`Expr::typed`] keeps its own.
+pub fn lit(value: impl Into<Scalar>) -> Expr {
+    Expr::new(Term::Weak(value.into()), Vec::new(), "literal".into())
+}
+
+/// The number of rows.
+pub fn len() -> Expr {
+    Expr::builtin("count_all", [], Options::default()).alias("len")
+}
+
+impl Expr {
+    /// A literal of exactly the scalar's type.
+    pub fn typed(value: impl Into<Scalar>) -> Self {
+        Self::new(Term::Literal(value.into()), Vec::new(), "literal".into())
+    }
+
+    /// A call of any registered function, named after its first argument. Types are checked when the plan runs.
+    pub fn apply(function: &'static Function, arguments: Vec<Self>, options: Options) -> Result<Self> {
+        let (name, wanted, given) = (function.name, function.arguments.len(), arguments.len());
+        if wanted != given {
+            return Err(Error::Invalid(format!("Function '{name}' accepts {wanted} arguments but {given} passed")));
+        }
+        let name = arguments.first().map_or_else(|| name.into(), |first| first.name.clone());
+        Ok(Self::new(Term::Call(function, options), arguments, name))
+    }
+
+    /// The registered function `name`, of this expression and then `others`.
+    pub fn call(self, name: &str, others: impl IntoIterator<Item = Self>, options: Options) -> Result<Self> {
+        Self::apply(lookup(name)?, [self].into_iter().chain(others).collect(), options)
+    }
+
+    /// The same values under another name.
+    pub fn alias(self, name: impl Into<Arc<str>>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// The name of its result: its alias, or else that of its leftmost column.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it has one value for a whole table, as an aggregate or a literal does.
+    pub fn is_scalar(&self) -> bool {
+        !self.reach().rows
+    }
+
+    /// The names of its fields if it gives a struct, as `min_max` does.
+    pub fn fields(&self) -> &'static [&'static str] {
+        self.function().map_or(&[], |(function, _)| function.fields)
+    }
+
+    /// The names of the columns that it gives a table: its own, or `name.field` for each field of a struct.
+    pub fn column_names(&self) -> Vec<String> {
+        match self.fields() {
+            [] => vec![self.name.to_string()],
+            fields => fields.iter().map(|field| format!("{}.{field}", self.name)).collect(),
+        }
+    }
+
+    fn new(term: Term, arguments: Vec<Self>, name: Arc<str>) -> Self {
+        let mut reach = Reach::of(&arguments);
+        match &term {
+            Term::Column(_) => reach.rows = true,
+            Term::Call(function, _) => match function.kind() {
+                Kind::Rows => {}
+                Kind::Aggregate => reach = Reach { rows: false, aggregates: reach.aggregates + 1, ..reach },
+                Kind::Whole => reach = Reach { rows: true, whole: true, ..reach },
+            },
+            Term::Literal(_) | Term::Weak(_) | Term::Derived(_) => {}
+        }
+        Self { node: Arc::new(Node { term, arguments, reach }), name }
+    }
+
+    fn builtin<const N: usize>(name: &str, arguments: [Self; N], options: Options) -> Self {
+        let call = lookup(name).and_then(|function| Self::apply(function, arguments.into(), options));
+        call.expect("the registry has the functions that have methods")
+    }
+
+    pub(crate) fn derived(id: usize) -> Self {
+        Self::new(Term::Derived(id), Vec::new(), format!("${id}").into())
+    }
+
+    pub(crate) fn term(&self) -> &Term {
+        &self.node.term
+    }
+
+    pub(crate) fn arguments(&self) -> &[Self] {
+        &self.node.arguments
+    }
+
+    pub(crate) fn reach(&self) -> Reach {
+        self.node.reach
+    }
+
+    pub(crate) fn shared_name(&self) -> Arc<str> {
+        self.name.clone()
+    }
+
+    /// The function at its root, if it is a call.
+    pub(crate) fn function(&self) -> Option<(&'static Function, &Options)> {
+        if let Term::Call(function, options) = self.term() { Some((function, options)) } else { None }
+    }
+
+    /// The name of the column that it is, if it computes nothing.
+    pub(crate) fn column(&self) -> Option<&str> {
+        if let Term::Column(name) = self.term() { Some(name) } else { None }
+    }
+
+    pub(crate) fn with_arguments(&self, arguments: Vec<Self>) -> Self {
+        Self::new(self.term().clone(), arguments, self.name.clone())
+    }
+
+    /// As a column of a table. A column has a type of its own, and fusing it into its readers must not change that.
+    pub(crate) fn into_column(self) -> Self {
+        match self.term() {
+            Term::Weak(value) => Self::typed(value.clone()).alias(self.name),
+            _ => self,
+        }
+    }
+}
+
+impl Reach {
+    pub fn of<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Self {
+        expressions.into_iter().map(Expr::reach).fold(Self::default(), |a, b| Self {
+            rows: a.rows || b.rows,
+            aggregates: a.aggregates.max(b.aggregates),
+            whole: a.whole || b.whole,
+        })
+    }
+}
+
+impl Drop for Node {
+    /// Without recursion, so that a long chain does not overflow the stack.
+    fn drop(&mut self) {
+        while let Some(argument) = self.arguments.pop() {
+            if let Some(mut last_use) = Arc::into_inner(argument.node) {
+                self.arguments.append(&mut last_use.arguments);
+            }
+        }
+    }
+}
