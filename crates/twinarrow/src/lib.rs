@@ -1,1 +1,46 @@
-//! An Arrow compute and query engine whose CPU and GPU back ends return the same bits.
+//! An Arrow compute and query engine whose CPU, CUDA and Metal back ends return the same bits.
+//!
+//! An [`Array`] or a [`Table`] is arrow-rs data on some device. [`call`] runs one of `pyarrow.compute`'s functions
+//! on it, and a [`LazyFrame`] fuses filters, expressions and aggregates into one pass.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow_array::Float64Array;
+//! use twinarrow::{Array, Literal, call};
+//!
+//! let x = Array::new(Arc::new(Float64Array::from(vec![1e100, 1.0, -1e100])))?;
+//! let sum = call("sum", &[&x])?.into_scalar()?;
+//! assert_eq!(sum.get()?, Literal::from(1.0));
+//! # Ok::<(), twinarrow::Error>(())
+//! ```
+//!
+//! Data on a GPU is computed on there. Host data goes to the device that [`with_device`] or `TWINARROW_DEVICE` names,
+//! and stays on the CPU if neither does.
+
+mod argument;
+mod array;
+mod compute;
+mod group_by;
+mod lazy;
+mod scalar;
+mod scope;
+mod selftest;
+mod table;
+
+pub use argument::Argument;
+pub use array::Array;
+pub use compute::{Decimals, Output, apply, call, call_with, device_for};
+pub use group_by::{Aggregation, GroupBy};
+pub use lazy::{LazyFrame, LazyGroupBy, scan_parquet};
+pub use scalar::Scalar;
+pub use scope::{Batch, batch, devices, with_device};
+pub use selftest::{Report, selftest};
+pub use table::Table;
+pub use twinarrow_device::{Device, Error, Placement, Result, add_library_folder, synchronize};
+pub use twinarrow_functions::{
+    Datum, Function, Kind, OptionField, OptionKind, OptionValue, Options, OptionsClass, Scalar as Literal, SortField,
+    TypeName, Value, functions, lookup,
+};
+pub use twinarrow_plan::placement::set_warning_handler;
+pub use twinarrow_plan::{Expr, SortKey, Then, When, cast_options, col, len, lit, when};

@@ -1,0 +1,65 @@
+//! Grouping as `pyarrow.Table.group_by` does it.
+
+use crate::{Error, Expr, Kind, Options, Result, Table, col, lookup};
+
+/// A table and the names of the columns to group it by.
+#[derive(Clone, Debug)]
+pub struct GroupBy {
+    table: Table,
+    keys: Vec<String>,
+}
+
+/// An aggregate function of named columns.
+#[derive(Clone, Debug)]
+pub struct Aggregation {
+    /// The function's arguments: one column, or none for `count_all`.
+    pub columns: Vec<String>,
+    /// The function's name.
+    pub function: String,
+    /// Its options.
+    pub options: Options,
+}
+
+impl From<(&str, &str)> for Aggregation {
+    fn from((column, function): (&str, &str)) -> Self {
+        Self { columns: vec![column.into()], function: function.into(), options: Options::default() }
+    }
+}
+
+impl Table {
+    /// Groups rows whose values in these columns are equal.
+    pub fn group_by(&self, keys: impl IntoIterator<Item: Into<String>>) -> GroupBy {
+        GroupBy { table: self.clone(), keys: keys.into_iter().map(Into::into).collect() }
+    }
+}
+
+impl GroupBy {
+    /// A row for each group, in order of first appearance: its keys, then columns named `column_function`.
+    ///
+    /// A struct gives a column for each field, named `column_function.field`.
+    pub fn aggregate(&self, aggregations: impl IntoIterator<Item: Into<Aggregation>>) -> Result<Table> {
+        let (mut names, mut calls) = (self.keys.clone(), Vec::new());
+        for aggregation in aggregations {
+            let call = aggregation.into().into_call()?;
+            names.extend(call.column_names());
+            calls.push(call);
+        }
+        // pyarrow lets names repeat and a plan does not, so the plan's columns are numbered.
+        let numbered = |(expr, number): (Expr, usize)| expr.alias(number.to_string());
+        let keys = self.keys.iter().map(|key| col(key.as_str())).zip(0..).map(numbered);
+        let calls = calls.into_iter().zip(self.keys.len()..).map(numbered);
+        let result = self.table.lazy().group_by(keys).agg(calls).collect()?;
+        Table::from_arrays(names.into_iter().zip(result.columns()))
+    }
+}
+
+impl Aggregation {
+    fn into_call(self) -> Result<Expr> {
+        let function = lookup(&self.function)?;
+        if function.kind() != Kind::Aggregate {
+            return Err(Error::Invalid(format!("'{}' is not an aggregate function", function.name)));
+        }
+        let name = self.columns.iter().map(String::as_str).chain([function.name]).collect::<Vec<_>>().join("_");
+        Ok(Expr::apply(function, self.columns.into_iter().map(col).collect(), self.options)?.alias(name))
+    }
+}

@@ -1,0 +1,148 @@
+//! Named columns on a device.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
+use twinarrow_column::Column;
+use twinarrow_plan::placement;
+
+use crate::{Argument, Array, Device, Error, Options, Result, SortField, TypeName, call, call_with};
+
+/// Immutable named columns of one length on one device. Cloning and slicing copy no data.
+#[derive(Clone, Debug)]
+pub struct Table(pub(crate) twinarrow_column::Table);
+
+impl Table {
+    /// `batch` on the named device, or on the CPU with no copy.
+    pub fn new(batch: RecordBatch) -> Result<Self> {
+        Self::on_host(batch.schema(), &[batch])?.placed()
+    }
+
+    /// The rows of `batches`, on the CPU and with no copy.
+    pub fn on_host(schema: SchemaRef, batches: &[RecordBatch]) -> Result<Self> {
+        if let Some(batch) = batches.iter().find(|batch| batch.num_columns() != schema.fields().len()) {
+            let (found, wanted) = (batch.num_columns(), schema.fields().len());
+            return Err(Error::Invalid(format!("a batch has {found} columns but the schema has {wanted}")));
+        }
+        let column = |(position, field): (usize, &Arc<arrow_schema::Field>)| {
+            let chunks: Vec<ArrayRef> = batches.iter().map(|batch| batch.column(position).clone()).collect();
+            Column::from_arrow(field.data_type(), &chunks).map_err(|error| match error {
+                Error::NotImplemented(_) => Error::NotImplemented(format!(
+                    "column '{}' has type {}, which is not supported",
+                    field.name(),
+                    TypeName(field.data_type())
+                )),
+                other => other,
+            })
+        };
+        let columns = schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?;
+        twinarrow_column::Table::new(schema, columns, batches.iter().map(RecordBatch::num_rows).sum()).map(Self)
+    }
+
+    /// A table of arrays. If any is on a GPU, the others are copied there.
+    pub fn from_arrays<N: Into<String>>(named: impl IntoIterator<Item = (N, Array)>) -> Result<Self> {
+        let named: Vec<(N, Array)> = named.into_iter().collect();
+        let gpu = named.iter().map(|(_, array)| array.device()).find(|device| *device != Device::Cpu);
+        let moved = named.into_iter().map(|(name, array)| Ok((name, array.to(gpu.unwrap_or(Device::Cpu))?.0)));
+        twinarrow_column::Table::from_columns(moved.collect::<Result<Vec<_>>>()?).map(Self)
+    }
+
+    /// This table where work on it would run: on its GPU, or else on the named device.
+    pub fn placed(&self) -> Result<Self> {
+        self.to(placement::choose([self.device()])?)
+    }
+
+    /// This table on `device`. Nothing is copied if it is there already.
+    pub fn to(&self, device: Device) -> Result<Self> {
+        placement::settled(device, self.0.to(device)).map(Self)
+    }
+
+    /// Where its columns are.
+    pub fn device(&self) -> Device {
+        self.0.device()
+    }
+
+    /// The columns' names and types.
+    pub fn schema(&self) -> &SchemaRef {
+        self.0.schema()
+    }
+
+    /// The number of rows.
+    pub fn num_rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    /// The columns, in the schema's order.
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = Array> + use<'_> {
+        self.0.columns().iter().cloned().map(Array)
+    }
+
+    /// The column with this name.
+    pub fn column(&self, name: &str) -> Result<Array> {
+        self.0.column(name).cloned().map(Array)
+    }
+
+    /// The columns with these names, in this order.
+    pub fn select(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let positions = names.into_iter().map(|name| twinarrow_column::Table::position(self.schema(), name.as_ref()));
+        let positions = positions.collect::<Result<Vec<_>>>()?;
+        let columns = positions.iter().map(|&position| self.0.columns()[position].clone()).collect();
+        twinarrow_column::Table::new(Arc::new(self.schema().project(&positions)?), columns, self.num_rows()).map(Self)
+    }
+
+    /// Up to `len` rows from `offset`.
+    pub fn slice(&self, offset: usize, len: usize) -> Self {
+        Self(self.0.slice(offset, len))
+    }
+
+    /// The rows where `mask` is true.
+    pub fn filter(&self, mask: impl Argument) -> Result<Self> {
+        call("filter", &[self, &mask])?.into_table()
+    }
+
+    /// The rows at `indices`.
+    pub fn take(&self, indices: impl Argument) -> Result<Self> {
+        call("take", &[self, &indices])?.into_table()
+    }
+
+    /// The rows in order. Ties keep the order that they had.
+    pub fn sort_by(&self, keys: Vec<SortField>) -> Result<Self> {
+        let table = self.placed()?;
+        table.take(call_with("sort_indices", &[&table], &Options::default().with("sort_keys", keys))?.into_array()?)
+    }
+
+    /// The rows as host batches, cut wherever a column's chunk ends. On the CPU nothing is copied.
+    pub fn to_batches(&self) -> Result<Vec<RecordBatch>> {
+        let columns = self.0.columns().iter().map(Column::to_arrow).collect::<Result<Vec<_>>>()?;
+        let ends: Vec<Vec<usize>> = columns.iter().map(|chunks| chunk_ends(chunks)).collect();
+        let cuts = Vec::from_iter(BTreeSet::from_iter(ends.iter().flatten().copied().chain([0, self.num_rows()])));
+        let batch = |&[start, end]: &[usize; 2]| {
+            let piece = |(chunks, ends): (&Vec<ArrayRef>, &Vec<usize>)| {
+                let chunk = ends.partition_point(|&chunk_end| chunk_end <= start);
+                chunks[chunk].slice(start - (ends[chunk] - chunks[chunk].len()), end - start)
+            };
+            self.batch(columns.iter().zip(&ends).map(piece).collect(), end - start)
+        };
+        cuts.array_windows().map(batch).collect()
+    }
+
+    /// The rows as one host batch. Several chunks are copied together.
+    pub fn to_arrow(&self) -> Result<RecordBatch> {
+        self.batch(self.columns().map(|column| column.to_arrow()).collect::<Result<_>>()?, self.num_rows())
+    }
+
+    fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(self.schema().clone(), columns, &options)?)
+    }
+}
+
+fn chunk_ends(chunks: &[ArrayRef]) -> Vec<usize> {
+    let advance = |end: &mut usize, chunk: &ArrayRef| {
+        *end += chunk.len();
+        Some(*end)
+    };
+    chunks.iter().scan(0, advance).collect()
+}
