@@ -1,1 +1,52 @@
-//! The native module of the Python package.
+//! The native module of the Python package. It converts arguments and results, and leaves the rest to the facade.
+
+mod array;
+mod convert;
+mod data_type;
+mod device;
+mod error;
+mod expr;
+mod function;
+mod lazy;
+mod operand;
+mod options;
+mod repr;
+mod scalar;
+mod table;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        array::{Array, array},
+        data_type::DataType,
+        device::{Batch, Device, device, devices, selftest, synchronize},
+        expr::{Expr, Then, When, col, len, lit, when},
+        function::{Function, call_function, functions},
+        lazy::{LazyFrame, LazyGroupBy, query, scan_parquet},
+        operand::Operand,
+        scalar::Scalar,
+        table::{GroupBy, Table, table},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        twinarrow::set_warning_handler(crate::error::warn);
+        crate::device::add_nvrtc_folders(module.py())?;
+        crate::function::add_methods(module.py())
+    }
+}
+
+/// A module that something else has imported. No object can be of its classes otherwise.
+fn imported<'py>(py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+    static MODULES: pyo3::sync::PyOnceLock<Py<pyo3::types::PyDict>> = pyo3::sync::PyOnceLock::new();
+    Ok(MODULES.import(py, "sys", "modules")?.get_item(name)?.filter(|module| !module.is_none()))
+}

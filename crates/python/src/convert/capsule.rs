@@ -1,0 +1,112 @@
+//! The Arrow PyCapsule interface, in both directions and without a copy.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::{ArrayRef, StructArray, make_array, new_null_array};
+use arrow_schema::{DataType, Field, Schema};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+use twinarrow::Error;
+
+use super::stream;
+use crate::error::Result;
+
+const SCHEMA: &CStr = c"arrow_schema";
+const ARRAY: &CStr = c"arrow_array";
+const STREAM: &CStr = c"arrow_array_stream";
+
+/// A schema capsule and an array capsule.
+pub type Pair<'py> = (Bound<'py, PyCapsule>, Bound<'py, PyCapsule>);
+
+/// Arrow data as the interface carries it. A table's chunks are struct arrays.
+pub struct Chunked {
+    pub field: Field,
+    pub chunks: Vec<ArrayRef>,
+}
+
+impl From<ArrayRef> for Chunked {
+    fn from(array: ArrayRef) -> Self {
+        Self { field: unnamed(array.data_type()), chunks: vec![array] }
+    }
+}
+
+impl Chunked {
+    pub fn of_array(array: &twinarrow::Array) -> twinarrow::Result<Self> {
+        Ok(Self { field: unnamed(array.data_type()), chunks: array.to_chunks()? })
+    }
+
+    pub fn of_table(table: &twinarrow::Table) -> twinarrow::Result<Self> {
+        let chunks = table.to_batches()?.into_iter().map(|batch| Arc::new(StructArray::from(batch)) as ArrayRef);
+        Ok(Self { field: as_struct(table.schema()), chunks: chunks.collect() })
+    }
+}
+
+/// A schema as the interface carries it.
+pub fn as_struct(schema: &Schema) -> Field {
+    Field::new_struct("", schema.fields().clone(), false).with_metadata(schema.metadata().clone())
+}
+
+pub fn unnamed(data_type: &DataType) -> Field {
+    Field::new("", data_type.clone(), true)
+}
+
+/// The field or type that an object describes, if it has the interface.
+pub fn import_field(object: &Bound<'_, PyAny>) -> Result<Option<Field>> {
+    let Some(export) = object.getattr_opt(intern!(object.py(), "__arrow_c_schema__"))? else { return Ok(None) };
+    field_in(&export.call0()?).map(Some)
+}
+
+/// An object's data, if it has the interface.
+pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
+    let py = object.py();
+    if let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_array__"))? {
+        let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = export.call0()?.extract()?;
+        let field = field_in(&schema)?;
+        // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
+        let array = unsafe { FFI_ArrowArray::from_raw(pointer(&array, ARRAY)?) };
+        return Ok(Some(Chunked { chunks: Vec::from_iter(import_chunk(array, field.data_type())?), field }));
+    }
+    let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_stream__"))? else { return Ok(None) };
+    let capsule = export.call0()?;
+    // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer may move out.
+    let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) };
+    // The producer may need the GIL on other threads to make its batches.
+    Ok(Some(py.detach(|| stream::drain(stream))?))
+}
+
+/// `None` for an empty chunk, whose offsets may point past the buffers that came with it.
+pub(super) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType) -> twinarrow::Result<Option<ArrayRef>> {
+    Ok(match data_type {
+        _ if array.is_released() => return Err(Error::Invalid("the Arrow array was already consumed".into())),
+        _ if array.is_empty() => None,
+        // Producers disagree on how many buffers it has.
+        DataType::Null => Some(new_null_array(data_type, array.len())),
+        // SAFETY: the producer vouches that the array is valid for the type that it declared.
+        _ => Some(make_array(unsafe { from_ffi_and_data_type(array, data_type.clone()) }?)),
+    })
+}
+
+fn field_in(capsule: &Bound<'_, PyAny>) -> Result<Field> {
+    // SAFETY: a capsule of this name holds an `ArrowSchema`, and outlives the borrow.
+    Ok(Field::try_from(unsafe { &*pointer::<FFI_ArrowSchema>(capsule, SCHEMA)? })?)
+}
+
+fn pointer<T>(capsule: &Bound<'_, PyAny>, name: &CStr) -> PyResult<*mut T> {
+    Ok(capsule.cast::<PyCapsule>()?.pointer_checked(Some(name))?.as_ptr().cast())
+}
+
+pub fn export_field<'py>(py: Python<'py>, field: &Field) -> Result<Bound<'py, PyCapsule>> {
+    Ok(PyCapsule::new_with_value(py, FFI_ArrowSchema::try_from(field)?, SCHEMA)?)
+}
+
+pub fn export_array<'py>(py: Python<'py>, field: &Field, array: &ArrayRef) -> Result<Pair<'py>> {
+    Ok((export_field(py, field)?, PyCapsule::new_with_value(py, FFI_ArrowArray::new(&array.to_data()), ARRAY)?))
+}
+
+pub fn export_stream(py: Python<'_>, data: Chunked) -> Result<Bound<'_, PyCapsule>> {
+    Ok(PyCapsule::new_with_value(py, stream::produce(data), STREAM)?)
+}

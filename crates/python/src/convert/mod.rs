@@ -1,0 +1,158 @@
+//! Between Python's objects and the engine's.
+
+pub mod capsule;
+pub mod from_values;
+pub mod numpy;
+pub mod pyarrow;
+mod stream;
+pub mod to_values;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array as _, ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use pyo3::exceptions::PyImportError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyMapping, PyString, PyTuple};
+use twinarrow::{Argument, Datum, Error};
+
+use crate::array::Array;
+use crate::error::{Failure, Result, guarded, released, unexpected};
+use crate::imported;
+use crate::scalar::Scalar;
+use crate::table::Table;
+use capsule::Chunked;
+
+/// What an argument came as. The greatest among a call's arguments decides what its result comes back as.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// A value, an array or a record batch.
+    Single,
+    /// A chunked array or a table.
+    Chunked,
+    /// One of twinarrow's own objects.
+    Resident,
+}
+
+/// An argument of a function. A Python value is [`Datum::Weak`].
+#[inline]
+pub fn datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
+    match object.cast_exact::<Array>() {
+        Ok(array) => Ok((array.get().0.datum()?, Form::Resident)),
+        Err(_) => other_datum(object),
+    }
+}
+
+fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
+    if let Some(value) = from_values::builtin(object)? {
+        return Ok((Datum::Weak(value), Form::Single));
+    }
+    if let Ok(table) = object.cast_exact::<Table>() {
+        return Ok((table.get().0.datum()?, Form::Resident));
+    }
+    if let Ok(scalar) = object.cast_exact::<Scalar>() {
+        return Ok((guarded(|| scalar.get().0.datum())?, Form::Resident));
+    }
+    if let Some(data) = arrow(object)? {
+        let form =
+            if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? { Form::Single } else { Form::Chunked };
+        let is_table = matches!(data.field.data_type(), DataType::Struct(_));
+        return Ok((if is_table { into_table(data)?.datum()? } else { into_array(&data)?.datum()? }, form));
+    }
+    match from_values::scalar(object)? {
+        Some(scalar) => Ok((scalar, Form::Single)),
+        None => Ok((array(object)?.datum()?, Form::Single)),
+    }
+}
+
+/// Anything that holds a column. It stays where it is.
+pub fn array(object: &Bound<'_, PyAny>) -> Result<twinarrow::Array> {
+    if let Ok(array) = object.cast_exact::<Array>() {
+        return Ok(array.get().0.clone());
+    }
+    if let Some(data) = arrow(object)? {
+        return into_array(&data);
+    }
+    if let Some(plain) = from_pandas(object)? {
+        return array(&plain);
+    }
+    let is_sequence =
+        object.try_iter().is_ok() && !object.is_instance_of::<PyString>() && !object.is_instance_of::<PyDict>();
+    match numpy::import(object)? {
+        Some(values) => into_array(&values.into()),
+        None if is_sequence => into_array(&from_values::array(object)?.into()),
+        None => Err(unexpected(object, "an Arrow array, a NumPy array or a sequence of values")),
+    }
+}
+
+/// Anything that holds named columns. It stays where it is.
+pub fn table(object: &Bound<'_, PyAny>) -> Result<twinarrow::Table> {
+    if let Ok(table) = object.cast_exact::<Table>() {
+        return Ok(table.get().0.clone());
+    }
+    if let Some(data) = arrow(object)? {
+        return into_table(data);
+    }
+    if let Some(columns) = from_pandas(object)? {
+        return table(&columns);
+    }
+    let columns = object.cast::<PyMapping>().map_err(|_| unexpected(object, "an Arrow table or a dict of columns"))?;
+    let column = |item: Bound<'_, PyAny>| {
+        let (name, values): (Bound<'_, PyAny>, Bound<'_, PyAny>) = item.extract()?;
+        Ok((name.str()?.to_string(), array(&values)?))
+    };
+    let columns = columns.items()?.iter().map(column).collect::<Result<Vec<_>>>()?;
+    released(object.py(), || twinarrow::Table::from_arrays(columns))
+}
+
+/// The data behind the PyCapsule interface. pandas has the interface even where it lacks pyarrow to serve it.
+fn arrow(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
+    match capsule::import(object) {
+        Err(Failure::Python(error)) if error.is_instance_of::<PyImportError>(object.py()) => Ok(None),
+        imported => imported,
+    }
+}
+
+/// A pandas series as a NumPy array, or a frame as a dict of series.
+fn from_pandas<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if imported(object.py(), "pandas")?.is_none() {
+        return Ok(None);
+    }
+    let plain = object.py().import("twinarrow._pandas")?.call_method1("without_pyarrow", (object,))?;
+    Ok(Some(plain).filter(|plain| !plain.is_none()))
+}
+
+fn into_array(data: &Chunked) -> Result<twinarrow::Array> {
+    guarded(|| twinarrow::Array::on_host(data.field.data_type(), &data.chunks))
+}
+
+fn into_table(data: Chunked) -> Result<twinarrow::Table> {
+    let DataType::Struct(fields) = data.field.data_type() else {
+        return Err(Error::Type("expected a table, but got a single column; pass {name: column}".into()).into());
+    };
+    let schema = SchemaRef::new(Schema::new_with_metadata(fields.clone(), data.field.metadata().clone()));
+    let batch = |chunk: &ArrayRef| {
+        if chunk.null_count() > 0 {
+            return Err(Error::Invalid("a struct array with null rows is not a table".into()));
+        }
+        let options = RecordBatchOptions::new().with_row_count(Some(chunk.len()));
+        Ok(RecordBatch::try_new_with_options(schema.clone(), chunk.as_struct().columns().to_vec(), &options)?)
+    };
+    guarded(|| {
+        twinarrow::Table::on_host(
+            schema.clone(),
+            &data.chunks.iter().map(batch).collect::<twinarrow::Result<Vec<_>>>()?,
+        )
+    })
+}
+
+/// One item, or the items of a list or tuple.
+pub fn one_or_many<'py>(object: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let is_many = object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>();
+    if is_many { object.try_iter()?.collect() } else { Ok(vec![object.clone()]) }
+}
+
+/// One name or several.
+pub fn names(object: &Bound<'_, PyAny>) -> Result<Vec<String>> {
+    one_or_many(object)?.iter().map(|name| name.extract().map_err(|_| unexpected(name, "a column's name"))).collect()
+}

@@ -1,0 +1,122 @@
+//! A call's options, from keywords, positions or an options object.
+
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use twinarrow::{Function, OptionKind, OptionValue, Options, OptionsClass, SortField};
+
+use crate::convert::one_or_many;
+use crate::data_type::DataType;
+use crate::error::{Result, unexpected};
+
+/// An option's name, its Python type as text, its default or `None`, and its doc line.
+pub type Field<'py> = (&'static str, String, Bound<'py, PyAny>, &'static str);
+
+pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> PyResult<Vec<Field<'py>>> {
+    let describe = |field: &'static twinarrow::OptionField| {
+        let annotation = match field.kind {
+            OptionKind::Bool => "bool".into(),
+            OptionKind::Int => "int".into(),
+            OptionKind::Choice(choices) => format!("Literal{choices:?}"),
+            OptionKind::Type => "TypeLike".into(),
+            OptionKind::SortKeys => "SortKeys".into(),
+        };
+        let default = match &field.default {
+            Some(OptionValue::Bool(flag)) => flag.into_bound_py_any(py)?,
+            Some(OptionValue::Int(number)) => number.into_bound_py_any(py)?,
+            Some(OptionValue::Text(text)) => text.into_bound_py_any(py)?,
+            Some(OptionValue::SortKeys(_)) => PyTuple::empty(py).into_any(),
+            Some(OptionValue::Type(_)) | None => py.None().into_bound(py),
+        };
+        Ok((field.name, annotation, default, field.doc))
+    };
+    class.fields.iter().map(describe).collect()
+}
+
+/// The options that a call sets. `None` leaves one unset, and `memory_pool` is accepted as pyarrow's functions do.
+pub fn bind<'py>(
+    function: &Function,
+    positional: &[Bound<'py, PyAny>],
+    keywords: &Bound<'py, PyDict>,
+) -> Result<Options> {
+    let py = keywords.py();
+    let is_cast = function.name == "cast";
+    let fields = function.options.map_or(&[][..], |class| class.fields);
+    let by_position = fields.iter().take(function.options.map_or(0, |class| class.positional)).map(|field| field.name);
+    let by_position: Vec<&str> = by_position.chain(is_cast.then_some("safe")).collect();
+    if positional.len() > by_position.len() {
+        let (most, given) = (function.arguments.len() + by_position.len(), function.arguments.len() + positional.len());
+        let name = function.name;
+        return Err(
+            PyTypeError::new_err(format!("{name}() takes {most} positional arguments but {given} were given")).into()
+        );
+    }
+    let mut given: Vec<(String, Bound<'py, PyAny>)> =
+        by_position.into_iter().map(String::from).zip(positional.iter().cloned()).collect();
+    for (name, value) in keywords {
+        match name.extract::<String>()? {
+            name if name == "memory_pool" => {}
+            name if name != "options" => given.push((name, value)),
+            _ if value.is_none() => {}
+            _ => {
+                let class = function.options.map(|class| class.name);
+                let set = py.import("twinarrow._options")?.call_method1("settings", (value, function.name, class))?;
+                given.extend(set.extract::<Vec<_>>()?);
+            }
+        }
+    }
+    let (mut options, mut safe) = (Options::default(), true);
+    for (name, value) in given {
+        let problem = |problem| PyTypeError::new_err(format!("{}() got {problem} '{name}'", function.name));
+        match fields.iter().find(|field| field.name == name) {
+            None if is_cast && name == "safe" => safe = value.is_none() || value.is_truthy()?,
+            None => return Err(problem("an unexpected keyword argument").into()),
+            Some(_) if value.is_none() => {}
+            Some(_) if options.get(&name).is_some() => return Err(problem("several values for").into()),
+            Some(field) => options = options.with(field.name, option(field.kind, &value)?),
+        }
+    }
+    match options.get("target_type") {
+        Some(OptionValue::Type(target)) if !safe => Ok(twinarrow::cast_options(target.clone(), false)),
+        _ => Ok(options),
+    }
+}
+
+fn option(kind: OptionKind, value: &Bound<'_, PyAny>) -> Result<OptionValue> {
+    Ok(match kind {
+        OptionKind::Bool => value.is_truthy()?.into(),
+        OptionKind::Int => value.extract::<i64>()?.into(),
+        OptionKind::Choice(_) => value.str()?.to_string().into(),
+        OptionKind::Type => value.extract::<DataType>()?.0.into(),
+        OptionKind::SortKeys => sort_keys(value, false)?.into(),
+    })
+}
+
+/// A name, or a sequence of names and of `(name, order)` or `(name, order, null_placement)`.
+pub fn sort_keys(keys: &Bound<'_, PyAny>, nulls_first: bool) -> Result<Vec<SortField>> {
+    let key = |key: &Bound<'_, PyAny>| {
+        let wrong = || unexpected(key, "a sort key: a name, (name, order) or (name, order, null_placement)");
+        let parts = if key.is_instance_of::<PyString>() { Ok(vec![key.to_string()]) } else { key.extract() };
+        let parts: Vec<String> = parts.map_err(|_| wrong())?;
+        let [name, rest @ ..] = &parts[..] else { return Err(wrong()) };
+        let [order, placement, None] = [0, 1, 2].map(|place| rest.get(place)) else { return Err(wrong()) };
+        Ok(SortField {
+            name: name.clone(),
+            descending: order.map_or(Ok(false), |order| is_second(order, "sort order", ["ascending", "descending"]))?,
+            nulls_first: placement.map_or(Ok(nulls_first), |placement| is_at_start(placement))?,
+        })
+    };
+    one_or_many(keys)?.iter().map(key).collect()
+}
+
+pub fn is_at_start(placement: &str) -> PyResult<bool> {
+    is_second(placement, "null placement", ["at_end", "at_start"])
+}
+
+fn is_second(given: &str, what: &str, [first, second]: [&str; 2]) -> PyResult<bool> {
+    if given != first && given != second {
+        return Err(PyValueError::new_err(format!("\"{given}\" is not a valid {what}; choose {first} or {second}")));
+    }
+    Ok(given == second)
+}

@@ -1,0 +1,42 @@
+"""Signatures and docstrings from the registry. They are made on demand, since importing `inspect` is slow."""
+
+from functools import cache
+from inspect import Parameter, Signature
+
+from twinarrow._native import Function, functions
+
+
+def signature(function: Function) -> Signature:
+    """The function's parameters, as pyarrow has them."""
+    parameters = [Parameter(name, Parameter.POSITIONAL_ONLY) for name in function.arguments]
+    if function.options:
+        parameters += options_signature(function.options[0]).parameters.values()
+        if function.name == "cast":
+            parameters.insert(2, Parameter("safe", Parameter.POSITIONAL_OR_KEYWORD, default=True, annotation="bool"))
+        annotation = f"{function.options[0]} | OptionsLike"
+        parameters.append(Parameter("options", Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    return Signature([*parameters, Parameter("memory_pool", Parameter.KEYWORD_ONLY, default=None, annotation="object")])
+
+
+@cache
+def options_signature(name: str) -> Signature:
+    """The parameters of the options class with this name."""
+    _, positional, fields = next(f.options for f in functions() if f.options and f.options[0] == name)
+    return Signature(
+        [
+            Parameter(
+                field,
+                Parameter.POSITIONAL_OR_KEYWORD if place < positional else Parameter.KEYWORD_ONLY,
+                default=default,
+                annotation=annotation,
+            )
+            for place, (field, annotation, default, _) in enumerate(fields)
+        ]
+    )
+
+
+def docstring(function: Function) -> str:
+    """The function's summary, then a line for each option."""
+    fields = function.options[2] if function.options else []
+    options = "\n".join(f"{name}: {doc}" for name, _, _, doc in fields)
+    return f"{function.summary}\n\n{options}".strip()

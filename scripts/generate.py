@@ -1,0 +1,116 @@
+"""Writes the files that follow from the function registry. Run it after `make build` whenever a function changes."""
+
+import subprocess
+import sys
+from inspect import Parameter, Signature
+from pathlib import Path
+
+from twinarrow._describe import options_signature, signature
+from twinarrow._native import Function, functions
+
+REPOSITORY = Path(__file__).parents[1]
+NOTICE = "Generated from the function registry by scripts/generate.py."
+
+SECTIONS = {
+    "Rows": ("Row by row", "Each gives a value for each row. In a plan they fuse into one pass."),
+    "Aggregate": ("Aggregates", "Each gives one value for a column, or for each group."),
+    "Whole": ("Whole columns", "Each reads whole arrays or tables. In a plan it takes a pass of its own."),
+}
+
+
+class Verbatim(str):
+    """An annotation that a signature prints without quotes."""
+
+    __repr__ = str.__str__
+
+
+def generated() -> dict[Path, str]:
+    """Each file and the text that it should have."""
+    stubs = {"compute.pyi": compute_stub(), "_methods.pyi": methods_stub()}
+    paths = {REPOSITORY / "python" / "twinarrow" / name: text for name, text in stubs.items()}
+    return {path: formatted(path, text) for path, text in paths.items()} | {REPOSITORY / "docs/functions.md": manual()}
+
+
+def compute_stub() -> str:
+    lines = [
+        f'"""{NOTICE}"""\n',
+        "from typing import Any, Literal, Self\n",
+        "from twinarrow._native import Function as Function",
+        "from twinarrow._native import call_function as call_function",
+        "from twinarrow._options import FunctionOptions as FunctionOptions",
+        "from twinarrow._typing import OptionsLike, SortKeys, TypeLike\n",
+        "def list_functions() -> list[str]: ...",
+        "def get_function(name: str) -> Function: ...",
+    ]
+    for name in options_classes():
+        lines.append(f"class {name}(FunctionOptions):")
+        lines.append(f"    def __init__{typed([SELF, *options_signature(name).parameters.values()])} -> None: ...")
+        for constructor in ["safe", "unsafe"] if name == "CastOptions" else []:
+            lines.append(f"    @classmethod\n    def {constructor}(cls, target_type: TypeLike = None) -> Self: ...")
+    for function in functions():
+        parameters = list(signature(function).parameters.values())
+        lines.append(f'def {function.__name__}{typed(parameters)} -> Any:\n    """{function.summary}"""')
+    return "\n".join(lines)
+
+
+SELF = Parameter("self", Parameter.POSITIONAL_ONLY)
+
+
+def methods_stub() -> str:
+    lines = [
+        f'"""{NOTICE}"""\n',
+        "from typing import Literal\n",
+        "from twinarrow._native import Expr",
+        "from twinarrow._typing import SortKeys, TypeLike\n",
+        "class FunctionMethods:",
+    ]
+    for function in filter(lambda function: function.arguments, functions()):
+        method = typed([SELF, *essential(function)[1:]])
+        lines.append(f'    def {function.__name__}{method} -> Expr:\n        """{function.summary}"""')
+    return "\n".join(lines)
+
+
+def manual() -> str:
+    lines = [
+        f"<!-- {NOTICE} -->\n",
+        "# Functions\n",
+        "Each is a function of `twinarrow.compute` and a method of expressions. In Rust, `call` and `Expr::call` take",
+        "its name, with no trailing underscore. In Python each also accepts `options=` and `memory_pool=`.",
+    ]
+    for kind, (title, introduction) in SECTIONS.items():
+        lines += [f"\n## {title}\n\n{introduction}\n", "| Function | What it does |", "|---|---|"]
+        for function in filter(lambda function: function.kind == kind, functions()):
+            plain = Signature([parameter.replace(annotation=Parameter.empty) for parameter in essential(function)])
+            lines.append(f"| `{function.__name__}{str(plain).replace(', /', '')}` | {function.summary} |")
+    lines += ["\n## Options\n", "| Class | Option | Values | Default | Meaning |", "|---|---|---|---|---|"]
+    for name, fields in options_classes().items():
+        for field, annotation, default, doc in fields:
+            values = annotation.removeprefix("Literal[").removesuffix("]")
+            lines.append(f"| `{name}` | `{field}` | `{values}` | `{default!r}` | {doc} |")
+    return "\n".join(lines) + "\n"
+
+
+def options_classes() -> dict[str, list[tuple[str, str, object, str]]]:
+    return dict(sorted({f.options[0]: f.options[2] for f in functions() if f.options}.items()))
+
+
+def essential(function: Function) -> list[Parameter]:
+    return [value for name, value in signature(function).parameters.items() if name not in ("options", "memory_pool")]
+
+
+def typed(parameters: list[Parameter]) -> Signature:
+    def annotated(parameter: Parameter) -> Parameter:
+        annotation = "object" if parameter.annotation is Parameter.empty else parameter.annotation
+        return parameter if parameter is SELF else parameter.replace(annotation=Verbatim(annotation))
+
+    return Signature(list(map(annotated, parameters)))
+
+
+def formatted(path: Path, source: str) -> str:
+    command = [sys.executable, "-m", "ruff", "format", f"--stdin-filename={path}"]
+    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True, cwd=REPOSITORY).stdout
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)
