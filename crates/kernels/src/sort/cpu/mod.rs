@@ -17,6 +17,8 @@ use super::parts::Part;
 const CACHED: usize = 48 << 10;
 /// Up to this many tied rows are quicker to compare than to give new windows.
 const FEW: usize = 4;
+/// The keys of this many items stay in the nearest cache until they are used.
+const PREFETCHED: usize = 256;
 
 /// The row numbers in order, as `u64`s.
 pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
@@ -81,10 +83,13 @@ impl<'a> Run<'a> {
             return;
         }
         let first_tie = |items: &[u64]| items.windows(2).position(|pair| window(&pair[0]) == window(&pair[1]));
-        self.split_off(first_tie(self.items).unwrap_or(self.items.len())).finish(windows);
-        windows.prefetch_ties(self.items, self.spare, next);
+        let mut unfetched = self.items.len();
         while let Some(untied) = first_tie(self.items) {
             self.split_off(untied).finish(windows);
+            if self.items.len() <= unfetched {
+                unfetched = self.items.len().saturating_sub(PREFETCHED);
+                windows.prefetch_ties(&self.items[..self.items.len() - unfetched], self.spare, next);
+            }
             let tied = self.items.iter().take_while(|item| window(item) == window(&self.items[0])).count();
             self.split_off(tied).refine(windows, next);
         }

@@ -50,3 +50,25 @@ fn sort_by_first<R: Int>(gpu: &'static Gpu, first: Slice, parts: &[Part], len: u
     let (labels, rows) = radix::sort_with_keys::<R>(gpu, first, len)?;
     ties::settle::<R>(gpu, parts, &labels, &rows, len)
 }
+
+#[cfg(test)]
+mod tests {
+    use twinarrow_device::Device;
+
+    use super::*;
+
+    /// No test can afford the 2^32 rows that would choose them.
+    #[test]
+    fn wide_row_numbers_sort_as_narrow_ones_do() {
+        let Ok(Device::Gpu(gpu)) = "metal-emulated".parse() else { panic!("the emulated device is always there") };
+        let keys: Vec<u64> = (0..5000u64).map(|row| (row * 7919 % 613) << 30 | (row * 31 % 7)).collect();
+        let mut expected: Vec<u64> = (0..5000).collect();
+        expected.sort_by_key(|&row| keys[row as usize]);
+        let parts = [Part::Word { words: gpu.upload(&[bytemuck::cast_slice(&keys)]).unwrap(), bits: 40 }];
+        let slices = Slice::leading(&parts);
+        for rows in [radix::sort::<u64>(gpu, &slices, 5000), sort_by_first::<u64>(gpu, slices[0], &parts, 5000)] {
+            let rows = gpu.download(&rows.unwrap().unwrap()).unwrap().wait().unwrap();
+            assert_eq!(rows.host().typed_data::<u64>(), expected);
+        }
+    }
+}
