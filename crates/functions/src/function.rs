@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
+use std::ptr;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
@@ -176,9 +177,10 @@ impl Function {
     }
 }
 
+/// Each function exists once, in the registry, so its address identifies it.
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        ptr::eq(self, other)
     }
 }
 
@@ -186,6 +188,6 @@ impl Eq for Function {}
 
 impl Hash for Function {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
+        ptr::hash(self, state);
     }
 }

@@ -24,7 +24,13 @@ pub(super) fn choose<M: Machine>(
         high.set(value.high);
         flag.set(raised);
     };
-    condition.branch(|| keep(then()), || keep(otherwise()));
+    // An arm left out of line would force the variables into memory.
+    condition.branch(
+        #[inline(always)]
+        || keep(then()),
+        #[inline(always)]
+        || keep(otherwise()),
+    );
     (Wide { low: low.get(), high: high.get() }, flag.get())
 }
 
@@ -106,16 +112,19 @@ impl<M: Machine> Quad<M> {
     /// divisor, which must not be zero.
     #[inline(always)]
     pub fn divide(self, divisor: Wide<M>) -> Flagged<M> {
-        let [dividend, second, third, fourth] = self.0;
+        let [first, second, third, fourth] = self.0;
+        let upper_words = third | fourth | divisor.high;
         let in_one_word = || {
-            let quotient = dividend / divisor.low;
-            (Wide::from_u64(quotient), (quotient * divisor.low).ne(dividend))
+            let quotient = first / divisor.low;
+            (Wide::from_u64(quotient), (quotient * divisor.low).ne(first))
         };
-        choose((second | third | fourth | divisor.high).eq(0), in_one_word, || self.long_divide(divisor))
+        let is_short = (upper_words | (divisor.low >> 32)).eq(0);
+        let in_steps = || choose(is_short, || short_divide(self.low(), divisor.low), || self.long_divide(divisor));
+        choose((upper_words | second).eq(0), in_one_word, in_steps)
     }
 
     /// Schoolbook division in base 2^32, by a divisor shifted until its top bit is set.
-    #[inline(always)]
+    #[inline(never)]
     fn long_divide(self, divisor: Wide<M>) -> Flagged<M> {
         let shift = (V::lit(128) - Self::from(divisor).bit_length()).cast::<u32>();
         let (dividend, divisor) = (self.shifted_left(shift), Self::from(divisor).shifted_left(shift).low());
@@ -129,6 +138,17 @@ impl<M: Machine> Quad<M> {
 }
 
 const DIGIT: u64 = 0xffff_ffff;
+
+/// Division by a single digit in base 2^32, which needs no estimates.
+#[inline(always)]
+fn short_divide<M: Machine>(dividend: Wide<M>, divisor: V<M, u64>) -> Flagged<M> {
+    let high = dividend.high / divisor;
+    let carried = ((dividend.high - high * divisor) << 32) | (dividend.low >> 32);
+    let upper = carried / divisor;
+    let carried = ((carried - upper * divisor) << 32) | (dividend.low & DIGIT);
+    let lower = carried / divisor;
+    (Wide { low: (upper << 32) | lower, high }, (lower * divisor).ne(carried))
+}
 
 /// Brings down one digit of the dividend, and returns one digit of the quotient.
 #[inline(always)]

@@ -81,7 +81,14 @@ pub(super) fn multiply_add_checked<M: Machine>(a: Wide<M>, b: Wide<M>, c: Wide<M
 #[inline(always)]
 pub(super) fn multiply_by_word_checked<M: Machine>(a: Wide<M>, b: V<M, i64>) -> Flagged<M> {
     let small = || (Wide::product(a.low.cast(), b), V::lit(false));
-    choose(a.fits_i64(), small, || multiply_add_checked(a, Wide::from_i64(b), Wide::lit(0)))
+    choose(a.fits_i64(), small, || multiply_large_by_word(a, b))
+}
+
+/// Out of line, so that the common case stays small enough to be inlined into its loop.
+#[cold]
+#[inline(never)]
+fn multiply_large_by_word<M: Machine>(a: Wide<M>, b: V<M, i64>) -> Flagged<M> {
+    multiply_add_checked(a, Wide::from_i64(b), Wide::lit(0))
 }
 
 /// `a * factor / b` rounded towards zero, whether it was rounded, and whether it has more than 38 digits.
