@@ -69,11 +69,22 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 fn measures<const N: usize>(call: &mut Call, statistics: [Statistic; N]) -> Result<Vec<Measure>> {
     let [array] = call.arguments();
+    if !statistics.iter().all(|&statistic| takes(statistic, array.data_type())) {
+        return Err(call.no_kernel());
+    }
     let (input, skip_nulls) = (call.vector(&array)?, call.settings.flag("skip_nulls"));
     let min_count = call.settings.integer("min_count");
     let out_of_range = |_| Error::Invalid(format!("min_count must be from 0 to {}, not {min_count}", u32::MAX));
     let min_count = min_count.try_into().map_err(out_of_range)?;
     Ok(statistics.map(|statistic| Measure { statistic, input: input.clone(), skip_nulls, min_count }).into())
+}
+
+fn takes(statistic: Statistic, input: &DataType) -> bool {
+    match statistic {
+        Statistic::Count | Statistic::Min | Statistic::Max => true,
+        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, DataType::Boolean | DataType::Null),
+        Statistic::Variance { .. } | Statistic::Stddev { .. } => input.is_numeric(),
+    }
 }
 
 fn count_where(rows: Lane) -> Vec<Measure> {
