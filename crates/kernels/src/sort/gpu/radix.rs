@@ -138,20 +138,55 @@ impl Pass {
         repeat(start, end, tile, |start| body(start, (end - start).min(tile).cast()));
     }
 
-    /// This thread's places in a tile. A subgroup takes consecutive items, a row of lanes at a time.
-    fn places(self) -> Vec<Val<u32>> {
+    /// This thread's share of a tile to read. A subgroup takes consecutive items, a row of lanes at a time.
+    fn incoming(self, start: Val<u64>, len: Val<u32>) -> Share {
         let first = gpu::subgroup() * (SUBGROUP * self.items_per_thread) + gpu::lane();
-        (0..self.items_per_thread).map(|item| first + item * SUBGROUP).collect()
+        Share { first: start + first.cast::<u64>(), left: (len - first).cast(), step: SUBGROUP, pass: self }
+    }
+
+    /// This thread's share of a tile to write, counted from the start of the tile.
+    fn outgoing(self, len: Val<u32>) -> Share {
+        Share { first: gpu::thread().cast(), left: (len - gpu::thread()).cast(), step: THREADS, pass: self }
     }
 }
 
-/// The element at `place` of a tile, or `padding` past its end.
-fn load_or<T: Int>(tile: Global<T>, len: Val<u32>, place: Val<u32>, padding: T) -> Val<T> {
-    place.lt(len).choose(|| tile.load(place.cast::<u64>()), || V::lit(padding))
+/// Items at constant distances from a thread's first, which therefore take no registers to address.
+#[derive(Clone, Copy)]
+struct Share {
+    first: Val<u64>,
+    /// From the first item to the end of the tile, which it may be past.
+    left: Val<i32>,
+    step: u32,
+    pass: Pass,
+}
+
+impl Share {
+    fn distances(self) -> impl Iterator<Item = u32> {
+        (0..self.pass.items_per_thread).map(move |item| item * self.step)
+    }
+
+    fn has(self, distance: u32) -> Val<bool> {
+        self.left.gt(distance as i32)
+    }
+
+    /// Its elements of `array`, with `padding` past the end of the tile.
+    fn load<T: Int>(self, array: Global<T>, padding: T) -> Vec<Val<T>> {
+        let own = array.skip(self.first);
+        let load = |distance| self.has(distance).choose(|| own.load(u64::from(distance)), || V::lit(padding));
+        self.distances().map(load).collect()
+    }
 }
 
 /// The words, the shift of the slice, and the order to read them in.
 type Source<R> = (Global<u64>, Val<u32>, Option<Global<R>>);
+
+fn cut_keys<R: Int>(share: Share, (words, shift, rows): Source<R>) -> Vec<Val<u32>> {
+    let words = match rows {
+        Some(rows) => share.load(rows, R::ZERO).into_iter().map(|row| words.load(row.cast::<u64>())).collect(),
+        None => share.load(words, 0),
+    };
+    words.into_iter().map(|word| (word >> shift).cast()).collect()
+}
 
 /// Counts each segment's digits. A slice's first pass also cuts its keys out of their `source`.
 fn count<R: Int>(pass: Pass, source: Option<Source<R>>, keys: Global<u32>, counts: Global<u32>) {
@@ -160,21 +195,14 @@ fn count<R: Int>(pass: Pass, source: Option<Source<R>>, keys: Global<u32>, count
         counters.at(gpu::thread()).store(0);
         gpu::barrier();
         pass.for_each_tile(segment, |start, len| {
-            let (keys, places) = (keys.skip(start), pass.places());
-            let load = |&place: &Val<u32>| match source {
-                None => load_or(keys, len, place, 0),
-                Some((words, shift, None)) => (load_or(words.skip(start), len, place, 0) >> shift).cast(),
-                Some((words, shift, Some(rows))) => {
-                    (words.load(load_or(rows.skip(start), len, place, R::ZERO).cast::<u64>()) >> shift).cast()
-                }
-            };
+            let share = pass.incoming(start, len);
             // All loads come before any store, so that they are in flight together.
-            let loaded: Vec<Val<u32>> = places.iter().map(load).collect();
-            for (place, key) in places.into_iter().zip(loaded) {
-                place.lt(len).then(|| {
+            let loaded = source.map_or_else(|| share.load(keys, 0), |source| cut_keys(share, source));
+            for (distance, key) in share.distances().zip(loaded) {
+                share.has(distance).then(|| {
                     counters.at(pass.digit(key)).atomic_add(1);
                     if source.is_some() {
-                        keys.store(place.cast::<u64>(), key);
+                        keys.skip(share.first).store(u64::from(distance), key);
                     }
                 });
             }
@@ -199,17 +227,16 @@ fn scatter<R: Int>(
     gpu::for_each_group(pass.segments, |segment| {
         let next_free = Variable::new(starts.load(pass.count_index(segment)));
         pass.for_each_tile(segment, |start, len| {
-            let places = pass.places();
+            let share = pass.incoming(start, len);
             // Padding has the last digit, so it stays at the end of the tile.
-            let keys: Vec<_> = places.iter().map(|&place| load_or(keys.skip(start), len, place, u32::MAX)).collect();
+            let keys = share.load(keys, u32::MAX);
             counters.clear();
             gpu::barrier();
             let ranks: Vec<_> = keys.iter().map(|&key| counters.rank(pass.digit(key))).collect();
-            let row = |&place: &Val<u32>| match rows {
-                Some(rows) => load_or(rows.skip(start), len, place, R::ZERO),
-                None => start.cast::<R>() + place.cast::<R>(),
+            let rows = match rows {
+                Some(rows) => share.load(rows, R::ZERO),
+                None => share.distances().map(|distance| (share.first + u64::from(distance)).cast()).collect(),
             };
-            let rows: Vec<_> = places.iter().map(row).collect();
             gpu::barrier();
             let (digit_start, digit_count) = counters.turn_into_starts();
             offsets.at(gpu::thread()).store(next_free.get() - digit_start.cast::<u64>());
@@ -221,13 +248,15 @@ fn scatter<R: Int>(
                 staged_rows.at(place).store(row);
             }
             gpu::barrier();
-            for place in (0..pass.items_per_thread).map(|item| gpu::thread() + item * THREADS) {
-                place.lt(len).then(|| {
+            let share = pass.outgoing(len);
+            for distance in share.distances() {
+                share.has(distance).then(|| {
+                    let (place, distance) = (gpu::thread() + distance, u64::from(distance));
                     let (key, row) = (staged_keys.at(place).load(), staged_rows.at(place).load());
-                    let target = offsets.at(pass.digit(key)).load() + place.cast::<u64>();
-                    with_width!(output.row_type, T => moved_rows.cast::<T>().store(target, row.cast::<T>()));
+                    let target = offsets.at(pass.digit(key)).load() + share.first;
+                    with_width!(output.row_type, T => moved_rows.cast::<T>().skip(target).store(distance, row.cast::<T>()));
                     if output.keys {
-                        moved_keys.store(target, key);
+                        moved_keys.skip(target).store(distance, key);
                     }
                 });
             }
@@ -256,8 +285,8 @@ impl Counters {
     /// Counts one item in each lane, and returns how many with the same digit the subgroup had before it.
     fn rank(self, digit: Val<u32>) -> Val<u32> {
         let peers = (0..DIGIT_BITS).fold(V::lit(u32::MAX), |peers: Val<u32>, bit| {
-            let is_set = (digit & (1 << bit)).ne(0);
-            peers & (gpu::ballot(is_set) ^ is_set.select(0, u32::MAX))
+            let spread = (digit << (31 - bit)).cast::<i32>() >> 31;
+            peers & !(gpu::ballot(spread.lt(0)) ^ spread.cast::<u32>())
         });
         let leader = peers.leading_zeros() ^ (SUBGROUP - 1);
         let earlier = gpu::lane().eq(leader).choose(|| self.own(digit).atomic_add(peers.count_ones()), || V::lit(0));
