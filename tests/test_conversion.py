@@ -109,6 +109,22 @@ def test_a_column_of_an_unsupported_type_is_named():
         ta.table(pa.table({"tags": [[1]]}))
 
 
+def test_polars_columns_of_the_null_type():
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"nothing": [None, None], "x": [1, 2]})
+    assert ta.table(frame, device="cpu").to_pydict() == frame.to_dict(as_series=False)
+    assert ta.array(frame["nothing"], device="cpu").to_pylist() == [None, None]
+
+
+def test_a_null_index_makes_a_required_field_nullable(device):
+    table = ta.table(pa.table({"x": [1]}, pa.schema([pa.field("x", pa.int64(), nullable=False)])))
+    assert pa.table(table.take([None, 0])) == pa.table({"x": [None, 1]})
+
+
+def test_numpy_of_the_other_byte_order():
+    assert_same(pa.array(ta.array(np.array([1, 2], ">i4"))), pa.array([1, 2], pa.int32()))
+
+
 def test_a_failing_stream_gives_its_cause():
     def batches():
         yield pa.record_batch({"x": [1]})

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType as D, Schema, TimeUnit};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PyType};
+use pyo3::types::{PyCapsule, PyDict, PyString, PyType};
 use twinarrow::{Error, TypeName};
 
 use crate::convert::capsule;
@@ -25,7 +25,7 @@ impl DataType {
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
-        pyo3::types::PyString::new(py, &self.__str__()).hash()
+        PyString::new(py, &self.__str__()).hash()
     }
 
     fn __str__(&self) -> String {

@@ -119,7 +119,9 @@ impl Expr {
             "right" => value().gt(low) & value().le(high),
             "none" => value().gt(low) & value().lt(high),
             _ => {
-                return Err(PyValueError::new_err(format!("closed is both, left, right or none, not {closed:?}")).into());
+                return Err(
+                    PyValueError::new_err(format!("closed is both, left, right or none, not {closed:?}")).into()
+                );
             }
         };
         Ok(Self::wrap(lower_bound.py(), between)?)

@@ -1,6 +1,7 @@
 //! `twinarrow.Scalar`.
 
 use pyo3::prelude::*;
+use pyo3::types::PyInt;
 use twinarrow::TypeName;
 
 use crate::convert::to_values;
@@ -49,7 +50,7 @@ impl Scalar {
     }
 
     fn __int__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        Ok(py.get_type::<pyo3::types::PyInt>().call1((self.as_py(py)?,))?)
+        Ok(py.get_type::<PyInt>().call1((self.as_py(py)?,))?)
     }
 
     fn __float__(&self, py: Python<'_>) -> Result<f64> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, Schema, SchemaRef};
 use twinarrow_column::Column;
 use twinarrow_plan::placement;
 
@@ -26,7 +26,7 @@ impl Table {
             let (found, wanted) = (batch.num_columns(), schema.fields().len());
             return Err(Error::Invalid(format!("a batch has {found} columns but the schema has {wanted}")));
         }
-        let column = |(position, field): (usize, &Arc<arrow_schema::Field>)| {
+        let column = |(position, field): (usize, &Arc<Field>)| {
             let chunks: Vec<ArrayRef> = batches.iter().map(|batch| batch.column(position).clone()).collect();
             Column::from_arrow(field.data_type(), &chunks).map_err(|error| match error {
                 Error::NotImplemented(_) => Error::NotImplemented(format!(
@@ -131,6 +131,18 @@ impl Table {
     /// The rows as one host batch. Several chunks are copied together.
     pub fn to_arrow(&self) -> Result<RecordBatch> {
         self.batch(self.columns().map(|column| column.to_arrow()).collect::<Result<_>>()?, self.num_rows())
+    }
+
+    /// A null index or mask can put nulls in a field that was declared to have none.
+    pub(crate) fn admitting_nulls(table: twinarrow_column::Table) -> Result<Self> {
+        let columns = || table.schema().fields().iter().zip(table.columns());
+        if columns().all(|(field, column)| field.is_nullable() || !column.is_nullable()) {
+            return Ok(Self(table));
+        }
+        let fields = columns()
+            .map(|(field, column)| Field::clone(field).with_nullable(field.is_nullable() || column.is_nullable()));
+        let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), table.schema().metadata().clone());
+        twinarrow_column::Table::new(Arc::new(schema), table.columns().to_vec(), table.rows()).map(Self)
     }
 
     fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

@@ -3,10 +3,11 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, StructArray, make_array, new_null_array};
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -80,14 +81,38 @@ pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
 
 /// `None` for an empty chunk, whose offsets may point past the buffers that came with it.
 pub(super) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType) -> twinarrow::Result<Option<ArrayRef>> {
-    Ok(match data_type {
-        _ if array.is_released() => return Err(Error::Invalid("the Arrow array was already consumed".into())),
-        _ if array.is_empty() => None,
-        // Producers disagree on how many buffers it has.
-        DataType::Null => Some(new_null_array(data_type, array.len())),
-        // SAFETY: the producer vouches that the array is valid for the type that it declared.
-        _ => Some(make_array(unsafe { from_ffi_and_data_type(array, data_type.clone()) }?)),
-    })
+    if array.is_released() {
+        return Err(Error::Invalid("the Arrow array was already consumed".into()));
+    }
+    if array.is_empty() {
+        return Ok(None);
+    }
+    // SAFETY: the producer vouches that the array is valid for the type that it declared.
+    let imported = make_array(unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?);
+    restore_nulls(imported, data_type).map(Some)
+}
+
+/// Polars gives the null type a buffer, which arrow-rs refuses. A struct with no fields may have one or not.
+fn nulls_as_structs(data_type: &DataType) -> DataType {
+    let field = |field: &FieldRef| Field::clone(field).with_data_type(nulls_as_structs(field.data_type()));
+    match data_type {
+        DataType::Null => DataType::Struct(Fields::empty()),
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
+        other => other.clone(),
+    }
+}
+
+fn restore_nulls(array: ArrayRef, data_type: &DataType) -> twinarrow::Result<ArrayRef> {
+    match data_type {
+        _ if array.data_type() == data_type => Ok(array),
+        DataType::Struct(fields) => {
+            let children = array.as_struct().columns().iter().zip(fields);
+            let children = children.map(|(child, field)| restore_nulls(child.clone(), field.data_type()));
+            let children = children.collect::<twinarrow::Result<_>>()?;
+            Ok(Arc::new(StructArray::try_new(fields.clone(), children, array.nulls().cloned())?))
+        }
+        _ => Ok(new_null_array(data_type, array.len())),
+    }
 }
 
 fn field_in(capsule: &Bound<'_, PyAny>) -> Result<Field> {

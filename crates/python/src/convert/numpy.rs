@@ -56,8 +56,10 @@ pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<ArrayRef>> {
         return Err(Error::Invalid(format!("a column has one dimension, but this array has shape {shape:?}")).into());
     };
     let typestr: String = interface.get_item("typestr")?.extract()?;
-    let Some((_, data_type)) = CODES.iter().find(|(code, _)| *code == &typestr[1..] && !typestr.starts_with('>'))
-    else {
+    if let Some(little_endian) = typestr.strip_prefix('>') {
+        return import(&object.call_method1("astype", (little_endian,))?);
+    }
+    let Some((_, data_type)) = CODES.iter().find(|(code, _)| *code == &typestr[1..]) else {
         return from_values::array(&object.call_method0("tolist").or_else(|_| array.call_method0("tolist"))?).map(Some);
     };
     let (address, _): (usize, bool) = interface.get_item("data")?.extract()?;

@@ -3,7 +3,7 @@
 use arrow_schema::DataType;
 
 use super::samples::{self, INDEX, MASK, RANGES, Range};
-use crate::{Expr, Function, Kind, LazyFrame, OptionKind, Options, Result, SortKey, Table, col, len};
+use crate::{Expr, Function, Kind, LazyFrame, OptionKind, Options, Result, SortKey, Table, cast_options, col, len};
 
 /// A query that any table of samples can answer.
 pub type Query = Box<dyn Fn(LazyFrame) -> LazyFrame>;
@@ -68,10 +68,7 @@ fn option_sets(function: &Function) -> Vec<Options> {
     let fields = function.options.map_or(&[][..], |class| class.fields);
     if fields.iter().any(|field| field.kind == OptionKind::Type) {
         let targets = samples::types().into_iter().filter(|target| target.is_numeric());
-        return targets
-            .map(|target| crate::cast_options(target, false))
-            .chain([crate::cast_options(DataType::Int8, true)])
-            .collect();
+        return targets.map(|target| cast_options(target, false)).chain([cast_options(DataType::Int8, true)]).collect();
     }
     let mut sets = vec![Options::default()];
     for field in fields {

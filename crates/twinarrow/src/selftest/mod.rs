@@ -5,7 +5,7 @@ mod samples;
 
 use arrow_array::RecordBatch;
 
-use crate::{Device, Result, Table, functions, with_device};
+use crate::{Device, Error, Function, Result, Table, functions, with_device};
 use cases::Query;
 
 /// What a [`selftest`] found.
@@ -22,7 +22,7 @@ pub struct Report {
 /// Compares `device` with the CPU. It gets the rows in other chunks, so for the CPU itself this tests chunking.
 pub fn selftest(device: Device) -> Result<Report> {
     let (whole, chunked) = (samples::table(usize::MAX)?, samples::table(777)?.to(device)?);
-    let of_function = |&function: &&'static crate::Function| {
+    let of_function = |&function: &&'static Function| {
         (function.name, with_device(Device::Cpu, || cases::of_function(function, &whole)))
     };
     let mut report = Report::default();
@@ -55,9 +55,14 @@ fn compare(expected: Result<RecordBatch>, found: Result<RecordBatch>, agreed: &m
     if outcome(&expected) != outcome(&found) {
         return vec![format!("{}, where the CPU gives {}", outcome(&found), outcome(&expected))];
     }
-    let (Ok(expected), Ok(found)) = (expected, found) else {
-        *agreed += 1;
-        return Vec::new();
+    let (expected, found) = match (expected, found) {
+        (Ok(expected), Ok(found)) => (expected, found),
+        (Err(Error::Invalid(_)), _) => {
+            *agreed += 1;
+            return Vec::new();
+        }
+        // Only a bad value is meant to fail. Anything else means that the case tests nothing.
+        (expected, _) => return vec![format!("the CPU gives {}", outcome(&expected))],
     };
     let mut differences = Vec::new();
     for (field, (expected, found)) in
