@@ -1,16 +1,15 @@
 //! What a launch passes to a kernel, and how the kernel sees it.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::marker::PhantomData;
 
-use foldhash::fast::FixedState;
 use smallvec::SmallVec;
 use twinarrow_ir::Scalar;
 use twinarrow_ir::gpu::{self, Global, Val};
 
 use crate::backend::Region;
 use crate::buffer::Storage;
-use crate::{Buffer, Device, Gpu};
+use crate::{Buffer, Device, ExactKey, Gpu};
 
 /// Host values that become a kernel's parameters.
 ///
@@ -28,7 +27,7 @@ pub trait Arguments {
 /// Collects the arguments of one launch.
 pub struct Binder {
     gpu: &'static Gpu,
-    pub(crate) key: Key,
+    pub(crate) key: ExactKey,
     pub(crate) words: SmallVec<[u64; 32]>,
     pub(crate) regions: SmallVec<[Region; 8]>,
     /// Where a buffer was, if it was not on `gpu`.
@@ -37,7 +36,7 @@ pub struct Binder {
 
 impl Binder {
     pub(crate) fn new(gpu: &'static Gpu) -> Self {
-        Self { gpu, key: Key(SmallVec::new()), words: SmallVec::new(), regions: SmallVec::new(), stray: None }
+        Self { gpu, key: ExactKey::default(), words: SmallVec::new(), regions: SmallVec::new(), stray: None }
     }
 
     /// Passes the next parameter.
@@ -59,20 +58,6 @@ impl Binder {
             Storage::Gpu(gpu, region) if *gpu == self.gpu => self.regions.push(region.clone()),
             _ => self.stray = Some(buffer.device()),
         }
-    }
-}
-
-/// Keeps every byte that is hashed into it, so keys never collide.
-pub(crate) struct Key(pub SmallVec<[u8; 512]>);
-
-impl Hasher for Key {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        FixedState::default().hash_one(&self.0)
     }
 }
 

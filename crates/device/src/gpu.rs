@@ -139,7 +139,7 @@ impl Gpu {
         if let Some(device) = binder.stray {
             return Err(Error::Invalid(format!("kernel {} on {self} was given a buffer on {device}", launch.name)));
         }
-        let program = self.kernels.get_or_build(&binder.key.0, || self.build(launch, binder.words.len(), body))?;
+        let program = self.kernels.get_or_build(binder.key.bytes(), || self.build(launch, binder.words.len(), body))?;
         if binder.words.is_empty() {
             binder.word(0);
         } else if binder.words.len() > INLINE_PARAMETERS {

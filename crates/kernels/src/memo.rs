@@ -1,12 +1,11 @@
 //! Remembers prepared operators, so that a small call skips straight to running.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
-use smallvec::SmallVec;
-use twinarrow_device::Result;
+use twinarrow_device::{ExactKey, Result};
 
 /// Entries kept before starting afresh. Preparing again takes microseconds: compiled kernels are cached apart.
 const CAPACITY: usize = 4096;
@@ -25,9 +24,9 @@ impl<T> Memo<T> {
 
     /// What `prepare` returned for this key. The key's `Hash` must write all that `prepare` depends on.
     pub fn get(&self, key: &impl Hash, prepare: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let mut bytes = KeyBytes(SmallVec::new());
-        key.hash(&mut bytes);
-        if let Some(known) = self.0.read().get(&bytes.0[..]) {
+        let mut exact = ExactKey::default();
+        key.hash(&mut exact);
+        if let Some(known) = self.0.read().get(exact.bytes()) {
             return Ok(known.clone());
         }
         let prepared = Arc::new(prepare()?);
@@ -35,20 +34,7 @@ impl<T> Memo<T> {
         if entries.len() == CAPACITY {
             entries.clear();
         }
-        entries.insert(bytes.0[..].into(), prepared.clone());
+        entries.insert(exact.bytes().into(), prepared.clone());
         Ok(prepared)
-    }
-}
-
-struct KeyBytes(SmallVec<[u8; 512]>);
-
-impl Hasher for KeyBytes {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        unreachable!("only the bytes are used")
     }
 }

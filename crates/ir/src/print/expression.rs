@@ -8,6 +8,9 @@ use crate::kernel::{Atomic, Binary, Op, Place, Position, Unary};
 impl Printer<'_> {
     pub(super) fn expression(&self, result: Type, op: Op) -> String {
         let (dialect, operand) = (self.dialect, |value| self.operand(value));
+        let narrowed = |wraps: bool, text: String| {
+            if wraps && result.bytes() == 2 { fill(dialect.wrap_16, &[&text]) } else { text }
+        };
         match op {
             Op::Constant(bits) => literal(result, bits),
             Op::Parameter(index) if self.spills_parameters() => self.global("const u64", "parameters.word[0]", &index),
@@ -16,8 +19,11 @@ impl Printer<'_> {
             Op::Position(Position::Group) => dialect.group.into(),
             Op::Position(Position::Groups) => dialect.groups.into(),
             Op::Variable(first) => operand(first),
-            Op::Unary(op, a) => self.unary(op, self.type_of(a), result, &operand(a)),
-            Op::Binary(op, a, b) => binary(op, self.type_of(a), &operand(a), &operand(b)),
+            Op::Unary(op, a) => narrowed(op == Unary::Negate, self.unary(op, self.type_of(a), result, &operand(a))),
+            Op::Binary(op, a, b) => {
+                let wraps = matches!(op, Binary::Add | Binary::Subtract | Binary::Multiply);
+                narrowed(wraps, binary(op, self.type_of(a), &operand(a), &operand(b)))
+            }
             Op::Fma(a, b, c) => format!("fma({}, {}, {})", operand(a), operand(b), operand(c)),
             Op::Select { condition, then, otherwise } => {
                 format!("{} ? {} : {}", operand(condition), operand(then), operand(otherwise))

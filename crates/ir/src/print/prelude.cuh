@@ -22,6 +22,9 @@ template <class To, class From> INLINE To as_type(From from) { To to; memcpy(&to
 template <class To> INLINE To as_type(f32 from) { u32 to; asm("mov.b32 %0, %1;" : "=r"(to) : "f"(from)); return to; }
 template <class To> INLINE To as_type(f64 from) { u64 to; asm("mov.b64 %0, %1;" : "=l"(to) : "d"(from)); return to; }
 
+// Keeps arithmetic in 32 bits: CUDA 13 assembles a 16-bit negation and its sign extension as if nothing wrapped.
+INLINE u32 opaque(u32 from) { u32 to; asm("mov.b32 %0, %1;" : "=r"(to) : "r"(from)); return to; }
+
 INLINE u32 clz(u32 a) { return __clz(a); }
 INLINE u32 clz(u64 a) { return __clzll(a); }
 INLINE u32 popcount(u32 a) { return __popc(a); }

@@ -31,6 +31,11 @@ macro_rules! row {
     ($function:ident $(::<$($generic:tt),*>)?) => {
         $crate::RowFunction::new(
             $function::<::twinarrow_ir::Native $($(, $generic)*)?>,
+            #[inline(always)]
+            || {
+                let native = $function::<::twinarrow_ir::Native $($(, $generic)*)?>;
+                $crate::RowFunction::pointer_for(native).unwrap_or(native)
+            },
             $function::<::twinarrow_ir::Trace $($(, $generic)*)?>,
         )
     };
@@ -42,14 +47,26 @@ pub struct RowFunction(&'static dyn Twins);
 
 impl RowFunction {
     /// Pairs the two instances of one generic function.
-    pub fn new<N, T, A: 'static, B: 'static>(native: N, traced: T) -> Self
+    ///
+    /// The native one is called through a constant `pointer`, which LLVM resolves and inlines. Calling the item
+    /// generically would go through a shim that it leaves out of line, and unvectorised, once the function is long.
+    pub fn new<N, P, T, A, B: 'static>(_: N, pointer: P, traced: T) -> Self
     where
         N: Callable<Native, A>,
+        A: Callable<Native, A>,
+        P: Fn() -> A + Copy + Send + Sync + 'static,
         T: Callable<Trace, B>,
     {
-        const { assert!(size_of::<(N, T)>() == 0, "a row function captures nothing, so leaking it is free") };
+        const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
-        Self(Box::leak(Box::new(Pair::<N, T, A, B>(native, traced, PhantomData))))
+        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))))
+    }
+
+    /// Names the pointer type that a function coerces to, for [`row!`].
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn pointer_for<A>(_: impl Callable<Native, A>) -> Option<A> {
+        None
     }
 
     /// The types of the lanes that it takes and returns.
@@ -89,7 +106,7 @@ impl fmt::Debug for RowFunction {
     }
 }
 
-/// A function from bundles to a bundle. `Signature` only tells the arities apart.
+/// A function from bundles to a bundle. `Signature` is the pointer type that it coerces to.
 pub trait Callable<M: twinarrow_ir::Machine, Signature>: Copy + Send + Sync + 'static {
     type Arguments: Bundle<M>;
     type Results: Bundle<M>;
@@ -124,11 +141,11 @@ trait Twins: Send + Sync {
     fn trace(&self, arguments: &[Value]) -> Vec<Value>;
 }
 
-struct Pair<N, T, A, B>(N, T, PhantomData<fn(A, B)>);
+struct Pair<P, T, B>(P, T, PhantomData<fn(B)>);
 
-impl<N: Callable<Native, A>, T: Callable<Trace, B>, A, B> Twins for Pair<N, T, A, B> {
+impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
     fn identity(&self) -> (TypeId, &'static str) {
-        (TypeId::of::<N>(), std::any::type_name::<N>())
+        (TypeId::of::<T>(), std::any::type_name::<T>())
     }
 
     fn signature(&self) -> [Vec<Type>; 2] {
@@ -139,14 +156,14 @@ impl<N: Callable<Native, A>, T: Callable<Trace, B>, A, B> Twins for Pair<N, T, A
     }
 
     unsafe fn run(&self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
-        let function = self.0;
+        let pointer = self.0;
         vectorised(
             #[inline(always)]
             move || {
                 // Copies, so that stores are known not to change the pointers.
                 let (arguments, results) = (*arguments, *results);
                 for row in 0..len {
-                    let values = function.call(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
+                    let values = pointer().call(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
                     values.write(&mut TileRow { lanes: &results, next: 0, row });
                 }
             },
