@@ -64,7 +64,9 @@ def _as_array(values):
     if isinstance(values, pa.Scalar):
         return pa.repeat(values, 1)
     if isinstance(values, pa.ChunkedArray):
-        return pa.concat_arrays([pa.array([], values.type), *filter(len, values.chunks)])
+        chunks = list(filter(len, values.chunks))
+        # pyarrow cannot join dictionaries that hold nulls, even to an empty one.
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays([pa.array([], values.type), *chunks])
     # pyarrow imports an empty slice with buffers too short for its offset, and then rejects it.
     return values if len(values) else pa.array([], values.type)
 

@@ -85,6 +85,17 @@ pub fn ballot(condition: Val<bool>) -> Val<u32> {
     V(emit(Type::U32, Op::Ballot(condition.0)))
 }
 
+/// Whether `condition` holds in any lane. The whole subgroup must call it.
+pub fn any(condition: Val<bool>) -> Val<bool> {
+    ballot(condition).ne(0)
+}
+
+/// Brings a subgroup's lanes back into step. After a loop on atomics they may otherwise stay apart for good, and each
+/// then runs the rest of the kernel alone. The whole subgroup must call it.
+pub fn converge() {
+    ballot(V::lit(true));
+}
+
 /// `value` as `lane` holds it. The whole subgroup must call it.
 pub fn shuffle<T: Int>(value: Val<T>, lane: impl Operand<Trace, u32>) -> Val<T> {
     let lane = lane.value().0;

@@ -22,6 +22,7 @@ pub enum Type {
 
 impl Type {
     /// Size in memory.
+    #[inline(always)]
     pub const fn bytes(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -32,16 +33,19 @@ impl Type {
     }
 
     /// Whether this is `F32` or `F64`.
+    #[inline(always)]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether this is a signed integer.
+    #[inline(always)]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// The unsigned integer of the same size.
+    #[inline(always)]
     pub const fn unsigned(self) -> Self {
         match self.bytes() {
             1 => Self::U8,

@@ -91,7 +91,10 @@ impl<M: Machine> Scaled<M> {
     /// Its value in units of its limb.
     #[inline(always)]
     pub fn within_limb(self) -> Wide<M> {
-        self.shifted(self.position & 31)
+        let by = self.position & 31;
+        // Only the upper half reaches the third limb, and shifting it takes fewer steps.
+        let high = ((self.value >> 32).cast::<i32>() >> 1) >> (by ^ 31);
+        Wide { low: (self.value << by).cast(), high: high.cast() }
     }
 }
 
@@ -122,34 +125,56 @@ impl<M: Machine> Double<M> {
         self.fraction().eq(0).select(infinity, special::NAN)
     }
 
-    /// The magnitude and position of a finite value.
     #[inline(always)]
-    fn parts(self) -> (V<M, u64>, V<M, u32>) {
-        let normal = self.exponent().min(1);
-        (self.fraction() | (normal.cast::<u64>() << 52), self.exponent() - normal)
+    pub fn is_zero(self) -> V<M, bool> {
+        (self.0 << 1).eq(0)
     }
 
     /// A finite value.
     #[inline(always)]
-    pub fn scaled(self) -> Scaled<M> {
-        let (magnitude, position) = self.parts();
-        let sign = self.0.cast::<i64>() >> 63;
-        Scaled { value: (magnitude.cast::<i64>() ^ sign) - sign, position }
+    pub fn finite(self) -> Finite<M> {
+        self.with_leading_bit(self.exponent().min(1))
     }
 
-    /// Two terms that add up to a finite value's square.
+    /// A normal value, in fewer steps. A zero or a subnormal gets a position above all others.
+    #[inline(always)]
+    pub fn normal(self) -> Finite<M> {
+        self.with_leading_bit(V::lit(1))
+    }
+
+    #[inline(always)]
+    fn with_leading_bit(self, bit: V<M, u32>) -> Finite<M> {
+        let magnitude = self.fraction() | (bit.cast::<u64>() << 52);
+        Finite { magnitude, position: self.exponent() - bit, sign: self.0.cast::<i64>() >> 63 }
+    }
+}
+
+/// `magnitude * 2^position`, negated if `sign` is -1.
+#[derive(Clone, Copy)]
+pub struct Finite<M: Machine> {
+    magnitude: V<M, u64>,
+    position: V<M, u32>,
+    sign: V<M, i64>,
+}
+
+impl<M: Machine> Finite<M> {
+    #[inline(always)]
+    pub fn scaled(self) -> Scaled<M> {
+        Scaled { value: (self.magnitude.cast::<i64>() ^ self.sign) - self.sign, position: self.position }
+    }
+
+    /// Two terms that add up to its square.
     #[inline(always)]
     pub fn squared(self) -> [Scaled<M>; 2] {
-        let (magnitude, position) = self.parts();
-        let Wide { low, high } = Wide::unsigned_product(magnitude, magnitude);
+        let Wide { low, high } = Wide::unsigned_product(self.magnitude, self.magnitude);
         let upper = (high << (64 - MANTISSA_BITS)) | (low >> MANTISSA_BITS);
         [
-            Scaled { value: (low & ((1 << MANTISSA_BITS) - 1)).cast(), position: position * 2 },
-            Scaled { value: upper.cast(), position: position * 2 + MANTISSA_BITS },
+            Scaled { value: (low & ((1 << MANTISSA_BITS) - 1)).cast(), position: self.position * 2 },
+            Scaled { value: upper.cast(), position: self.position * 2 + MANTISSA_BITS },
         ]
     }
 
-    /// The terms that a [`Accumulator::FloatSum`] adds for a finite value.
+    /// The terms that an [`Accumulator::FloatSum`] adds.
     pub fn terms(self, squared: bool) -> Vec<Scaled<M>> {
         if squared { self.squared().into() } else { vec![self.scaled()] }
     }

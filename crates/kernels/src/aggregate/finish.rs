@@ -1,5 +1,7 @@
 //! The row program that turns each group's record and picked lanes into result columns.
 
+use std::ops::Range;
+
 use arrow_schema::DataType;
 use smallvec::SmallVec;
 use twinarrow_column::{Column, NARROW_DIGITS, Storage};
@@ -10,7 +12,7 @@ use super::Totals;
 use super::accumulator::SUBNORMAL_BITS;
 use super::layout::Layout;
 use super::plan::Reduction;
-use super::statistics::{self, count, decimal_mean, float_sum, integer_sum, maximum, mean, variance};
+use super::statistics::{self, count, decimal_mean, float_sum, integer_sum, maximum, mean, variance, word_sum};
 use crate::order::from_ordered;
 use crate::program::{Builder, Check, Form, Lane, Shape, Source, Vector};
 use crate::{Memo, Projection, row};
@@ -71,7 +73,7 @@ pub struct Finisher {
     picks: usize,
     recipes: Vec<Recipe>,
     /// By layout, which depends on the range of the data.
-    prepared: Memo<Projection>,
+    prepared: Memo<Vec<Projection>>,
 }
 
 impl Finisher {
@@ -95,12 +97,46 @@ impl Finisher {
             inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
             inputs.extend(origins);
         }
-        let prepare = || Ok(self.prepare(&layout, &inputs, ordered, device));
+        let prepare =
+            || Ok(self.batches().map(|recipes| self.prepare(recipes, &layout, &inputs, ordered, device)).collect());
         let key = (&layout.fields, layout.words, ordered, device == Device::Cpu);
-        self.prepared.get(&key, prepare)?.run(&inputs, groups, device)
+        let prepared = self.prepared.get(&key, prepare)?;
+        let mut columns = prepared[0].run(&inputs, groups, device)?;
+        for projection in &prepared[1..] {
+            columns.extend(projection.run(&inputs, groups, device)?);
+        }
+        Ok(columns)
     }
 
-    fn prepare(&self, layout: &Layout, inputs: &[Column], ordered: bool, device: Device) -> Projection {
+    /// Runs of recipes that share a program. Compile time grows much faster than a kernel's length, and batches of
+    /// the same statistics share one kernel.
+    fn batches(&self) -> impl Iterator<Item = Range<usize>> {
+        const MOST_WEIGHT: usize = 12;
+        let (mut starts, mut weight) = (vec![0], 0);
+        for (index, recipe) in self.recipes.iter().enumerate() {
+            let own = match recipe.formula {
+                Formula::Variance { .. } => 8,
+                Formula::FloatSum(_) | Formula::Mean { .. } => 2,
+                _ => 1,
+            };
+            weight += own;
+            if weight > MOST_WEIGHT {
+                starts.push(index);
+                weight = own;
+            }
+        }
+        starts.push(self.recipes.len());
+        (1..starts.len()).map(move |next| starts[next - 1]..starts[next])
+    }
+
+    fn prepare(
+        &self,
+        recipes: Range<usize>,
+        layout: &Layout,
+        inputs: &[Column],
+        ordered: bool,
+        device: Device,
+    ) -> Projection {
         let mut builder = Builder::new(inputs.iter().take(ORIGINS).map(Shape::from));
         let group = if ordered { builder.moved(ORDER, None).form.lanes()[0] } else { builder.row() };
         let record = builder.address(RECORDS);
@@ -109,8 +145,9 @@ impl Finisher {
             let (index, bytes) = (program.entry(0), program.builder.literal(u64::from(layout.words) * 4));
             program.record = program.builder.map(row!(multiply_add), &[index, bytes, record]);
         }
-        let mut outputs: Vec<Vector> = self.keys.iter().map(|key| program.key(key)).collect();
-        outputs.extend(self.recipes.iter().map(|recipe| program.measure(recipe)));
+        let mut outputs: Vec<Vector> =
+            self.keys.iter().filter(|_| recipes.start == 0).map(|key| program.key(key)).collect();
+        outputs.extend(self.recipes[recipes].iter().map(|recipe| program.measure(recipe)));
         if device == Device::Cpu {
             outputs = outputs.into_iter().map(|vector| program.builder.arrow_layout(vector)).collect();
         }
@@ -239,7 +276,8 @@ impl Finishing<'_> {
                 .flat_map(|&bound| [bound as u64, (bound >> 64) as u64])
                 .map(|word| self.builder.constant(word)),
         );
-        let [low, high, outside] = self.builder.apply(row!(integer_sum), &arguments);
+        let function = if self.layout.fields[sum].len <= 4 { row!(word_sum) } else { row!(integer_sum) };
+        let [low, high, outside] = self.builder.apply(function, &arguments);
         let outside = self.builder.and(outside, valid);
         self.builder.check(outside, Check::new(Error::Invalid, "sum: overflow in the result"));
         match Storage::of(data_type) {

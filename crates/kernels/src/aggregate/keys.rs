@@ -81,10 +81,15 @@ fn float_key<M: Machine, T: Float>(value: V<M, T>) -> V<M, T::Word> {
 fn text_word<M: Machine>(text: Text<M>) -> V<M, u64> {
     let hashed = || {
         let hash = Var::<M, u64>::new(text.len());
-        repeat(0, text.len(), 8, |at| {
-            let mixed = (hash.get() ^ text.word(at)) * 0x9e37_79b9_7f4a_7c15;
+        let add = |at: V<M, u64>| {
+            // SAFETY: the text has 8 bytes there.
+            let word = V::<M, u64>(unsafe { M::load_bytes((text.address() + at).0, V::<M, u32>::lit(8).0) });
+            let mixed = (hash.get() ^ word) * 0x9e37_79b9_7f4a_7c15;
             hash.set(mixed ^ (mixed >> 29));
-        });
+        };
+        // The last word may overlap the one before.
+        repeat(0, text.len() - 8, 8, add);
+        add(text.len() - 8);
         hash.get() | (1 << 63)
     };
     text.len().le(SHORT_TEXT).choose(

@@ -122,8 +122,11 @@ impl Aggregation {
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
         match self.device {
             Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
+            Device::Gpu(gpu) if self.reduction.is_grouped() => {
+                gpu::by_keys(self, inputs, rows, gpu, |totals| self.finish(totals, inputs))
+            }
             Device::Gpu(gpu) => {
-                let mut totals = gpu::reduce(self, inputs, rows, gpu)?;
+                let mut totals = gpu::whole(self, inputs, rows, gpu)?;
                 if totals.entries.is_none() {
                     // The host rounds one record sooner than a kernel could start.
                     totals.records = gpu.download(&totals.records)?.wait()?;

@@ -21,8 +21,10 @@ impl Aggregation {
     /// [`run`](Self::run), without waiting where the result's size is known.
     pub fn start(self: &Arc<Self>, inputs: &[Column], rows: usize) -> Result<Pending> {
         let ready = |columns| Pending(Arc::new(State { columns: OnceLock::from(Some(columns)), unfinished: None }));
-        let Device::Gpu(gpu) = self.device else { return self.run(inputs, rows).map(ready) };
-        let totals = gpu::reduce(self, inputs, rows, gpu)?;
+        let (Device::Gpu(gpu), false) = (self.device, self.reduction.is_grouped()) else {
+            return self.run(inputs, rows).map(ready);
+        };
+        let totals = gpu::whole(self, inputs, rows, gpu)?;
         if totals.entries.is_some() {
             return self.finish(totals, inputs).map(ready);
         }

@@ -107,6 +107,21 @@ pub fn integer_sum<M: Machine>(
     (sum, !whole | magnitude.is_negative() | sum.lt(least) | greatest.lt(sum))
 }
 
+/// [`integer_sum`] for a sum of words, whose limbs together fit 128 bits. It has no loop, so cache misses overlap.
+#[inline(always)]
+pub fn word_sum<M: Machine>(
+    record: V<M, u64>,
+    sum: V<M, u64>,
+    least: Wide<M>,
+    greatest: Wide<M>,
+) -> (Wide<M>, V<M, bool>) {
+    let Total { words, len, .. } = Total::at(record, sum);
+    let limb = |index: u32| len.gt(index).choose(|| words.load(u64::from(index)), || V::lit(0)).cast::<i64>();
+    let middle = Wide { low: (limb(1) << 32).cast(), high: (limb(1) >> 32).cast() };
+    let sum = Wide::from_i64(limb(0)) + middle + Wide { low: V::lit(0), high: (limb(2) + (limb(3) << 32)).cast() };
+    (sum, sum.lt(least) | greatest.lt(sum))
+}
+
 /// Rounds half away from zero.
 #[inline(always)]
 pub fn decimal_mean<M: Machine>(record: V<M, u64>, sum: V<M, u64>, count: V<M, u64>) -> Wide<M> {

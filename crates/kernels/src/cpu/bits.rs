@@ -82,8 +82,29 @@ impl Bits<'_> {
         }
     }
 
+    /// Writes the bits of `source` where these are set, one after another.
+    #[inline(always)]
+    pub fn select_from(self, source: &[u64], selected: &mut [u64]) {
+        let (mut pending, mut count) = (0u128, 0);
+        for (mask, &word) in self.clean_words().zip(source) {
+            pending |= u128::from(extract(word, mask)) << (count % 64);
+            selected[count / 64] = pending as u64;
+            let before = count / 64;
+            count += mask.count_ones() as usize;
+            pending = if count / 64 > before { pending >> 64 } else { pending };
+        }
+        if let Some(last) = selected.get_mut(count / 64) {
+            *last = pending as u64;
+        }
+    }
+
     /// Sets these bits in a zeroed bitmap from bit `start`. Other threads may be writing the bits on either side.
     pub fn append_to(self, bitmap: &[AtomicU64], start: usize) {
+        if start.is_multiple_of(64) && self.len.is_multiple_of(64) {
+            let target = &bitmap[start / 64..][..self.len / 64];
+            // SAFETY: these words are wholly ours, and atomics may be written through a shared reference.
+            return unsafe { self.words.as_ptr().copy_to_nonoverlapping(target.as_ptr() as *mut u64, target.len()) };
+        }
         let (shift, end) = (start % 64, start + self.len);
         let mut words = self.clean_words();
         let mut carried = 0;
@@ -98,6 +119,21 @@ impl Bits<'_> {
             }
         }
     }
+}
+
+/// The bits of `word` under `mask`, moved together.
+#[inline(always)]
+fn extract(word: u64, mut mask: u64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("bmi2") {
+        // SAFETY: the processor has the instruction.
+        return unsafe { std::arch::x86_64::_pext_u64(word, mask) };
+    }
+    (0..mask.count_ones()).fold(0, |bits, place| {
+        let bit = word >> mask.trailing_zeros() & 1;
+        mask &= mask - 1;
+        bits | bit << place
+    })
 }
 
 /// Packs the low bits of the first `len` bytes, for whole words.
@@ -133,6 +169,9 @@ pub unsafe fn read(address: u64, first: usize, len: usize, words: &mut [u64]) {
     // SAFETY: the caller's promise.
     let bytes =
         unsafe { std::slice::from_raw_parts((address as *const u8).add(first / 8), (first % 8 + len).div_ceil(8)) };
+    if first.is_multiple_of(8) {
+        return bytemuck::cast_slice_mut(words)[..bytes.len()].copy_from_slice(bytes);
+    }
     let source = BitChunks::new(bytes, first % 8, len);
     words.iter_mut().zip(source.iter()).for_each(|(word, bits)| *word = bits);
     if source.remainder_len() > 0 {

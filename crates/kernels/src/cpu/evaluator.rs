@@ -1,6 +1,6 @@
 //! Runs a schedule over rows, and hands each finished tile to an operator.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::ptr::null_mut;
 
@@ -9,10 +9,14 @@ use twinarrow_ir::{Scalar, Type, with_width};
 
 use super::bits::{self, Bits};
 use super::load::Rows;
+use super::lookahead::{Lookahead, Trickle};
 use super::schedule::{Action, Fill, Operation, Register};
 use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
 use crate::program::{Failure, Lane, Logic, MAX_LANES, Program};
+
+/// Cache lines to fetch before one operation. More would only wait for the processor's queue of misses.
+const MOST_LINES: usize = 32;
 
 /// Room for one register. The spare line keeps equal rows of different registers in different cache sets.
 #[derive(Clone, Copy)]
@@ -31,6 +35,10 @@ pub struct Evaluator<'a> {
     /// For each source read row by row, the tile's chunk and its first row there.
     cursors: SmallVec<[(usize, usize); 8]>,
     tile: Tile<'a>,
+    /// The tile's positions as a mask, and its first length.
+    kept: ([u64; TILE / 64], usize),
+    /// Whether filters left so few of the last tile's rows that later loads skipped most cache lines.
+    sparse: bool,
     /// The least failure so far.
     pub failure: Option<Failure>,
 }
@@ -43,9 +51,15 @@ pub struct Tile<'a> {
     /// The rows that are left, once a filter has dropped some.
     positions: Option<*mut u16>,
     len: usize,
+    ahead: RefCell<Lookahead>,
 }
 
 impl Tile<'_> {
+    /// Some of the next tile's memory, for a loop that ticks once every 8 rows.
+    pub fn trickle(&self) -> Trickle {
+        self.ahead.borrow_mut().trickle(self.len / 8)
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -85,7 +99,7 @@ impl Tile<'_> {
 
     #[inline]
     fn bits_in(&self, register: Register) -> Bits<'_> {
-        Bits { words: self.slice(register, TILE / 64), len: self.len }
+        Bits { words: self.slice(register, self.len.max(TILE).div_ceil(64)), len: self.len }
     }
 
     #[inline]
@@ -113,9 +127,17 @@ impl<'a> Evaluator<'a> {
         }
         let start = scratch.as_mut_ptr();
         let registers = schedule.slots.iter().map(|&slot| start.wrapping_add(slot).cast()).collect();
-        let tile = Tile { schedule, registers, first_row: 0, positions: None, len: rows.min(TILE) };
+        let tile = Tile {
+            schedule,
+            registers,
+            first_row: 0,
+            positions: None,
+            len: rows.min(schedule.tile),
+            ahead: RefCell::default(),
+        };
         let cursors = SmallVec::from_elem((0, 0), sources.0.len());
-        let mut evaluator = Self { program, sources, scratch, cursors, tile, failure: None };
+        let mut evaluator =
+            Self { program, sources, scratch, cursors, tile, kept: Default::default(), sparse: false, failure: None };
         schedule.prologue.iter().for_each(|operation| evaluator.execute(operation));
         evaluator
     }
@@ -125,7 +147,7 @@ impl<'a> Evaluator<'a> {
         let schedule = self.tile.schedule;
         let mut start = rows.start;
         while start < rows.end {
-            let mut len = TILE.min(rows.end - start);
+            let mut len = schedule.tile.min(rows.end - start);
             for &slot in &schedule.scanned {
                 let column = &self.sources.0[slot].column;
                 let (chunk, row) = column.locate(start);
@@ -134,14 +156,35 @@ impl<'a> Evaluator<'a> {
             }
             (self.tile.first_row, self.tile.positions, self.tile.len) = (base + start as u64, None, len);
             start += len;
+            *self.tile.ahead.get_mut() = self.next_tile(len);
+            let lines = self.tile.ahead.get_mut().lines().div_ceil(schedule.computing_steps + 1).min(MOST_LINES);
             let finished = schedule.body.iter().all(|operation| {
+                if operation.action.computes() {
+                    self.tile.ahead.get_mut().fetch(lines);
+                }
                 self.execute(operation);
                 self.tile.len > 0
             });
+            self.sparse = self.tile.len < len / 16;
             if finished {
                 consume(&self.tile);
             }
         }
+    }
+
+    /// The memory that the tile after this one will read.
+    fn next_tile(&self, len: usize) -> Lookahead {
+        let schedule = self.tile.schedule;
+        let spans = schedule.scanned[..if self.sparse { schedule.always_scanned } else { schedule.scanned.len() }]
+            .iter()
+            .filter_map(|&slot| {
+                let ((chunk, row), source) = (self.cursors[slot], &self.sources.0[slot]);
+                let width = source.column.storage().width()?;
+                let rows = (source.column.chunks()[chunk].len - row - len).min(TILE);
+                let start = source.chunks[chunk].at.values.get() as usize + (row + len) * width;
+                Some(start..start + rows * width)
+            });
+        Lookahead::new(spans)
     }
 
     fn slot(&mut self, slot: usize) -> *mut u8 {
@@ -158,7 +201,7 @@ impl<'a> Evaluator<'a> {
                     Fill::Address(slot) => self.sources.0[slot].chunks[0].at.values.get(),
                 };
                 match tile.schedule.widths[results[0]] {
-                    None => tile.result::<u64>(results[0])[..TILE / 64].fill(bits.wrapping_neg()),
+                    None => tile.result::<u64>(results[0])[..len.div_ceil(64)].fill(bits.wrapping_neg()),
                     Some(width) => with_width!(width, T => tile.result(results[0])[..len].fill(T::from_word(bits))),
                 }
             }
@@ -173,7 +216,9 @@ impl<'a> Evaluator<'a> {
                 let (chunk, start) = self.cursors[slot];
                 let rows = match (operands.first(), self.tile.selection()) {
                     (Some(&index), _) => Rows::Indexed(self.tile.slice(index, len)),
-                    (None, Some(positions)) => Rows::Selected { chunk, start, positions },
+                    (None, Some(positions)) => {
+                        Rows::Selected { chunk, start, positions, kept: Bits { words: &self.kept.0, len: self.kept.1 } }
+                    }
                     (None, None) => Rows::Range { chunk, start, len },
                 };
                 // SAFETY: the targets are slots, and `run` keeps a tile within one chunk.
@@ -225,7 +270,9 @@ impl<'a> Evaluator<'a> {
     fn filter(&mut self, mask: Register, live: Register, survivors: &[Register]) {
         let schedule = self.tile.schedule;
         let [earlier, fresh] = [0, 1].map(|spare| self.slot(schedule.slot_count + spare).cast::<u16>());
-        let (mask, live) = (self.tile.bits_in(mask), &mut self.tile.result::<u64>(live)[..TILE / 64]);
+        let words: [u64; TILE / 64] = self.tile.bits_in(mask).words.try_into().expect("a tile of bits");
+        let (mask, live) =
+            (Bits { words: &words, len: self.tile.len }, &mut self.tile.result::<u64>(live)[..TILE / 64]);
         let kept = mask.count();
         if kept * 8 >= mask.len * schedule.drop_below {
             return live.copy_from_slice(mask.words);
@@ -242,16 +289,21 @@ impl<'a> Evaluator<'a> {
                 with_width!(width, T => unsafe { compact::<T>(from.cast(), positions, to.cast()) });
                 self.tile.registers[register] = to;
             } else {
-                let (mut bytes, bits) = ([0; TILE], self.tile.bits_in(register));
-                bytes.iter_mut().zip(positions).for_each(|(byte, &at)| *byte = bits.get(at.into()).into());
-                bits::pack(&bytes, kept, self.tile.result(register));
+                let all: [u64; TILE / 64] = self.tile.bits_in(register).words.try_into().expect("a tile of bits");
+                mask.select_from(&all, self.tile.result(register));
             }
         }
         // SAFETY: `earlier` is a slot, and holds a position for each row if any were dropped before.
         unsafe {
-            match self.tile.positions {
-                Some(_) => compact(earlier, positions, earlier),
-                None => earlier.copy_from_nonoverlapping(positions.as_ptr(), kept),
+            if self.tile.positions.is_some() {
+                compact(earlier, positions, earlier);
+                self.kept.0.fill(0);
+                (0..kept)
+                    .map(|index| usize::from(*earlier.add(index)))
+                    .for_each(|at| self.kept.0[at / 64] |= 1 << (at % 64));
+            } else {
+                earlier.copy_from_nonoverlapping(positions.as_ptr(), kept);
+                self.kept = (words, mask.len);
             }
         }
         (self.tile.positions, self.tile.len) = (Some(earlier), kept);

@@ -5,6 +5,7 @@ use twinarrow_column::{Column, Storage, ViewWords};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Native, Scalar, Text, Type, V, Wide, with_width};
 
+use super::bits::Bits;
 use super::simd::vectorised;
 use super::{TILE, bits};
 use crate::program::read::Addresses;
@@ -35,8 +36,8 @@ pub struct ChunkReader {
 pub enum Rows<'a> {
     /// Consecutive rows of one chunk.
     Range { chunk: usize, start: usize, len: usize },
-    /// Some of them.
-    Selected { chunk: usize, start: usize, positions: &'a [u16] },
+    /// Some of them, as a list and as a mask.
+    Selected { chunk: usize, start: usize, positions: &'a [u16], kept: Bits<'a> },
     /// Any rows of the column.
     Indexed(&'a [u64]),
 }
@@ -64,7 +65,7 @@ impl Reader {
                 Rows::Range { chunk, start, len } => {
                     let chunk = self.chunks[chunk];
                     let at = chunk.at.map(V::get);
-                    let words = std::slice::from_raw_parts_mut(slots[0].cast::<u64>(), TILE / 64);
+                    let words = std::slice::from_raw_parts_mut(slots[0].cast::<u64>(), len.div_ceil(64));
                     match part {
                         Part::Validity if at.validity == 0 => words.fill(u64::MAX),
                         Part::Validity => bits::read(at.validity, at.first_validity_bit as usize + start, len, words),
@@ -74,10 +75,21 @@ impl Reader {
                         Part::Stored(Storage::Fixed(element)) => {
                             targets[0] = (at.values as *mut u8).add(start * element.bytes());
                         }
+                        Part::Text(Storage::Views) if inline_texts(at.values + 16 * start as u64, len, slots) => {}
                         _ => gather(part, len, slots, move |row| Some((chunk, start + row))),
                     }
                 }
-                Rows::Selected { chunk, start, positions } => {
+                Rows::Selected { chunk, start, kept, .. }
+                    if matches!(part, Part::Validity | Part::Stored(Storage::Bits)) =>
+                {
+                    let mut all = [0u64; TILE / 64];
+                    self.load(part, Rows::Range { chunk, start, len: kept.len }, &mut [all.as_mut_ptr().cast(); 2]);
+                    vectorised(
+                        #[inline(always)]
+                        || kept.select_from(&all, std::slice::from_raw_parts_mut(slots[0].cast(), TILE / 64)),
+                    );
+                }
+                Rows::Selected { chunk, start, positions, .. } => {
                     let chunk = self.chunks[chunk];
                     let row = move |row: usize| Some((chunk, start + usize::from(*positions.get_unchecked(row))));
                     gather(part, positions.len(), slots, row);
@@ -96,6 +108,31 @@ impl Reader {
             }
         }
     }
+}
+
+/// Loads the texts of `len` views, and says whether all were inline as it assumed. Unlike a gather, it vectorises.
+///
+/// # Safety
+/// As for [`Reader::load`].
+unsafe fn inline_texts(views: u64, len: usize, [addresses, lens]: [*mut u8; 2]) -> bool {
+    // SAFETY: the caller's promise.
+    let view = |row| ViewWords(Wide::<Native>::lit(unsafe { (views as *const i128).add(row).read_unaligned() }));
+    view(0).is_inline().get()
+        && vectorised(
+            #[inline(always)]
+            move || {
+                let mut outside = 0;
+                for row in 0..len {
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        put(addresses, row, views + 16 * row as u64 + 4);
+                        put(lens, row, view(row).len().get());
+                    }
+                    outside |= (!view(row).is_inline()).count::<u64>().get();
+                }
+                outside == 0
+            },
+        )
 }
 
 /// Loads `len` rows from where `place` says, and zeros where it says nowhere.

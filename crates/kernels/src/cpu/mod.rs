@@ -3,6 +3,7 @@
 pub(crate) mod bits;
 mod evaluator;
 mod load;
+pub(crate) mod lookahead;
 mod schedule;
 pub(crate) mod simd;
 pub(crate) mod workers;

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 use twinarrow_ir::Type;
 
+use super::TILE;
 use crate::program::{Instruction, Lane, Logic, Part, Program, RowFunction, Step};
 
 /// An index into [`Schedule::slots`]. A boolean lane is held as bits, and as bytes too where a row function needs it.
@@ -31,6 +32,13 @@ pub enum Action {
     Filter(Registers),
 }
 
+impl Action {
+    /// Whether it takes long enough to hide some memory traffic.
+    pub fn computes(&self) -> bool {
+        matches!(self, Self::Apply(_) | Self::Select | Self::Filter(_) | Self::Load(_, Part::Text(_)))
+    }
+}
+
 pub struct Operation {
     pub action: Action,
     pub operands: Registers,
@@ -44,11 +52,17 @@ pub struct Schedule {
     pub body: Vec<Operation>,
     /// The source slots that are read row by row.
     pub scanned: Vec<usize>,
+    /// How many of them are read before any filter.
+    pub always_scanned: usize,
+    /// How many operations of the body [compute](Action::computes).
+    pub computing_steps: usize,
     /// Each register's bytes a row, or `None` for bits.
     pub widths: Vec<Option<Type>>,
     /// Each register's place in scratch memory.
     pub slots: Vec<usize>,
     pub slot_count: usize,
+    /// Rows in a tile.
+    pub tile: usize,
     /// A filter drops rows from a tile when it keeps fewer than this many eighths.
     pub drop_below: usize,
     invariant: Vec<bool>,
@@ -61,11 +75,29 @@ impl Schedule {
     /// A schedule after which the `outputs` can be read.
     pub fn new(program: &Program, outputs: &[Lane], drop_below: usize) -> Self {
         let unset = vec![None; program.lane_count];
-        let mut schedule = Self { drop_below, values: unset.clone(), bytes: unset, ..Self::default() };
+        let mut schedule = Self {
+            drop_below,
+            tile: TILE,
+            always_scanned: usize::MAX,
+            values: unset.clone(),
+            bytes: unset,
+            ..Self::default()
+        };
         program.instructions.iter().for_each(|instruction| schedule.add(program, instruction));
         let outputs: Vec<Register> = outputs.iter().map(|&lane| schedule.value(lane)).collect();
+        schedule.always_scanned = schedule.always_scanned.min(schedule.scanned.len());
+        schedule.computing_steps = schedule.body.iter().filter(|operation| operation.action.computes()).count();
         schedule.allocate(&outputs);
         schedule
+    }
+
+    /// Takes 64 times the rows at once if every register holds bits, so that each operation has some work to do.
+    pub fn with_long_tiles(self) -> Self {
+        let short = |operation: &Operation| match operation.action {
+            Action::Filter(_) => true,
+            _ => operation.results.iter().any(|&register| self.widths[register].is_some()),
+        };
+        if self.prologue.iter().chain(&self.body).any(short) { self } else { Self { tile: 64 * TILE, ..self } }
     }
 
     /// Where an output lies.
@@ -86,7 +118,10 @@ impl Schedule {
             Step::Select { .. } => Action::Select,
             Step::Apply(function, _) => Action::Apply(function),
             Step::Check(check, _) => Action::Check(check),
-            Step::Filter(_) => Action::Filter(Registers::new()),
+            Step::Filter(_) => {
+                self.always_scanned = self.always_scanned.min(self.scanned.len());
+                Action::Filter(Registers::new())
+            }
         };
         if let Step::Load { source, index: None, .. } = *step
             && !self.scanned.contains(&program.slot(source))

@@ -9,17 +9,55 @@ pub fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
     work()
 }
 
-/// Starts loading the cache line at `address`, which need not be valid.
+/// Starts loading the second-level cache with the line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch never faults.
     #[cfg(target_arch = "x86_64")]
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
     }
     // SAFETY: as above.
     #[cfg(target_arch = "aarch64")]
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Copies past the cache, which saves reading the target first. Call [`finish_streaming`] before sharing it.
+///
+/// `meanwhile` may be called once a line.
+#[inline]
+pub fn stream(source: &[u8], target: &mut [u8], mut meanwhile: impl FnMut()) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__m128i, _mm_loadu_si128, _mm_stream_si128};
+        let head = target.as_ptr().align_offset(64).min(target.len());
+        let body = head..head + (target.len() - head) / 64 * 64;
+        target[..head].copy_from_slice(&source[..head]);
+        target[body.end..].copy_from_slice(&source[body.end..]);
+        let (from, to) = (source.as_ptr(), target.as_mut_ptr());
+        for line in body.step_by(64) {
+            meanwhile();
+            for at in [0, 16, 32, 48].map(|part| line + part) {
+                // SAFETY: both slices hold these bytes, and the target's are aligned.
+                unsafe { _mm_stream_si128(to.add(at).cast::<__m128i>(), _mm_loadu_si128(from.add(at).cast())) };
+            }
+        }
+    }
+    // Arm's cores notice a run of whole lines by themselves.
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        meanwhile();
+        target.copy_from_slice(source);
+    }
+}
+
+/// Orders what this thread has [`stream`]ed before its later writes.
+pub fn finish_streaming() {
+    // SAFETY: every x86-64 processor has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
     }
 }

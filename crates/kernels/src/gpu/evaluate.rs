@@ -69,15 +69,15 @@ impl TracedInputs {
         let mut traced: Vec<Row> = rows.present.iter().enumerate().map(start).collect();
         for Instruction { step, results } in instructions {
             for (index, row) in traced.iter_mut().enumerate() {
-                let values = self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP / 8)));
+                let values = self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP)));
                 results.iter().zip(values).for_each(|(lane, value)| row.values[lane.id as usize] = Some(value));
             }
         }
         traced
     }
 
-    /// `bit_place` is the row as the thread's first, and a number of bitmap bytes beyond it.
-    fn step(&self, step: &Step, results: &[Lane], row: &mut Row, bit_place: (Val<u64>, u64)) -> Vec<Value> {
+    /// `place` is the row as the thread's first and a constant, which lets its rows share their address arithmetic.
+    fn step(&self, step: &Step, results: &[Lane], row: &mut Row, place: (Val<u64>, u64)) -> Vec<Value> {
         let narrowed = |word: Val<u64>| match results[0].element {
             Type::Bool => word.ne(0).0,
             element => with_width!(element, T => word.cast::<T>().0),
@@ -89,12 +89,10 @@ impl TracedInputs {
             Step::Row => vec![row.number.0],
             Step::Length(column) => vec![source(column).1.0],
             Step::Address(column) => vec![source(column).0.values.0],
-            Step::Load { source: column, part, index: None } => {
-                load(source(column).0, part, row.live, row.number, bit_place)
-            }
+            Step::Load { source: column, part, index: None } => load(source(column).0, part, row.live, place),
             Step::Load { source: column, part, index: Some(index) } => {
                 let ((column, len), index) = (source(column), row.get::<u64>(index));
-                load(column, part, row.live & index.lt(len), index, (index, 0))
+                load(column, part, row.live & index.lt(len), (index, 0))
             }
             Step::Logic(logic, a, b) => {
                 let (a, b) = (row.get::<bool>(a), row.get::<bool>(b));
@@ -126,23 +124,19 @@ impl TracedInputs {
 }
 
 /// Reads a row if `wanted`, and yields zeros if not.
-fn load(
-    column: Addresses<Val<u64>>,
-    part: Part,
-    wanted: Val<bool>,
-    row: Val<u64>,
-    (bit_row, bytes_on): (Val<u64>, u64),
-) -> Vec<Value> {
+fn load(column: Addresses<Val<u64>>, part: Part, wanted: Val<bool>, (first, rows_on): (Val<u64>, u64)) -> Vec<Value> {
+    let (row, bytes_on) = (first + rows_on, rows_on / 8);
     let pair = |read: &dyn Fn() -> [Val<u64>; 2]| {
         let words = [Variable::<u64>::new(0), Variable::<u64>::new(0)];
         wanted.then(|| words.iter().zip(read()).for_each(|(word, value)| word.set(value)));
         words.iter().map(|word| word.get().0).collect()
     };
     match part {
-        Part::Validity => vec![column.is_valid_if(wanted, bit_row, bytes_on).0],
-        Part::Stored(Storage::Bits) => vec![column.boolean_if(wanted, bit_row, bytes_on).0],
+        Part::Validity => vec![column.is_valid_if(wanted, first, bytes_on).0],
+        Part::Stored(Storage::Bits) => vec![column.boolean_if(wanted, first, bytes_on).0],
         Part::Stored(Storage::Fixed(element)) => {
-            with_width!(element, T => vec![wanted.choose(|| column.fixed::<T>(row), || V::lit(0)).0])
+            let column = Addresses { values: column.values + first * element.bytes() as u64, ..column };
+            with_width!(element, T => vec![wanted.choose(|| column.fixed::<T>(V::lit(rows_on)), || V::lit(0)).0])
         }
         Part::Stored(_) => pair(&|| {
             let value = column.wide(row);

@@ -39,6 +39,10 @@ impl<'a> Inputs<'a> {
         Ok(Self { program, columns: program.bind(inputs, Device::Gpu(gpu))?, rows: rows as u64, failures })
     }
 
+    pub fn has_checks(&self) -> bool {
+        self.failures.is_some()
+    }
+
     /// Has the next wait raise the first failure of the kernels launched so far.
     pub fn defer_checks(&self, gpu: &'static Gpu) -> Result<()> {
         let Some(failures) = &self.failures else { return Ok(()) };

@@ -53,7 +53,7 @@ impl RowFunction {
     pub fn new<N, P, T, A, B: 'static>(_: N, pointer: P, traced: T) -> Self
     where
         N: Callable<Native, A>,
-        A: Callable<Native, A>,
+        A: Pointer,
         P: Fn() -> A + Copy + Send + Sync + 'static,
         T: Callable<Trace, B>,
     {
@@ -113,6 +113,13 @@ pub trait Callable<M: twinarrow_ir::Machine, Signature>: Copy + Send + Sync + 's
     fn call(self, arguments: Self::Arguments) -> Self::Results;
 }
 
+/// A native function pointer. Calling it as such needs no shim, which LLVM would not inline into a wider loop.
+pub trait Pointer: Copy + 'static {
+    type Arguments: Bundle<Native>;
+    type Results: Bundle<Native>;
+    fn invoke(self, arguments: Self::Arguments) -> Self::Results;
+}
+
 macro_rules! callable {
     ($($A:ident $field:tt),+) => {
         impl<M: twinarrow_ir::Machine, F, R: Bundle<M>, $($A: Bundle<M>),+> Callable<M, fn($($A),+) -> R> for F
@@ -123,6 +130,15 @@ macro_rules! callable {
             type Results = R;
             #[inline(always)]
             fn call(self, arguments: Self::Arguments) -> R {
+                self($(arguments.$field),+)
+            }
+        }
+
+        impl<R: Bundle<Native> + 'static, $($A: Bundle<Native> + 'static),+> Pointer for fn($($A),+) -> R {
+            type Arguments = ($($A,)+);
+            type Results = R;
+            #[inline(always)]
+            fn invoke(self, arguments: Self::Arguments) -> R {
                 self($(arguments.$field),+)
             }
         }
@@ -143,7 +159,7 @@ trait Twins: Send + Sync {
 
 struct Pair<P, T, B>(P, T, PhantomData<fn(B)>);
 
-impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
+impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
     fn identity(&self) -> (TypeId, &'static str) {
         (TypeId::of::<T>(), std::any::type_name::<T>())
     }
@@ -163,7 +179,7 @@ impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trac
                 // Copies, so that stores are known not to change the pointers.
                 let (arguments, results) = (*arguments, *results);
                 for row in 0..len {
-                    let values = pointer().call(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
+                    let values = pointer().invoke(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
                     values.write(&mut TileRow { lanes: &results, next: 0, row });
                 }
             },

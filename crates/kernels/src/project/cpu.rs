@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
+use bytemuck::Pod;
 use rayon::prelude::*;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
@@ -9,9 +10,10 @@ use twinarrow_ir::with_width;
 
 use super::{Projection, Store, Stored};
 use crate::cpu::bits::Bits;
-use crate::cpu::simd::vectorised;
+use crate::cpu::lookahead::Trickle;
+use crate::cpu::simd::{finish_streaming, stream, vectorised};
 use crate::cpu::workers::{morsel, morsel_count, share};
-use crate::cpu::{Evaluator, Sources, Tile};
+use crate::cpu::{Evaluator, Sources, TILE, Tile};
 
 pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Buffer>, rows: usize) -> Result<Stored> {
     let Projection { program, schedule, stores, .. } = projection;
@@ -32,6 +34,7 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
                 at += tile.len();
             });
         }
+        finish_streaming();
         evaluator.failure
     });
     program.verdict(failures.into_iter().flatten())?;
@@ -68,14 +71,26 @@ unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize) {
                 tile.bits(lane)
                     .append_to(std::slice::from_raw_parts(address as *const AtomicU64, buffer.len() / 8), at);
             }
-            Store::Fixed(lane) => with_width!(lane.element, T => {
-                std::slice::from_raw_parts_mut((address as *mut T).add(at), tile.len()).copy_from_slice(tile.values(lane));
-            }),
+            Store::Fixed(lane) => {
+                with_width!(lane.element, T => copy(tile.values::<T>(lane), buffer, at, tile.trickle()))
+            }
             Store::Pair([low, high]) => {
-                let pairs = std::slice::from_raw_parts_mut((address as *mut [u64; 2]).add(at), tile.len());
+                let mut pairs = [[0; 2]; TILE];
                 let words = tile.values::<u64>(low).iter().zip(tile.values::<u64>(high));
                 pairs.iter_mut().zip(words).for_each(|(pair, (&low, &high))| *pair = [low, high]);
+                copy(&pairs[..tile.len()], buffer, at, tile.trickle());
             }
         }
     }
+}
+
+/// # Safety
+/// As for [`write`].
+unsafe fn copy<T: Pod>(values: &[T], buffer: &Buffer, at: usize, mut ahead: Trickle) {
+    /// A larger output would be out of cache before anything read it.
+    const STREAMED_FROM: usize = 32 << 20;
+    let (bytes, start) = (bytemuck::cast_slice(values), (buffer.address() as *mut T).wrapping_add(at));
+    // SAFETY: the caller's promise.
+    let target = unsafe { std::slice::from_raw_parts_mut(start.cast(), bytes.len()) };
+    if buffer.len() < STREAMED_FROM { target.copy_from_slice(bytes) } else { stream(bytes, target, || ahead.tick()) }
 }

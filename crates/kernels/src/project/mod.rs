@@ -87,7 +87,7 @@ impl Projection {
         }
         let lanes: Vec<Lane> = stores.iter().flat_map(Store::lanes).copied().collect();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
-        Self { mask, schedule: Schedule::new(&program, &lanes, 8), program, stores, outputs }
+        Self { mask, schedule: Schedule::new(&program, &lanes, 8).with_long_tiles(), program, stores, outputs }
     }
 
     /// The outputs for `rows` rows of `inputs`, which are on `device`. Each has one chunk.

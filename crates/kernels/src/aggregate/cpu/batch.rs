@@ -1,5 +1,6 @@
 //! Rows for a partial aggregate: a tile fresh from the program, or rows that were set aside.
 
+use crate::cpu::lookahead::Trickle;
 use crate::cpu::{TILE, Tile};
 use crate::program::Lane;
 
@@ -14,6 +15,10 @@ pub trait Batch {
     fn word(&self, lane: Lane, index: usize) -> u64;
     /// The number of a row in the whole input.
     fn row(&self, index: usize) -> u64;
+    /// Memory to fetch while looping over the rows.
+    fn trickle(&self) -> Trickle {
+        Trickle::idle()
+    }
 }
 
 impl Batch for Tile<'_> {
@@ -35,6 +40,10 @@ impl Batch for Tile<'_> {
 
     fn row(&self, index: usize) -> u64 {
         self.row(index)
+    }
+
+    fn trickle(&self) -> Trickle {
+        self.trickle()
     }
 }
 

@@ -10,6 +10,7 @@ use super::float_sum::FloatSums;
 use crate::aggregate::accumulator::{Accumulator, beats};
 use crate::aggregate::layout::{Field, Window};
 use crate::cpu::bits::Bits;
+use crate::cpu::lookahead::Trickle;
 use crate::cpu::simd::vectorised;
 use crate::program::{Form, Lane};
 
@@ -21,11 +22,41 @@ pub struct Champion {
     bytes: Vec<u8>,
 }
 
+/// `low + wraps * 2^64`, which has room for any number of words. Most additions touch only `low`.
+#[derive(Clone, Copy, Default)]
+pub struct WordSum {
+    low: i64,
+    wraps: i64,
+}
+
+impl WordSum {
+    fn get(self) -> i128 {
+        (i128::from(self.wraps) << 64) + i128::from(self.low)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, word: i64) {
+        let wrapped;
+        (self.low, wrapped) = self.low.overflowing_add(word);
+        if wrapped {
+            std::hint::cold_path();
+            self.wraps += word.signum();
+        }
+    }
+
+    /// Does not branch, for words so large that wrapping is the rule.
+    #[inline(always)]
+    fn add_wide(&mut self, value: i128) {
+        let total = self.get() + value;
+        *self = Self { low: total as i64, wraps: ((total + (1 << 63)) >> 64) as i64 };
+    }
+}
+
 pub enum Cells {
     /// Counts or maxima.
     Words(SmallVec<[u64; 1]>),
-    /// By term. A word added to 128 bits leaves room for any number of rows.
-    Sums(SmallVec<[SmallVec<[i128; 1]>; 1]>),
+    /// By term.
+    Sums(SmallVec<[SmallVec<[WordSum; 1]>; 1]>),
     Floats(FloatSums),
     Best(Vec<Champion>),
 }
@@ -34,7 +65,7 @@ impl Cells {
     pub fn new(accumulator: &Accumulator, len: usize) -> Self {
         match accumulator {
             Accumulator::Count(_) | Accumulator::Max { .. } => Self::Words(smallvec![0; len]),
-            Accumulator::Sum(terms) => Self::Sums(terms.iter().map(|_| smallvec![0; len]).collect()),
+            Accumulator::Sum(terms) => Self::Sums(terms.iter().map(|_| smallvec![WordSum::default(); len]).collect()),
             Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len)),
             Accumulator::Best { .. } => Self::Best((0..len).map(|_| Champion::default()).collect()),
         }
@@ -51,10 +82,12 @@ impl Cells {
             }
             (Self::Sums(sums), Accumulator::Sum(terms)) => {
                 for (sums, term) in sums.iter_mut().zip(terms) {
-                    sums[0] += sum(batch.words(term.lane), term.lane.element.is_signed());
+                    sums[0].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed()));
                 }
             }
-            (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => sums.add_all(batch.words(lane)),
+            (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
+                sums.add_all(batch.words(lane), &mut batch.trickle())
+            }
             (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
                 compete(champions, batch, value, candidate, greatest, |_| 0);
             }
@@ -74,37 +107,58 @@ impl Cells {
                     counts.resize(len, 0);
                     let counted = Bits { words: &batch.bits(lane), len: ids.len() };
                     if count(counted) == ids.len() as u64 {
-                        scatter(counts, ids, ids, |count, _| *count += 1);
+                        scatter(batch.trickle(), counts, ids, ids, |count, _| *count += 1);
                     } else {
                         let mut ones = [0; crate::cpu::TILE];
                         counted.expand(&mut ones);
-                        scatter(counts, ids, &ones, |count, one| *count += u64::from(one));
+                        scatter(batch.trickle(), counts, ids, &ones, |count, one| *count += u64::from(one));
                     }
                 }
                 (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
                     maxima.resize(len, 0);
-                    scatter(maxima, ids, batch.words(lane), |maximum, word| *maximum = word.max(*maximum));
+                    scatter(batch.trickle(), maxima, ids, batch.words(lane), |maximum, word| {
+                        *maximum = word.max(*maximum)
+                    });
                 }
                 (Self::Sums(sums), Accumulator::Sum(terms)) => {
                     for (sums, term) in sums.iter_mut().zip(terms) {
-                        sums.resize(len, 0);
-                        match batch.words(term.lane) {
+                        sums.resize(len, WordSum::default());
+                        let (words, signed) = (batch.words(term.lane), term.lane.element.is_signed());
+                        match if signed && term.limb == 0 { 1 } else { union(words) } {
                             // The upper words of most decimals.
-                            words if term.limb > 0 && is_all_zero(words) => {}
-                            words if term.lane.element.is_signed() => {
-                                scatter(sums, ids, words, |sum, word| *sum += i128::from(word as i64));
+                            0 => {}
+                            bits if signed || bits >> 63 == 0 => {
+                                scatter(batch.trickle(), sums, ids, words, |sum, word| sum.add(word as i64))
                             }
-                            words => scatter(sums, ids, words, |sum, word| *sum += i128::from(word)),
+                            _ => scatter(batch.trickle(), sums, ids, words, |sum, word| sum.add_wide(word.into())),
                         }
                     }
                 }
-                (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => sums.add_each(batch.words(lane), ids, len),
+                (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
+                    sums.add_each(batch.words(lane), ids, len, || batch.trickle())
+                }
                 (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
                     champions.resize_with(len, Champion::default);
                     compete(champions, batch, value, candidate, greatest, |row| ids[row] as usize);
                 }
                 _ => unreachable!("cells match their accumulator"),
             }
+        }
+    }
+
+    /// Has no cells again, but keeps their memory.
+    pub fn reset(&mut self) {
+        match self {
+            Self::Words(words) => words.clear(),
+            Self::Sums(sums) => sums.iter_mut().for_each(SmallVec::clear),
+            Self::Floats(sums) => sums.reset(),
+            Self::Best(champions) => champions.clear(),
+        }
+    }
+
+    pub fn seal(&mut self) {
+        if let Self::Floats(sums) = self {
+            sums.flush();
         }
     }
 
@@ -129,7 +183,10 @@ impl Cells {
             }
             (Self::Sums(sums), Accumulator::Sum(terms)) => {
                 for (sums, term) in sums.iter().zip(terms) {
-                    add_limbs(&mut words[limbs][term.limb as usize..], sums[cells.clone()].iter().sum());
+                    add_limbs(
+                        &mut words[limbs][term.limb as usize..],
+                        sums[cells.clone()].iter().map(|sum| sum.get()).sum(),
+                    );
                 }
             }
             (Self::Floats(sums), _) => cells.for_each(|cell| {
@@ -147,6 +204,9 @@ impl Cells {
 #[inline]
 fn add_limbs(limbs: &mut [u32], mut carry: i128) {
     for limb in limbs {
+        if carry == 0 {
+            return;
+        }
         let total = carry + i128::from(*limb as i32);
         *limb = total as u32;
         carry = (total + (1 << 31)) >> 32;
@@ -156,11 +216,23 @@ fn add_limbs(limbs: &mut [u32], mut carry: i128) {
 /// # Safety
 /// The ids must be within `cells`.
 #[inline(always)]
-pub unsafe fn scatter<C, T: Copy>(cells: &mut [C], ids: &[u32], values: &[T], update: impl Fn(&mut C, T)) {
-    for (&id, &value) in ids.iter().zip(values) {
-        // SAFETY: the caller's promise.
-        update(unsafe { cells.get_unchecked_mut(id as usize) }, value);
-    }
+pub unsafe fn scatter<C, T: Copy>(
+    mut ahead: Trickle,
+    cells: &mut [C],
+    ids: &[u32],
+    values: &[T],
+    update: impl Fn(&mut C, T),
+) {
+    // SAFETY: the caller's promise.
+    let mut one = |(&id, &value): (&u32, &T)| update(unsafe { cells.get_unchecked_mut(id as usize) }, value);
+    // Unrolled, since counting would otherwise be a third of the work.
+    let ((id_blocks, last_ids), (value_blocks, last_values)) =
+        (ids.as_chunks::<8>(), values[..ids.len()].as_chunks::<8>());
+    id_blocks.iter().zip(value_blocks).for_each(|(ids, values)| {
+        ahead.tick();
+        ids.iter().zip(values).for_each(&mut one);
+    });
+    last_ids.iter().zip(last_values).for_each(one);
 }
 
 fn count(bits: Bits) -> u64 {
@@ -170,10 +242,11 @@ fn count(bits: Bits) -> u64 {
     )
 }
 
-fn is_all_zero(words: &[u64]) -> bool {
+/// The bits that any word has.
+fn union(words: &[u64]) -> u64 {
     vectorised(
         #[inline(always)]
-        || words.iter().fold(0, |any, word| any | word) == 0,
+        || words.iter().fold(0, |any, word| any | word),
     )
 }
 

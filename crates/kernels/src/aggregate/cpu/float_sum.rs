@@ -1,31 +1,58 @@
 //! Exact sums of doubles, or of their squares, in as many integers as the data's range needs.
 
+use std::mem::MaybeUninit;
+
 use smallvec::{SmallVec, smallvec};
 use twinarrow_ir::{Native, V};
 
+use super::cells::scatter;
+use super::digits::{Digits, square_halves};
 use crate::aggregate::accumulator::{Double, SUBNORMAL_BITS, Scaled};
 use crate::aggregate::layout::{Window, hull};
 use crate::cpu::TILE;
+use crate::cpu::lookahead::Trickle;
 use crate::cpu::simd::vectorised;
 
-/// Bits in each of the two digits that [`digits`] cuts a value into.
-const DIGIT_BITS: i32 = 51;
+/// Bits in a digit when a tile is summed at once, and when cells keep their own sums for [`ROWS_PER_FLUSH`] rows.
+const TILE_DIGIT: i32 = 51;
+const CELL_DIGIT: i32 = 44;
+const ROWS_PER_FLUSH: usize = 1 << (63 - CELL_DIGIT);
 
+/// Beyond this, second sums for each cell cost more in cache misses than they save.
+const CACHED_CELLS: usize = 16 << 10;
+
+/// Sums of one list's digits that are not yet in [`FloatSums::parts`].
+#[derive(Default)]
+struct Recent {
+    cells: Vec<[i64; 2]>,
+    rows: usize,
+}
+
+/// Floating-point arithmetic cuts most tiles into integer [`Digits`] quickly. Any other tile is taken apart by bits.
 pub struct FloatSums {
     squared: bool,
     pub window: Window,
     /// For each cell, a sum for each limb of the window. They overlap, so a term is one addition with no carry.
     parts: SmallVec<[i128; 4]>,
     flags: SmallVec<[u8; 8]>,
-    /// The upper digit's exponent that served the last tile, for values or the two halves of squares.
-    units: [i32; 2],
+    /// What served the last tile, for each list: the values, or the two halves of their squares.
+    digits: [Option<Digits>; 2],
+    recent: [Recent; 2],
+    /// With more cells than this, all tiles are taken apart by bits.
+    most_cells: usize,
 }
 
 impl FloatSums {
     pub fn new(squared: bool, len: usize) -> Self {
-        // Serves values below 2^20.
-        let units = [20 - DIGIT_BITS; 2];
-        Self { squared, window: Window::default(), parts: SmallVec::new(), flags: smallvec![0; len], units }
+        let (window, parts, flags) = (Window::default(), SmallVec::new(), smallvec![0; len]);
+        Self { squared, window, parts, flags, digits: [None; 2], recent: Default::default(), most_cells: CACHED_CELLS }
+    }
+
+    /// Has no cells again, and from now on stays within the [`window_of`] its values.
+    pub fn reset(&mut self) {
+        self.parts.clear();
+        self.flags.clear();
+        self.most_cells = 0;
     }
 
     pub fn get(&self, cell: usize) -> (&[i128], u32) {
@@ -47,60 +74,96 @@ impl FloatSums {
     }
 
     /// Adds every value to cell 0.
-    pub fn add_all(&mut self, values: &[u64]) {
-        let values: &[f64] = bytemuck::cast_slice(values);
-        let added = if self.squared { self.add_squares(values) } else { self.add_by_digits([values], SUBNORMAL_BITS) };
-        if !added {
+    pub fn add_all(&mut self, values: &[u64], ahead: &mut Trickle) {
+        let mut sums = [[0; 2]; 2];
+        let cut = with_lists(values, self.squared, |lists| {
+            lists.iter().zip(&mut self.digits).zip(&mut sums).all(|((list, digits), sums)| {
+                let known = digits.and_then(|digits| digits.sum(list, ahead));
+                let found = known.or_else(|| digits.insert(Digits::fitting(list, TILE_DIGIT)?).sum(list, ahead));
+                found.map(|found| *sums = found).is_some()
+            })
+        });
+        if cut {
+            (0..=usize::from(self.squared)).for_each(|list| self.add_digit_sums(list, &sums[list..=list]));
+        } else {
             // SAFETY: there is a cell 0.
-            unsafe { self.add_each(bytemuck::cast_slice(values), &[0; TILE][..values.len()], 1) };
+            unsafe { self.add_by_bits(values, &[0; TILE][..values.len()]) };
         }
-    }
-
-    #[inline(never)]
-    fn add_squares(&mut self, values: &[f64]) -> bool {
-        let mut halves = [[0.0; TILE]; 2];
-        let [rounded, errors] = &mut halves;
-        let exact = vectorised(
-            #[inline(always)]
-            || {
-                values.iter().zip(rounded.iter_mut().zip(errors)).fold(true, |exact, (&value, (rounded, error))| {
-                    *rounded = value * value;
-                    *error = value.mul_add(value, -*rounded);
-                    exact & ((*rounded > 1e-250) | (value == 0.0))
-                })
-            },
-        );
-        exact && self.add_by_digits(halves.each_ref().map(|half| &half[..values.len()]), 2 * SUBNORMAL_BITS)
-    }
-
-    /// Adds all the lists, or none if any spans too many powers of two or has a value that is not finite.
-    fn add_by_digits<const N: usize>(&mut self, lists: [&[f64]; N], point: u32) -> bool {
-        let mut sums = [[0; 2]; N];
-        for ((values, unit), sums) in lists.into_iter().zip(&mut self.units).zip(&mut sums) {
-            let refit = |unit: &mut i32| {
-                *unit = fitting_unit(values)?;
-                digits(values, *unit)
-            };
-            let Some(found) = digits(values, *unit).or_else(|| refit(unit)) else { return false };
-            *sums = found;
-        }
-        for (sums, unit) in sums.into_iter().zip(self.units) {
-            for (sum, unit) in sums.into_iter().zip([unit, unit - DIGIT_BITS]).filter(|(sum, _)| *sum != 0) {
-                let position = (unit + point as i32) as u32;
-                self.cover(position / 32..position / 32 + 1);
-                self.parts[(position / 32 - self.window.start) as usize] += i128::from(sum) << (position % 32);
-            }
-        }
-        true
     }
 
     /// Grows to `len` cells, and adds each value to the one that `ids` names.
     ///
     /// # Safety
     /// The ids must be below `len`.
-    pub unsafe fn add_each(&mut self, values: &[u64], ids: &[u32], len: usize) {
+    pub unsafe fn add_each(&mut self, values: &[u64], ids: &[u32], len: usize, ahead: impl Fn() -> Trickle) {
         self.flags.resize(len, 0);
         self.parts.resize(len * self.window.len(), 0);
+        let mut pairs = [[MaybeUninit::uninit(); TILE]; 2];
+        let cut = len <= self.most_cells
+            && with_lists(values, self.squared, |lists| {
+                lists.iter().zip(&mut pairs).enumerate().all(|(index, (list, pairs))| self.cut(index, list, pairs))
+            });
+        // SAFETY: the caller's promise, and `cut` wrote a pair for each value.
+        unsafe {
+            if !cut {
+                return self.add_by_bits(values, ids);
+            }
+            for (recent, pairs) in self.recent.iter_mut().zip(&pairs).take(1 + usize::from(self.squared)) {
+                recent.cells.resize(len, [0; 2]);
+                recent.rows += values.len();
+                scatter(ahead(), &mut recent.cells, ids, pairs[..values.len()].assume_init_ref(), add_pair);
+            }
+        }
+    }
+
+    /// Cuts one list into digits that its recent sums can take.
+    fn cut(&mut self, list: usize, values: &[f64], pairs: &mut [MaybeUninit<[i64; 2]>]) -> bool {
+        if self.recent[list].rows + values.len() > ROWS_PER_FLUSH {
+            self.flush_list(list);
+        }
+        if self.digits[list].is_some_and(|digits| digits.cut(values, pairs)) {
+            return true;
+        }
+        // Other digits mean a flush, which visits every cell.
+        let Recent { cells, rows } = &self.recent[list];
+        let fitting = (*rows == 0 || *rows >= cells.len()).then(|| Digits::fitting(values, CELL_DIGIT)).flatten();
+        let Some(digits) = fitting.filter(|digits| digits.cut(values, pairs)) else { return false };
+        self.flush_list(list);
+        self.digits[list] = Some(digits);
+        true
+    }
+
+    /// Moves the recent sums into the parts.
+    pub fn flush(&mut self) {
+        (0..2).for_each(|list| self.flush_list(list));
+    }
+
+    fn flush_list(&mut self, list: usize) {
+        if self.recent[list].rows > 0 {
+            let mut cells = std::mem::take(&mut self.recent[list]).cells;
+            self.add_digit_sums(list, &cells);
+            cells.clear();
+            self.recent[list].cells = cells;
+        }
+    }
+
+    /// Adds sums of a list's digits to the first cells.
+    fn add_digit_sums(&mut self, list: usize, sums: &[[i64; 2]]) {
+        let point = (SUBNORMAL_BITS << u32::from(self.squared)) as i32;
+        let positions = self.digits[list].expect("the sums are of digits").units().map(|unit| (unit + point) as u32);
+        for (digit, position) in positions.into_iter().enumerate() {
+            if sums.iter().any(|sums| sums[digit] != 0) {
+                self.cover(position / 32..position / 32 + 1);
+                let parts =
+                    self.parts[(position / 32 - self.window.start) as usize..].iter_mut().step_by(self.window.len());
+                parts.zip(sums).for_each(|(part, sums)| *part += i128::from(sums[digit]) << (position % 32));
+            }
+        }
+    }
+
+    /// # Safety
+    /// The ids must be of cells.
+    unsafe fn add_by_bits(&mut self, values: &[u64], ids: &[u32]) {
         let double = |bits| Double::<Native>(V::lit(bits));
         vectorised(
             #[inline(always)]
@@ -117,10 +180,10 @@ impl FloatSums {
                 // SAFETY: the caller's promise.
                 unsafe {
                     if self.squared {
-                        self.add_terms(values, ids, |bits| double(bits).squared()[0]);
-                        self.add_terms(values, ids, |bits| double(bits).squared()[1]);
+                        self.add_terms(values, ids, |bits| double(bits).finite().squared()[0]);
+                        self.add_terms(values, ids, |bits| double(bits).finite().squared()[1]);
                     } else {
-                        self.add_terms(values, ids, |bits| double(bits).scaled());
+                        self.add_terms(values, ids, |bits| double(bits).finite().scaled());
                     }
                 }
             },
@@ -159,34 +222,49 @@ impl FloatSums {
     }
 }
 
-/// The least exponent for an upper digit that holds these values, unless they are near the ends of the range.
-fn fitting_unit(values: &[f64]) -> Option<i32> {
-    let exponent = vectorised(
-        #[inline(always)]
-        || values.iter().map(|value| (value.to_bits() >> 52) as i32 & 0x7ff).fold(0, i32::max) - 1023,
-    );
-    (exponent.abs() < 900).then_some(exponent + 2 - DIGIT_BITS)
-}
-
-/// The sum of a tile as multiples of `2^unit` and `2^(unit - DIGIT_BITS)`, if each value is exactly two such digits.
-///
-/// Adding a constant whose last place is the unit rounds a value to it, and leaves the digit in the sum's low bits.
-fn digits(values: &[f64], unit: i32) -> Option<[i64; 2]> {
-    let rounders = [unit, unit - DIGIT_BITS].map(|unit| f64::from_bits(((unit + 1075) as u64) << 52 | 1 << 51));
-    let (sums, exponents, remainders) = vectorised(
+/// The limbs in which the terms of the finite values start.
+pub fn window_of(values: &[u64], squared: bool) -> Window {
+    let double = |bits: u64| Double::<Native>(V::lit(bits));
+    let (least, greatest) = vectorised(
         #[inline(always)]
         || {
-            values.iter().fold(([0u64; 2], 0, 0), |(sums, exponents, remainders), &value| {
-                let upper = value + rounders[0];
-                let rest = value - (upper - rounders[0]);
-                let lower = rest + rounders[1];
-                let remainder = rest - (lower - rounders[1]);
-                let sums = [sums[0].wrapping_add(upper.to_bits()), sums[1].wrapping_add(lower.to_bits())];
-                (sums, exponents | (upper.to_bits() ^ rounders[0].to_bits()), remainders | remainder.to_bits())
-            })
+            let counts = |&bits: &u64| double(bits).is_finite().get() && !double(bits).is_zero().get();
+            values
+                .iter()
+                .map(|bits| if counts(bits) { bits << 1 >> 1 } else { 0 })
+                .fold((u64::MAX, 0), |(least, greatest), bits| (least.min(bits.wrapping_sub(1)), greatest.max(bits)))
         },
     );
-    let digit =
-        |which: usize| sums[which].wrapping_sub(rounders[which].to_bits().wrapping_mul(values.len() as u64)) as i64;
-    (exponents >> 52 == 0 && remainders << 1 == 0).then(|| [digit(0), digit(1)])
+    let terms = |bits| double(bits).finite().terms(squared);
+    if greatest == 0 {
+        Window::default()
+    } else {
+        terms(least + 1)[0].limb().get()..terms(greatest)[usize::from(squared)].limb().get() + 1
+    }
+}
+
+/// Gives `add` lists whose sum is that of the values or of their squares. False if it is, or if there are none.
+#[inline(always)]
+fn with_lists(values: &[u64], squared: bool, add: impl FnOnce(&[&[f64]]) -> bool) -> bool {
+    let values: &[f64] = bytemuck::cast_slice(values);
+    if !squared {
+        return add(&[values]);
+    }
+    let mut halves = [[0.0; TILE]; 2];
+    square_halves(values, &mut halves) && add(&halves.each_ref().map(|half| &half[..values.len()]))
+}
+
+/// One instruction. LLVM would use two.
+#[inline(always)]
+fn add_pair(cell: &mut [i64; 2], pair: [i64; 2]) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        // SAFETY: every x86-64 processor has SSE2.
+        *cell =
+            bytemuck::cast(unsafe { std::arch::x86_64::_mm_add_epi64(bytemuck::cast(*cell), bytemuck::cast(pair)) });
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        *cell = [cell[0] + pair[0], cell[1] + pair[1]];
+    }
 }

@@ -1,226 +1,194 @@
 //! Numbers distinct keys in order of first appearance.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::batch::{Arena, Batch, bytes};
+use super::direct::Direct;
+use super::index::Index;
 use crate::aggregate::keys::SHORT_TEXT;
 use crate::aggregate::plan::Reduction;
 use crate::cpu::TILE;
-use crate::cpu::bits::Bits;
-use crate::cpu::simd::{prefetch, vectorised};
-
-/// Below this many slots a table is in cache. It is then kept emptier, since only mispredicted probes cost.
-const CACHED_SLOTS: usize = 1 << 14;
-/// Rows between asking for a slot and needing it.
-const LOOKAHEAD: usize = 16;
-
-#[inline(always)]
-pub fn hash(words: impl IntoIterator<Item = u64>) -> u64 {
-    words
-        .into_iter()
-        .fold(0, |hash: u64, word| (hash.rotate_left(26) ^ word ^ (word >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-}
-
-/// Open addressing over key words. A slot holds the words, then an id, which is zero if it is empty.
-pub struct Index {
-    slots: Vec<u64>,
-    width: usize,
-    bits: u32,
-    len: usize,
-}
-
-impl Index {
-    /// A table that `expected` keys fit in.
-    pub fn new(width: usize, expected: usize) -> Self {
-        let bits = (expected * 2).next_power_of_two().ilog2().max(6);
-        Self { slots: vec![0; (width + 1) << bits], width, bits, len: 0 }
-    }
-
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (hash >> (64 - self.bits)) as usize
-    }
-
-    /// The id of the key with these words that `confirm` accepts, or else the empty slot for it.
-    #[inline(always)]
-    pub fn find(&self, key: &[u64], confirm: impl Fn(u32) -> bool) -> Result<u32, usize> {
-        let mut slot = self.home(hash(key.iter().copied()));
-        loop {
-            // SAFETY: the slot is below 2^bits, and keys have the table's width.
-            let entry = unsafe { self.slots.get_unchecked(slot * (key.len() + 1)..(slot + 1) * (key.len() + 1)) };
-            let id = entry[key.len()] as u32;
-            if id == 0 {
-                return Err(slot);
-            }
-            if key.iter().zip(entry).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0 && confirm(id) {
-                return Ok(id);
-            }
-            slot = (slot + 1) & ((1 << self.bits) - 1);
-        }
-    }
-
-    /// Gives the next id to a key whose empty slot was just found.
-    pub fn insert(&mut self, slot: usize, key: &[u64]) -> u32 {
-        self.len += 1;
-        let id = u32::try_from(self.len).expect("a partition has fewer than 2^32 groups");
-        self.put(slot, key, id.into());
-        if self.len << if 1 << self.bits < CACHED_SLOTS { 3 } else { 1 } > 1 << self.bits {
-            self.bits += 1;
-            let old = std::mem::replace(&mut self.slots, vec![0; (self.width + 1) << self.bits]);
-            for (&id, key) in
-                old.chunks_exact(self.width + 1).filter_map(<[u64]>::split_last).filter(|(id, _)| **id != 0)
-            {
-                self.put(self.find(key, |_| false).expect_err("nothing is confirmed"), key, id);
-            }
-        }
-        id
-    }
-
-    fn put(&mut self, slot: usize, key: &[u64], id: u64) {
-        let entry = &mut self.slots[slot * (self.width + 1)..][..=self.width];
-        entry[..self.width].copy_from_slice(key);
-        entry[self.width] = id;
-    }
-}
+use crate::cpu::bits::{Bits, pack};
+use crate::cpu::simd::vectorised;
 
 /// The groups that one thread has met. Ids start at 1.
 pub struct Groups<'a> {
     reduction: &'a Reduction,
-    index: Option<Index>,
+    finders: Option<Box<(Direct, Index)>>,
     /// For each group, its first row, key words and key picks.
     entries: Vec<u64>,
     len: usize,
     /// Where among the picks the key texts are.
     texts: SmallVec<[[usize; 2]; 2]>,
+    /// For each group, its key texts again, where comparing finds them quickly.
+    copies: Vec<[u64; 2]>,
     arena: Arena,
 }
 
-/// What is kept of a group's first row.
-#[derive(Clone, Copy)]
-pub struct Group<'a> {
-    pub first_row: u64,
-    pub key: &'a [u64],
-    pub picks: &'a [u64],
+/// Where among the picks each key text is.
+pub fn text_picks(reduction: &Reduction) -> impl Iterator<Item = [usize; 2]> {
+    let position = |lane| reduction.key_picks.iter().position(|&pick| pick == lane).expect("key texts are picked");
+    reduction.key_texts.iter().map(move |lanes| lanes.map(position))
 }
 
 impl<'a> Groups<'a> {
     pub fn new(reduction: &'a Reduction) -> Self {
         let position = |lane| reduction.key_picks.iter().position(|&pick| pick == lane).expect("key texts are picked");
         let texts = reduction.key_texts.iter().map(|lanes| lanes.map(position)).collect();
-        Self { reduction, index: None, entries: Vec::new(), len: 0, texts, arena: Arena::default() }
+        Self {
+            reduction,
+            finders: None,
+            entries: Vec::new(),
+            len: 0,
+            texts,
+            copies: Vec::new(),
+            arena: Arena::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// A group's first row, key words and key picks.
+    #[inline(always)]
+    pub fn entry(&self, id: u32) -> &[u64] {
+        let len = 1 + self.reduction.key_words.len() + self.reduction.key_picks.len();
+        &self.entries[(id as usize - 1) * len..][..len]
+    }
+
+    #[inline(always)]
+    fn text(&self, id: u32, key: usize) -> [u64; 2] {
+        self.copies[(id as usize - 1) * self.texts.len() + key]
+    }
+
+    /// Forgets all groups, and makes room for this many.
+    pub fn reset(&mut self, groups: usize) {
+        self.entries.clear();
+        self.copies.clear();
+        self.len = 0;
+        let mut finders = self.take_finders();
+        finders.0 = Direct::default();
+        finders.1.reset(groups);
+        self.finders = Some(finders);
+    }
+
     /// Frees what only finding groups needs.
     pub fn seal(&mut self) {
-        self.index = None;
+        self.finders = None;
     }
 
-    #[inline(always)]
-    pub fn get(&self, id: u32) -> Group<'_> {
-        let (words, picks) = (self.reduction.key_words.len(), self.reduction.key_picks.len());
-        let entry = &self.entries[(id as usize - 1) * (1 + words + picks)..][..1 + words + picks];
-        Group { first_row: entry[0], key: &entry[1..=words], picks: &entry[1 + words..] }
-    }
-
-    /// Whether a group with the right key words also has the strings that `text_of` gives for each key text.
-    #[inline(always)]
-    pub fn has_texts(&self, id: u32, text_of: impl Fn(usize) -> [u64; 2]) -> bool {
-        (0..self.texts.len()).all(|key| {
-            let other = text_of(key);
-            // SAFETY: the caller's texts are of its rows, and a group's own are in the arena.
-            other[1] <= SHORT_TEXT || unsafe { bytes(other) == bytes(self.text(id, key)) }
-        })
-    }
-
-    #[inline(always)]
-    pub fn text(&self, id: u32, key: usize) -> [u64; 2] {
-        self.texts[key].map(|pick| self.get(id).picks[pick])
+    fn take_finders(&mut self) -> Box<(Direct, Index)> {
+        self.finders
+            .take()
+            .unwrap_or_else(|| Box::new((Direct::default(), Index::new(self.reduction.key_words.len(), 0))))
     }
 
     /// Writes each live row's id, and zero for the others.
     pub fn identify(&mut self, batch: &impl Batch, live: Bits, ids: &mut [u32; TILE]) {
-        let words: SmallVec<[&[u64]; 4]> = self.reduction.key_words.iter().map(|word| batch.words(word.lane)).collect();
-        let texts: SmallVec<[_; 2]> =
-            self.reduction.key_texts.iter().map(|text| text.map(|lane| batch.words(lane))).collect();
-        let mut index = self.index.take().unwrap_or_else(|| Index::new(words.len(), 0));
-        let mut lookup = Lookup { groups: self, index: &mut index, batch, live, ids };
+        let Reduction { key_words, key_texts, .. } = self.reduction;
+        let words: SmallVec<[&[u64]; 4]> = key_words.iter().map(|word| batch.words(word.lane)).collect();
+        let texts: SmallVec<[_; 2]> = key_texts.iter().map(|text| text.map(|lane| batch.words(lane))).collect();
+        let mut finders = self.take_finders();
+        let (direct, index) = &mut *finders;
+        let same_texts = |groups: &Self, id, row: usize| {
+            // SAFETY: the texts are of the batch, and a group's own are in the arena.
+            texts
+                .iter()
+                .enumerate()
+                .all(|(key, text)| unsafe { same_text(text.map(|lane| lane[row]), groups.text(id, key)) })
+        };
         vectorised(
             #[inline(always)]
             || {
                 let hashed = texts.iter().any(|[_, lens]| lens.iter().fold(0, |any, len| any | len) > SHORT_TEXT);
-                let confirm =
-                    |groups: &Groups, id, row: usize| groups.has_texts(id, |key| texts[key].map(|lane| lane[row]));
-                match (&words[..], hashed) {
-                    (&[a], false) => lookup.run(|row| [a[row]], |_, _, _| true),
-                    (&[a, b], false) => lookup.run(|row| [a[row], b[row]], |_, _, _| true),
-                    (&[a], true) => lookup.run(|row| [a[row]], confirm),
-                    _ => lookup.run(|row| words.iter().map(|lane| lane[row]).collect::<SmallVec<[u64; 8]>>(), confirm),
+                let mut positions = [0; TILE];
+                let located = !hashed && direct.locate(&words, &mut positions);
+                if located {
+                    let (by_position, mut ahead) = (direct.ids().as_ptr(), batch.trickle());
+                    // Spare rows have position 0, and their ids are never read.
+                    for (ids, positions) in ids
+                        .as_chunks_mut::<8>()
+                        .0
+                        .iter_mut()
+                        .zip(positions.as_chunks::<8>().0)
+                        .take(live.len.div_ceil(8))
+                    {
+                        ahead.tick();
+                        // SAFETY: `locate` wrote positions in its table.
+                        *ids = positions.map(|at| unsafe { by_position.add(at as usize).read() });
+                    }
+                } else {
+                    index.glance(&words, &mut ids[..live.len]);
                 }
+                if hashed {
+                    for (key, [addresses, lens]) in texts.iter().enumerate() {
+                        for ((id, &address), &len) in ids.iter_mut().zip(*addresses).zip(*lens) {
+                            // SAFETY: the text is of the batch, and a group's own is in the arena.
+                            if *id != 0 && !unsafe { same_text([address, len], self.text(*id, key)) } {
+                                *id = 0;
+                            }
+                        }
+                    }
+                }
+
+                let mut key: SmallVec<[u64; 4]> = smallvec![0; words.len()];
+                Bits { words: &unknown(ids, live), len: live.len }.for_each_set(|row| {
+                    key.iter_mut().zip(&words).for_each(|(word, lane)| *word = lane[row]);
+                    ids[row] = index.find(&key, |id| !hashed || same_texts(self, id, row)).unwrap_or_else(|slot| {
+                        self.start(batch, row, &key);
+                        index.insert(slot, &key)
+                    });
+                    if located {
+                        direct.ids()[positions[row] as usize] = ids[row];
+                    }
+                });
+                let dead: [u64; TILE / 64] = std::array::from_fn(|word| !live.words[word]);
+                Bits { words: &dead, len: live.len }.for_each_set(|row| ids[row] = 0);
             },
         );
-        self.index = Some(index);
+        self.finders = Some(finders);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn start(&mut self, batch: &impl Batch, row: usize, key: &[u64]) {
         self.len += 1;
         self.entries.push(batch.row(row));
-        self.entries.extend_from_slice(key);
+        self.entries.extend(key.iter().copied());
         let start = self.entries.len();
         self.entries.extend(self.reduction.key_picks.iter().map(|&lane| batch.word(lane, row)));
         for &[address, len] in &self.texts {
             let picks = &mut self.entries[start..];
             // SAFETY: the text is of the batch, or already a copy.
             picks[address] = unsafe { self.arena.keep([picks[address], picks[len]]) };
+            self.copies.push([picks[address], picks[len]]);
         }
     }
 }
 
-struct Lookup<'a, 'b, B> {
-    groups: &'a mut Groups<'b>,
-    index: &'a mut Index,
-    batch: &'a B,
-    live: Bits<'a>,
-    ids: &'a mut [u32; TILE],
+/// Whether two texts with the same key word are the same.
+///
+/// # Safety
+/// As for [`bytes`].
+#[inline(always)]
+pub unsafe fn same_text(a: [u64; 2], b: [u64; 2]) -> bool {
+    if a[1] <= SHORT_TEXT {
+        return true;
+    }
+    // SAFETY: the caller's promise.
+    let (a, b) = unsafe { (bytes(a), bytes(b)) };
+    // Two words cover most keys, at a fraction of the cost of a call.
+    let ends = |text: &[u8]| (text.first_chunk::<8>().copied(), text.last_chunk::<8>().copied());
+    a.len() == b.len() && if a.len() <= 16 { ends(a) == ends(b) } else { a == b }
 }
 
-impl<B: Batch> Lookup<'_, '_, B> {
-    #[inline(always)]
-    fn run<K: AsRef<[u64]>>(&mut self, key: impl Fn(usize) -> K, confirm: impl Fn(&Groups, u32, usize) -> bool) {
-        let len = self.live.len;
-        let (all_live, far) = (self.live.count() == len, 1 << self.index.bits > CACHED_SLOTS);
-        let mut row = 0;
-        while row < len {
-            // Only reads the table, so that its address and size stay in registers.
-            let (index, groups) = (&*self.index, &*self.groups);
-            let mut vacancy = None;
-            for (at, id) in (row..).zip(&mut self.ids[row..len]) {
-                if far && at + LOOKAHEAD < len {
-                    let ahead = key(at + LOOKAHEAD);
-                    let slot = index.home(hash(ahead.as_ref().iter().copied()));
-                    prefetch(index.slots.as_ptr().wrapping_add(slot * (ahead.as_ref().len() + 1)));
-                }
-                match index.find(key(at).as_ref(), |id| confirm(groups, id, at)) {
-                    Ok(found) => *id = found,
-                    Err(slot) if all_live || self.live.get(at) => {
-                        vacancy = Some((at, slot));
-                        break;
-                    }
-                    Err(_) => {}
-                }
-            }
-            let Some((at, slot)) = vacancy else { break };
-            self.groups.start(self.batch, at, key(at).as_ref());
-            self.ids[at] = self.index.insert(slot, key(at).as_ref());
-            row = at + 1;
-        }
-        if !all_live {
-            let dead: SmallVec<[u64; TILE / 64]> = self.live.words.iter().map(|word| !word).collect();
-            Bits { words: &dead, len }.for_each_set(|row| self.ids[row] = 0);
-        }
+/// The live rows that have no id yet.
+#[inline(always)]
+fn unknown(ids: &[u32; TILE], live: Bits) -> [u64; TILE / 64] {
+    let mut words = [0; TILE / 64];
+    if ids[..live.len].iter().copied().fold(u32::MAX, u32::min) == 0 {
+        pack(&ids.map(|id| u8::from(id == 0)), live.len, &mut words);
+        words.iter_mut().zip(live.words).for_each(|(word, live)| *word &= live);
     }
+    words
 }

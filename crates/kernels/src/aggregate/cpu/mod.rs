@@ -2,11 +2,15 @@
 
 mod batch;
 mod cells;
+mod digits;
+mod direct;
 mod float_sum;
 mod groups;
+mod index;
 mod merge;
 mod overflow;
 mod partial;
+mod summary;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,7 +18,7 @@ use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 
-use self::overflow::Overflow;
+use self::overflow::{Overflow, Runs};
 use self::partial::Partial;
 use super::{Aggregation, Stream, Totals};
 use crate::cpu::workers::{morsel, morsel_count, share};
@@ -22,7 +26,7 @@ use crate::cpu::{Evaluator, Sources, Tile};
 use crate::program::Failure;
 
 /// Past this many groups a thread's table is out of cache, and it is quicker to partition the rows first.
-const CACHED_GROUPS: usize = 1 << 18;
+const CACHED_GROUPS: usize = 1 << 17;
 
 /// What one thread makes of its rows.
 struct Worker<'a> {
@@ -69,6 +73,7 @@ pub(super) fn reduce<R>(
             worker.overflow.end_run();
         }
         worker.note(evaluator.failure);
+        worker.partial.seal();
         worker
     });
     conclude(aggregation, workers, finish)
@@ -98,6 +103,7 @@ pub(super) fn reduce_stream<R>(
                 worker.error = Some((part, error));
             }
         }
+        worker.partial.seal();
         worker
     });
     conclude(aggregation, workers, finish)
@@ -113,8 +119,7 @@ fn conclude<'a, R>(
         return Err(error);
     }
     aggregation.program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
-    let partitioned =
-        overflow::aggregate(&aggregation.reduction, workers.iter_mut().map(|worker| &mut worker.overflow))?;
+    let runs = Runs::new(&aggregation.reduction, workers.iter_mut().map(|worker| &mut worker.overflow))?;
     let partials: SmallVec<[&Partial; 1]> = workers.iter().map(|worker| &worker.partial).collect();
-    finish(merge::merge(&aggregation.reduction, &partials, &partitioned)?)
+    merge::merge(&aggregation.reduction, &partials, &runs, finish)
 }

@@ -1,25 +1,29 @@
 //! Rows of more groups than a cache holds. They are sorted into partitions by key, each of which a cache does hold.
 
-use rayon::prelude::*;
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
 use super::batch::{Arena, Batch};
-use super::groups::hash;
+use super::float_sum::window_of;
+use super::index::hash;
 use super::partial::Partial;
+use crate::aggregate::accumulator::Accumulator;
+use crate::aggregate::layout::{Window, hull};
 use crate::aggregate::plan::Reduction;
 use crate::cpu::{TILE, Tile};
 use crate::program::{Form, Lane};
 
-pub const PARTITIONS: usize = 512;
+const PARTITIONS: usize = 512;
+/// The most groups that a partition has room for before it has seen any.
+const LIKELY_GROUPS: usize = 32 << 10;
 /// Rows that are partitioned together.
 const RUN: usize = 64 << 10;
 
 /// Takes bits of the hash that a table's slots do not.
 #[inline(always)]
-pub fn partition(key: impl IntoIterator<Item = u64>) -> usize {
+pub fn partition(key: impl IntoIterator<Item = u64>, bits: u32) -> usize {
     let hash = hash(key);
-    ((hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93) >> (64 - PARTITIONS.ilog2())) as usize
+    ((hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 32 >> (32 - bits)) as usize
 }
 
 /// Neighbouring rows, by partition and then in order. Their numbers come first, then each lane.
@@ -27,6 +31,8 @@ struct Run {
     first_row: u64,
     words: Buffer,
     starts: Vec<u32>,
+    /// One for each accumulator.
+    windows: Vec<Window>,
 }
 
 /// The rows that one thread has set aside.
@@ -115,7 +121,8 @@ impl<'a> Overflow<'a> {
         let len = self.staged[0].len();
         let key = self.reduction.key_words.iter().map(|word| column(&self.lanes, word.lane).expect("keys are stored"));
         let key: Vec<&[u64]> = key.map(|column| &self.staged[column][..]).collect();
-        let mut places: Vec<u32> = (0..len).map(|row| partition(key.iter().map(|word| word[row])) as u32).collect();
+        let mut places: Vec<u32> =
+            (0..len).map(|row| partition(key.iter().map(|word| word[row]), PARTITIONS.ilog2()) as u32).collect();
         let mut starts = vec![0; PARTITIONS + 1];
         places.iter().for_each(|&partition| starts[partition as usize + 1] += 1);
         (0..PARTITIONS).for_each(|partition| starts[partition + 1] += starts[partition]);
@@ -130,7 +137,14 @@ impl<'a> Overflow<'a> {
         for (sorted, staged) in columns.chunks_exact_mut(len).zip(&self.staged) {
             sorted.iter_mut().zip(&order).for_each(|(word, &row): (_, &u32)| *word = staged[row as usize]);
         }
-        Ok(Run { first_row: self.staged[0][0], words, starts })
+        let window = |accumulator: &Accumulator| match *accumulator {
+            Accumulator::FloatSum { lane, squared } => {
+                window_of(&self.staged[column(&self.lanes, lane).expect("values are stored")], squared)
+            }
+            _ => Window::default(),
+        };
+        let windows = self.reduction.accumulators.iter().map(window).collect();
+        Ok(Run { first_row: self.staged[0][0], words, starts, windows })
     }
 }
 
@@ -168,25 +182,50 @@ impl Batch for Gathered<'_> {
     }
 }
 
-/// The totals of each partition, or none if no rows were set aside.
-pub fn aggregate<'a: 'b, 'b>(
-    reduction: &'a Reduction,
-    overflows: impl Iterator<Item = &'b mut Overflow<'a>>,
-) -> Result<Vec<Partial<'a>>> {
-    let mut runs = overflows.flat_map(|overflow| overflow.runs.drain(..)).collect::<Result<Vec<_>>>()?;
-    if runs.is_empty() {
-        return Ok(Vec::new());
+/// All the rows that were set aside.
+pub struct Runs {
+    /// In row order.
+    runs: Vec<Run>,
+    lanes: Vec<Lane>,
+}
+
+impl Runs {
+    pub fn new<'a: 'b, 'b>(
+        reduction: &Reduction,
+        overflows: impl Iterator<Item = &'b mut Overflow<'a>>,
+    ) -> Result<Self> {
+        let mut runs = overflows.flat_map(|overflow| overflow.runs.drain(..)).collect::<Result<Vec<_>>>()?;
+        runs.sort_by_key(|run| run.first_row);
+        Ok(Self { lanes: if runs.is_empty() { Vec::new() } else { stored_lanes(reduction) }, runs })
     }
-    runs.sort_by_key(|run| run.first_row);
-    let lanes = stored_lanes(reduction);
-    let total = |partition: usize| {
-        let mut partial = Partial::new(reduction);
-        let mut batch = Gathered { lanes: &lanes, columns: vec![Vec::new(); lanes.len() + 1] };
-        for Run { words, starts, .. } in &runs {
-            let mut rows = starts[partition] as usize..starts[partition + 1] as usize;
+
+    pub fn rows(&self) -> usize {
+        self.runs.iter().map(|run| run.starts[PARTITIONS] as usize).sum()
+    }
+
+    /// The bits of a [`partition`] number, unless there are no rows.
+    pub fn partition_bits(&self) -> Option<u32> {
+        (!self.runs.is_empty()).then_some(PARTITIONS.ilog2())
+    }
+
+    /// The limbs in which an accumulator's terms start, if it is a float sum.
+    pub fn window(&self, accumulator: usize) -> Window {
+        self.runs.iter().fold(Window::default(), |window, run| hull(&window, &run.windows[accumulator]))
+    }
+
+    /// Makes `partial` the totals of one partition.
+    pub fn aggregate(&self, partition: usize, partial: &mut Partial) {
+        if self.runs.is_empty() {
+            return;
+        }
+        let span = |run: &Run| run.starts[partition] as usize..run.starts[partition + 1] as usize;
+        partial.reset(self.runs.iter().map(|run| span(run).len()).sum::<usize>().min(LIKELY_GROUPS));
+        let mut batch = Gathered { lanes: &self.lanes, columns: vec![Vec::new(); self.lanes.len() + 1] };
+        for run in &self.runs {
+            let mut rows = span(run);
             while !rows.is_empty() {
                 let end = rows.end.min(rows.start + TILE - batch.len());
-                let sources = words.host().typed_data::<u64>().chunks_exact(starts[PARTITIONS] as usize);
+                let sources = run.words.host().typed_data::<u64>().chunks_exact(run.starts[PARTITIONS] as usize);
                 batch
                     .columns
                     .iter_mut()
@@ -199,9 +238,8 @@ pub fn aggregate<'a: 'b, 'b>(
                 }
             }
         }
-        partial.add(&batch);
-        partial.groups.seal();
-        partial
-    };
-    Ok((0..PARTITIONS).into_par_iter().map(total).collect())
+        if batch.len() > 0 {
+            partial.add(&batch);
+        }
+    }
 }

@@ -37,6 +37,18 @@ impl<'a> Partial<'a> {
         Self { reduction, groups: Groups::new(reduction), cells }
     }
 
+    /// Forgets all groups, and makes room for this many. Copies of their strings stay valid.
+    pub fn reset(&mut self, groups: usize) {
+        self.groups.reset(groups);
+        self.cells.iter_mut().for_each(Cells::reset);
+    }
+
+    /// Ends the adding, after which the cells can be read.
+    pub fn seal(&mut self) {
+        self.groups.seal();
+        self.cells.iter_mut().for_each(Cells::seal);
+    }
+
     pub fn add(&mut self, batch: &impl Batch) {
         let accumulators = self.reduction.accumulators.iter().zip(&mut self.cells);
         if !self.reduction.is_grouped() {

@@ -6,7 +6,7 @@ use twinarrow_ir::{Trace, V, Wide, repeat, repeat_while};
 use super::Spec;
 use super::record::{Record, SharedRecords};
 use crate::aggregate::accumulator::{Accumulator, Double, Scaled, Term, beats};
-use crate::aggregate::layout::Field;
+use crate::aggregate::layout::{Field, full_window};
 use crate::gpu::{Row, TracedInputs};
 use crate::program::Form;
 
@@ -44,26 +44,35 @@ impl Adder<'_> {
     pub fn add_to(&self, index: usize, record: Record, row: &Row) {
         let field = self.spec.layout.fields[index];
         match self.spec.reduction.accumulators[index] {
-            Accumulator::Count(lane) => row.get::<bool>(lane).then(|| record.add(field, 0, &[V::lit(1)])),
+            Accumulator::Count(lane) => row.get::<bool>(lane).then(|| record.add_dense(field, 0, &[V::lit(1)])),
             Accumulator::Sum(ref terms) => {
                 for &Term { lane, limb } in terms {
                     record.add(field, limb, &word_digits(row.get(lane), lane.element.is_signed()));
                 }
             }
-            Accumulator::FloatSum { lane, squared } => {
-                Self::split(record, field, Double(row.get(lane)), squared, |_, term| {
-                    let limb = term.limb() - field.first_limb;
-                    limb.lt(field.starts).branch(
-                        || record.add(field, limb, &wide_digits(term.within_limb(), 3)),
-                        || term.value.ne(0).then(|| self.miss(index, term.limb())),
-                    );
-                })
-            }
+            Accumulator::FloatSum { lane, squared } => self.add_float(index, record, Double(row.get(lane)), squared),
             Accumulator::Max { lane, .. } => record.cell(field).raise_to(row.get(lane), || {}),
             Accumulator::Best { value, candidate, greatest } => {
                 row.get::<bool>(candidate).then(|| self.challenge(record, field, value, greatest, row));
             }
         }
+    }
+
+    fn add_float(&self, index: usize, record: Record, value: Double<Trace>, squared: bool) {
+        let (field, all) = (self.spec.layout.fields[index], full_window(squared));
+        // Away from the ends of the range, the window alone keeps out all that is not a normal number.
+        let inner = field.first_limb > 1 && field.first_limb + field.starts < all.end - 2;
+        let terms = if inner { value.normal() } else { value.finite() }.terms(squared);
+        let limb = |term: &Scaled<Trace>| term.limb() - field.first_limb;
+        let usual = if inner { V::lit(true) } else { value.is_finite() };
+        let fits = terms.iter().fold(usual, |fits, term| fits & limb(term).lt(field.starts));
+        fits.branch(
+            || terms.iter().for_each(|term| record.add_dense(field, limb(term), &wide_digits(term.within_limb(), 3))),
+            || {
+                let miss = |_, term: Scaled<Trace>| self.miss(index, term.limb());
+                (!value.is_zero()).then(|| Self::split(record, field, value, squared, miss));
+            },
+        );
     }
 
     /// Gives `add` the numbered terms of a finite value, and flags any other.
@@ -75,7 +84,7 @@ impl Adder<'_> {
         add: impl Fn(usize, Scaled<Trace>),
     ) {
         value.is_finite().branch(
-            || value.terms(squared).into_iter().enumerate().for_each(|(index, term)| add(index, term)),
+            || value.finite().terms(squared).into_iter().enumerate().for_each(|(index, term)| add(index, term)),
             || Self::flag(record, field, value.flag()),
         );
     }
@@ -115,13 +124,15 @@ impl Adder<'_> {
     /// if any. The whole group calls this once its threads have all finished adding.
     pub fn merge(&self, shared: SharedRecords, slot_bits: Val<u32>, target: impl Fn(Val<u32>, &dyn Fn(Record))) {
         let (slots, replica_bits) = (V::lit(1) << slot_bits, V::lit(shared.cells.ilog2()) - slot_bits);
+        let replicas = V::lit(1) << replica_bits;
         for (_, accumulator, field) in self.accumulators() {
             if matches!(accumulator, Accumulator::Count(_) | Accumulator::Sum(_) | Accumulator::FloatSum { .. }) {
                 // Limbs add up independently, so each has a thread.
                 gpu::for_each_in_group(slots * field.len, |item| {
                     let (slot, limb, total) = (item & (slots - 1), item >> slot_bits, Variable::<i64>::new(0));
-                    repeat(0, V::lit(1) << replica_bits, 1, |replica| {
-                        let word = shared.record(slot, replica_bits, replica + item).limb(limb + field.at);
+                    repeat(0, replicas, 1, |replica| {
+                        let word =
+                            shared.record(slot, replica_bits, (replica + item) & (replicas - 1)).limb(limb + field.at);
                         total.set(total.get() + word.atomic_load().cast::<i32>().cast::<i64>());
                     });
                     total.get().ne(0).then(|| target(slot, &|record| record.add(field, limb, &[total.get()])));

@@ -4,9 +4,10 @@
 //! Nothing is known of the data beforehand. The first pass assumes few groups and ordinary floats. If it is wrong it
 //! says how, and the next has a larger table or wider windows.
 
-use twinarrow_device::{Error, Result};
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result, Typed};
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
-use twinarrow_ir::{SUBGROUP, Target, V};
+use twinarrow_ir::{SUBGROUP, Target, V, repeat_while};
 
 use super::add::Adder;
 use super::record::{Record, SharedRecords};
@@ -26,42 +27,67 @@ const MISSES: usize = 2;
 /// Slots to try in shared memory before going to device memory, and there before calling the table full.
 const SHARED_PROBES: u32 = 8;
 const GLOBAL_PROBES: u32 = 96;
+const NO_SLOT: u32 = u32::MAX;
+/// Records in shared memory. More would mostly be cleared and merged for nothing.
+const MOST_CELLS: u32 = 2048;
+/// Half of what a multiprocessor holds: each thread needs the registers, and each group merges its table once.
+const RESIDENT_THREADS: u32 = 1024;
 /// Sizes of the device's table, in bits. A pass that fills one stops early, so trying it costs little.
 const TABLE_BITS: [u32; 7] = [13, 18, 21, 24, 27, 29, 31];
 
-fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+/// Up to this many groups are finished before their number is known, which hides a wait and three launches.
+const GUESSED_GROUPS: usize = 2048;
+
+/// The slots in use, the status of the pass that listed them, and a spare record that stays empty.
+pub type List<'a> = (Typed<'a, u32>, Typed<'a, u32>, u32);
+pub type TracedList = (Global<u32>, Global<u32>, Val<u32>);
+
+/// The slot of a group. It is the spare past the last group, or if the pass was cut short or found more than `len`.
+pub fn listed((slots, status, spare): TracedList, group: Val<u64>, len: Val<u64>) -> Val<u32> {
+    let groups = status.load(GROUPS as u64).cast::<u64>();
+    (status.load(FULL as u64).eq(0) & groups.le(len) & group.lt(groups)).choose(|| slots.load(group), || spare)
 }
 
-pub(super) fn reduce(run: &Run) -> Result<Totals> {
-    let Run { reduction, gpu, .. } = *run;
+pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) -> Result<Vec<Column>> {
+    let Run { reduction, gpu, unroll, .. } = *run;
     let mut windows: Vec<Window> = reduction.accumulators.iter().map(usual_window).collect();
     let roomy = (run.rows * 2).next_power_of_two().ilog2().max(7);
     let mut sizes = TABLE_BITS.into_iter().map(|bits| bits.min(roomy));
     let mut bits = sizes.next().expect("there are sizes");
+    // Bad rows are reported ahead of bad results, and strings need a wait of their own.
+    let mut guessing = !run.inputs.has_checks() && reduction.key_texts.is_empty() && reduction.bests().next().is_none();
     loop {
         let layout = Layout::new(&reduction.accumulators, &windows, run.room, &table::extras(reduction));
-        let records = run.device().allocate_zeroed((layout.words as usize * 4) << bits)?;
-        let list = run.device().allocate(4 << bits)?;
+        let records = run.device().allocate_zeroed(layout.words as usize * 4 * ((1 << bits) + 1))?;
+        let slots = run.device().allocate(4 << bits)?;
         let status = run.device().allocate_zeroed((MISSES + 2 * windows.len()) * 4)?;
 
-        let unroll = run.unroll.min(knob("TA_UNROLL", 4));
         let spec = Spec { reduction, layout: &layout, unroll, cells: shared_cells(&layout, gpu.target()) };
-        let table = (records.typed::<u32>(), bits, list.typed::<u32>(), status.typed::<u32>());
-        gpu.launch(run.persistent("group", knob("TA_RESIDENT", 2048), unroll), &spec, (&run.inputs, table), group)?;
+        let table = (records.typed::<u32>(), bits, slots.typed::<u32>(), status.typed::<u32>());
+        gpu.launch(run.persistent("group", RESIDENT_THREADS, unroll), &spec, (&run.inputs, table), group)?;
 
-        let status = gpu.download(&status)?.wait()?;
-        let status: &[u32] = status.host().typed_data();
-        let missed = widen(&mut windows, &status[MISSES..]);
-        if status[FULL] != 0 {
+        let columns = |groups: usize| {
+            let list = (slots.typed(), status.typed(), 1 << bits);
+            let [entries, first_rows] = run.entries(&layout, &records, Some(list), groups)?;
+            let order = Some(sort_pairs(first_rows, groups, u64::BITS - run.rows.leading_zeros())?);
+            finish(Totals { layout: layout.clone(), records: records.clone(), groups, entries: Some(entries), order })
+        };
+        let guess =
+            std::mem::take(&mut guessing).then(|| columns(GUESSED_GROUPS.min(run.rows as usize))).transpose()?;
+        let outcome = gpu.download(&status)?.wait()?;
+        let outcome: &[u32] = outcome.host().typed_data();
+        let (missed, groups) = (widen(&mut windows, &outcome[MISSES..]), outcome[GROUPS] as usize);
+        if outcome[FULL] != 0 {
             let too_many = || Error::NotImplemented("a GPU holds at most 2^30 groups".into());
             bits = sizes.find(|&size| size > bits).or((bits < 31).then_some(bits + 1)).ok_or_else(too_many)?;
         } else if !missed {
             run.inputs.defer_checks(gpu)?;
-            let groups = status[GROUPS] as usize;
-            let [entries, first_rows] = run.entries(&layout, &records, Some(&list), groups)?;
-            let order = sort_pairs(first_rows, groups, u64::BITS - run.rows.leading_zeros())?;
-            return Ok(Totals { layout, records, groups, entries: Some(entries), order: Some(order) });
+            return match guess {
+                Some(guess) if groups <= GUESSED_GROUPS => {
+                    Ok(guess.iter().map(|column| column.slice(0, groups)).collect())
+                }
+                _ => columns(groups),
+            };
         }
     }
 }
@@ -89,7 +115,7 @@ fn widen(windows: &mut [Window], misses: &[u32]) -> bool {
 
 fn shared_cells(layout: &Layout, target: Target) -> u32 {
     let fitting = (target.shared_bytes - 64) / (4 * layout.words);
-    if fitting < SUBGROUP { 0 } else { 1 << fitting.min(knob("TA_CELLS", 2048)).ilog2() }
+    if fitting < SUBGROUP { 0 } else { 1 << fitting.min(MOST_CELLS).ilog2() }
 }
 
 /// The table in device memory.
@@ -132,11 +158,21 @@ impl Table<'_> {
 struct LocalTable {
     records: SharedRecords,
     bits: Val<u32>,
+    replica_bits: Val<u32>,
+    replica: Val<u32>,
 }
 
 impl LocalTable {
+    fn new(records: SharedRecords, bits: Val<u32>) -> Self {
+        let replica_bits = V::lit(records.cells.ilog2()) - bits;
+        // Shuffling changes nothing, but keeps the compiler from working these out again for every row.
+        let kept = |value| gpu::shuffle(value, gpu::lane());
+        let replica = kept(gpu::lane() & ((V::lit(1) << replica_bits) - 1));
+        Self { records, bits, replica_bits: kept(replica_bits), replica }
+    }
+
     fn record(self, slot: Val<u32>) -> Record {
-        self.records.record(slot, V::lit(self.records.cells.ilog2()) - self.bits, gpu::lane())
+        self.records.record(slot, self.replica_bits, self.replica)
     }
 
     fn find(self, probe: &Probe, is_new: impl FnOnce(Val<u32>)) -> (Val<u32>, Val<bool>) {
@@ -156,12 +192,33 @@ impl LocalTable {
         let count = |_| {
             distinct.atomic_add(1);
         };
-        Self { records, bits: V::lit(all_bits) }.find(&Probe::new(spec.reduction, spec.layout, inputs, &row), count);
+        Self::new(records, V::lit(all_bits)).find(&Probe::new(spec.reduction, spec.layout, inputs, &row), count);
         gpu::barrier();
         gpu::thread().eq(0).then(|| published.store(distinct.atomic_load()));
         records.clear();
         let wanted = V::lit(u32::BITS + 2) - published.load().leading_zeros();
-        Self { records, bits: wanted.max(all_bits - SUBGROUP.ilog2()).min(all_bits) }
+        Self::new(records, wanted.max(all_bits - SUBGROUP.ilog2()).min(all_bits))
+    }
+
+    /// Adds the live rows, and returns a bit for each that found no slot, from the highest down.
+    fn add_rows(self, adder: &Adder, rows: &[Row]) -> Val<u32> {
+        let Adder { spec, inputs, .. } = *adder;
+        let probes: Vec<_> = rows.iter().map(|row| Probe::new(spec.reduction, spec.layout, inputs, row)).collect();
+        let known: Vec<_> = probes.iter().map(|probe| probe.is_known_in(self.record(probe.home(self.bits)))).collect();
+        let left = Variable::<u32>::new(0);
+        for (step, ((row, probe), known)) in rows.iter().zip(&probes).zip(known).enumerate() {
+            let slot = Variable::new(row.live.select(probe.home(self.bits), NO_SLOT));
+            gpu::any(row.live & !known).then(|| {
+                (row.live & !known).then(|| {
+                    let (found_slot, found) = self.find(probe, |_| {});
+                    slot.set(found.select(found_slot, NO_SLOT));
+                    left.set(left.get() | found.select(0, 1 << 31 >> step));
+                });
+                gpu::converge();
+            });
+            slot.get().ne(NO_SLOT).then(|| adder.add_row(self.record(slot.get()), row));
+        }
+        left.get()
     }
 
     /// Adds every record to the device's table.
@@ -195,18 +252,28 @@ fn group(&spec: &Spec, (inputs, (records, bits, list, status)): (TracedInputs, T
     let table = Table { adder: &adder, records, bits, list, status, full: Variable::new(false) };
     let local = (spec.cells > 0).then(|| LocalTable::sized_by_sample(&adder));
 
-    let add = |row: &Row| {
-        let probe = Probe::new(reduction, layout, &inputs, row);
-        let add_globally = || table.find(&probe, |slot| adder.add_row(table.record(slot), row));
-        let Some(local) = local else { return add_globally() };
-        let (slot, found) = local.find(&probe, |_| {});
-        found.branch(|| adder.add_row(local.record(slot), row), add_globally);
+    let lanes = || reduction.key_lanes().chain(reduction.value_lanes());
+    let add_globally = |row: &Row, wanted: Val<bool>| {
+        let slot = Variable::new(NO_SLOT);
+        wanted.then(|| table.find(&Probe::new(reduction, layout, &inputs, row), |found| slot.set(found)));
+        gpu::converge();
+        slot.get().ne(NO_SLOT).then(|| adder.add_row(table.record(slot.get()), row));
     };
     Rows::for_each(inputs.rows, spec.unroll, |rows| {
-        (!table.full.get()).then(|| {
-            for row in inputs.evaluate(&rows, reduction.key_lanes().chain(reduction.value_lanes())) {
-                row.live.then(|| add(&row));
-            }
+        (!gpu::any(table.full.get())).then(|| {
+            let values = inputs.evaluate(&rows, lanes());
+            let Some(local) = local else { return values.iter().for_each(|row| add_globally(row, row.live)) };
+            // One copy of the rare path, which computes its rows again, keeps the common one short.
+            let left = Variable::new(local.add_rows(&adder, &values));
+            repeat_while(
+                || gpu::any(left.get().ne(0)),
+                || {
+                    let (wanted, step) = (left.get().ne(0), left.get().leading_zeros());
+                    left.set(left.get() & !(V::lit(1 << 31) >> step));
+                    let row = wanted.select(rows.first + (step * SUBGROUP).cast::<u64>(), inputs.rows);
+                    add_globally(&inputs.peek(row, lanes()), wanted & !table.full.get());
+                },
+            );
         });
     });
     local.into_iter().for_each(|local| local.merge_into(&table));

@@ -11,21 +11,27 @@ use twinarrow_device::{Buffer, Device, Error, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Val};
 use twinarrow_ir::{Target, V};
 
+use self::grouped::{List, TracedList};
 use self::record::Record;
 use super::layout::{Layout, MANY_ROWS, Room};
 use super::plan::Reduction;
 use super::{Aggregation, Totals};
 use crate::gpu::{Inputs, TracedInputs, rows_per_thread};
 
-/// Threads that one multiprocessor can hold.
-const RESIDENT_THREADS: u32 = 2048;
+/// The one record of an aggregation without keys. Does not wait.
+pub(super) fn whole(aggregation: &Aggregation, inputs: &[Column], rows: usize, gpu: &'static Gpu) -> Result<Totals> {
+    whole::reduce(&Run::new(aggregation, inputs, rows, gpu)?)
+}
 
-pub(super) fn reduce(aggregation: &Aggregation, inputs: &[Column], rows: usize, gpu: &'static Gpu) -> Result<Totals> {
-    let Aggregation { program, reduction, .. } = aggregation;
-    let inputs = Inputs::new(program, inputs, rows, gpu)?;
-    let room = room(reduction, rows as u64, gpu.target())?;
-    let run = Run { reduction, inputs, rows: rows as u64, room, unroll: rows_per_thread(program), gpu };
-    if reduction.is_grouped() { grouped::reduce(&run) } else { whole::reduce(&run) }
+/// What `finish` makes of the groups. It may be given spare, empty groups at the end, whose rows are then cut off.
+pub(super) fn by_keys(
+    aggregation: &Aggregation,
+    inputs: &[Column],
+    rows: usize,
+    gpu: &'static Gpu,
+    finish: impl Fn(Totals) -> Result<Vec<Column>>,
+) -> Result<Vec<Column>> {
+    grouped::reduce(&Run::new(aggregation, inputs, rows, gpu)?, &finish)
 }
 
 fn room(reduction: &Reduction, rows: u64, target: Target) -> Result<Room> {
@@ -58,7 +64,16 @@ struct Spec<'a> {
     cells: u32,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn new(aggregation: &'a Aggregation, inputs: &[Column], rows: usize, gpu: &'static Gpu) -> Result<Self> {
+        let Aggregation { program, reduction, .. } = aggregation;
+        let (inputs, rows) = (Inputs::new(program, inputs, rows, gpu)?, rows as u64);
+        // Each row's copy of every accumulator's code takes time to compile.
+        let unroll =
+            rows_per_thread(program).min((16 / reduction.accumulators.len().max(1).next_power_of_two()).max(1) as u32);
+        Ok(Self { reduction, inputs, rows, room: room(reduction, rows, gpu.target())?, unroll, gpu })
+    }
+
     fn device(&self) -> Device {
         Device::Gpu(self.gpu)
     }
@@ -70,30 +85,30 @@ impl Run<'_> {
         Launch::per_group(name, threads, self.rows.div_ceil((threads * unroll).into()).min(resident.into()))
     }
 
-    /// The [`Totals::entries`] of the listed records, or of the only one, and each group's first row.
-    fn entries(&self, layout: &Layout, records: &Buffer, list: Option<&Buffer>, groups: usize) -> Result<[Buffer; 2]> {
-        let entries = self.device().allocate(groups * (self.reduction.picks() + 1) * 8)?;
-        let first_rows = self.device().allocate(groups * 8)?;
+    /// The [`Totals::entries`] of the first `len` listed records, or of the only one, and each group's first row.
+    fn entries(&self, layout: &Layout, records: &Buffer, list: Option<List>, len: usize) -> Result<[Buffer; 2]> {
+        let entries = self.device().allocate(len * (self.reduction.picks() + 1) * 8)?;
+        let first_rows = self.device().allocate(len * 8)?;
         let outputs = (entries.typed::<u64>(), first_rows.typed::<u64>());
-        let arguments = (&self.inputs, records.typed::<u32>(), list.map(Buffer::typed::<u32>), groups as u64, outputs);
-        self.gpu.launch(Launch::per_thread("pick", groups as u64), &(self.reduction, layout), arguments, pick)?;
+        let arguments = (&self.inputs, records.typed::<u32>(), list, len as u64, outputs);
+        self.gpu.launch(Launch::per_thread("pick", len as u64), &(self.reduction, layout), arguments, pick)?;
         Ok([entries, first_rows])
     }
 }
 
-type PickArguments = (TracedInputs, Global<u32>, Option<Global<u32>>, Val<u64>, (Global<u64>, Global<u64>));
+type PickArguments = (TracedInputs, Global<u32>, Option<TracedList>, Val<u64>, (Global<u64>, Global<u64>));
 
 /// Computes the lanes that each group keeps, at the rows that its record names.
-fn pick(&(reduction, layout): &(&Reduction, &Layout), (inputs, records, list, groups, outputs): PickArguments) {
+fn pick(&(reduction, layout): &(&Reduction, &Layout), (inputs, records, list, len, outputs): PickArguments) {
     let (entries, first_rows) = outputs;
-    gpu::for_each_thread(groups, |group| {
-        let index = list.map_or(V::lit(0), |list| list.load(group));
+    gpu::for_each_thread(len, |group| {
+        let index = list.map_or(V::lit(0), |list| grouped::listed(list, group, len));
         let record = Record::global(records, layout, index);
         let entry = entries.skip(group * (reduction.picks() as u64 + 1));
         entry.store(0, index.cast::<u64>());
         let mut next = 1..;
         let mut keep = |row: Val<u64>, lanes: &[crate::Lane]| {
-            // A group with no candidate has row -1, which is past the end and reads as zeros.
+            // An empty group, or one with no candidate, names a row past the end.
             let values = inputs.peek(row, lanes.iter().copied());
             for (&lane, word) in lanes.iter().zip(&mut next) {
                 entry.store(word, values.live.select(values.word(lane), 0));

@@ -32,9 +32,10 @@ impl SharedRecords {
         gpu::barrier();
     }
 
-    /// The record in `slot`. Its sums have `2^replica_bits` copies, so that lanes with one key do not queue.
+    /// The record in `slot`. Its sums have `2^replica_bits` copies, of which this takes `replica`, so that lanes with one
+    /// key do not queue.
     pub fn record(self, slot: Val<u32>, replica_bits: Val<u32>, replica: Val<u32>) -> Record {
-        let copy = (slot << replica_bits) | (replica & ((V::lit(1) << replica_bits) - 1));
+        let copy = (slot << replica_bits) + replica;
         Record::Shared { records: self, slot, copy }
     }
 
@@ -83,13 +84,25 @@ impl Record {
 
     /// Adds a number to a sum, starting at `limb`. Each digit is worth 2^32 times the one before, and has any sign.
     pub fn add(self, field: Field, limb: impl Operand<Trace, u32>, digits: &[Val<i64>]) {
+        // A small negative number is one digit, and others that cancel against its carry.
+        self.add_digits(field, limb.value(), digits, |digit| digit.ne(0));
+    }
+
+    /// [`add`](Self::add) for digits that are seldom zero. In shared memory, testing them costs more than adding them.
+    pub fn add_dense(self, field: Field, limb: impl Operand<Trace, u32>, digits: &[Val<i64>]) {
+        match self {
+            Self::Shared { .. } => self.add_digits(field, limb.value(), digits, |_| V::lit(true)),
+            Self::Global(_) => self.add(field, limb, digits),
+        }
+    }
+
+    fn add_digits(self, field: Field, limb: Val<u32>, digits: &[Val<i64>], worth_adding: fn(Val<u32>) -> Val<bool>) {
         let add_digit = |at, digit: Val<i64>| {
             let low = digit.cast::<u32>();
-            // A small negative number is one digit, and others that cancel against its carry.
-            let old = low.ne(0).choose(|| self.limb(at).atomic_add(low), || V::lit(0));
+            let old = worth_adding(low).choose(|| self.limb(at).atomic_add(low), || V::lit(0));
             ((old ^ (1 << 31)).cast::<i64>() + digit) >> 32
         };
-        let first = limb.value() + field.at;
+        let first = limb + field.at;
         let carry =
             (0..).zip(digits).fold(V::lit(0), |carry, (step, &digit): (u32, _)| add_digit(first + step, digit + carry));
         carry.cast::<i32>().ne(0).then(|| {
@@ -117,6 +130,14 @@ impl Number {
         match self {
             Self::Single(cell) => cell.atomic_load().cast(),
             Self::Double(cell) => cell.atomic_load(),
+        }
+    }
+
+    /// Whether it is at least `value`, which it could hold.
+    pub fn reaches(self, value: Val<u64>) -> Val<bool> {
+        match self {
+            Self::Single(cell) => cell.atomic_load().ge(value.cast::<u32>()),
+            Self::Double(cell) => cell.atomic_load().ge(value),
         }
     }
 

@@ -61,8 +61,33 @@ impl<'a> Probe<'a> {
             (0..word.bits.div_ceil(32)).map(move |half| (value >> (32 * half)).cast::<u32>())
         };
         let words: Vec<Val<u32>> = reduction.key_words.iter().flat_map(halves).collect();
-        let hash = words[1..].iter().fold(mix(words[0] >> 12), |hash, &word| mix(hash + word));
+        let hash = words[1..].iter().fold(words[0] >> 12, |hash, &word| mix(hash) + word);
+        let hash = hash * 0x9e37_79b1;
+        let hash = hash ^ (hash >> 15);
         Self { reduction, layout, inputs, row, words, hash }
+    }
+
+    /// The first slot to try among `2^bits`. Consecutive keys take consecutive slots, which is direct addressing
+    /// without knowing their range.
+    pub fn home(&self, bits: Val<u32>) -> Val<u32> {
+        (self.words[0] + self.hash) & ((V::lit(1) << bits) - 1)
+    }
+
+    /// Whether the record is plainly this key's and has an earlier row, as for most rows. It only reads.
+    pub fn is_known_in(&self, record: Record) -> Val<bool> {
+        let seen_earlier = first_row_cell(record, self.layout).reaches(self.inputs.rows - self.row.number);
+        let stored = (self.layout.extras[KEY].at..).map(|at| record.word(at).atomic_load());
+        let same = |(word, stored): (Val<u32>, _)| word.eq(stored) & word.gt(1);
+        self.disguised().zip(stored).map(same).fold(seen_earlier & !self.is_hashed(), |all, same| all & same)
+    }
+
+    fn disguised(&self) -> impl Iterator<Item = Val<u32>> {
+        self.words.iter().map(|&word| word ^ DISGUISE)
+    }
+
+    fn is_hashed(&self) -> Val<bool> {
+        let lens = self.reduction.key_texts.iter().map(|&[_, len]| self.row.get::<u64>(len));
+        lens.fold(V::lit(false), |any, len| any | len.gt(SHORT_TEXT))
     }
 
     /// Finds or takes the key's slot among `2^bits`, and counts this row toward its first. Returns the slot and
@@ -77,8 +102,7 @@ impl<'a> Probe<'a> {
         is_new: impl FnOnce(Val<u32>),
     ) -> (Val<u32>, Val<bool>) {
         let mask = (V::lit(1) << bits) - 1;
-        // Consecutive keys take consecutive slots, which is direct addressing without knowing their range.
-        let slot = Variable::new((self.words[0] + self.hash) & mask);
+        let slot = Variable::new(self.home(bits));
         let (found, tried) = (Variable::new(false), Variable::<u32>::new(0));
         let missed = || {
             found.set(self.claim(record(slot.get())));
@@ -102,7 +126,7 @@ impl<'a> Probe<'a> {
         let and_then = |so_far: Val<bool>, needed: Val<bool>, test: &dyn Fn() -> Val<bool>| {
             (so_far & needed).choose(test, || so_far)
         };
-        let disguised: Vec<Val<u32>> = self.words.iter().map(|&word| word ^ DISGUISE).collect();
+        let disguised: Vec<Val<u32>> = self.disguised().collect();
         let mut matches = V::lit(true);
         for (at, &word) in (extras[KEY].at..).zip(&disguised) {
             matches = and_then(matches, V::lit(true), &|| holds(at, word.max(1)));
@@ -115,9 +139,7 @@ impl<'a> Probe<'a> {
         }
         if let Some(&witness) = extras.get(WITNESS) {
             let texts = &self.reduction.key_texts;
-            let hashed =
-                texts.iter().fold(V::lit(false), |any, &[_, len]| any | self.row.get::<u64>(len).gt(SHORT_TEXT));
-            matches = and_then(matches, hashed, &|| {
+            matches = and_then(matches, self.is_hashed(), &|| {
                 let witness = record.cell(witness).settle(self.row.number + 1) - 1;
                 let witness = self.inputs.peek(witness, texts.iter().flatten().copied());
                 texts.iter().fold(V::lit(true), |all, &lanes| all & text(self.row, lanes).eq(text(&witness, lanes)))

@@ -6,11 +6,14 @@ use twinarrow_ir::{SUBGROUP, Trace, V, Wide};
 
 use super::add::{Adder, wide_digits};
 use super::record::{Record, SharedRecords};
-use super::{RESIDENT_THREADS, Run, Spec};
+use super::{Run, Spec};
 use crate::aggregate::Totals;
 use crate::aggregate::accumulator::{Accumulator, Double, Scaled, Term};
 use crate::aggregate::layout::{Field, Layout, Window, full_window};
 use crate::gpu::{Row, Rows, TracedInputs};
+
+/// Threads that one multiprocessor can hold.
+const RESIDENT_THREADS: u32 = 2048;
 
 pub(super) fn reduce(run: &Run) -> Result<Totals> {
     let Run { reduction, gpu, unroll, .. } = *run;
@@ -37,8 +40,9 @@ fn aggregate(&spec: &Spec, (inputs, records): (TracedInputs, Global<u32>)) {
     let adder = Adder { spec, inputs: &inputs, misses: None };
     let shared = (spec.cells > 0).then(|| SharedRecords::new(spec.layout, spec.cells));
     shared.into_iter().for_each(SharedRecords::clear);
-    let record = shared
-        .map_or(Record::Global(records), |shared| shared.record(V::lit(0), V::lit(spec.cells.ilog2()), gpu::lane()));
+    let record = shared.map_or(Record::Global(records), |shared| {
+        shared.record(V::lit(0), V::lit(spec.cells.ilog2()), gpu::lane() % spec.cells)
+    });
 
     let accumulators = spec.reduction.accumulators.iter().zip(&spec.layout.fields).enumerate();
     let totals: Vec<_> = accumulators.map(|(index, (of, &field))| Private::new(index, of, field, record)).collect();
@@ -47,6 +51,7 @@ fn aggregate(&spec: &Spec, (inputs, records): (TracedInputs, Global<u32>)) {
             row.live.then(|| totals.iter().for_each(|total| total.add(&adder, &row)));
         }
         totals.iter().for_each(Private::relieve);
+        gpu::converge();
     });
     totals.iter().for_each(Private::flush);
 

@@ -8,7 +8,7 @@ use crate::sort::parts::{Part, Reader, precedes_by_heads};
 
 const THREADS: u32 = 256;
 /// The threads that share one row's counting.
-const TEAM: u32 = 8;
+const TEAM: u32 = 32;
 const ROWS_PER_GROUP: u64 = (THREADS / TEAM) as u64;
 /// As many heads as any target's shared memory holds.
 const MAX_ROWS: u32 = Target::PORTABLE.shared_bytes / 8;

@@ -1,0 +1,91 @@
+//! Finds group ids by position, while each 32-bit half of the key words stays in a small range.
+
+use smallvec::SmallVec;
+
+use crate::cpu::TILE;
+
+/// The largest table, in bits of position.
+const MAX_BITS: u32 = 18;
+
+/// The values that one half may have: `2^bits` of them from `start`.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: i32,
+    bits: u32,
+}
+
+impl Span {
+    /// A span that also holds `least..=greatest`. If it must change, it at least doubles, so that it seldom does.
+    fn covering(known: Option<Self>, least: i32, greatest: i32) -> Self {
+        let (mut least, mut greatest, mut bits) = (i64::from(least), i64::from(greatest), 0);
+        if let Some(known) = known {
+            let (start, last) = (i64::from(known.start), i64::from(known.start) + (1 << known.bits) - 1);
+            if start <= least && greatest <= last {
+                return known;
+            }
+            (least, greatest, bits) = (least.min(start), greatest.max(last), known.bits + 1);
+        }
+        let bits = bits.max(u64::BITS - (greatest - least).leading_zeros());
+        let spare = (1 << bits) - 1 - (greatest - least);
+        Self { start: (least - spare / 2).max(i32::MIN.into()) as i32, bits }
+    }
+}
+
+/// A cache in front of the hash table. A zero id means only that the key has not been seen here.
+#[derive(Default)]
+pub struct Direct {
+    spans: SmallVec<[[Span; 2]; 2]>,
+    ids: Vec<u32>,
+    rows_seen: usize,
+    too_wide: bool,
+}
+
+impl Direct {
+    /// Writes each row's position, unless the keys are too far apart.
+    #[inline(always)]
+    pub fn locate(&mut self, words: &[&[u64]], positions: &mut [u32; TILE]) -> bool {
+        self.rows_seen += words[0].len();
+        !self.too_wide
+            && (self.try_locate(words, positions) || (self.refit(words) && self.try_locate(words, positions)))
+    }
+
+    /// The ids by position.
+    pub fn ids(&mut self) -> &mut [u32] {
+        &mut self.ids
+    }
+
+    #[inline(always)]
+    fn try_locate(&self, words: &[&[u64]], positions: &mut [u32; TILE]) -> bool {
+        let (mut shift, mut outside) = (0, 0);
+        for (index, (words, &[low, high])) in words.iter().zip(&self.spans).enumerate() {
+            let earlier = if index == 0 { 0 } else { u32::MAX };
+            for (position, &word) in positions.iter_mut().zip(*words) {
+                let offsets =
+                    [(word, low), (word >> 32, high)].map(|(half, span)| (half as u32).wrapping_sub(span.start as u32));
+                outside |= offsets[0] >> low.bits | offsets[1] >> high.bits;
+                *position = *position & earlier | (offsets[0] | offsets[1] << low.bits) << shift;
+            }
+            shift += low.bits + high.bits;
+        }
+        outside == 0 && !self.spans.is_empty()
+    }
+
+    #[inline(always)]
+    fn refit(&mut self, words: &[&[u64]]) -> bool {
+        let span = |index: usize, half: usize| {
+            let values = words[index].iter().map(|word| (word >> (32 * half)) as i32);
+            let (least, greatest) =
+                values.fold((i32::MAX, i32::MIN), |(least, greatest), value| (least.min(value), greatest.max(value)));
+            Span::covering(self.spans.get(index).map(|spans| spans[half]), least, greatest)
+        };
+        let spans: SmallVec<[_; 2]> = (0..words.len()).map(|index| [span(index, 0), span(index, 1)]).collect();
+        let bits: u32 = spans.iter().flatten().map(|span| span.bits).sum();
+        self.too_wide = bits > MAX_BITS;
+        // Clearing a table much larger than the input would cost more than it saves.
+        let fits = !self.too_wide && 1 << bits <= 8 * self.rows_seen;
+        if fits {
+            (self.spans, self.ids) = (spans, vec![0; 1 << bits]);
+        }
+        fits
+    }
+}
