@@ -1,5 +1,6 @@
 """Writes the files that follow from the function registry. Run it after `make build` whenever a function changes."""
 
+import re
 import subprocess
 import sys
 from inspect import Parameter, Signature
@@ -34,6 +35,7 @@ def generated() -> dict[Path, str]:
 def compute_stub() -> str:
     lines = [
         f'"""{NOTICE}"""\n',
+        "from collections.abc import Sequence",
         "from typing import Any, Literal, Self\n",
         "from twinarrow._native import Function as Function",
         "from twinarrow._native import call_function as call_function",
@@ -59,13 +61,15 @@ SELF = Parameter("self", Parameter.POSITIONAL_ONLY)
 def methods_stub() -> str:
     lines = [
         f'"""{NOTICE}"""\n',
+        "from collections.abc import Sequence",
         "from typing import Literal\n",
         "from twinarrow._native import Expr",
         "from twinarrow._typing import SortKeys, TypeLike\n",
         "class FunctionMethods:",
     ]
     for function in filter(lambda function: function.arguments, functions()):
-        method = typed([SELF, *essential(function)[1:]])
+        first, *others = essential(function)
+        method = typed([SELF, *([first] if first.kind == Parameter.VAR_POSITIONAL else []), *others])
         lines.append(f'    def {function.__name__}{method} -> Expr:\n        """{function.summary}"""')
     return "\n".join(lines)
 
@@ -81,12 +85,14 @@ def manual() -> str:
         lines += [f"\n## {title}\n\n{introduction}\n", "| Function | What it does |", "|---|---|"]
         for function in filter(lambda function: function.kind == kind, functions()):
             plain = Signature([parameter.replace(annotation=Parameter.empty) for parameter in essential(function)])
-            lines.append(f"| `{function.__name__}{str(plain).replace(', /', '')}` | {function.summary} |")
+            host = f" It runs on the host because {function.host_reason}." if function.host_reason else ""
+            lines.append(f"| `{function.__name__}{str(plain).replace(', /', '')}` | {function.summary}{host} |")
     lines += ["\n## Options\n", "| Class | Option | Values | Default | Meaning |", "|---|---|---|---|---|"]
     for name, fields in options_classes().items():
         for field, annotation, default, doc in fields:
-            values = annotation.removeprefix("Literal[").removesuffix("]")
-            lines.append(f"| `{name}` | `{field}` | `{values}` | `{default!r}` | {doc} |")
+            values = re.sub(r"Literal\[(.*)\]", r"\1", annotation).replace(" | ", ", ")
+            shown = "required" if default is ... else f"`{default!r}`"
+            lines.append(f"| `{name}` | `{field}` | `{values}` | {shown} | {doc} |")
     return "\n".join(lines) + "\n"
 
 

@@ -8,9 +8,14 @@ from twinarrow._native import Function, functions
 
 def signature(function: Function) -> Signature:
     """The function's parameters, as pyarrow has them."""
-    parameters = [Parameter(name, Parameter.POSITIONAL_ONLY) for name in function.arguments]
+    parameters = [
+        Parameter(name.lstrip("*"), Parameter.VAR_POSITIONAL if name[0] == "*" else Parameter.POSITIONAL_ONLY)
+        for name in function.arguments
+    ]
     if function.options:
-        parameters += options_signature(function.options[0]).parameters.values()
+        is_variadic = any(parameter.kind == Parameter.VAR_POSITIONAL for parameter in parameters)
+        for option in options_signature(function.options[0]).parameters.values():
+            parameters.append(option.replace(kind=Parameter.KEYWORD_ONLY) if is_variadic else option)
         if function.name == "cast":
             parameters.insert(2, Parameter("safe", Parameter.POSITIONAL_OR_KEYWORD, default=True, annotation="bool"))
         annotation = f"{function.options[0]} | OptionsLike"
@@ -27,7 +32,7 @@ def options_signature(name: str) -> Signature:
             Parameter(
                 field,
                 Parameter.POSITIONAL_OR_KEYWORD if place < positional else Parameter.KEYWORD_ONLY,
-                default=default,
+                default=Parameter.empty if default is ... else default,
                 annotation=annotation,
             )
             for place, (field, annotation, default, _) in enumerate(fields)

@@ -4,12 +4,22 @@ import re
 import sys
 from typing import Any, Self
 
+_DIRECTIONS = ("down", "up", "towards_zero", "towards_infinity")
+_CALENDAR_UNITS = ("day", "week", "month", "quarter", "year")
+
 # pyarrow's enumerations, by their numbers.
 _CHOICES = {
+    "ambiguous": ("raise", "earliest", "latest"),
+    "form": ("NFC", "NFKC", "NFD", "NFKD"),
     "mode": ("only_valid", "only_null", "all"),
+    "nonexistent": ("raise", "earliest", "latest"),
+    "null_handling": ("emit_null", "skip", "replace"),
     "null_placement": ("at_start", "at_end"),
     "null_selection_behavior": ("drop", "emit_null"),
+    "occurrence": ("first", "last", "all"),
     "order": ("ascending", "descending"),
+    "round_mode": (*_DIRECTIONS, *(f"half_{mode}" for mode in (*_DIRECTIONS, "to_even", "to_odd"))),
+    "unit": ("nanosecond", "microsecond", "millisecond", "second", "minute", "hour", *_CALENDAR_UNITS),
 }
 
 
@@ -58,17 +68,38 @@ def settings(options: Any, function: str, wanted_class: str | None) -> list[tupl
         return list(options._settings.items())
     # pyarrow's objects have no attributes. They serialise as one row of a struct.
     (row,) = sys.modules["pyarrow"].ipc.open_file(options.serialize()).read_all().column(0)
-    return [_from_pyarrow(name, value) for name, value in row.items() if name != "_type_name"]
+    return [_from_pyarrow(name, row) for name in row if name not in ("_type_name", "seed")]
 
 
-def _from_pyarrow(name: str, value: Any) -> tuple[str, object]:
-    if name == "to_type":
-        return "target_type", value.type
-    if name == "sort_keys":
-        return name, [_sort_key(key) for key in value.as_py()]
+def _from_pyarrow(name: str, row: Any) -> tuple[str, object]:
+    value = row[name]
+    match name:
+        case "to_type":
+            return "target_type", value.type
+        case "sort_keys":
+            return name, [_sort_key(key) for key in value.as_py()]
+        case "value_set":
+            return name, value.values
+        case "null_matching_behavior":
+            return "skip_nulls", value.as_py() == 1
+        case "initializer":
+            return name, row["seed"].as_py() if value.as_py() else "system"
+        case "field_ref":
+            steps = re.findall(r"\[(\d+)\]|\.((?:\\.|[^.\[\\])*)", value.as_py())
+            return "indices", [int(position) if position else _unescaped(field) for position, field in steps]
+        case "unit" if "format" in row:
+            return name, ("s", "ms", "us", "ns")[value.as_py()]
+        case "query_key" | "multiple" if "unit" not in row:
+            return name, value
+        case "pattern" | "replacement" | "padding" | "characters" | "null_replacement":
+            return name, value.as_buffer().to_pybytes()
     return name, _CHOICES[name][value.as_py()] if name in _CHOICES else value.as_py()
 
 
+def _unescaped(name: str) -> str:
+    return re.sub(r"\\(.)", r"\1", name)
+
+
 def _sort_key(key: dict[str, Any]) -> tuple[str, ...]:
-    name = re.sub(r"\\(.)", r"\1", key["target"].removeprefix("."))
+    name = _unescaped(key["target"].removeprefix("."))
     return name, *(_CHOICES[part][key[part]] for part in ("order", "null_placement") if part in key)

@@ -50,7 +50,7 @@ struct EagerCall<'a> {
 impl EagerCall<'_> {
     fn run(&self, device: Device) -> Result<Output> {
         let Self { function, arguments, options, .. } = *self;
-        let kind = function.kind();
+        let (kind, device) = (function.kind(), function.host_reason.map_or(device, |_| Device::Cpu));
         if let Some(column) = function.shortcut(arguments, options) {
             return Ok(if kind == Kind::Aggregate {
                 Output::Scalar(vec![column].into())

@@ -136,6 +136,11 @@ impl<'a> Call<'a> {
         std::array::from_fn(|index| self.arguments[index].clone())
     }
 
+    /// All the arguments of a variadic function.
+    pub fn all_arguments(&self) -> &'a [Operand] {
+        self.arguments
+    }
+
     /// An operand's lanes.
     pub fn vector(&mut self, operand: &Operand) -> Result<Vector> {
         self.literals.vector(self.builder, operand)

@@ -42,7 +42,7 @@ enum Body {
 pub struct Function {
     /// pyarrow's name for it.
     pub name: &'static str,
-    /// The names of its arguments.
+    /// The names of its arguments. If the last starts with `*`, it stands for any number of them.
     pub arguments: Names,
     /// One sentence on what it does.
     pub doc: &'static str,
@@ -50,6 +50,8 @@ pub struct Function {
     pub options: Option<&'static OptionsClass>,
     /// For an aggregate that returns a struct, the names of its fields. Otherwise empty.
     pub fields: Names,
+    /// Why it runs on the host whatever the device, if it does.
+    pub host_reason: Option<&'static str>,
     body: Body,
     sees_nulls: bool,
     shortcut: Option<Shortcut>,
@@ -74,7 +76,17 @@ impl Request<'_> {
 /// Declaring.
 impl Function {
     const fn new(name: &'static str, arguments: Names, doc: &'static str, body: Body) -> Self {
-        Self { name, arguments, doc, options: None, fields: &[], body, sees_nulls: false, shortcut: None }
+        Self {
+            name,
+            arguments,
+            doc,
+            options: None,
+            fields: &[],
+            host_reason: None,
+            body,
+            sees_nulls: false,
+            shortcut: None,
+        }
     }
 
     /// A row-wise function. Where an argument is null, so is the result, and the row cannot fail.
@@ -101,6 +113,11 @@ impl Function {
 
     pub(crate) const fn with_fields(self, fields: Names) -> Self {
         Self { fields, ..self }
+    }
+
+    /// Runs it on the host under any device. `reason` completes "because".
+    pub(crate) const fn on_host(self, reason: &'static str) -> Self {
+        Self { host_reason: Some(reason), ..self }
     }
 
     /// Leaves nulls to the body.
@@ -159,11 +176,24 @@ impl Function {
         shortcut(column, self.settings(1, options).ok()?)
     }
 
-    fn settings<'a>(&self, passed: usize, options: &'a Options) -> Result<Settings<'a>> {
-        let (name, arity) = (self.name, self.arguments.len());
-        if passed != arity {
-            return Err(Error::Invalid(format!("Function '{name}' accepts {arity} arguments but {passed} passed")));
+    /// Whether its last argument stands for any number of them.
+    #[inline]
+    pub fn is_variadic(&self) -> bool {
+        self.arguments.last().is_some_and(|name| name.starts_with('*'))
+    }
+
+    /// Refuses a number of arguments that it does not take. A variadic function takes one for each name, or more.
+    pub fn check_arity(&self, passed: usize) -> Result<()> {
+        let (name, arity, variadic) = (self.name, self.arguments.len(), self.is_variadic());
+        if passed == arity || passed > arity && variadic {
+            return Ok(());
         }
+        let least = if variadic { "at least " } else { "" };
+        Err(Error::Invalid(format!("Function '{name}' accepts {least}{arity} arguments but {passed} passed")))
+    }
+
+    fn settings<'a>(&self, passed: usize, options: &'a Options) -> Result<Settings<'a>> {
+        self.check_arity(passed)?;
         Settings::new(self, options)
     }
 

@@ -32,7 +32,7 @@ mod types;
 pub use call::{Effects, Operand, Rules, Scope};
 pub use datum::{Datum, Shapes};
 pub use function::{Function, Kind};
-pub use options::{OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
+pub use options::{OptionArray, OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
 pub use registry::{functions, lookup};
 pub use scalar::{Scalar, Value};
 pub use types::TypeName;

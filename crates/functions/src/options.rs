@@ -1,11 +1,15 @@
 //! Options as data: what a function accepts, and what a call sets.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
 
-use crate::Function;
+use crate::{Function, Scalar};
 
 /// One of pyarrow's options classes.
 #[derive(Debug)]
@@ -38,6 +42,20 @@ pub enum OptionKind {
     Bool,
     /// An [`OptionValue::Int`].
     Int,
+    /// An [`OptionValue::Text`].
+    Text,
+    /// An [`OptionValue::Bytes`] or an [`OptionValue::Text`].
+    Bytes,
+    /// An [`OptionValue::Int`] or an [`OptionValue::Text`], such as a field's position or name.
+    IntOrText,
+    /// An [`OptionValue::Scalar`]. A float is one.
+    Scalar,
+    /// An [`OptionValue::Array`].
+    Array,
+    /// An [`OptionValue::List`] of these.
+    List(&'static OptionKind),
+    /// An [`OptionValue::List`] of texts, which are keys and values in turn.
+    Metadata,
     /// An [`OptionValue::Text`] among these.
     Choice(&'static [&'static str]),
     /// An [`OptionValue::Type`].
@@ -50,11 +68,47 @@ pub enum OptionKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum OptionValue {
+    /// The default of an option that may be left without a value.
+    Unset,
     Bool(bool),
     Int(i64),
     Text(Cow<'static, str>),
+    Bytes(Arc<[u8]>),
+    Scalar(Scalar),
+    Array(OptionArray),
+    List(Vec<OptionValue>),
     Type(DataType),
     SortKeys(Vec<SortField>),
+}
+
+/// An array as an option's value. It equals only its clones, but hashes all its bytes, as a memo's key must.
+#[derive(Clone, Debug)]
+pub struct OptionArray(pub ArrayRef);
+
+impl From<ArrayRef> for OptionArray {
+    fn from(array: ArrayRef) -> Self {
+        Self(array)
+    }
+}
+
+impl PartialEq for OptionArray {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for OptionArray {}
+
+impl Hash for OptionArray {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        fn absorb(data: &ArrayData, state: &mut impl Hasher) {
+            let nulls = data.nulls().map(|nulls| (nulls.offset(), nulls.validity()));
+            (data.data_type(), data.offset(), data.len(), nulls, data.buffers().len()).hash(state);
+            data.buffers().iter().for_each(|buffer| buffer.as_slice().hash(state));
+            data.child_data().iter().for_each(|child| absorb(child, state));
+        }
+        absorb(&self.0.to_data(), state);
+    }
 }
 
 /// A column to sort by.
@@ -117,8 +171,23 @@ impl<'a> Settings<'a> {
         self.given.get(name).is_some()
     }
 
-    fn get(self, name: &str) -> Option<&'a OptionValue> {
-        self.given.get(name).or_else(|| self.fields.iter().find(|field| field.name == name)?.default.as_ref())
+    /// An option of any kind.
+    pub fn value(self, name: &str) -> &'a OptionValue {
+        let default = || self.fields.iter().find(|field| field.name == name)?.default.as_ref();
+        self.given.get(name).or_else(default).unwrap_or_else(|| unreachable!("there is no option '{name}'"))
+    }
+
+    /// An [optional](OptionField::optional) option, as in `settings.optional("stop", Settings::integer)`.
+    pub fn optional<T>(self, name: &str, read: impl FnOnce(Self, &str) -> T) -> Option<T> {
+        (*self.value(name) != OptionValue::Unset).then(|| read(self, name))
+    }
+
+    /// An option of the kind [`OptionKind::Bytes`] or [`OptionKind::Text`].
+    pub fn bytes(self, name: &str) -> &'a [u8] {
+        match self.value(name) {
+            OptionValue::Bytes(bytes) => bytes,
+            _ => self.text(name).as_bytes(),
+        }
     }
 }
 
@@ -131,14 +200,34 @@ impl OptionField {
         Self { name, kind: OptionKind::Int, default: Some(OptionValue::Int(default)), doc }
     }
 
+    /// An option of any kind whose default is text.
+    pub(crate) const fn text(name: &'static str, kind: OptionKind, default: &'static str, doc: &'static str) -> Self {
+        Self { name, kind, default: Some(OptionValue::Text(Cow::Borrowed(default))), doc }
+    }
+
     /// The first choice is the default.
     pub(crate) const fn choice(name: &'static str, choices: &'static [&'static str], doc: &'static str) -> Self {
-        Self {
-            name,
-            kind: OptionKind::Choice(choices),
-            default: Some(OptionValue::Text(Cow::Borrowed(choices[0]))),
-            doc,
-        }
+        Self::text(name, OptionKind::Choice(choices), choices[0], doc)
+    }
+
+    /// A scalar whose default is a double.
+    pub(crate) const fn float(name: &'static str, default: f64, doc: &'static str) -> Self {
+        Self { name, kind: OptionKind::Scalar, default: Some(OptionValue::Scalar(Scalar::double(default))), doc }
+    }
+
+    /// A list that is empty by default.
+    pub(crate) const fn list(name: &'static str, item: &'static OptionKind, doc: &'static str) -> Self {
+        Self { name, kind: OptionKind::List(item), default: Some(OptionValue::List(Vec::new())), doc }
+    }
+
+    /// An option that every call must set.
+    pub(crate) const fn required(name: &'static str, kind: OptionKind, doc: &'static str) -> Self {
+        Self { name, kind, default: None, doc }
+    }
+
+    /// An option whose default is `None` in Python.
+    pub(crate) const fn optional(name: &'static str, kind: OptionKind, doc: &'static str) -> Self {
+        Self { name, kind, default: Some(OptionValue::Unset), doc }
     }
 
     fn admit(&self, function: &str, value: &OptionValue) -> Result<()> {
@@ -148,12 +237,27 @@ impl OptionField {
                 let choices = choices.join(", ");
                 Err(Error::Invalid(format!("\"{text}\" is not a valid {name} for '{function}'; choose from {choices}")))
             }
-            (OptionKind::Bool, OptionValue::Bool(_))
-            | (OptionKind::Int, OptionValue::Int(_))
-            | (OptionKind::Choice(_), OptionValue::Text(_))
-            | (OptionKind::Type, OptionValue::Type(_))
-            | (OptionKind::SortKeys, OptionValue::SortKeys(_)) => Ok(()),
+            _ if self.kind.holds(value) || self.default.as_ref() == Some(value) => Ok(()),
             (kind, _) => Err(Error::Type(format!("option '{name}' of '{function}' takes {kind:?}, not {value:?}"))),
+        }
+    }
+}
+
+impl OptionKind {
+    fn holds(self, value: &OptionValue) -> bool {
+        use OptionValue as V;
+        match (self, value) {
+            (Self::List(kind), V::List(items)) => items.iter().all(|item| kind.holds(item)),
+            (Self::Metadata, V::List(items)) => items.len() % 2 == 0 && Self::List(&Self::Text).holds(value),
+            (Self::Bool, V::Bool(_))
+            | (Self::Int | Self::IntOrText, V::Int(_))
+            | (Self::Text | Self::Bytes | Self::IntOrText | Self::Choice(_), V::Text(_))
+            | (Self::Bytes, V::Bytes(_))
+            | (Self::Scalar, V::Scalar(_))
+            | (Self::Array, V::Array(_))
+            | (Self::Type, V::Type(_))
+            | (Self::SortKeys, V::SortKeys(_)) => true,
+            _ => false,
         }
     }
 }
@@ -169,8 +273,8 @@ macro_rules! variants {
 
         impl<'a> Settings<'a> {
             pub fn $getter(self, name: &str) -> $read {
-                match self.get(name) {
-                    Some(OptionValue::$variant($value)) => $body,
+                match self.value(name) {
+                    OptionValue::$variant($value) => $body,
                     other => unreachable!("option '{name}' is {other:?}"),
                 }
             }
@@ -182,8 +286,17 @@ variants! {
     Bool: from bool, flag(value) -> bool = *value;
     Int: from i64, integer(value) -> i64 = *value;
     Text: from &'static str, text(value) -> &'a str = value;
+    Scalar: from Scalar, scalar(value) -> &'a Scalar = value;
+    Array: from ArrayRef, array(value) -> &'a ArrayRef = &value.0;
+    List: from Vec<OptionValue>, list(value) -> &'a [OptionValue] = value;
     Type: from DataType, data_type(value) -> &'a DataType = value;
     SortKeys: from Vec<SortField>, sort_keys(value) -> &'a [SortField] = value;
+}
+
+impl From<&[u8]> for OptionValue {
+    fn from(bytes: &[u8]) -> Self {
+        Self::Bytes(bytes.into())
+    }
 }
 
 impl From<String> for OptionValue {

@@ -61,6 +61,10 @@ impl Scalar {
         }
     }
 
+    pub(crate) const fn double(value: f64) -> Self {
+        Self { data_type: DataType::Float64, value: Some(Value::Float64(value)) }
+    }
+
     /// `digits / 10^scale`, as the decimal of least precision that has this scale.
     pub fn decimal(digits: i128, scale: i8) -> Result<Self> {
         let precision = (digits.unsigned_abs().checked_ilog10().unwrap_or(0) as i8 + 1).max(scale);

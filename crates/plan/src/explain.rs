@@ -1,6 +1,7 @@
 //! Plans as text.
 
 use twinarrow_device::{Device, Result};
+use twinarrow_functions::Function;
 
 use crate::stage::{Plan, Sink, Slice, Stage};
 use crate::{SortKey, Source};
@@ -18,6 +19,9 @@ impl Plan<'_> {
         lines.push(format!("  read {} of {} columns: {}", read.len(), fields.len(), read.join(", ")));
         for (stage, device) in self.placed(device) {
             lines.push(format!("pipeline on {device}"));
+            if let Some(Function { name, host_reason: Some(reason), .. }) = stage.host_function() {
+                lines.push(format!("  {name} runs on the host because {reason}"));
+            }
             lines.extend(steps(stage).into_iter().map(|step| format!("  {step}")));
         }
         Ok(lines.join("\n"))

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 use twinarrow_device::{Device, Result};
-use twinarrow_functions::Kind;
+use twinarrow_functions::{Function, Kind};
 
-use crate::expr::{Fold, Term};
+use crate::expr::{Fold, Reach, Term};
 use crate::fuse::fuse;
 use crate::{Expr, Operation, SortKey, Source};
 
@@ -64,12 +64,19 @@ impl<'a> Plan<'a> {
     pub(crate) fn placed(&self, mut device: Device) -> impl Iterator<Item = (&Stage, Device)> {
         self.stages.iter().map(move |stage| {
             let reduces = matches!(&stage.sink, Sink::Groups { keys, .. } if keys.is_empty());
-            (stage, if reduces { std::mem::replace(&mut device, Device::Cpu) } else { device })
+            let offered = if reduces { std::mem::replace(&mut device, Device::Cpu) } else { device };
+            (stage, stage.host_function().map_or(offered, |_| Device::Cpu))
         })
     }
 }
 
 impl Stage {
+    /// A function that keeps the stage on the host.
+    pub fn host_function(&self) -> Option<&'static Function> {
+        let derived = self.derived.iter().map(|derived| &derived.call);
+        Reach::of(derived.chain(&self.filters).chain(self.sink.expressions())).host
+    }
+
     /// The slice of its input that makes its whole result, if it can skip the other rows.
     pub fn input_slice(&self) -> Option<Slice> {
         match &self.sink {

@@ -43,12 +43,13 @@ impl Function {
             return invoke(py, function, &arguments, Options::default(), Decimals::Refused);
         }
         let keywords = keywords.map_or_else(|| Ok(PyDict::new(py)), PyDictMethods::copy)?;
-        for name in function.arguments.iter().skip(arguments.len()) {
+        let arity = if function.is_variadic() { arguments.len() } else { function.arguments.len() };
+        for name in function.arguments.iter().take(arity).skip(arguments.len()) {
             let missing = || PyTypeError::new_err(format!("{}() is missing its argument '{name}'", function.name));
             arguments.push(keywords.get_item(name)?.ok_or_else(missing)?);
             keywords.del_item(name)?;
         }
-        let (arguments, extra) = arguments.split_at(function.arguments.len());
+        let (arguments, extra) = arguments.split_at(arity);
         invoke(py, function, arguments, options::bind(function, extra, &keywords)?, Decimals::Refused)
     }
 
@@ -87,6 +88,12 @@ impl Function {
     #[getter]
     fn arguments(&self) -> Vec<&str> {
         self.0.arguments.to_vec()
+    }
+
+    /// Why it runs on the host whatever the device, if it does.
+    #[getter]
+    fn host_reason(&self) -> Option<&str> {
+        self.0.host_reason
     }
 
     /// Its options class: the name, how many fields are positional, and the fields.

@@ -3,35 +3,48 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
-use twinarrow::{Function, OptionKind, OptionValue, Options, OptionsClass, SortField};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
+use twinarrow::{Datum, Function, OptionKind, OptionValue, Options, OptionsClass, SortField, Value};
 
-use crate::convert::one_or_many;
+use crate::convert::{self, from_values, one_or_many};
 use crate::data_type::DataType;
-use crate::error::{Result, unexpected};
+use crate::error::{Result, guarded, unexpected};
 
-/// An option's name, its Python type as text, its default or `None`, and its doc line.
+/// An option's name, its Python type as text, its default or `...` if a call must set it, and its doc line.
 pub type Field<'py> = (&'static str, String, Bound<'py, PyAny>, &'static str);
 
 pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> PyResult<Vec<Field<'py>>> {
     let describe = |field: &'static twinarrow::OptionField| {
-        let annotation = match field.kind {
-            OptionKind::Bool => "bool".into(),
-            OptionKind::Int => "int".into(),
-            OptionKind::Choice(choices) => format!("Literal{choices:?}"),
-            OptionKind::Type => "TypeLike".into(),
-            OptionKind::SortKeys => "SortKeys".into(),
-        };
         let default = match &field.default {
             Some(OptionValue::Bool(flag)) => flag.into_bound_py_any(py)?,
             Some(OptionValue::Int(number)) => number.into_bound_py_any(py)?,
             Some(OptionValue::Text(text)) => text.into_bound_py_any(py)?,
-            Some(OptionValue::SortKeys(_)) => PyTuple::empty(py).into_any(),
-            Some(OptionValue::Type(_)) | None => py.None().into_bound(py),
+            Some(OptionValue::Scalar(scalar)) if let Some(Value::Float64(float)) = scalar.value() => {
+                float.into_bound_py_any(py)?
+            }
+            Some(OptionValue::SortKeys(_) | OptionValue::List(_)) => PyTuple::empty(py).into_any(),
+            None if field.kind != OptionKind::Type => py.Ellipsis().into_bound(py),
+            _ => py.None().into_bound(py),
         };
-        Ok((field.name, annotation, default, field.doc))
+        let or_none = if field.default == Some(OptionValue::Unset) { " | None" } else { "" };
+        Ok((field.name, annotation(field.kind) + or_none, default, field.doc))
     };
     class.fields.iter().map(describe).collect()
+}
+
+fn annotation(kind: OptionKind) -> String {
+    match kind {
+        OptionKind::Bool => "bool".into(),
+        OptionKind::Int => "int".into(),
+        OptionKind::Text => "str".into(),
+        OptionKind::Bytes => "str | bytes".into(),
+        OptionKind::IntOrText => "int | str".into(),
+        OptionKind::Scalar | OptionKind::Array | OptionKind::Metadata => "object".into(),
+        OptionKind::List(&item) => format!("Sequence[{0}] | {0}", annotation(item)),
+        OptionKind::Choice(choices) => format!("Literal{choices:?}"),
+        OptionKind::Type => "TypeLike".into(),
+        OptionKind::SortKeys => "SortKeys".into(),
+    }
 }
 
 /// The options that a call sets. `None` leaves one unset, and `memory_pool` is accepted as pyarrow's functions do.
@@ -87,10 +100,39 @@ fn option(kind: OptionKind, value: &Bound<'_, PyAny>) -> Result<OptionValue> {
     Ok(match kind {
         OptionKind::Bool => value.is_truthy()?.into(),
         OptionKind::Int => value.extract::<i64>()?.into(),
+        OptionKind::Text | OptionKind::Bytes | OptionKind::IntOrText => match value.cast::<PyBytes>() {
+            Ok(bytes) if let Ok(text) = str::from_utf8(bytes.as_bytes()) => text.to_owned().into(),
+            Ok(bytes) => bytes.as_bytes().into(),
+            Err(_)
+                if kind == OptionKind::IntOrText
+                    && let Ok(number) = value.extract::<i64>() =>
+            {
+                number.into()
+            }
+            Err(_) => value.extract::<String>()?.into(),
+        },
+        OptionKind::Scalar => match from_values::scalar(value)? {
+            Some(Datum::Scalar(scalar) | Datum::Weak(scalar)) => scalar.into(),
+            _ => return Err(unexpected(value, "a single value")),
+        },
+        OptionKind::Array => {
+            let values = convert::array(value)?;
+            guarded(|| values.to_arrow())?.into()
+        }
+        OptionKind::List(&kind) => list(kind, &one_or_many(value)?)?,
+        OptionKind::Metadata if value.is_none() => list(kind, &[])?,
+        OptionKind::Metadata => {
+            let pairs = value.py().get_type::<PyDict>().call1((value,))?.cast_into::<PyDict>().map_err(PyErr::from)?;
+            list(OptionKind::Text, &pairs.iter().flat_map(|(key, value)| [key, value]).collect::<Vec<_>>())?
+        }
         OptionKind::Choice(_) => value.str()?.to_string().into(),
         OptionKind::Type => value.extract::<DataType>()?.0.into(),
         OptionKind::SortKeys => sort_keys(value, false)?.into(),
     })
+}
+
+fn list(kind: OptionKind, items: &[Bound<'_, PyAny>]) -> Result<OptionValue> {
+    Ok(items.iter().map(|item| option(kind, item)).collect::<Result<Vec<_>>>()?.into())
 }
 
 /// A name, or a sequence of names and of `(name, order)` or `(name, order, null_placement)`.

@@ -64,6 +64,11 @@ fn literal(value: &Scalar) -> String {
 
 fn option(value: &OptionValue) -> String {
     match value {
+        OptionValue::Unset => "none".into(),
+        OptionValue::Bytes(bytes) => bytes.escape_ascii().to_string(),
+        OptionValue::Scalar(value) => literal(value),
+        OptionValue::Array(values) => format!("<{} values>", values.0.len()),
+        OptionValue::List(items) => format!("[{}]", items.iter().map(option).collect::<Vec<_>>().join(", ")),
         OptionValue::Bool(flag) => flag.to_string(),
         OptionValue::Int(number) => number.to_string(),
         OptionValue::Text(text) => text.to_string(),

@@ -6,7 +6,7 @@ mod methods;
 
 use std::sync::Arc;
 
-use twinarrow_device::{Error, Result};
+use twinarrow_device::Result;
 use twinarrow_functions::{Function, Kind, Options, Scalar, lookup};
 
 pub(crate) use fold::Fold;
@@ -44,6 +44,8 @@ pub(crate) struct Reach {
     pub aggregates: usize,
     /// Whether it calls a function of whole columns.
     pub whole: bool,
+    /// A function that it calls and that runs only on the host.
+    pub host: Option<&'static Function>,
 }
 
 /// The column with this name.
@@ -70,11 +72,8 @@ impl Expr {
 
     /// A call of any registered function, named after its first argument. Types are checked when the plan runs.
     pub fn apply(function: &'static Function, arguments: Vec<Self>, options: Options) -> Result<Self> {
-        let (name, wanted, given) = (function.name, function.arguments.len(), arguments.len());
-        if wanted != given {
-            return Err(Error::Invalid(format!("Function '{name}' accepts {wanted} arguments but {given} passed")));
-        }
-        let name = arguments.first().map_or_else(|| name.into(), |first| first.name.clone());
+        function.check_arity(arguments.len())?;
+        let name = arguments.first().map_or_else(|| function.name.into(), |first| first.name.clone());
         Ok(Self::new(Term::Call(function, options), arguments, name))
     }
 
@@ -113,6 +112,9 @@ impl Expr {
 
     fn new(term: Term, arguments: Vec<Self>, name: Arc<str>) -> Self {
         let mut reach = Reach::of(&arguments);
+        if let Term::Call(function @ Function { host_reason: Some(_), .. }, _) = term {
+            reach.host = Some(function);
+        }
         match &term {
             Term::Column(_) => reach.rows = true,
             Term::Call(function, _) => match function.kind() {
@@ -179,6 +181,7 @@ impl Reach {
             rows: a.rows || b.rows,
             aggregates: a.aggregates.max(b.aggregates),
             whole: a.whole || b.whole,
+            host: a.host.or(b.host),
         })
     }
 }

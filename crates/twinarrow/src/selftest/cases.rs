@@ -76,7 +76,7 @@ fn option_sets(function: &Function) -> Vec<Options> {
             OptionKind::Bool => vec![false.into(), true.into()],
             OptionKind::Int => vec![2.into()],
             OptionKind::Choice(choices) => choices.iter().map(|&choice| choice.into()).collect(),
-            OptionKind::Type | OptionKind::SortKeys => Vec::new(),
+            _ => Vec::new(),
         };
         let changed = values.into_iter().filter(|value| Some(value) != field.default.as_ref());
         sets.extend(changed.map(|value| Options::default().with(field.name, value)));
