@@ -24,6 +24,7 @@ impl Column {
                     arrays.push(array(data_type.clone(), stored, chunk, dictionary.as_ref()));
                 }
                 (Storage::Fixed(_), _) => arrays.push(array(data_type.clone(), Storage::Wide, &widened(chunk)?, None)),
+                (Storage::Offsets(width), Storage::Bytes(_)) => arrays.push(fixed_size(data_type, width, chunk)?),
                 (Storage::Offsets(Type::I64), _) => {
                     for piece in with_short_offsets(chunk)? {
                         arrays.push(strings(data_type, Storage::Offsets(Type::I32), &piece)?);
@@ -79,6 +80,17 @@ fn strings(data_type: &DataType, storage: Storage, chunk: &Chunk) -> Result<Arra
         (false, _) => DataType::Binary,
     };
     Ok(arrow_cast::cast(&array(stored_type, storage, chunk, None), data_type)?)
+}
+
+/// Strings with offsets, which all have the size that `data_type` states unless they are null.
+fn fixed_size(data_type: &DataType, width: Type, chunk: &Chunk) -> Result<ArrayRef> {
+    let (storage, bytes) = (Storage::of(data_type)?, string_bytes(chunk, width));
+    if chunk.validity.is_none() || chunk.nulls().is_some_and(|nulls| nulls.null_count() == 0) {
+        let packed = Chunk { values: bytes, offset: 0, heap: None, ..chunk.clone() };
+        return Ok(array(data_type.clone(), storage, &packed, None));
+    }
+    let stored_type = if width == Type::I32 { DataType::Binary } else { DataType::LargeBinary };
+    Ok(arrow_cast::cast(&array(stored_type, Storage::Offsets(width), chunk, None), data_type)?)
 }
 
 fn widened(chunk: &Chunk) -> Result<Chunk> {

@@ -1,6 +1,6 @@
 //! How a column's values lie in memory, apart from what they mean.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, IntervalUnit};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Type, V, Wide};
 
@@ -17,6 +17,10 @@ pub enum Storage {
     Fixed(Type),
     /// Two words a row.
     Wide,
+    /// Four words a row.
+    Quad,
+    /// This many bytes a row.
+    Bytes(u32),
     /// `I32` or `I64` offsets into one buffer of bytes.
     Offsets(Type),
     /// Arrow's 16-byte string views.
@@ -34,12 +38,16 @@ impl Storage {
             D::Int32 | D::Date32 | D::Time32(_) => Self::Fixed(Type::I32),
             D::Int64 | D::Date64 | D::Time64(_) | D::Timestamp(..) | D::Duration(_) => Self::Fixed(Type::I64),
             D::UInt8 => Self::Fixed(Type::U8),
-            D::UInt16 => Self::Fixed(Type::U16),
+            D::UInt16 | D::Float16 => Self::Fixed(Type::U16),
             D::UInt32 => Self::Fixed(Type::U32),
             D::UInt64 => Self::Fixed(Type::U64),
             D::Float32 => Self::Fixed(Type::F32),
             D::Float64 => Self::Fixed(Type::F64),
-            D::Decimal128(..) => Self::Wide,
+            D::Decimal32(..) | D::Interval(IntervalUnit::YearMonth) => Self::Fixed(Type::I32),
+            D::Decimal64(..) | D::Interval(IntervalUnit::DayTime) => Self::Fixed(Type::I64),
+            D::Decimal128(..) | D::Interval(IntervalUnit::MonthDayNano) => Self::Wide,
+            D::Decimal256(..) => Self::Quad,
+            D::FixedSizeBinary(width @ 0..) => Self::Bytes(*width as u32),
             D::Utf8 | D::Binary => Self::Offsets(Type::I32),
             D::LargeUtf8 | D::LargeBinary => Self::Offsets(Type::I64),
             D::Utf8View | D::BinaryView => Self::Views,
@@ -57,6 +65,8 @@ impl Storage {
             Self::Bits => None,
             Self::Fixed(element) | Self::Offsets(element) => Some(element.bytes()),
             Self::Wide | Self::Views => Some(16),
+            Self::Quad => Some(32),
+            Self::Bytes(width) => Some(width as usize),
         }
     }
 }

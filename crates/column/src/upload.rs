@@ -22,7 +22,7 @@ impl Column {
             Storage::Wide if let Some(narrow) = narrowed(self.data_type(), &used())? => {
                 (Storage::Fixed(Type::I64), vec![narrow], None)
             }
-            storage @ (Storage::Fixed(_) | Storage::Wide) => (storage, used(), None),
+            storage @ (Storage::Fixed(_) | Storage::Wide | Storage::Quad | Storage::Bytes(_)) => (storage, used(), None),
             Storage::Offsets(from) => {
                 let bytes = send(gpu, &chunks.iter().map(|chunk| string_bytes(chunk, from)).collect::<Vec<_>>())?;
                 let to = if i32::try_from(bytes.len()).is_ok() { from } else { Type::I64 };

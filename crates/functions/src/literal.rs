@@ -13,22 +13,27 @@ use crate::{Scalar, Value, decimal};
 pub(crate) fn emit(builder: &mut Builder, scalar: &Scalar) -> Result<Vector> {
     let data_type = scalar.data_type().clone();
     let bits = scalar.value().map(Value::bits);
+    let is_row = matches!(scalar.value(), Some(Value::Row(_)));
     let mut word = |element: Type, shift: u32| match bits {
         Some(bits) => builder.literal_bits(element, (bits >> shift) as u64 & (u64::MAX >> (64 - 8 * element.bytes()))),
         None => builder.constant_bits(element, 0),
     };
     let form = match (Storage::of(&data_type)?, &data_type) {
+        _ if is_row => looked_up(builder, scalar)?,
         (Storage::Bits, _) => Form::Plain(word(Type::Bool, 0)),
         (Storage::Fixed(element), _) => Form::Plain(word(element, 0)),
         (_, DataType::Decimal128(..=NARROW_DIGITS, _)) => Form::Plain(word(Type::I64, 0)),
         (Storage::Wide, _) => Form::Wide([word(Type::U64, 0), word(Type::U64, 64)]),
-        _ if bits.is_none() => Form::Text([word(Type::U64, 0); 2]),
-        _ => {
-            let (table, first) = (builder.table(scalar.to_column()?), builder.constant(0u64));
-            builder.decoded(table, Some(first)).form
-        }
+        (Storage::Offsets(_) | Storage::Views, _) if bits.is_none() => Form::Text([word(Type::U64, 0); 2]),
+        _ => looked_up(builder, scalar)?,
     };
     Ok(Vector { data_type, form, valid: bits.map_or(Lane::FALSE, |_| Lane::TRUE) })
+}
+
+/// A literal as the one row of a table.
+fn looked_up(builder: &mut Builder, scalar: &Scalar) -> Result<Form> {
+    let (table, first) = (builder.table(scalar.to_column()?), builder.constant(0u64));
+    Ok(builder.decoded(table, Some(first)).form)
 }
 
 /// The same value as a type of the same family, if that holds it exactly.

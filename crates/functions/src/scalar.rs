@@ -33,6 +33,8 @@ pub enum Value {
     Float64(f64),
     /// A string or binary value.
     Bytes(Arc<[u8]>),
+    /// An array of one row, for a float16, a decimal256, an interval or a nested value.
+    Row(ArrayRef),
 }
 
 impl Scalar {
@@ -44,6 +46,8 @@ impl Scalar {
             | (Value::Float64(_), DataType::Float64) => true,
             (Value::Integer(integer), _) => integer_range(&data_type).is_some_and(|range| range.contains(integer)),
             (Value::Bytes(bytes), _) if data_type.is_string() => str::from_utf8(bytes).is_ok(),
+            (Value::Bytes(bytes), DataType::FixedSizeBinary(width)) => bytes.len() == *width as usize,
+            (Value::Row(row), _) => *row.data_type() == data_type && row.len() == 1,
             (Value::Bytes(_), _) => is_text(&data_type),
             _ => false,
         };
@@ -94,13 +98,16 @@ impl Scalar {
         if !chunk.validity.as_ref().is_none_or(is_set) {
             return Ok(Self::null(column.data_type().clone()));
         }
+        let row = || column.slice(0, 1).to_single_array();
         let value = match column.storage() {
+            _ if matches!(column.data_type(), DataType::Float16 | DataType::Interval(_)) => Value::Row(row()?),
             Storage::Bits => Value::Boolean(bit_util::get_bit(chunk.values.host(), chunk.offset)),
             Storage::Fixed(Type::F32) => Value::Float32(first(chunk)),
             Storage::Fixed(Type::F64) => Value::Float64(first(chunk)),
             Storage::Fixed(element) => Value::Integer(with_int!(element, T => first::<T>(chunk).into())),
             Storage::Wide => Value::Integer(first(chunk)),
-            Storage::Offsets(_) | Storage::Views => Value::Bytes(first_bytes(&column.slice(0, 1).to_single_array()?)),
+            Storage::Offsets(_) | Storage::Views | Storage::Bytes(_) => Value::Bytes(first_bytes(&row()?)),
+            _ => Value::Row(row()?),
         };
         match (column.dictionary(), value) {
             (Some(values), Value::Integer(code)) => Self::from_column(&values.slice(code as usize, 1)),
@@ -122,6 +129,8 @@ impl Scalar {
     pub fn to_arrow(&self) -> Result<ArrayRef> {
         let Some(value) = &self.value else { return Ok(new_null_array(&self.data_type, 1)) };
         let buffers = match (value, Storage::of(&self.data_type)?) {
+            (Value::Row(row), _) => return Ok(row.clone()),
+            (Value::Bytes(bytes), Storage::Bytes(_)) => vec![Buffer::from(&bytes[..])],
             (Value::Bytes(bytes), Storage::Offsets(width)) => {
                 let offsets = with_int!(width, T => Buffer::from_vec(vec![0, bytes.len() as T]));
                 vec![offsets, Buffer::from(&bytes[..])]
@@ -147,6 +156,7 @@ fn first_bytes(array: &ArrayRef) -> Arc<[u8]> {
         DataType::Utf8View => array.as_string_view().value(0).as_bytes(),
         DataType::Binary => array.as_binary::<i32>().value(0),
         DataType::LargeBinary => array.as_binary::<i64>().value(0),
+        DataType::FixedSizeBinary(_) => array.as_fixed_size_binary().value(0),
         _ => array.as_binary_view().value(0),
     }
     .into()
@@ -161,6 +171,7 @@ impl Value {
             Self::Float32(value) => value.to_bits().into(),
             Self::Float64(value) => value.to_bits().into(),
             Self::Bytes(bytes) => bytes.len() as i128,
+            Self::Row(_) => 0,
         }
     }
 
@@ -171,7 +182,10 @@ impl Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
+        match (self, other) {
+            (Self::Row(row), Self::Row(other)) => row.to_data() == other.to_data(),
+            _ => self.identity() == other.identity(),
+        }
     }
 }
 

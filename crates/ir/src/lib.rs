@@ -25,8 +25,10 @@ pub mod soft;
 mod target;
 mod text;
 mod trace;
+pub mod utf8;
 mod value;
 mod wide;
+mod writer;
 
 pub use bundle::{Bundle, LaneSink, LaneSource};
 pub use control::{Var, repeat, repeat_while};
@@ -38,3 +40,4 @@ pub use text::Text;
 pub use trace::{Trace, trace};
 pub use value::{Operand, V};
 pub use wide::Wide;
+pub use writer::{Appender, Emitter, Writer};

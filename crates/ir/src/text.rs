@@ -29,6 +29,27 @@ impl<M: Machine> Text<M> {
         self.len
     }
 
+    /// The bytes from `start` to `end`, both clipped to the text. Nothing is copied.
+    #[inline(always)]
+    pub fn slice(self, start: impl Operand<M, u64>, end: impl Operand<M, u64>) -> Self {
+        let end = end.value().min(self.len);
+        let start = start.value().min(end);
+        Self { address: self.address + start, len: end - start }
+    }
+
+    /// The bytes from `start` on.
+    #[inline(always)]
+    pub fn skip(self, start: impl Operand<M, u64>) -> Self {
+        self.slice(start, self.len)
+    }
+
+    /// The byte at `at`, or zero past the end.
+    #[inline(always)]
+    pub fn byte(self, at: impl Operand<M, u64>) -> V<M, u8> {
+        // SAFETY: the byte is within the text.
+        at.value().lt(self.len).choose(|| V(unsafe { M::load::<u8>(self.address.0, at.value().0) }), || V::lit(0))
+    }
+
     /// Up to 8 bytes from `start`, as a little-endian word padded with zeros.
     #[inline(always)]
     pub fn word(self, start: impl Operand<M, u64>) -> V<M, u64> {

@@ -16,6 +16,6 @@ pub mod strings;
 
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
 pub use memo::Memo;
-pub use program::{Builder, Check, Form, Lane, Lanes, RowFunction, Shape, Source, Vector};
+pub use program::{Builder, Check, Form, Lane, Lanes, RowFunction, Shape, Source, Vector, WriteFunction};
 pub use project::Projection;
 pub use sort::{SortKey, sort_indices};

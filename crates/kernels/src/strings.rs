@@ -27,19 +27,41 @@ pub fn pack(texts: &Buffer, len: usize, large: bool, reachable: &[Buffer]) -> Re
         Device::Cpu => pack_on_cpu(texts, len, large, reachable)?,
         Device::Gpu(gpu) => pack_on_gpu(gpu, texts, len, large, reachable)?,
     };
-    let chunk = Chunk { heap: Some(Heap::for_offsets(packed.heap)), ..Chunk::new(len, packed.offsets) };
-    Ok((Storage::Offsets(packed.offset_type), chunk))
+    Ok(packed.into_chunk(len))
 }
 
-struct Packed {
-    offset_type: Type,
-    offsets: Buffer,
-    heap: Buffer,
+/// A GPU's chunk of strings with `I64` offsets from zero, with the offsets that [`pack`] would have given it.
+pub(crate) fn narrow_offsets(gpu: &'static Gpu, chunk: &Chunk, large: bool) -> Result<(Storage, Chunk)> {
+    let (offset_type, mut chunk) = (offset_type(chunk.heap_buffers()[0].len(), large), chunk.clone());
+    if offset_type == Type::I32 {
+        let (offsets, len) = (Device::Gpu(gpu).allocate(4 * (chunk.len + 1))?, chunk.len as u64 + 1);
+        let arguments = (chunk.values.typed::<u64>(), offsets.typed::<u32>(), len);
+        gpu.launch(Launch::per_thread("narrow_offsets", len), &(), arguments, |(), (wide, narrow, len)| {
+            gpu::for_each_thread(len, |row| narrow.store(row, wide.load(row).cast::<u32>()));
+        })?;
+        chunk.values = offsets;
+    }
+    Ok((Storage::Offsets(offset_type), chunk))
+}
+
+fn offset_type(bytes: usize, large: bool) -> Type {
+    if large || bytes > i32::MAX as usize { Type::I64 } else { Type::I32 }
+}
+
+pub(crate) struct Packed {
+    pub offset_type: Type,
+    pub offsets: Buffer,
+    pub heap: Buffer,
 }
 
 impl Packed {
-    fn allocate(device: Device, len: usize, bytes: usize, large: bool) -> Result<Self> {
-        let offset_type = if large || bytes > i32::MAX as usize { Type::I64 } else { Type::I32 };
+    pub fn into_chunk(self, len: usize) -> (Storage, Chunk) {
+        let chunk = Chunk { heap: Some(Heap::for_offsets(self.heap)), ..Chunk::new(len, self.offsets) };
+        (Storage::Offsets(self.offset_type), chunk)
+    }
+
+    pub fn allocate(device: Device, len: usize, bytes: usize, large: bool) -> Result<Self> {
+        let offset_type = offset_type(bytes, large);
         let offsets = device.allocate((len + 1) * offset_type.bytes())?;
         Ok(Self { offset_type, offsets, heap: device.allocate(bytes)? })
     }

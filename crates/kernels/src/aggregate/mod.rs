@@ -25,6 +25,7 @@ use self::finish::Finisher;
 use self::layout::Layout;
 use self::plan::{Reduction, plan};
 use crate::cpu::Schedule;
+use crate::gpu::with_written;
 use crate::program::{Builder, Program, Vector};
 
 /// What to compute from a group's values.
@@ -123,6 +124,7 @@ impl Aggregation {
         match self.device {
             Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
             Device::Gpu(gpu) => {
+                let inputs = &with_written(&self.program, inputs, rows, gpu)?;
                 let mut totals = gpu::reduce(self, inputs, rows, gpu)?;
                 if totals.entries.is_none() {
                     // The host rounds one record sooner than a kernel could start.

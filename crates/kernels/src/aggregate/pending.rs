@@ -6,6 +6,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Error, Result, batch};
 
 use super::{Aggregation, Totals, gpu};
+use crate::gpu::with_written;
 
 /// Columns that are ready at the next wait, or when they are asked for.
 #[derive(Clone)]
@@ -22,6 +23,7 @@ impl Aggregation {
     pub fn start(self: &Arc<Self>, inputs: &[Column], rows: usize) -> Result<Pending> {
         let ready = |columns| Pending(Arc::new(State { columns: OnceLock::from(Some(columns)), unfinished: None }));
         let Device::Gpu(gpu) = self.device else { return self.run(inputs, rows).map(ready) };
+        let inputs = &with_written(&self.program, inputs, rows, gpu)?;
         let totals = gpu::reduce(self, inputs, rows, gpu)?;
         if totals.entries.is_some() {
             return self.finish(totals, inputs).map(ready);

@@ -7,12 +7,13 @@ use std::ptr::null_mut;
 use smallvec::SmallVec;
 use twinarrow_ir::{Scalar, Type, with_width};
 
+use super::arena::Arena;
 use super::bits::{self, Bits};
 use super::load::Rows;
 use super::schedule::{Action, Fill, Operation, Register};
 use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
-use crate::program::{Failure, Lane, Logic, MAX_LANES, Program};
+use crate::program::{Failure, Lane, Logic, MAX_LANES, Program, TileWrite};
 
 /// Room for one register. The spare line keeps equal rows of different registers in different cache sets.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ pub struct Evaluator<'a> {
     /// For each source read row by row, the tile's chunk and its first row there.
     cursors: SmallVec<[(usize, usize); 8]>,
     tile: Tile<'a>,
+    /// One for each write.
+    arenas: Vec<Arena>,
     /// The least failure so far.
     pub failure: Option<Failure>,
 }
@@ -94,6 +97,13 @@ impl Tile<'_> {
         unsafe { std::slice::from_raw_parts(self.registers[register].cast(), len) }
     }
 
+    #[inline]
+    fn pointers(&self, registers: &[Register]) -> [*mut u8; MAX_LANES] {
+        let mut pointers = [null_mut(); MAX_LANES];
+        pointers.iter_mut().zip(registers).for_each(|(pointer, &at)| *pointer = self.registers[at]);
+        pointers
+    }
+
     /// The whole slot of an operation's result.
     #[inline]
     #[allow(clippy::mut_from_ref)]
@@ -115,7 +125,8 @@ impl<'a> Evaluator<'a> {
         let registers = schedule.slots.iter().map(|&slot| start.wrapping_add(slot).cast()).collect();
         let tile = Tile { schedule, registers, first_row: 0, positions: None, len: rows.min(TILE) };
         let cursors = SmallVec::from_elem((0, 0), sources.0.len());
-        let mut evaluator = Self { program, sources, scratch, cursors, tile, failure: None };
+        let arenas = program.writes().map(|_| Arena::default()).collect();
+        let mut evaluator = Self { program, sources, scratch, cursors, tile, arenas, failure: None };
         schedule.prologue.iter().for_each(|operation| evaluator.execute(operation));
         evaluator
     }
@@ -193,14 +204,15 @@ impl<'a> Evaluator<'a> {
                 let [then, otherwise] = [1, 2].map(|arm| tile.slice::<T>(operands[arm], len));
                 select(tile.bits_in(operands[0]), then, otherwise, tile.result(results[0]));
             }),
-            Action::Apply(function) => {
-                let pointers = |registers: &[Register]| {
-                    let mut pointers = [null_mut(); MAX_LANES];
-                    pointers.iter_mut().zip(registers).for_each(|(pointer, &at)| *pointer = tile.registers[at]);
-                    pointers
-                };
-                // SAFETY: the builder checked the lanes' types.
-                unsafe { function.run(&pointers(operands), &pointers(results), len) };
+            // SAFETY: the builder checked the lanes' types.
+            Action::Apply(function) => unsafe { function.run(&tile.pointers(operands), &tile.pointers(results), len) },
+            Action::Write(function, arena) => {
+                let [starts, lens] = [0, 1].map(|lane| &mut tile.result(results[lane])[..len]);
+                let wanted = tile.bits_in(operands[operands.len() - 1]).words;
+                let write = TileWrite { arguments: tile.pointers(operands), wanted, starts };
+                // SAFETY: the builder checked the lanes' types, and the last tile has been consumed.
+                let failure = unsafe { self.arenas[arena].write(function, write, lens) }.err();
+                self.failure = self.failure.into_iter().chain(failure).min();
             }
             Action::Expand => vectorised(
                 #[inline(always)]

@@ -154,11 +154,13 @@ unsafe fn gather(
             pairs!(|chunk, row| words(ViewWords(chunk.at.wide(row)).after(V::lit(chunk.earlier_buffers))));
         }
         Part::Stored(_) => pairs!(|chunk, row| words(chunk.at.wide(row))),
+        Part::Half(half) => pairs!(|chunk, row| words(chunk.at.wide(row * 2 + u64::from(half)))),
         Part::Text(Storage::Views) => pairs!(|chunk, row| span(chunk.at.text(Storage::Views, row))),
         Part::Text(Storage::Offsets(Type::I32)) => {
             pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I32), row)));
         }
-        Part::Text(_) => pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I64), row))),
+        Part::Text(Storage::Offsets(_)) => pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I64), row))),
+        Part::Text(storage) => pairs!(|chunk, row| span(chunk.at.text(storage, row))),
     }
 }
 

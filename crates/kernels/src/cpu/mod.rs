@@ -1,5 +1,6 @@
 //! Runs programs on the CPU, a cache-sized tile at a time.
 
+mod arena;
 pub(crate) mod bits;
 mod evaluator;
 mod load;
@@ -7,6 +8,7 @@ mod schedule;
 pub(crate) mod simd;
 pub(crate) mod workers;
 
+pub(crate) use arena::adjoining;
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;

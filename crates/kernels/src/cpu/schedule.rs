@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 use twinarrow_ir::Type;
 
-use crate::program::{Instruction, Lane, Logic, Part, Program, RowFunction, Step};
+use crate::program::{Instruction, Lane, Logic, Part, Program, RowFunction, Step, WriteFunction};
 
 /// An index into [`Schedule::slots`]. A boolean lane is held as bits, and as bytes too where a row function needs it.
 pub type Register = usize;
@@ -24,6 +24,8 @@ pub enum Action {
     Logic(Logic),
     Select,
     Apply(RowFunction),
+    /// Into one of the arenas, for the rows where the last operand holds.
+    Write(WriteFunction, usize),
     Expand,
     Pack,
     Check(usize),
@@ -85,6 +87,7 @@ impl Schedule {
             Step::Logic(logic, ..) => Action::Logic(logic),
             Step::Select { .. } => Action::Select,
             Step::Apply(function, _) => Action::Apply(function),
+            Step::Write { function, .. } => Action::Write(function, program.write_of(results).expect("it is listed")),
             Step::Check(check, _) => Action::Check(check),
             Step::Filter(_) => Action::Filter(Registers::new()),
         };
@@ -95,7 +98,12 @@ impl Schedule {
         }
         let by_bytes = |lane: &Lane| lane.element == Type::Bool && matches!(step, Step::Apply(..));
         let operand = |lane: &Lane| if by_bytes(lane) { self.as_bytes(*lane) } else { self.value(*lane) };
-        let operands: Registers = step.operands().iter().map(operand).collect();
+        let mut operands: Registers = step.operands().iter().map(operand).collect();
+        if let Step::Write { arguments, .. } = step {
+            for (operand, &lane) in operands.iter_mut().zip(arguments).filter(|(_, lane)| lane.element == Type::Bool) {
+                *operand = self.as_bytes(lane);
+            }
+        }
         let width = |lane: &Lane| (lane.element != Type::Bool || by_bytes(lane)).then_some(lane.element);
         let registers = self.push(action, operands, results.iter().map(width));
         for (lane, register) in results.iter().zip(registers) {

@@ -1,7 +1,7 @@
 //! Traces a program's steps for a thread's rows.
 
 use twinarrow_column::Storage;
-use twinarrow_ir::gpu::{Val, Variable};
+use twinarrow_ir::gpu::{self, Val, Variable};
 use twinarrow_ir::kernel::{Unary, Value};
 use twinarrow_ir::{Machine, SUBGROUP, Scalar, Trace, Type, V, with_number, with_width};
 
@@ -31,9 +31,30 @@ impl Row {
         }
     }
 
+    /// Lanes as a function's arguments.
+    pub(super) fn arguments(&self, lanes: &[Lane]) -> Vec<Value> {
+        lanes.iter().map(|&lane| self.typed(lane)).collect()
+    }
+
+    /// `lanes` as another thread of the subgroup has them. The whole subgroup must call it.
+    pub(super) fn of_thread(&self, thread: Val<u32>, lanes: &[Lane]) -> Self {
+        let mut values = vec![None; self.values.len()];
+        for &lane in lanes {
+            values[lane.id as usize] = Some(narrowed(gpu::shuffle(self.word(lane), thread), lane.element));
+        }
+        Self { values, ..*self }
+    }
+
     fn typed(&self, lane: Lane) -> Value {
         let value = self.values[lane.id as usize].expect("the lane was asked for");
         reinterpret(value, lane.element.unsigned(), lane.element)
+    }
+}
+
+fn narrowed(word: Val<u64>, element: Type) -> Value {
+    match element {
+        Type::Bool => word.ne(0).0,
+        element => with_width!(element, T => word.cast::<T>().0),
     }
 }
 
@@ -49,12 +70,18 @@ fn reinterpret(value: Value, from: Type, to: Type) -> Value {
 impl TracedInputs {
     /// Runs the program on `rows`, with its checks and filters, as far as `lanes` need.
     pub fn evaluate(&self, rows: &Rows, lanes: impl IntoIterator<Item = Lane>) -> Vec<Row> {
-        self.trace(self.program.needed(lanes, true), rows)
+        self.trace(self.program.needed_after_writes(lanes, true), rows)
+    }
+
+    /// [`evaluate`](Self::evaluate) without checks, and with only the filters that `lanes` depend on.
+    pub(super) fn evaluate_unchecked(&self, rows: &Rows, lanes: impl IntoIterator<Item = Lane>) -> Vec<Row> {
+        self.trace(self.program.needed_after_writes(lanes, false), rows)
     }
 
     /// Computes `lanes` for any one row, without checks. Filters yield their mask but skip nothing.
     pub fn peek(&self, row: Val<u64>, lanes: impl IntoIterator<Item = Lane>) -> Row {
-        let mut instructions: Vec<Instruction> = self.program.needed(lanes, false).into_iter().cloned().collect();
+        let needed = self.program.needed_after_writes(lanes, false);
+        let mut instructions: Vec<Instruction> = needed.into_iter().cloned().collect();
         instructions.iter_mut().for_each(Instruction::disarm_filter);
         self.trace(instructions.iter().collect(), &Rows::at(row, self.rows)).remove(0)
     }
@@ -78,10 +105,7 @@ impl TracedInputs {
 
     /// `bit_place` is the row as the thread's first, and a number of bitmap bytes beyond it.
     fn step(&self, step: &Step, results: &[Lane], row: &mut Row, bit_place: (Val<u64>, u64)) -> Vec<Value> {
-        let narrowed = |word: Val<u64>| match results[0].element {
-            Type::Bool => word.ne(0).0,
-            element => with_width!(element, T => word.cast::<T>().0),
-        };
+        let narrowed = |word| narrowed(word, results[0].element);
         let source = |source| self.sources[self.program.slot(source)];
         match *step {
             Step::Constant(bits, _) => vec![narrowed(V::lit(bits))],
@@ -109,9 +133,13 @@ impl TracedInputs {
                 vec![row.get::<bool>(condition).select(row.get::<T>(then), row.get::<T>(otherwise)).0]
             }),
             Step::Apply(function, ref arguments) => {
-                let values = function.trace(&arguments.iter().map(|&lane| row.typed(lane)).collect::<Vec<_>>());
+                let values = function.trace(&row.arguments(arguments));
                 let stored = |(value, lane): (Value, &Lane)| reinterpret(value, lane.element, lane.element.unsigned());
                 values.into_iter().zip(results).map(stored).collect()
+            }
+            Step::Write { .. } => {
+                let slot = self.program.sources.len() + self.program.write_of(results).expect("it is listed");
+                load(self.sources[slot].0, Part::Text(Storage::Offsets(Type::I64)), row.live, row.number, bit_place)
             }
             Step::Check(check, failed) => {
                 (row.live & row.get::<bool>(failed)).then(|| self.report(check, row.number));
@@ -144,8 +172,8 @@ fn load(
         Part::Stored(Storage::Fixed(element)) => {
             with_width!(element, T => vec![wanted.choose(|| column.fixed::<T>(row), || V::lit(0)).0])
         }
-        Part::Stored(_) => pair(&|| {
-            let value = column.wide(row);
+        Part::Stored(_) | Part::Half(_) => pair(&|| {
+            let value = column.wide(if let Part::Half(half) = part { row * 2 + u64::from(half) } else { row });
             [value.low, value.high]
         }),
         Part::Text(storage) => pair(&|| {

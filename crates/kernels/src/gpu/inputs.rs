@@ -25,7 +25,7 @@ pub struct Inputs<'a> {
 /// [`Inputs`] as a kernel sees them.
 pub struct TracedInputs {
     pub(super) program: Arc<Program>,
-    /// With their lengths.
+    /// The program's own, then its written strings, with their lengths.
     pub(super) sources: Vec<(Addresses<Val<u64>>, Val<u64>)>,
     pub(super) literals: Vec<Val<u64>>,
     pub rows: Val<u64>,
@@ -33,10 +33,24 @@ pub struct TracedInputs {
 }
 
 impl<'a> Inputs<'a> {
+    /// The `inputs` must be [`with_written`](super::with_written) strings.
     pub fn new(program: &'a Arc<Program>, inputs: &[Column], rows: usize, gpu: &'static Gpu) -> Result<Self> {
         let words = program.checks.len() * rows.div_ceil(1 << SEGMENT_BITS);
         let failures = (words > 0).then(|| Device::Gpu(gpu).allocate_zeroed(words * 4)).transpose()?;
-        Ok(Self { program, columns: program.bind(inputs, Device::Gpu(gpu))?, rows: rows as u64, failures })
+        Ok(Self { failures, ..Self::unchecked(program, inputs, program.writes().count(), rows, gpu)? })
+    }
+
+    /// For a pass that reports no failures. The last of the `inputs` are the strings of the first `written` writes.
+    pub(super) fn unchecked(
+        program: &'a Arc<Program>,
+        inputs: &[Column],
+        written: usize,
+        rows: usize,
+        gpu: &'static Gpu,
+    ) -> Result<Self> {
+        let mut columns = program.bind(inputs, Device::Gpu(gpu))?;
+        columns.extend(inputs[inputs.len() - written..].iter().cloned());
+        Ok(Self { program, columns, rows: rows as u64, failures: None })
     }
 
     /// Has the next wait raise the first failure of the kernels launched so far.
@@ -58,7 +72,7 @@ impl Arguments for Inputs<'_> {
     type Traced = TracedInputs;
 
     fn bind(&self, binder: &mut Binder) {
-        binder.shape((self.program, self.program.literals.len(), self.program.checks.len()));
+        binder.shape((self.program, self.program.literals.len(), self.program.checks.len(), self.columns.len()));
         for column in &self.columns {
             Addresses::of(&column.chunks()[0], column.storage()).map(|word| binder.word(word));
             binder.word(column.len() as u64);

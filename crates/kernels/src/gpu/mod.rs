@@ -3,7 +3,9 @@
 mod evaluate;
 mod inputs;
 mod rows;
+mod write;
 
 pub(crate) use evaluate::Row;
 pub(crate) use inputs::{Inputs, TracedInputs};
 pub(crate) use rows::{Rows, rows_per_thread};
+pub(crate) use write::with_written;

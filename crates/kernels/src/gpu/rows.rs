@@ -40,6 +40,7 @@ impl Rows {
 /// registers and compile time.
 pub fn rows_per_thread(program: &Program) -> u32 {
     let loads = program.instructions.iter().filter(|instruction| matches!(instruction.step, Step::Load { .. }));
+    let loads = loads.chain(program.writes());
     let bytes: usize = loads.flat_map(|load| &load.results).map(|lane| lane.element.bytes()).sum();
     match (bytes, program.instructions.len()) {
         (..=12, ..=24) => 8,

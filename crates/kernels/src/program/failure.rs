@@ -29,6 +29,13 @@ pub(crate) struct Failure {
     check: usize,
 }
 
+impl Failure {
+    /// No room for `bytes` of strings. It comes after every check, since a failed row may be what asked for them.
+    pub fn out_of_memory(bytes: usize) -> Self {
+        Self { filters: usize::MAX, row: bytes as u64, check: usize::MAX }
+    }
+}
+
 impl Program {
     pub fn failure(&self, check: usize, row: u64) -> Failure {
         Failure { filters: self.checks[check].0, row, check }
@@ -37,7 +44,9 @@ impl Program {
     /// The error for the least of `failures`, if there are any.
     pub fn verdict(&self, failures: impl IntoIterator<Item = Failure>) -> Result<(), Error> {
         let Some(Failure { row, check, .. }) = failures.into_iter().min() else { return Ok(()) };
-        let Check { kind, message } = &self.checks[check].1;
+        let Some((_, Check { kind, message })) = self.checks.get(check) else {
+            return Err(Error::OutOfMemory(format!("cannot allocate {row} bytes of host memory for strings")));
+        };
         Err(kind(format!("{message} at row {row}")))
     }
 }

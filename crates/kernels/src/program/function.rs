@@ -178,10 +178,10 @@ impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trac
 }
 
 /// One row of a tile's lanes.
-struct TileRow<'a> {
-    lanes: &'a [*mut u8; MAX_LANES],
-    next: usize,
-    row: usize,
+pub(super) struct TileRow<'a> {
+    pub lanes: &'a [*mut u8; MAX_LANES],
+    pub next: usize,
+    pub row: usize,
 }
 
 impl TileRow<'_> {
@@ -209,7 +209,7 @@ impl LaneSink<Native> for TileRow<'_> {
 }
 
 /// A stack of traced values.
-struct Traced(Vec<Value>);
+pub(super) struct Traced(pub Vec<Value>);
 
 impl LaneSource<Trace> for Traced {
     fn next<T: Scalar>(&mut self) -> V<Trace, T> {

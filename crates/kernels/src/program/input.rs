@@ -70,7 +70,7 @@ impl Builder {
         let types: &[Type] = match part {
             Part::Validity | Part::Stored(Storage::Bits) => &[Type::Bool],
             Part::Stored(Storage::Fixed(element)) => &[element],
-            Part::Stored(_) | Part::Text(_) => &[Type::U64; 2],
+            Part::Stored(_) | Part::Half(_) | Part::Text(_) => &[Type::U64; 2],
         };
         self.push(Step::Load { source, part, index }, types)
     }
@@ -91,7 +91,11 @@ impl Builder {
             Storage::Fixed(_) if dictionary.is_some() => Form::Code(self.load(source, stored, index)[0], source),
             Storage::Bits | Storage::Fixed(_) => Form::Plain(self.load(source, stored, index)[0]),
             Storage::Wide => Form::Wide(self.load_pair(source, stored, index)),
-            Storage::Offsets(_) => Form::Text(self.load_pair(source, Part::Text(storage), index)),
+            Storage::Quad => {
+                let [[a, b], [c, d]] = [0, 1].map(|half| self.load_pair(source, Part::Half(half), index));
+                Form::Quad([a, b, c, d])
+            }
+            Storage::Offsets(_) | Storage::Bytes(_) => Form::Text(self.load_pair(source, Part::Text(storage), index)),
             Storage::Views => Form::View(self.load_pair(source, stored, index), source),
         };
         Vector { data_type, form, valid }

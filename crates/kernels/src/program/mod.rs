@@ -6,6 +6,7 @@ mod function;
 mod input;
 pub(crate) mod read;
 mod vector;
+mod write;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -22,6 +23,8 @@ use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::Type;
 pub use vector::{Form, Vector};
+pub(crate) use write::TileWrite;
+pub use write::WriteFunction;
 
 /// One scalar for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +65,8 @@ pub(crate) enum Part {
     Validity,
     /// The values as stored, which must not be offsets.
     Stored(Storage),
+    /// The first or second pair of four words.
+    Half(u8),
     /// The address and length of a string.
     Text(Storage),
 }
@@ -89,6 +94,12 @@ pub(crate) enum Step {
         otherwise: Lane,
     },
     Apply(RowFunction, Lanes),
+    /// Yields the address and length of the string that the function writes.
+    Write {
+        function: WriteFunction,
+        arguments: Lanes,
+        wanted: Lane,
+    },
     /// An index into [`Program::checks`], and the rows that fail it.
     Check(usize, Lane),
     /// Yields its operand. From here on, rows where the lane is false do not matter and may be skipped.
@@ -103,6 +114,7 @@ impl Step {
             Self::Logic(_, a, b) => smallvec![*a, *b],
             Self::Select { condition, then, otherwise } => smallvec![*condition, *then, *otherwise],
             Self::Apply(_, arguments) => arguments.clone(),
+            Self::Write { arguments, wanted, .. } => arguments.iter().chain([wanted]).copied().collect(),
             Self::Check(_, lane) | Self::Filter(lane) => smallvec![*lane],
         }
     }
@@ -178,13 +190,28 @@ impl Program {
 
     /// The instructions, in order, that `lanes` depend on, and with `effects` all checks and filters too.
     pub fn needed(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
+        self.needed_through(lanes, effects, Step::operands)
+    }
+
+    /// [`needed`](Self::needed) once the strings have been written, so that their arguments are not.
+    pub fn needed_after_writes(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
+        let operands = |step: &Step| if let Step::Write { .. } = step { Lanes::new() } else { step.operands() };
+        self.needed_through(lanes, effects, operands)
+    }
+
+    fn needed_through(
+        &self,
+        lanes: impl IntoIterator<Item = Lane>,
+        effects: bool,
+        operands: fn(&Step) -> Lanes,
+    ) -> Vec<&Instruction> {
         let mut wanted = vec![false; self.lane_count];
         lanes.into_iter().for_each(|lane| wanted[lane.id as usize] = true);
         let mut needed = Vec::new();
         for instruction in self.instructions.iter().rev() {
             let Instruction { step, results } = instruction;
             if (effects && step.has_effect()) || results.iter().any(|lane| wanted[lane.id as usize]) {
-                step.operands().iter().for_each(|lane| wanted[lane.id as usize] = true);
+                operands(step).iter().for_each(|lane| wanted[lane.id as usize] = true);
                 needed.push(instruction);
             }
         }

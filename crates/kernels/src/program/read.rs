@@ -89,6 +89,7 @@ impl<M: Machine> Addresses<V<M, u64>> {
                 self.between(self.fixed::<u32>(row).cast(), self.fixed::<u32>(row + 1).cast())
             }
             Storage::Offsets(_) => self.between(self.fixed(row), self.fixed(row + 1)),
+            Storage::Bytes(width) => (self.values + row * u64::from(width), V::lit(width.into())),
             _ => {
                 let view = ViewWords(self.wide(row));
                 let (buffer, offset) = view.place();

@@ -8,10 +8,14 @@ use super::{Builder, Lane, Lanes, Source};
 /// The lanes that hold a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
-    /// A boolean, a number, or a decimal of at most 18 digits as an `i64`.
+    /// A boolean, a number, or a decimal128 of at most 18 digits as an `i64`. A float16 is its bits as a `u16`, a
+    /// decimal32 an `i32` and a decimal64 an `i64`. A day-time interval has its days in the low half of an `i64`.
     Plain(Lane),
-    /// A decimal as the lanes of a [`Wide`](twinarrow_ir::Wide).
+    /// A decimal as the lanes of a [`Wide`](twinarrow_ir::Wide). A month-day-nano interval has
+    /// `months | days << 32` in the first and nanoseconds in the second.
     Wide([Lane; 2]),
+    /// A decimal256 as `u64`s, least significant first.
+    Quad([Lane; 4]),
     /// A string as the lanes of a [`Text`](twinarrow_ir::Text). It is readable in every row, null or not.
     Text([Lane; 2]),
     /// A string view that is only being moved, and the column whose heap it points into.
@@ -26,6 +30,7 @@ impl Form {
         match self {
             Self::Plain(lane) | Self::Code(lane, _) => smallvec![lane],
             Self::Wide(lanes) | Self::Text(lanes) | Self::View(lanes, _) => lanes[..].into(),
+            Self::Quad(lanes) => lanes.into(),
         }
     }
 
@@ -34,6 +39,7 @@ impl Form {
         match self {
             Self::Plain(lane) => Self::Plain(replace(lane)),
             Self::Wide(lanes) => Self::Wide(lanes.map(replace)),
+            Self::Quad(lanes) => Self::Quad(lanes.map(replace)),
             Self::Text(lanes) => Self::Text(lanes.map(replace)),
             Self::View(lanes, source) => Self::View(lanes.map(replace), source),
             Self::Code(lane, source) => Self::Code(replace(lane), source),

@@ -3,11 +3,12 @@
 use std::sync::atomic::AtomicU64;
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::with_width;
 
-use super::{Projection, Store, Stored};
+use super::{Gathered, Projection, Store, Stored};
 use crate::cpu::bits::Bits;
 use crate::cpu::simd::vectorised;
 use crate::cpu::workers::{morsel, morsel_count, share};
@@ -17,24 +18,35 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
     let Projection { program, schedule, stores, .. } = projection;
     let starts = mask.map(|mask| kept_before(mask.host().typed_data(), rows));
     let len = starts.as_ref().map_or(rows, |starts| starts[starts.len() - 1]);
-    let stored: Stored =
-        (stores.iter().map(|store| store.allocate(len, true, Device::Cpu)).collect::<Result<_>>()?, len);
+    let mut stored = Stored::allocate(stores, len, true, Device::Cpu)?;
     let sources = Sources::bind(program, inputs)?;
-    let failures = share(morsel_count(rows), |parts| {
+    let workers = share(morsel_count(rows), |parts| {
+        let mut gathered: SmallVec<[Gathered; 2]> = stores.iter().map(|_| Gathered::default()).collect();
+        let mut outcome = Ok(());
         let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
         for part in parts {
             let range = morsel(part, rows);
             let mut at = starts.as_ref().map_or(range.start, |starts| starts[part]);
             evaluator.run(range, 0, |tile| {
                 assert!(at + tile.len() <= len, "a filter kept more rows than were counted");
-                // SAFETY: the buffers have `len` rows, and morsels have disjoint ranges of them.
-                stores.iter().zip(&stored.0).for_each(|(&store, buffer)| unsafe { write(store, tile, buffer, at) });
+                for ((store, buffer), gathered) in stored.buffers.iter().zip(&mut gathered) {
+                    // SAFETY: the buffers have `len` rows, and morsels have disjoint ranges of them.
+                    if let Err(error) = unsafe { write(*store, tile, buffer, at, gathered) } {
+                        outcome = Err(error);
+                    }
+                }
                 at += tile.len();
             });
         }
-        evaluator.failure
+        (evaluator.failure, outcome.map(|()| gathered))
     });
-    program.verdict(failures.into_iter().flatten())?;
+    program.verdict(workers.iter().filter_map(|(failure, _)| *failure))?;
+    if program.writes().next().is_some() {
+        stored.gathered.resize_with(stores.len(), Vec::new);
+        for (_, gathered) in workers {
+            stored.gathered.iter_mut().zip(gathered?).for_each(|(all, own)| all.push(own));
+        }
+    }
     Ok(stored)
 }
 
@@ -59,7 +71,7 @@ fn kept_before(mask: &[u64], rows: usize) -> Vec<usize> {
 
 /// # Safety
 /// The tile's rows from `at` must be in the buffer, and this thread's alone.
-unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize) {
+unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize, gathered: &mut Gathered) -> Result<()> {
     let address = buffer.address();
     // SAFETY: the caller's promise. Bitmap words at the ends are shared, so they are atomic.
     unsafe {
@@ -76,6 +88,16 @@ unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize) {
                 let words = tile.values::<u64>(low).iter().zip(tile.values::<u64>(high));
                 pairs.iter_mut().zip(words).for_each(|(pair, (&low, &high))| *pair = [low, high]);
             }
+            Store::Quad(lanes) => {
+                let quads = std::slice::from_raw_parts_mut((address as *mut [u64; 4]).add(at), tile.len());
+                let words = lanes.map(|lane| tile.values::<u64>(lane));
+                quads.iter_mut().enumerate().for_each(|(row, quad)| *quad = words.map(|words| words[row]));
+            }
+            Store::Written(text) => {
+                let starts = std::slice::from_raw_parts_mut((address as *mut u64).add(at), tile.len());
+                gathered.keep(tile, text, at, starts)?;
+            }
         }
     }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! A projection on a GPU: each subgroup writes its own range of the outputs.
 
+use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Val};
@@ -24,12 +25,14 @@ pub(super) fn store(
         Some(mask) if rows > 0 => kept_before(mask, rows, count, gpu).map(|(starts, kept)| (Some(starts), kept))?,
         _ => (None, rows),
     };
-    let buffers = stores.iter().map(|store| store.allocate(len, mask.is_some(), Device::Gpu(gpu)));
-    let stored: Stored = (buffers.collect::<Result<_>>()?, len);
-    if len > 0 {
+    let stores: SmallVec<[Store; 4]> =
+        stores.iter().copied().filter(|&store| projection.finished_write(store).is_none()).collect();
+    let stored = Stored::allocate(&stores, len, mask.is_some(), Device::Gpu(gpu))?;
+    if len > 0 && !(stores.is_empty() && program.checks.is_empty()) {
+        let buffers: SmallVec<[&Buffer; 4]> = stored.buffers.iter().map(|(_, buffer)| buffer).collect();
         let inputs = Inputs::new(program, inputs, rows, gpu)?;
         let launch = Launch::per_group("project", THREADS, (rows as u64).div_ceil((THREADS * count).into()));
-        let arguments = (&inputs, &stored.0[..], starts.as_ref().map(Buffer::typed::<u64>));
+        let arguments = (&inputs, &buffers[..], starts.as_ref().map(Buffer::typed::<u64>));
         gpu.launch(launch, &(&stores[..], count), arguments, project)?;
         inputs.defer_checks(gpu)?;
     }
@@ -121,9 +124,10 @@ fn store_values(stores: &[Store], buffers: &[Global<u8>], row: &Row, place: Val<
             match store {
                 Store::Bits(_) => {}
                 Store::Fixed(lane) => with_width!(lane.element, T => buffer.cast().store(place, row.get::<T>(lane))),
-                Store::Pair([low, high]) => {
-                    buffer.cast().store(place * 2, row.get::<u64>(low));
-                    buffer.cast().store(place * 2 + 1, row.get::<u64>(high));
+                Store::Pair(_) | Store::Written(_) | Store::Quad(_) => {
+                    for (&lane, word) in store.lanes().iter().zip(0u64..) {
+                        buffer.cast().store(place * store.lanes().len() as u64 + word, row.get::<u64>(lane));
+                    }
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Stores a program's outputs as columns, for the rows that its filters keep.
 
 mod cpu;
+mod gather;
 mod gpu;
 
 use std::sync::Arc;
@@ -11,8 +12,10 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
+use self::gather::Gathered;
 use crate::cpu::Schedule;
-use crate::program::{Builder, Form, Lane, Program, Vector};
+use crate::gpu::with_written;
+use crate::program::{Builder, Form, Instruction, Lane, Program, Step, Vector};
 use crate::strings;
 
 /// One buffer that a projection fills.
@@ -21,21 +24,29 @@ enum Store {
     Bits(Lane),
     Fixed(Lane),
     Pair([Lane; 2]),
+    /// Strings that may lie in what a write yields. The CPU stores where each starts in its tile's copy.
+    /// A GPU stores their addresses and lengths, unless they are a write's own, row for row.
+    Written([Lane; 2]),
+    Quad([Lane; 4]),
 }
 
 impl Store {
-    fn of(form: Form) -> Self {
+    fn of(form: Form, program: &Program) -> Self {
+        let is_write = |instruction: &&Instruction| matches!(instruction.step, Step::Write { .. });
         match form {
+            Form::Text(lanes) if program.needed(lanes, false).iter().any(is_write) => Self::Written(lanes),
             Form::Plain(lane) if lane.element == Type::Bool => Self::Bits(lane),
             Form::Plain(lane) | Form::Code(lane, _) => Self::Fixed(lane.reinterpret(lane.element.unsigned())),
             Form::Wide(lanes) | Form::Text(lanes) | Form::View(lanes, _) => Self::Pair(lanes),
+            Form::Quad(lanes) => Self::Quad(lanes),
         }
     }
 
     fn lanes(&self) -> &[Lane] {
         match self {
             Self::Bits(lane) | Self::Fixed(lane) => std::slice::from_ref(lane),
-            Self::Pair(lanes) => lanes,
+            Self::Pair(lanes) | Self::Written(lanes) => lanes,
+            Self::Quad(lanes) => lanes,
         }
     }
 
@@ -45,13 +56,35 @@ impl Store {
             Self::Bits(_) if merged => device.allocate_zeroed(rows.div_ceil(64) * 8),
             Self::Bits(_) => device.allocate(rows.div_ceil(64) * 8),
             Self::Fixed(lane) => device.allocate(rows * lane.element.bytes()),
-            Self::Pair(_) => device.allocate(rows * 16),
+            Self::Written(_) if device == Device::Cpu => device.allocate(rows * 8),
+            Self::Pair(_) | Self::Written(_) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
         }
     }
 }
 
-/// Filled buffers, one for each [`Store`], and their number of rows.
-type Stored = (SmallVec<[Buffer; 2]>, usize);
+/// What a pass leaves.
+struct Stored {
+    /// One for each [`Store`] that the pass filled.
+    buffers: SmallVec<[(Store, Buffer); 2]>,
+    len: usize,
+    /// On the CPU, what each thread kept of each store's strings.
+    gathered: Vec<Vec<Gathered>>,
+}
+
+impl Stored {
+    fn allocate(stores: &[Store], len: usize, merged: bool, device: Device) -> Result<Self> {
+        let buffers = stores.iter().map(|&store| Ok((store, store.allocate(len, merged, device)?)));
+        Ok(Self { buffers: buffers.collect::<Result<_>>()?, len, gathered: Vec::new() })
+    }
+
+    fn position(&self, store: Store) -> Option<usize> {
+        self.buffers.iter().position(|(known, _)| *known == store)
+    }
+
+    fn buffer(&self, store: Store) -> Buffer {
+        self.buffers[self.position(store).expect("the store was filled")].1.clone()
+    }
+}
 
 /// Computes columns in one pass. With filters, a first pass finds the rows, so that outputs have their exact size.
 pub struct Projection {
@@ -61,7 +94,7 @@ pub struct Projection {
     schedule: Schedule,
     /// Outputs with the same lanes, such as a validity, share a buffer.
     stores: Vec<Store>,
-    outputs: Vec<Vector>,
+    outputs: Vec<(Store, Vector)>,
 }
 
 impl Projection {
@@ -77,16 +110,18 @@ impl Projection {
     }
 
     fn with_mask(mask: Option<Box<Self>>, builder: Builder, outputs: Vec<Vector>) -> Self {
-        let mut stores = Vec::new();
-        for vector in &outputs {
-            for store in [Store::of(vector.form)].into_iter().chain(validity_store(vector)) {
+        let lanes_of = |vector: &Vector| vector.form.lanes().into_iter().chain(validity(vector));
+        let lanes: Vec<Lane> = outputs.iter().flat_map(lanes_of).collect();
+        let program = Arc::new(builder.finish(lanes.iter().copied()));
+        let with_store = |vector: Vector| (Store::of(vector.form, &program), vector);
+        let (outputs, mut stores) = (outputs.into_iter().map(with_store).collect::<Vec<_>>(), Vec::new());
+        for (store, vector) in &outputs {
+            for store in [*store].into_iter().chain(validity(vector).map(Store::Bits)) {
                 if !stores.contains(&store) {
                     stores.push(store);
                 }
             }
         }
-        let lanes: Vec<Lane> = stores.iter().flat_map(Store::lanes).copied().collect();
-        let program = Arc::new(builder.finish(lanes.iter().copied()));
         Self { mask, schedule: Schedule::new(&program, &lanes, 8), program, stores, outputs }
     }
 
@@ -111,21 +146,58 @@ impl Projection {
         rows: usize,
         device: Device,
     ) -> Result<(Vec<Column>, usize)> {
-        let stored = match device {
-            Device::Cpu => cpu::store(self, inputs, mask, rows)?,
-            Device::Gpu(gpu) => gpu::store(self, inputs, mask, rows, gpu)?,
+        let (stored, inputs) = match device {
+            Device::Cpu => (cpu::store(self, inputs, mask, rows)?, inputs.into()),
+            Device::Gpu(gpu) => {
+                let inputs = with_written(&self.program, inputs, rows, gpu)?;
+                (gpu::store(self, &inputs, mask, rows, gpu)?, inputs)
+            }
         };
-        let columns = self.outputs.iter().map(|vector| self.assemble(vector, &stored, inputs, device));
-        Ok((columns.collect::<Result<_>>()?, stored.1))
+        let columns = self.outputs.iter().map(|output| self.assemble(output, &stored, &inputs, device));
+        Ok((columns.collect::<Result<_>>()?, stored.len))
     }
 
-    fn assemble(&self, vector: &Vector, (buffers, len): &Stored, inputs: &[Column], device: Device) -> Result<Column> {
-        let buffer = |store| buffers[self.stores.iter().position(|&known| known == store).expect("stored")].clone();
-        let mut chunk = Chunk::new(*len, buffer(Store::of(vector.form)));
-        let (mut storage, mut dictionary) = (Storage::of(&vector.data_type)?, None);
+    /// The write whose strings, on a GPU, already are this store's output.
+    fn finished_write(&self, store: Store) -> Option<usize> {
+        matches!(store, Store::Written(_) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
+    }
+
+    fn strings(
+        &self,
+        store: Store,
+        large: bool,
+        stored: &Stored,
+        inputs: &[Column],
+        device: Device,
+    ) -> Result<(Storage, Chunk)> {
+        match (device, store, stored.position(store)) {
+            (Device::Cpu, Store::Written(_), Some(position)) => {
+                gather::join(&stored.gathered[position], &stored.buffer(store), stored.len, large)
+            }
+            (Device::Gpu(gpu), ..) if let Some(write) = self.finished_write(store) => {
+                let written = &inputs[inputs.len() - self.program.writes().count()..];
+                strings::narrow_offsets(gpu, &written[write].chunks()[0], large)
+            }
+            _ => {
+                let mut reachable = Vec::new();
+                for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
+                    column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
+                }
+                strings::pack(&stored.buffer(store), stored.len, large, &reachable)
+            }
+        }
+    }
+
+    fn assemble(&self, output: &(Store, Vector), stored: &Stored, inputs: &[Column], device: Device) -> Result<Column> {
+        let (store, vector) = (output.0, &output.1);
+        let (storage, mut dictionary) = (Storage::of(&vector.data_type)?, None);
+        let (mut storage, mut chunk) = match vector.form {
+            Form::Text(_) => self.strings(store, storage == Storage::Offsets(Type::I64), stored, inputs, device)?,
+            _ => (storage, Chunk::new(stored.len, stored.buffer(store))),
+        };
         match vector.form {
             Form::Plain(_) if storage == Storage::Wide => storage = Storage::Fixed(Type::I64),
-            Form::Plain(_) | Form::Wide(_) => {}
+            Form::Plain(_) | Form::Wide(_) | Form::Quad(_) | Form::Text(_) => {}
             Form::Code(_, source) => dictionary = self.program.column(source, inputs, device)?.dictionary().cloned(),
             Form::View(_, source) => {
                 let origin = self.program.column(source, inputs, device)?;
@@ -135,20 +207,12 @@ impl Projection {
                     _ => Some(Heap::for_views(origin.view_buffers().0, device)?),
                 };
             }
-            Form::Text(_) => {
-                let mut reachable = Vec::new();
-                for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
-                    column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
-                }
-                let large = storage == Storage::Offsets(Type::I64);
-                (storage, chunk) = strings::pack(&chunk.values, *len, large, &reachable)?;
-            }
         }
-        chunk.validity = validity_store(vector).map(|store| Bitmap::from(buffer(store)));
+        chunk.validity = validity(vector).map(|lane| Bitmap::from(stored.buffer(Store::Bits(lane))));
         Ok(Column::new(vector.data_type.clone(), storage, [chunk], dictionary))
     }
 }
 
-fn validity_store(vector: &Vector) -> Option<Store> {
-    (vector.valid != Lane::TRUE).then_some(Store::Bits(vector.valid))
+fn validity(vector: &Vector) -> Option<Lane> {
+    (vector.valid != Lane::TRUE).then_some(vector.valid)
 }

@@ -51,6 +51,10 @@ impl KeyLanes {
                 key.fields.push(Field { word, bits: 8 * lane.element.bytes() as u32 });
             }
             Form::Wide(lanes) => key.fields.extend(builder.apply::<2>(row!(decimal_words), &lanes).map(whole)),
+            Form::Quad([a, b, c, d]) => {
+                let [first, second] = builder.apply(row!(decimal_words), &[c, d]);
+                key.fields.extend([first, second, b, a].map(whole));
+            }
             Form::Text([address, len]) => {
                 let mut text = [address, builder.or_zero(valid, len)];
                 if skipped > 0 {

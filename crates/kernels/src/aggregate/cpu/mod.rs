@@ -34,10 +34,10 @@ struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(Aggregation { reduction, .. }: &'a Aggregation, streaming: bool) -> Self {
+    fn new(Aggregation { program, reduction, .. }: &'a Aggregation, streaming: bool) -> Self {
         Self {
             partial: Partial::new(reduction),
-            overflow: Overflow::new(reduction, streaming),
+            overflow: Overflow::new(reduction, streaming || program.writes().next().is_some()),
             failure: None,
             error: None,
         }
