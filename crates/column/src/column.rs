@@ -173,6 +173,11 @@ impl Column {
         self.0.dictionary.as_ref()
     }
 
+    /// Whether the two are one column. Equal values do not make them so.
+    pub fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// Whether any chunk has a validity bitmap.
     pub fn is_nullable(&self) -> bool {
         self.0.nullable

@@ -24,6 +24,7 @@ mod options;
 mod promotion;
 mod registry;
 mod scalar;
+mod strings;
 mod temporal;
 mod text;
 mod topics;

@@ -9,6 +9,8 @@ mod logic;
 mod nulls;
 mod selection;
 mod sort;
+mod string_classes;
+mod string_transforms;
 
 use crate::Function;
 
@@ -22,4 +24,6 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     nulls::FUNCTIONS,
     selection::FUNCTIONS,
     sort::FUNCTIONS,
+    string_classes::FUNCTIONS,
+    string_transforms::FUNCTIONS,
 ];

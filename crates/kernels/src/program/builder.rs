@@ -237,6 +237,9 @@ impl Builder {
 
     /// Adds a host column that rows can look values up in.
     pub fn table(&mut self, column: Column) -> Source {
+        if let Some(known) = self.tables.iter().position(|table| table.is_clone_of(&column)) {
+            return Source::Table(known);
+        }
         self.tables.push(column);
         Source::Table(self.tables.len() - 1)
     }

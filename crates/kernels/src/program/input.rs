@@ -61,7 +61,7 @@ impl Builder {
     }
 
     /// Where the values of a one-chunk source start, a `u64`.
-    pub(crate) fn address(&mut self, source: Source) -> Lane {
+    pub fn address(&mut self, source: Source) -> Lane {
         self.push(Step::Address(source), &[Type::U64])[0]
     }
 

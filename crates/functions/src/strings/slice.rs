@@ -1,0 +1,217 @@
+//! Python's slices, and reversal. A slice with no step is a view of its argument.
+
+use arrow_schema::DataType;
+use twinarrow_device::{Error, Result};
+use twinarrow_ir::utf8::HIGH_BITS;
+use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat_while};
+use twinarrow_kernels::{Lane, Vector, row, writing};
+
+use super::join::Window;
+use super::predicate::is_ascii;
+use super::{Strings, has_bytes, unit, unit_start};
+use crate::call::Call;
+use crate::options::Settings;
+
+fn is_binary(data_type: &DataType) -> bool {
+    has_bytes(data_type) && !data_type.is_string()
+}
+
+pub fn slice<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
+    let mut strings = Strings::of(call, if UNICODE { DataType::is_string } else { is_binary })?;
+    let (start, step) = (call.settings.integer("start"), call.settings.integer("step"));
+    let stop = call.settings.optional("stop", Settings::integer);
+    // Going backwards covers what lies between the places after the two indices.
+    let after = |index: i64| if index == -1 { i64::MAX } else { index.saturating_add(1) };
+    let (bounds, stride) = match step {
+        0 => return Err(Error::Invalid("Slice step cannot be zero".into())),
+        1.. => ([start, stop.unwrap_or(i64::MAX)], step.unsigned_abs()),
+        _ => ([stop.map_or(0, after), after(start)], step.unsigned_abs()),
+    };
+    if let DataType::FixedSizeBinary(width) = &mut strings.data_type {
+        *width = span(bounds, *width).div_ceil(stride) as i32;
+    }
+    let bounds = bounds.map(|index| call.builder.literal(index));
+    let covered = call.builder.apply(row!(between::<UNICODE>), &strings.and(&bounds));
+    strings.lanes = covered;
+    let function = match step {
+        1 => return Ok(strings.cut(covered)),
+        -1 => return Ok(strings.rewrite(call, writing!(write_reversed::<UNICODE>), &[])),
+        2.. => writing!(write_forwards::<UNICODE>),
+        _ => writing!(write_backwards::<UNICODE>),
+    };
+    let stride = call.builder.literal(stride.min(i64::MAX as u64));
+    Ok(strings.rewrite(call, function, &[stride]))
+}
+
+pub fn replace<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
+    let mut strings = Strings::of(call, if UNICODE { DataType::is_string } else { has_bytes })?;
+    let bounds = ["start", "stop"].map(|name| call.settings.integer(name));
+    let [address, len] = strings.option(call, "replacement")?;
+    if let DataType::FixedSizeBinary(width) = &mut strings.data_type {
+        let bytes = *width as u64 - span(bounds, *width) + call.settings.bytes("replacement").len() as u64;
+        *width = bytes.try_into().map_err(|_| Error::Invalid(format!("a fixed size cannot be {bytes} bytes")))?;
+    }
+    let bounds = bounds.map(|index| call.builder.literal(index));
+    let [start, end]: [Lane; 2] = call.builder.apply(row!(places::<UNICODE>), &strings.and(&bounds));
+    if !UNICODE && strings.data_type.is_string() {
+        let broken = call.builder.map(row!(cuts_character), &strings.and(&[start, end]));
+        call.fail(broken, "a character was cut in two");
+    }
+    Ok(strings.rewrite(call, writing!(write_replaced), &[start, end, address, len]))
+}
+
+pub fn reverse_characters(call: &mut Call) -> Result<Vector> {
+    Ok(Strings::utf8(call)?.rewrite(call, writing!(write_reversed::<true>), &[]))
+}
+
+pub fn reverse_bytes(call: &mut Call) -> Result<Vector> {
+    Ok(Strings::of(call, is_binary)?.rewrite(call, writing!(write_reversed::<false>), &[]))
+}
+
+pub fn reverse_ascii(call: &mut Call) -> Result<Vector> {
+    let strings = Strings::utf8(call)?;
+    let ascii = call.builder.map(row!(is_ascii), &strings.lanes);
+    let failed = call.builder.not(ascii);
+    call.fail(failed, "Non-ASCII sequence in input");
+    Ok(strings.rewrite(call, writing!(write_reversed::<false>), &[]))
+}
+
+/// How many of `width` bytes lie between two indices.
+fn span(bounds: [i64; 2], width: i32) -> u64 {
+    let width = i64::from(width);
+    let [start, end] = bounds.map(|index| if index < 0 { index + width } else { index }.clamp(0, width));
+    (end - start).max(0) as u64
+}
+
+/// The place `count` units on from `start`, or the end. `count` is at most 2^63.
+#[inline(always)]
+fn advance<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
+    // A character has at least one byte, so `at + left` is a bound that each one can only raise.
+    let (at, left) = (Var::<M, u64>::new(start), Var::<M, u64>::new(count));
+    if UNICODE {
+        repeat_while(
+            || left.get().gt(0) & (at.get() + left.get()).lt(text.len()),
+            #[inline(always)]
+            || {
+                let run = left.get().min(8);
+                let ascii = (text.slice(at.get(), at.get() + run).word(0) & HIGH_BITS).eq(0);
+                at.set(ascii.choose(|| at.get() + run, || text.character(at.get()).1));
+                left.set(left.get() - ascii.select(run, 1));
+            },
+        );
+    }
+    (at.get() + left.get()).min(text.len())
+}
+
+/// The place `count` units before `end`, or the start.
+#[inline(always)]
+fn retreat<M: Machine, const UNICODE: bool>(text: Text<M>, end: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
+    let (at, left) = (Var::<M, u64>::new(end), Var::<M, u64>::new(count));
+    if UNICODE {
+        repeat_while(
+            || left.get().gt(0) & left.get().lt(at.get()),
+            #[inline(always)]
+            || {
+                let run = left.get().min(8);
+                let ascii = (text.slice(at.get() - run, at.get()).word(0) & HIGH_BITS).eq(0);
+                at.set(ascii.choose(|| at.get() - run, || text.character_start(at.get() - 1)));
+                left.set(left.get() - ascii.select(run, 1));
+            },
+        );
+    }
+    at.get() - left.get().min(at.get())
+}
+
+/// The places of two indices, which count from the end if negative. The second is not before the first.
+#[inline(always)]
+fn places<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, i64>, stop: V<M, i64>) -> (V<M, u64>, V<M, u64>) {
+    let start = place::<M, UNICODE>(text, start);
+    (start, place::<M, UNICODE>(text, stop).max(start))
+}
+
+#[inline(always)]
+fn place<M: Machine, const UNICODE: bool>(text: Text<M>, index: V<M, i64>) -> V<M, u64> {
+    index.lt(0).choose(
+        #[inline(always)]
+        || retreat::<M, UNICODE>(text, text.len(), -index.bits::<u64>()),
+        #[inline(always)]
+        || advance::<M, UNICODE>(text, V::lit(0), index.bits()),
+    )
+}
+
+#[inline(always)]
+fn between<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, i64>, stop: V<M, i64>) -> Text<M> {
+    let (start, end) = places::<M, UNICODE>(text, start, stop);
+    text.slice(start, end)
+}
+
+#[inline(always)]
+fn cuts_character<M: Machine>(text: Text<M>, start: V<M, u64>, end: V<M, u64>) -> V<M, bool> {
+    text.continues(start) | text.continues(end)
+}
+
+type Replacement<M> = (Text<M>, V<M, u64>, V<M, u64>, Text<M>);
+
+#[inline(always)]
+fn write_replaced<M: Machine>((text, start, end, replacement): Replacement<M>, out: &impl Writer<M>) {
+    let mut window = Window::new(out, text.len() - (end - start) + replacement.len());
+    window.text(text.slice(0, start));
+    window.text(replacement);
+    window.text(text.skip(end));
+}
+
+#[inline(always)]
+fn write_forwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
+    let at = Var::<M, u64>::new(0);
+    repeat_while(
+        || at.get().lt(text.len()),
+        #[inline(always)]
+        || {
+            let (_, end) = unit::<M, UNICODE>(text, at.get());
+            out.text(text.slice(at.get(), end));
+            at.set(advance::<M, UNICODE>(text, end, stride - 1));
+        },
+    );
+}
+
+#[inline(always)]
+fn write_backwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
+    let end = Var::<M, u64>::new(text.len());
+    repeat_while(
+        || end.get().gt(0),
+        #[inline(always)]
+        || {
+            let start = unit_start::<M, UNICODE>(text, end.get() - 1);
+            out.text(text.slice(start, end.get()));
+            end.set(retreat::<M, UNICODE>(text, start, stride - 1));
+        },
+    );
+}
+
+#[inline(always)]
+fn write_reversed<M: Machine, const UNICODE: bool>(whole: Text<M>, out: &impl Writer<M>) {
+    let part = out.share(whole.len());
+    let mirrored = |at: V<M, u64>| unit_start::<M, UNICODE>(whole, whole.len() - at);
+    let text = whole.slice(mirrored(part.end), mirrored(part.start));
+    let end = Var::<M, u64>::new(text.len());
+    repeat_while(
+        || end.get().gt(0),
+        #[inline(always)]
+        || {
+            let run = end.get().min(8);
+            let (last, len) = (text.slice(end.get() - run, end.get()).ordered_word(0), run.cast::<u32>());
+            let bytes = || {
+                out.word(last >> (V::lit(64) - len * 8), len);
+                end.set(end.get() - run);
+            };
+            if !UNICODE {
+                return bytes();
+            }
+            (last & HIGH_BITS).eq(0).branch(bytes, || {
+                let start = text.character_start(end.get() - 1);
+                out.text(text.slice(start, end.get()));
+                end.set(start);
+            });
+        },
+    );
+}
