@@ -1,7 +1,17 @@
 //! Dates, timestamps, times of day and durations.
 
 pub(crate) mod arithmetic;
+pub(crate) mod between;
+pub(crate) mod calendar;
 pub(crate) mod cast;
+pub(crate) mod fields;
+mod integers;
+pub(crate) mod local;
+mod moment;
+pub(crate) mod round;
+pub(crate) mod text;
+mod transitions;
+mod zone;
 
 use std::sync::Arc;
 
@@ -13,8 +23,9 @@ use crate::call::Call;
 use crate::decimal::wide::word_product;
 use crate::{Operand, TypeName};
 
-/// Nanoseconds in a day.
-const DAY: i64 = 86_400 * 1_000_000_000;
+/// Nanoseconds in a second, and in a day.
+pub(crate) const SECOND: i64 = 1_000_000_000;
+const DAY: i64 = 86_400 * SECOND;
 
 /// The types whose values can be converted into one another by a factor.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +78,7 @@ impl<'a> Clock<'a> {
 
 fn nanoseconds(unit: TimeUnit) -> i64 {
     match unit {
-        TimeUnit::Second => 1_000_000_000,
+        TimeUnit::Second => SECOND,
         TimeUnit::Millisecond => 1_000_000,
         TimeUnit::Microsecond => 1_000,
         TimeUnit::Nanosecond => 1,

@@ -76,7 +76,9 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     } else if from.is_numeric() && to.is_numeric() {
         decimal::cast::convert(call, operand, to, allow)?
     } else if from.is_temporal() && to.is_temporal() {
-        Form::Plain(temporal::cast::convert(call, lane, from, to, allow).ok_or_else(unsupported)?)
+        Form::Plain(temporal::cast::convert(call, lane, from, to, allow)?.ok_or_else(unsupported)?)
+    } else if let Some(form) = temporal::text::iso::convert(call, operand, to)? {
+        form
     } else if element(from).is_some() && element(from) == element(to) {
         // A time and the integer that stores it.
         form

@@ -11,6 +11,7 @@ mod selection;
 mod sort;
 mod string_classes;
 mod string_transforms;
+mod temporal;
 
 use crate::Function;
 
@@ -26,4 +27,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     sort::FUNCTIONS,
     string_classes::FUNCTIONS,
     string_transforms::FUNCTIONS,
+    temporal::CONVERSIONS,
+    temporal::DIFFERENCES,
+    temporal::FIELDS,
 ];

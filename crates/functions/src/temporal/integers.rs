@@ -1,0 +1,166 @@
+//! Wrapping arithmetic on `i64` lanes, with floor division by multiplying.
+
+use twinarrow_ir::{Machine, Scalar, V};
+use twinarrow_kernels::{Builder, Lane, row};
+
+use crate::number::arithmetic::{Operator, unchecked};
+use crate::number::comparison::{Relation, relate};
+
+/// A number that came from a user. It becomes a kernel argument, where a bare `i64` becomes part of the source.
+#[derive(Clone, Copy)]
+pub(super) struct Given(pub i64);
+
+/// A number that is the same in every row.
+pub(super) trait Known: Copy {
+    fn get(self) -> i64;
+    /// A lane for a value that was derived from such a number.
+    fn emit<T: Scalar>(builder: &mut Builder, value: T) -> Lane;
+}
+
+impl Known for i64 {
+    fn get(self) -> i64 {
+        self
+    }
+
+    fn emit<T: Scalar>(builder: &mut Builder, value: T) -> Lane {
+        builder.constant(value)
+    }
+}
+
+impl Known for Given {
+    fn get(self) -> i64 {
+        self.0
+    }
+
+    fn emit<T: Scalar>(builder: &mut Builder, value: T) -> Lane {
+        builder.literal(value)
+    }
+}
+
+/// A lane or a [`Known`] number.
+pub(super) trait Term: Copy {
+    fn lane(self, builder: &mut Builder) -> Lane;
+}
+
+impl Term for Lane {
+    fn lane(self, _: &mut Builder) -> Lane {
+        self
+    }
+}
+
+impl<K: Known> Term for K {
+    fn lane(self, builder: &mut Builder) -> Lane {
+        K::emit(builder, self.get())
+    }
+}
+
+/// Arithmetic on `i64` lanes. Divisors are positive.
+pub(super) trait Integers {
+    fn plus(&mut self, a: Lane, b: impl Term) -> Lane;
+    fn minus(&mut self, a: Lane, b: impl Term) -> Lane;
+    fn times(&mut self, a: Lane, factor: impl Known) -> Lane;
+    fn less(&mut self, a: impl Term, b: impl Term) -> Lane;
+    /// The quotient rounded down, and the remainder. One that is not used costs nothing.
+    fn split(&mut self, a: Lane, divisor: impl Known) -> [Lane; 2];
+
+    fn over(&mut self, a: Lane, divisor: impl Known) -> Lane {
+        self.split(a, divisor)[0]
+    }
+
+    fn modulo(&mut self, a: Lane, divisor: impl Known) -> Lane {
+        self.split(a, divisor)[1]
+    }
+}
+
+impl Integers for Builder {
+    fn plus(&mut self, a: Lane, b: impl Term) -> Lane {
+        let b = b.lane(self);
+        unchecked(self, Operator::Add, a, b)
+    }
+
+    fn minus(&mut self, a: Lane, b: impl Term) -> Lane {
+        let b = b.lane(self);
+        unchecked(self, Operator::Subtract, a, b)
+    }
+
+    fn times(&mut self, a: Lane, factor: impl Known) -> Lane {
+        if factor.get() == 1 {
+            return a;
+        }
+        let factor = factor.lane(self);
+        unchecked(self, Operator::Multiply, a, factor)
+    }
+
+    fn less(&mut self, a: impl Term, b: impl Term) -> Lane {
+        let (a, b) = (a.lane(self), b.lane(self));
+        relate(self, Relation::Less, a, b)
+    }
+
+    fn split(&mut self, a: Lane, divisor: impl Known) -> [Lane; 2] {
+        fn reciprocal_lanes<K: Known>(builder: &mut Builder, divisor: K) -> [Lane; 2] {
+            let (factor, shift) = reciprocal(divisor.get());
+            [K::emit(builder, factor), K::emit(builder, shift)]
+        }
+        if divisor.get() == 1 {
+            return [a, self.constant(0i64)];
+        }
+        let [factor, shift] = reciprocal_lanes(self, divisor);
+        let quotient = self.map(row!(times_reciprocal), &[a, factor, shift]);
+        let whole = self.times(quotient, divisor);
+        [quotient, self.minus(a, whole)]
+    }
+}
+
+/// `2^(63 + shift) / divisor` rounded up, and that shift. Its error is too small to show in a dividend of 63 bits.
+const fn reciprocal(divisor: i64) -> (u64, u32) {
+    let shift = (divisor as u64).next_power_of_two().ilog2();
+    ((1u128 << (63 + shift)).div_ceil(divisor as u128) as u64, shift)
+}
+
+#[inline(always)]
+fn times_reciprocal<M: Machine>(value: V<M, i64>, factor: V<M, u64>, shift: V<M, u32>) -> V<M, i64> {
+    // Complementing a negative value before and after turns truncation into rounding down.
+    let sign = value >> 63;
+    let doubled = (value ^ sign).cast::<u64>() << 1;
+    // The product's upper half from 32-bit halves, since no vector unit has it whole.
+    let half = u64::from(u32::MAX);
+    let (a, b) = ([doubled & half, doubled >> 32], [factor & half, factor >> 32]);
+    let upper = a[1] * b[0] + ((a[0] * b[0]) >> 32);
+    let lower = a[0] * b[1] + (upper & half);
+    ((a[1] * b[1] + (upper >> 32) + (lower >> 32)) >> shift).cast::<i64>() ^ sign
+}
+
+/// [`Integers::split`] inside a row function.
+#[inline(always)]
+pub(super) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i64>, V<M, i64>) {
+    let (factor, shift) = const { reciprocal(DIVISOR) };
+    let quotient = times_reciprocal(value, V::lit(factor), V::lit(shift));
+    (quotient, value - quotient * DIVISOR)
+}
+
+/// The quotient by one 32-bit product. It must be below 2^12, and `value * divisor` below 2^20.
+#[inline(always)]
+pub(super) fn small_quotient<M: Machine>(value: V<M, u32>, divisor: u32) -> V<M, u32> {
+    (value * (1u32 << 20).div_ceil(divisor)) >> 20
+}
+
+#[cfg(test)]
+mod tests {
+    use twinarrow_ir::Native;
+
+    use super::*;
+
+    #[test]
+    fn a_reciprocal_divides_exactly_at_the_ends_of_the_range() {
+        for divisor in [1, 2, 3, 7, 1000, 146_097, 1 << 32, (1 << 32) + 1, 86_400_000_000_000, (1 << 62) + 1, i64::MAX]
+        {
+            let (factor, shift) = reciprocal(divisor);
+            let multiples = [i64::MIN, -divisor, 0, divisor, i64::MAX].map(|end| end / divisor * divisor);
+            let near = multiples.into_iter().flat_map(|value| [value.wrapping_sub(1), value, value.wrapping_add(1)]);
+            for value in near.chain([i64::MIN, i64::MAX]) {
+                let quotient = times_reciprocal::<Native>(V::lit(value), V::lit(factor), V::lit(shift));
+                assert_eq!(quotient.get(), value.div_euclid(divisor), "{value} / {divisor}");
+            }
+        }
+    }
+}

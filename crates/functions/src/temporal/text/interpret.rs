@@ -1,0 +1,250 @@
+//! Matches text against any [`Pattern`], a step at a time, from a table.
+
+use twinarrow_device::Result;
+use twinarrow_ir::{Machine, Ptr, Text, V, Var, repeat, repeat_while};
+use twinarrow_kernels::{Builder, Lane, row};
+
+use super::pattern::{Names, Pattern, Step};
+use super::{MERIDIEMS, MONTHS, WEEKDAYS};
+use crate::temporal::transitions::{word, words};
+
+const BYTE: u32 = 0;
+const NUMBER: u32 = 1;
+const SPACE: u32 = 2;
+const NAME: u32 = 3;
+const OFFSET: u32 = 4;
+const WORD: u32 = 5;
+const EPOCH: u32 = 6;
+const UNKNOWN: u32 = 7;
+
+/// The table starts with two words for each name: its first three letters, and the rest.
+const FIRST_STEP: u64 = 2 * (MONTHS.len() + WEEKDAYS.len() + MERIDIEMS.len()) as u64;
+
+/// What the steps have read.
+pub(super) struct Matched {
+    /// The [bytes of the fields](super::pattern::Field::bytes).
+    pub words: [Lane; 2],
+    /// The offset or the time since the epoch, in seconds.
+    pub seconds: Lane,
+    pub failed: Lane,
+}
+
+/// Matches the rows that are `wanted`. The others have zeros, and do not fail.
+pub(super) fn matched(builder: &mut Builder, pattern: &Pattern, text: [Lane; 2], wanted: Lane) -> Result<Matched> {
+    let names = MONTHS.iter().chain(&WEEKDAYS).chain(&MERIDIEMS).flat_map(|name| {
+        let name = name.to_lowercase();
+        let (short, rest) = name.as_bytes().split_at(name.len().min(3));
+        [word(short), word(rest)]
+    });
+    let table = builder.table(words(names.chain(pattern.0.iter().map(encode)))?);
+    let arguments = [text[0], text[1], builder.address(table), builder.length(table), wanted];
+    let [civil, others, seconds, failed] = builder.apply(row!(interpret), &arguments);
+    Ok(Matched { words: [civil, others], seconds, failed })
+}
+
+/// A byte each for the operation, the first bit of its field, its operand and its least value, and then its greatest.
+fn encode(step: &Step) -> u64 {
+    let (operation, field, operand, least, greatest) = match *step {
+        Step::Byte(byte) => (BYTE, 0, byte, 0, 0),
+        Step::Space(_) => (SPACE, 0, 0, 0, 0),
+        Step::Number(field, least, greatest) => (NUMBER, field.bytes().start, greatest.ilog10() as u8, least, greatest),
+        Step::Name(field, Names::Months) => (NAME, field.bytes().start, 0, 1, 12),
+        Step::Name(field, Names::Weekdays) => (NAME, field.bytes().start, MONTHS.len() as u8, 0, 6),
+        Step::Name(field, Names::Meridiems) => (NAME, field.bytes().start, (MONTHS.len() + WEEKDAYS.len()) as u8, 0, 1),
+        Step::Offset => (OFFSET, 0, 0, 0, 0),
+        Step::Word => (WORD, 0, 0, 0, 0),
+        Step::SecondsSinceEpoch => (EPOCH, 0, 0, 0, 0),
+        Step::Unknown => (UNKNOWN, 0, 0, 0, 0),
+    };
+    word(&[operation as u8, 8 * field, operand, least as u8]) | u64::from(greatest) << 32
+}
+
+/// A text, and how much of it has been read.
+struct Cursor<M: Machine> {
+    text: Text<M>,
+    at: Var<M, u64>,
+    failed: Var<M, bool>,
+}
+
+/// What [`Cursor::peek`] sees past the end.
+const END: u32 = 256;
+
+#[inline(always)]
+fn is_space<M: Machine>(byte: V<M, u32>) -> V<M, bool> {
+    byte.eq(u32::from(b' ')) | (byte - u32::from(b'\t')).lt(5)
+}
+
+/// Ones in the bytes of a word that come before its padding, and how many those are.
+#[inline(always)]
+fn extent<M: Machine>(word: V<M, u64>) -> (V<M, u64>, V<M, u64>) {
+    let len = (V::lit(71) - word.leading_zeros()) >> 3;
+    ((V::lit(1) << (len * 8)) - 1, len.cast())
+}
+
+impl<M: Machine> Cursor<M> {
+    #[inline(always)]
+    fn peek(&self) -> V<M, u32> {
+        self.at.get().lt(self.text.len()).select(self.text.byte(self.at.get()).cast::<u32>(), END)
+    }
+
+    #[inline(always)]
+    fn digit(&self) -> V<M, u32> {
+        self.peek() - u32::from(b'0')
+    }
+
+    #[inline(always)]
+    fn advance(&self) {
+        self.at.set(self.at.get() + 1);
+    }
+
+    #[inline(always)]
+    fn require(&self, condition: V<M, bool>) {
+        self.failed.set(self.failed.get() | !condition);
+    }
+
+    /// Reads `byte` if it is next.
+    #[inline(always)]
+    fn accept(&self, byte: V<M, u32>) -> V<M, bool> {
+        let found = self.peek().eq(byte);
+        self.at.set(self.at.get() + found.count::<u64>());
+        found
+    }
+
+    #[inline(always)]
+    fn skip_while(&self, test: impl Fn(V<M, u32>) -> V<M, bool>) {
+        repeat_while(|| test(self.peek()), || self.advance());
+    }
+
+    /// A digit, and up to `more` others while they could stay within `greatest`.
+    #[inline(always)]
+    fn number(&self, more: V<M, u32>, greatest: V<M, u32>) -> V<M, u32> {
+        let (value, last) = (Var::<M, u32>::new(self.digit()), self.at.get() + more.cast::<u64>());
+        self.require(value.get().lt(10));
+        self.advance();
+        repeat_while(
+            || self.at.get().le(last) & (value.get() * 10).le(greatest) & self.digit().lt(10),
+            || {
+                value.set(value.get() * 10 + self.digit());
+                self.advance();
+            },
+        );
+        value.get()
+    }
+
+    /// Reads the lower-case `letters` if they are next, in any case.
+    #[inline(always)]
+    fn accept_letters(&self, letters: V<M, u64>) -> V<M, bool> {
+        let (mask, len) = extent(letters);
+        let found = ((self.text.word(self.at.get()) | 0x2020_2020_2020_2020) & mask).eq(letters);
+        self.at.set(self.at.get() + found.select(len, 0));
+        found
+    }
+
+    /// The place of the next name among `count`, or `count` if it is none of them.
+    #[inline(always)]
+    fn name(&self, names: Ptr<M, u64>, count: V<M, u32>) -> V<M, u32> {
+        let place = Var::<M, u32>::new(count);
+        repeat(0, count, 1, |index| {
+            let name = names.skip(index.cast::<u64>() * 2);
+            place.get().eq(count).then(|| {
+                self.accept_letters(name.load(0)).then(|| {
+                    self.accept_letters(name.load(1));
+                    place.set(index);
+                });
+            });
+        });
+        place.get()
+    }
+
+    #[inline(always)]
+    fn two_digits(&self) -> V<M, u32> {
+        let start = self.at.get();
+        let value = self.number(V::lit(1), V::lit(99));
+        self.require(self.at.get().eq(start + 2));
+        value
+    }
+
+    /// `Z`, or a sign and hours with or without minutes, in seconds.
+    #[inline(always)]
+    fn offset(&self) -> V<M, i64> {
+        let accept = |byte: u8| self.accept(V::lit(byte.into()));
+        let signed = || {
+            let negative = accept(b'-');
+            self.require(negative.choose(|| negative, || accept(b'+')));
+            let hours = self.two_digits();
+            let minutes = (accept(b':') | self.digit().lt(10)).choose(|| self.two_digits(), || V::lit(0));
+            self.require(minutes.lt(60));
+            let seconds = ((hours * 60 + minutes) * 60).cast::<i64>();
+            negative.select(-seconds, seconds)
+        };
+        accept(b'Z').choose(|| V::lit(0), signed)
+    }
+
+    #[inline(always)]
+    fn long_number(&self) -> V<M, i64> {
+        let value = Var::<M, i64>::new(0);
+        self.require(self.digit().lt(10));
+        repeat_while(
+            || self.digit().lt(10),
+            || {
+                let next = value.get() * 10 + self.digit().cast::<i64>();
+                self.require(value.get().le(i64::MAX / 10) & next.ge(0));
+                value.set(next);
+                self.advance();
+            },
+        );
+        value.get()
+    }
+}
+
+/// The fields of [`Matched`].
+#[inline(always)]
+#[allow(clippy::type_complexity)]
+fn interpret<M: Machine>(
+    text: Text<M>,
+    address: V<M, u64>,
+    len: V<M, u64>,
+    wanted: V<M, bool>,
+) -> (V<M, u64>, V<M, u64>, V<M, i64>, V<M, bool>) {
+    // SAFETY: the table has `len` words, and its steps point to its own names.
+    let table = unsafe { Ptr::<M, u64>::new(address) };
+    let cursor = Cursor { text, at: Var::new(0), failed: Var::new(false) };
+    let (civil, others, seconds) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0), Var::<M, i64>::new(0));
+    let is_absolute = Var::<M, bool>::new(false);
+    repeat(
+        FIRST_STEP,
+        wanted.select(len, 0),
+        1,
+        #[inline(always)]
+        |index| {
+            let step = table.load(index);
+            let byte = |place: u32| (step >> (8 * place)).cast::<u32>() & 0xff;
+            let (operation, shift, operand, least) = (byte(0), byte(1), byte(2), byte(3));
+            let greatest = (step >> 32).cast::<u32>();
+            let store = |value: V<M, u32>| {
+                cursor.require(value.ge(least) & value.le(greatest));
+                let value = greatest.eq(9999).select((value / 100) | ((value % 100) << 8), value);
+                civil.set(civil.get() | shift.lt(64).select(value.cast::<u64>() << shift, 0));
+                others.set(others.get() | (shift - 64).lt(64).select(value.cast::<u64>() << shift, 0));
+            };
+            operation.eq(BYTE).then(|| cursor.require(cursor.accept(operand)));
+            operation.eq(NUMBER).then(|| {
+                cursor.skip_while(|byte| byte.eq(u32::from(b' ')));
+                store(cursor.number(operand, greatest));
+            });
+            operation.gt(NUMBER).then(|| {
+                (operation.ne(NAME) & operation.ne(EPOCH)).then(|| cursor.skip_while(is_space));
+                let names = table.skip(operand.cast::<u64>() * 2);
+                operation.eq(NAME).then(|| store(cursor.name(names, greatest - least + 1) + least));
+                operation.eq(OFFSET).then(|| seconds.set(is_absolute.get().select(seconds.get(), cursor.offset())));
+                operation.eq(WORD).then(|| cursor.skip_while(|byte| !is_space(byte) & byte.ne(END)));
+                operation.eq(EPOCH).then(|| {
+                    seconds.set(cursor.long_number());
+                    is_absolute.set(true);
+                });
+                cursor.require(operation.ne(UNKNOWN));
+            });
+        },
+    );
+    (civil.get(), others.get(), seconds.get(), wanted & (cursor.failed.get() | cursor.at.get().ne(text.len())))
+}
