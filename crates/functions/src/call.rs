@@ -5,8 +5,9 @@ use std::fmt::Display;
 use arrow_schema::DataType;
 use foldhash::HashMap;
 use smallvec::{SmallVec, smallvec};
-use twinarrow_device::{Error, Result};
-use twinarrow_kernels::{Builder, Check, Form, Lane, Vector};
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Error, Result};
+use twinarrow_kernels::{Builder, Check, Form, Lane, Projection, Shape, Source, Vector};
 
 use crate::options::Settings;
 use crate::topics::cast::{self, Allow};
@@ -158,10 +159,15 @@ impl<'a> Call<'a> {
 
     /// Fails on the rows where `failed` holds.
     pub fn fail(&mut self, failed: Lane, cause: impl Display) {
+        self.fail_with(Error::Invalid, failed, cause);
+    }
+
+    /// [`fail`](Self::fail) with another kind of error.
+    pub fn fail_with(&mut self, kind: fn(String) -> Error, failed: Lane, cause: impl Display) {
         let failed = self.builder.and(failed, self.wanted);
         if failed != Lane::FALSE {
             let message = format!("{cause} in '{}'", self.function.name);
-            self.effects.failures.push((failed, Check::new(Error::Invalid, message)));
+            self.effects.failures.push((failed, Check::new(kind, message)));
         }
     }
 
@@ -172,6 +178,19 @@ impl<'a> Call<'a> {
         let result = body(self);
         self.wanted = outer;
         result
+    }
+
+    /// Runs `body` over a host column now, in a program of its own. The rows on which it fails become null.
+    pub fn evaluate(&self, column: Column, body: impl FnOnce(&mut Call, &Operand) -> Result<Vector>) -> Result<Column> {
+        let mut scope = Scope::new(Builder::new([Shape::from(&column)]), self.rules);
+        let arguments = [Operand::Rows(scope.builder.decoded(Source::Input(0), None))];
+        let mut call = Call::new(self.function, &mut scope, &arguments, self.settings);
+        let mut result = body(&mut call, &arguments[0])?;
+        for (failed, _) in call.effects.failures {
+            result.valid = call.builder.and_not(result.valid, failed);
+        }
+        let (rows, projection) = (column.len(), Projection::new(scope.builder, vec![result]));
+        Ok(projection.run(&[column], rows, Device::Cpu)?.remove(0))
     }
 
     /// The error for arguments of types that the function does not take.

@@ -10,6 +10,9 @@ use twinarrow_device::{ExactKey, Result};
 /// Entries kept before starting afresh. Preparing again takes microseconds: compiled kernels are cached apart.
 const CAPACITY: usize = 4096;
 
+/// The same for the bytes of keys. A large key, such as one with a set of values, comes with a large entry.
+const KEY_BYTES: usize = 32 << 20;
+
 /// A bounded cache whose keys are the bytes that a value hashes, so that looking one up clones nothing.
 pub struct Memo<T>(LazyLock<RwLock<Entries<T>>>);
 
@@ -31,7 +34,8 @@ impl<T> Memo<T> {
         }
         let prepared = Arc::new(prepare()?);
         let mut entries = self.0.write();
-        if entries.len() == CAPACITY {
+        let is_large = exact.bytes().len() > KEY_BYTES / CAPACITY;
+        if entries.len() == CAPACITY || is_large && entries.keys().map(|key| key.len()).sum::<usize>() > KEY_BYTES {
             entries.clear();
         }
         entries.insert(exact.bytes().into(), prepared.clone());

@@ -20,7 +20,8 @@ use crate::table::Table;
 const FEW_ROWS: usize = 16 * 1024;
 
 /// The functions that `pyarrow.Array` has as methods.
-const ARRAY_METHODS: [&str; 8] = ["cast", "drop_null", "filter", "is_nan", "is_null", "is_valid", "sum", "take"];
+const ARRAY_METHODS: [&str; 9] =
+    ["cast", "drop_null", "fill_null", "filter", "is_nan", "is_null", "is_valid", "sum", "take"];
 
 /// Those of `pyarrow.Table` that need nothing more.
 const TABLE_METHODS: [&str; 2] = ["drop_null", "take"];
@@ -156,7 +157,10 @@ pub fn call_function<'py>(
 pub fn add_methods(py: Python<'_>) -> PyResult<()> {
     for &function in twinarrow::functions() {
         let add_to = |class: Bound<'_, PyType>| class.setattr(python_name(function), Function(function));
-        add_to(py.get_type::<Expr>())?;
+        // An expression's own method, such as `fill_null`, has Polars' meaning.
+        if !py.get_type::<Expr>().hasattr(function.name)? {
+            add_to(py.get_type::<Expr>())?;
+        }
         if ARRAY_METHODS.contains(&function.name) {
             add_to(py.get_type::<Array>())?;
         }

@@ -8,7 +8,9 @@ use twinarrow_kernels::{Form, Vector, row};
 use crate::call::Call;
 use crate::text::is_not_utf8;
 use crate::types::{element, is_text};
-use crate::{Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, temporal};
+use crate::{
+    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, numeral, temporal,
+};
 
 static CAST_OPTIONS: OptionsClass = OptionsClass {
     name: "CastOptions",
@@ -82,6 +84,10 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     } else if element(from).is_some() && element(from) == element(to) {
         // A time and the integer that stores it.
         form
+    } else if is_text(from) && numeral::covers(to) {
+        numeral::parse(call, form, to, allow.decimal_truncate)?
+    } else if numeral::covers(from) && to.is_string() {
+        numeral::print(call, operand)?
     } else if is_text(from) && is_text(to) {
         if to.is_string() && !from.is_string() && !allow.invalid_utf8 {
             let invalid = call.builder.map(row!(is_not_utf8), &form.lanes());

@@ -29,8 +29,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 fn compare(call: &mut Call, relation: Relation, order: [usize; 2]) -> Result<Vector> {
-    let forms = comparable(call, peers(call.arguments()))?;
-    Ok(boolean(relate_forms(call.builder, relation, order.map(|argument| forms[argument]))))
+    holds(call, relation, peers(call.arguments()), order).map(boolean)
+}
+
+/// The rows where two operands, taken in this `order`, are so related.
+pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2], order: [usize; 2]) -> Result<Lane> {
+    let forms = comparable(call, operands)?;
+    Ok(relate_forms(call.builder, relation, order.map(|argument| forms[argument])))
 }
 
 /// Two operands in one form, with their order.

@@ -1,40 +1,153 @@
-//! Functions that choose among their arguments.
+//! Functions that choose among their arguments. An argument fails only on the rows that take it.
 
 use arrow_schema::DataType;
-use twinarrow_device::Result;
-use twinarrow_kernels::Vector;
+use twinarrow_device::{Error, Result};
+use twinarrow_kernels::{Builder, Lane, Vector};
 
+use super::comparison::holds;
 use super::logic::booleans;
+use super::nulls::nans;
 use crate::call::Call;
 use crate::decimal::Layout;
+use crate::number::comparison::{Relation, relate};
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
-use crate::{Function, Operand};
+use crate::{Function, Operand, OptionField, OptionsClass};
 
-pub(super) static FUNCTIONS: &[Function] = &[Function::rows(
-    "if_else",
-    &["cond", "left", "right"],
-    "Choose left where cond is true, right where it is false, and null where it is null.",
-    if_else,
-)
-.seeing_nulls()];
+static ELEMENT_WISE_OPTIONS: OptionsClass = OptionsClass {
+    name: "ElementWiseAggregateOptions",
+    positional: 0,
+    fields: &[OptionField::flag("skip_nulls", true, "Whether nulls are ignored. If not, one makes the result null.")],
+};
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::rows(
+        "if_else",
+        &["cond", "left", "right"],
+        "Choose left where cond is true, right where it is false, and null where it is null.",
+        if_else,
+    )
+    .seeing_nulls(),
+    Function::rows("choose", &["indices", "*values"], "Choose the argument that each index counts to.", choose)
+        .seeing_nulls(),
+    Function::rows("coalesce", &["*values"], "Choose the first argument that is not null.", |call| {
+        let (values, data_type) = unify(call, call.all_arguments())?;
+        first_valid(call, &values, &data_type)
+    })
+    .seeing_nulls(),
+    Function::rows("fill_null", &["values", "fill_value"], "Replace nulls, keeping the type.", |call| {
+        let arguments = peers(call.arguments());
+        first_valid(call, &arguments, arguments[0].data_type())
+    })
+    .seeing_nulls(),
+    Function::rows("min_element_wise", &["*args"], "Choose the least argument. Any number beats a NaN.", |call| {
+        extreme(call, [1, 0])
+    })
+    .with_options(&ELEMENT_WISE_OPTIONS)
+    .seeing_nulls(),
+    Function::rows("max_element_wise", &["*args"], "Choose the greatest argument. Any number beats a NaN.", |call| {
+        extreme(call, [0, 1])
+    })
+    .with_options(&ELEMENT_WISE_OPTIONS)
+    .seeing_nulls(),
+];
 
 fn if_else(call: &mut Call) -> Result<Vector> {
-    let ([condition], [_, left, right]) = (booleans(call)?, call.arguments());
-    let [left, right] = peers([left, right]);
-    let data_type = common_type(call, left.data_type(), right.data_type())?;
-    let [takes_left, takes_right] = [true, false].map(|truth| condition.is(call.builder, truth));
-    call.effects.uses[1..].copy_from_slice(&[takes_left, takes_right]);
+    let [condition] = booleans(call)?;
+    let taken = [true, false].map(|truth| condition.is(call.builder, truth));
+    let chosen = branch(call, &taken)?;
+    // The same validity, in a form that folds away where nothing is null.
+    let [_, left, right] = call.arguments().map(|argument| argument.valid());
+    let valid = call.builder.select(taken[0], left, right);
+    Ok(Vector { valid: call.builder.and(condition.valid, valid), ..chosen })
+}
 
-    let mut branch = |operand: &Operand, taken| {
-        let valid = call.builder.and(taken, operand.valid());
-        call.only_where(valid, |call| call.cast(operand, &data_type)).map(|vector| vector.form)
-    };
-    let (then, mut otherwise) = (branch(&left, takes_left)?, branch(&right, takes_right)?.lanes().into_iter());
-    let builder = &mut *call.builder;
-    let form = then.map(|lane| builder.select(takes_left, lane, otherwise.next().expect("one type has one form")));
-    let chosen_valid = builder.select(takes_left, left.valid(), right.valid());
-    Ok(Vector { data_type, form, valid: builder.and(condition.valid, chosen_valid) })
+fn choose(call: &mut Call) -> Result<Vector> {
+    let [indices] = call.arguments();
+    let index = call.only_where(indices.valid(), |call| call.lane(&indices, &DataType::Int64))?;
+    let mut taken = Vec::new();
+    let mut stray = indices.valid();
+    for position in 1..call.all_arguments().len() {
+        let position = call.builder.constant(position as i64 - 1);
+        let equal = relate(call.builder, Relation::Equal, index, position);
+        taken.push(call.builder.and(equal, indices.valid()));
+        stray = call.builder.and_not(stray, equal);
+    }
+    call.fail_with(Error::Index, stray, "index out of range");
+    branch(call, &taken)
+}
+
+/// Chooses among the arguments after the first, given the rows that take each. Rows that take none are null.
+fn branch(call: &mut Call, taken: &[Lane]) -> Result<Vector> {
+    let (values, data_type) = unify(call, &call.all_arguments()[1..])?;
+    call.effects.uses[1..].copy_from_slice(taken);
+    merge(call, &values, taken, &data_type)
+}
+
+fn first_valid(call: &mut Call, values: &[Operand], data_type: &DataType) -> Result<Vector> {
+    let (mut taken, mut open) = (Vec::new(), Lane::TRUE);
+    for (value, used) in values.iter().zip(&mut call.effects.uses) {
+        *used = open;
+        taken.push(call.builder.and(open, value.valid()));
+        open = call.builder.and_not(open, value.valid());
+    }
+    let always_filled = values.iter().any(|value| value.valid() == Lane::TRUE);
+    let merged = merge(call, values, &taken, data_type)?;
+    Ok(if always_filled { Vector { valid: Lane::TRUE, ..merged } } else { merged })
+}
+
+/// Each value as `data_type` on the rows that take it. No row may take two.
+fn merge(call: &mut Call, values: &[Operand], taken: &[Lane], data_type: &DataType) -> Result<Vector> {
+    let (mut merged, mut valid) = (None, Lane::FALSE);
+    for (value, &rows) in values.iter().zip(taken).rev() {
+        let present = call.builder.and(rows, value.valid());
+        let value = call.only_where(present, |call| call.cast(value, data_type))?;
+        valid = call.builder.or(valid, present);
+        merged = Some(match merged {
+            Some(later) => select(call.builder, rows, &value, &later),
+            None => value,
+        });
+    }
+    Ok(Vector { valid, ..merged.expect("there is a value") })
+}
+
+fn select(builder: &mut Builder, condition: Lane, then: &Vector, otherwise: &Vector) -> Vector {
+    let mut others = otherwise.form.lanes().into_iter();
+    let form = then.form.map(|lane| builder.select(condition, lane, others.next().expect("one type has one form")));
+    Vector { form, valid: builder.select(condition, then.valid, otherwise.valid), ..then.clone() }
+}
+
+/// The first argument that no other beats. With the best so far and the next in this `order`, the next wins if the
+/// first of the two is the lesser.
+fn extreme(call: &mut Call, order: [usize; 2]) -> Result<Vector> {
+    if !call.settings.flag("skip_nulls") {
+        call.skip_nulls();
+    }
+    let (values, data_type) = unify(call, call.all_arguments())?;
+    let convert =
+        |call: &mut Call, value: &Operand| call.only_where(value.valid(), |call| call.cast(value, &data_type));
+    let mut best = convert(call, &values[0])?;
+    for value in &values[1..] {
+        let next = convert(call, value)?;
+        let rivals = [&best, &next].map(|vector| Operand::Rows(vector.clone()));
+        let (better, best_is_nan) = (holds(call, Relation::Less, rivals.clone(), order)?, nans(call, &rivals[0])?);
+        let builder = &mut *call.builder;
+        let beaten = builder.or(better, best_is_nan);
+        let stays = builder.and_not(best.valid, beaten);
+        let (wins, valid) = (builder.and_not(next.valid, stays), builder.or(best.valid, next.valid));
+        best = Vector { valid, ..select(builder, wins, &next, &best) };
+    }
+    Ok(best)
+}
+
+/// Values once weak literals and untyped nulls have taken their types from the others, and a type that holds them all.
+fn unify(call: &Call, values: &[Operand]) -> Result<(Vec<Operand>, DataType)> {
+    let firmness = |value: &&Operand| (value.data_type().is_null(), matches!(value, Operand::Weak(_)));
+    let anchor = values.iter().min_by_key(firmness).expect("there is a value");
+    let values: Vec<Operand> = values.iter().map(|value| peers([value.clone(), anchor.clone()])[0].clone()).collect();
+    let widen = |so_far: DataType, value: &Operand| common_type(call, &so_far, value.data_type());
+    let data_type = values.iter().try_fold(values[0].data_type().clone(), widen)?;
+    Ok((values, data_type))
 }
 
 /// The type that holds the values of both branches.

@@ -5,9 +5,11 @@ mod arithmetic;
 pub(crate) mod cast;
 mod comparison;
 mod conditional;
+mod hash;
 mod logic;
 mod nulls;
 mod selection;
+mod set_lookup;
 mod sort;
 mod string_classes;
 mod string_transforms;
@@ -21,9 +23,11 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     cast::FUNCTIONS,
     comparison::FUNCTIONS,
     conditional::FUNCTIONS,
+    hash::FUNCTIONS,
     logic::FUNCTIONS,
     nulls::FUNCTIONS,
     selection::FUNCTIONS,
+    set_lookup::FUNCTIONS,
     sort::FUNCTIONS,
     string_classes::FUNCTIONS,
     string_transforms::FUNCTIONS,

@@ -42,7 +42,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn nans(call: &mut Call, values: &Operand) -> Result<Lane> {
+pub(super) fn nans(call: &mut Call, values: &Operand) -> Result<Lane> {
     if !values.data_type().is_floating() {
         return Ok(Lane::FALSE);
     }

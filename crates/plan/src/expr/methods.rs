@@ -80,7 +80,7 @@ impl Expr {
 
     /// The values, with `value` in place of each null.
     pub fn fill_null(self, value: impl Into<Self>) -> Self {
-        Self::builtin("if_else", [self.clone().is_not_null(), self, value.into()], Options::default())
+        Self::builtin("coalesce", [self, value.into()], Options::default())
     }
 
     /// The number of nulls.

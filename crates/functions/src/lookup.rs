@@ -1,0 +1,83 @@
+//! Tables that are built once on the host, in which a row finds a word with no loop or branch.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, UInt32Array, UInt64Array};
+use twinarrow_column::Column;
+use twinarrow_device::Result;
+use twinarrow_ir::{Machine, Native, Ptr, V};
+use twinarrow_kernels::{Builder, Lane, row};
+
+use crate::hashing::absorb;
+
+/// A word, and the number that finding it gives. Zero is kept for words that are not found.
+pub(crate) type Entry = (u64, u32);
+
+/// Words this close together get a slot each, however few they are. The table still fits a core's cache.
+const DENSE_SPAN: u64 = 1 << 15;
+
+/// The most evictions that one insertion may cause before the seed is given up.
+const EVICTIONS: usize = 500;
+
+/// A `u32` lane: the number beside each row's `word` among the `entries`, whose words are distinct.
+pub(crate) fn find(builder: &mut Builder, word: Lane, entries: &[Entry]) -> Result<Lane> {
+    let signed = || entries.iter().map(|&(word, _)| word as i64);
+    let (least, greatest) = (signed().min().unwrap_or(0), signed().max().unwrap_or(0));
+    let span = greatest.abs_diff(least);
+    if span < DENSE_SPAN.max(8 * entries.len() as u64) {
+        let mut numbers = vec![0; span as usize + 2];
+        entries.iter().for_each(|&(word, number)| numbers[word.wrapping_sub(least as u64) as usize] = number);
+        let table = address(builder, Arc::new(UInt32Array::from(numbers)))?;
+        let [least, last] = [least as u64, span + 1].map(|bound| builder.literal(bound));
+        return Ok(builder.map(row!(find_directly), &[word, table, least, last]));
+    }
+    let mask = (entries.len() as u64 * 5 / 2).next_power_of_two() - 1;
+    let (seed, slots) = (0..).find_map(|seed| Some((seed, cuckoo(entries, seed, mask)?))).expect("seeds are endless");
+    // A copy of any entry serves as an empty slot: it answers rightly for its word, and matches no other.
+    let filled = slots.into_iter().map(|slot| if slot.1 == 0 { entries[0] } else { slot });
+    let words = UInt64Array::from_iter_values(filled.flat_map(|(word, number)| [word, number.into()]));
+    let arguments = [word, address(builder, Arc::new(words))?, builder.literal(seed), builder.literal(mask)];
+    Ok(builder.map(row!(find_by_hash), &arguments))
+}
+
+fn address(builder: &mut Builder, values: ArrayRef) -> Result<Lane> {
+    let table = builder.table(Column::from_arrow(values.data_type(), std::slice::from_ref(&values))?);
+    Ok(builder.address(table))
+}
+
+/// Puts each entry in one of its two [`homes`], unless this seed leaves no way to.
+fn cuckoo(entries: &[Entry], seed: u64, mask: u64) -> Option<Vec<Entry>> {
+    let homes = |word| homes::<Native>(V::lit(word), V::lit(seed), V::lit(mask)).map(|home| home.get() as usize);
+    let mut slots = vec![(0, 0); mask as usize + 1];
+    for mut homeless in entries.iter().copied() {
+        let mut place = homes(homeless.0)[0];
+        (0..EVICTIONS).find(|_| {
+            std::mem::swap(&mut slots[place], &mut homeless);
+            let [first, second] = homes(homeless.0);
+            place = if place == first { second } else { first };
+            homeless.1 == 0
+        })?;
+    }
+    Some(slots)
+}
+
+#[inline(always)]
+fn homes<M: Machine>(word: V<M, u64>, seed: V<M, u64>, mask: V<M, u64>) -> [V<M, u64>; 2] {
+    let hash = absorb(seed, word);
+    [hash & mask, (hash >> 32) & mask]
+}
+
+#[inline(always)]
+fn find_directly<M: Machine>(word: V<M, u64>, table: V<M, u64>, least: V<M, u64>, last: V<M, u64>) -> V<M, u32> {
+    // SAFETY: the table has a slot at `last`.
+    unsafe { Ptr::new(table) }.load((word - least).min(last))
+}
+
+#[inline(always)]
+fn find_by_hash<M: Machine>(word: V<M, u64>, table: V<M, u64>, seed: V<M, u64>, mask: V<M, u64>) -> V<M, u32> {
+    // SAFETY: the table has two words for each slot up to `mask`.
+    let table = unsafe { Ptr::<M, u64>::new(table) };
+    let number = |home: V<M, u64>| table.load(home * 2 + 1) & -table.load(home * 2).eq(word).count::<u64>();
+    let [first, second] = homes(word, seed, mask);
+    (number(first) | number(second)).cast()
+}

@@ -1,0 +1,103 @@
+//! A number's digits in registers, eight to a word, and the ways to lay them out.
+
+use twinarrow_ir::{Machine, V, Writer};
+
+use super::scan::ZEROS;
+
+/// What one word of digits counts up to.
+pub(super) const WORD: u64 = 100_000_000;
+
+/// A number below [`WORD`] as eight bytes from 0 to 9, with the lowest byte most significant.
+#[inline(always)]
+pub(super) fn spread<M: Machine>(number: V<M, u32>) -> V<M, u64> {
+    let fours = (number / 10_000).cast::<u64>() | ((number % 10_000).cast::<u64>() << 32);
+    let hundreds = ((fours * (1u64 << 20).div_ceil(100)) >> 20) & 0x0000_007f_0000_007f;
+    let pairs = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((pairs * (1u64 << 10).div_ceil(10)) >> 10) & 0x000f_000f_000f_000f;
+    tens | ((pairs - tens * 10) << 8)
+}
+
+/// How many zeros a [`spread`] number starts with.
+#[inline(always)]
+fn zeros_before<M: Machine>(digits: V<M, u64>) -> V<M, u32> {
+    ((digits - 1) & !digits).count_ones() >> 3
+}
+
+/// Writes a number below [`WORD`].
+#[inline(always)]
+pub(super) fn write_short<M: Machine>(number: V<M, u32>, out: &impl Writer<M>) {
+    let digits = spread(number);
+    let zeros = zeros_before(digits | (1 << 56));
+    out.word((digits | ZEROS) >> (zeros * 8), V::lit(8) - zeros);
+}
+
+/// The [`spread`] words of a number, most significant first. Positions count bytes from the first.
+#[derive(Clone, Copy)]
+pub(super) struct Figures<M: Machine, const WORDS: usize>([V<M, u64>; WORDS]);
+
+impl<M: Machine> Figures<M, 3> {
+    #[inline(always)]
+    pub fn of_word(number: V<M, u64>) -> Self {
+        let (upper, top) = (number / WORD, number / (WORD * WORD));
+        Self([spread(top.cast()), spread((upper - top * WORD).cast()), spread((number - upper * WORD).cast())])
+    }
+}
+
+impl<M: Machine, const WORDS: usize> Figures<M, WORDS> {
+    /// The position past the last digit.
+    pub const END: i32 = 8 * WORDS as i32;
+
+    /// The digits of a number in several words, most significant first.
+    #[inline(always)]
+    pub fn of_words<const N: usize>(mut number: [V<M, u64>; N]) -> Self {
+        let mut figures = [V::lit(0); WORDS];
+        for (done, figure) in figures.iter_mut().rev().enumerate() {
+            let mut rest = V::lit(0);
+            // Each division clears more than 26 bits.
+            for word in number.iter_mut().skip(done * 26 / 64) {
+                let upper = (rest << 32) | (*word >> 32);
+                let lower = ((upper % WORD) << 32) | (*word & 0xffff_ffff);
+                (*word, rest) = (((upper / WORD) << 32) | (lower / WORD), lower % WORD);
+            }
+            *figure = spread(rest.cast());
+        }
+        Self(figures)
+    }
+
+    /// The position of the first digit that is not zero, or else of the last.
+    #[inline(always)]
+    pub fn first(self) -> V<M, i32> {
+        let mut first = V::lit(Self::END - 1);
+        for (index, &word) in self.0.iter().enumerate().rev() {
+            first = word.eq(0).select(first, zeros_before(word).cast::<i32>() + 8 * index as i32);
+        }
+        first
+    }
+
+    /// The position past the last digit that is not zero, or else the end.
+    #[inline(always)]
+    pub fn significant_end(self) -> V<M, i32> {
+        let mut end = V::lit(Self::END);
+        for (index, &word) in self.0.iter().enumerate() {
+            end = word.eq(0).select(end, V::lit(8 * index as i32 + 8) - (word.leading_zeros() >> 3).cast::<i32>());
+        }
+        end
+    }
+
+    /// Writes the digits from one position to another, with a point before the position `point` if that is between.
+    #[inline(always)]
+    pub fn write(self, start: V<M, i32>, point: V<M, i32>, end: V<M, i32>, out: &impl Writer<M>) {
+        self.write_range(start, point, out);
+        out.word(u64::from(b'.'), point.lt(end).count::<u32>());
+        self.write_range(point, end, out);
+    }
+
+    #[inline(always)]
+    fn write_range(self, start: V<M, i32>, end: V<M, i32>, out: &impl Writer<M>) {
+        for (index, word) in self.0.into_iter().enumerate() {
+            let from = (start - 8 * index as i32).max(0);
+            let len = ((end - 8 * index as i32).min(8) - from).max(0);
+            out.word((word | ZEROS) >> (from.cast::<u32>() * 8), len.cast::<u32>());
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Finds the parts of a number in text, eight digits at a time.
+
+use twinarrow_ir::{Machine, Text, V, Var, repeat, repeat_while};
+
+use super::powers::Powers;
+
+/// Eight `0` characters.
+pub(super) const ZEROS: u64 = 0x3030_3030_3030_3030;
+
+/// Far past any exponent that matters, however many digits offset it.
+const EXPONENT_CAP: i64 = 1 << 50;
+
+/// The top bit of the first byte of `digits` that is past 9, and perhaps of later bytes.
+#[inline(always)]
+pub(super) fn strays<M: Machine>(digits: V<M, u64>) -> V<M, u64> {
+    ((digits + 0x7676_7676_7676_7676) | digits) & 0x8080_8080_8080_8080
+}
+
+/// The number that eight bytes from 0 to 9 spell, with the lowest byte most significant.
+#[inline(always)]
+pub(super) fn spelled<M: Machine>(digits: V<M, u64>) -> V<M, u64> {
+    let pairs = ((digits * (1 + (10 << 8))) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = ((pairs * (1 + (100 << 16))) >> 16) & 0x0000_ffff_0000_ffff;
+    (fours * (1 + (10_000 << 32))) >> 32
+}
+
+/// `value * factor + more`, and whether that overflows.
+#[inline(always)]
+pub(super) fn extended<M: Machine>(value: V<M, u64>, factor: V<M, u64>, more: V<M, u64>) -> (V<M, u64>, V<M, bool>) {
+    let sum = value * factor + more;
+    (sum, value.mul_high(factor).ne(0) | sum.lt(more))
+}
+
+/// Whether text starts with a minus, and the length of its sign.
+#[inline(always)]
+fn sign_at<M: Machine>(text: Text<M>, at: V<M, u64>) -> (V<M, bool>, V<M, u64>) {
+    let first = text.byte(at);
+    (first.eq(b'-'), (first.eq(b'-') | first.eq(b'+')).count())
+}
+
+/// Text read as a sign, digits with a point, and an exponent. Only the digits are required.
+///
+/// A digit's place is the power of ten that it stands for.
+#[derive(Clone, Copy)]
+pub(super) struct Numeral<M: Machine> {
+    pub well_formed: V<M, bool>,
+    pub negative: V<M, bool>,
+    /// All the digits as one integer, unless it is too `long`.
+    pub digits: V<M, u64>,
+    pub long: V<M, bool>,
+    /// The text after the sign.
+    pub unsigned: Text<M>,
+    /// Where in that the whole digits end, and where all digits do.
+    point: V<M, i64>,
+    end: V<M, i64>,
+    exponent: V<M, i64>,
+}
+
+impl<M: Machine> Numeral<M> {
+    #[inline(always)]
+    pub fn scan(text: Text<M>, powers: Powers<M>) -> Self {
+        let (negative, sign) = sign_at(text, V::lit(0));
+        let text = text.skip(sign);
+        let (at, digits, long) = (Var::new(0), Var::new(0), Var::new(false));
+        read_digits(text, powers, &at, &digits, &long);
+        let point = at.get();
+        let has_point = text.byte(point).eq(b'.');
+        has_point.then(
+            #[inline(always)]
+            || {
+                at.set(point + 1);
+                read_digits(text, powers, &at, &digits, &long);
+            },
+        );
+        let end = at.get();
+        let (exponent, well_formed) = (Var::new(0), Var::new(end.gt(has_point.count::<u64>())));
+        end.lt(text.len()).then(|| {
+            let (value, is_exponent) = read_exponent(text.skip(end));
+            exponent.set(value);
+            well_formed.set(well_formed.get() & is_exponent);
+        });
+        let (well_formed, digits, long, exponent) = (well_formed.get(), digits.get(), long.get(), exponent.get());
+        Self { well_formed, negative, digits, long, unsigned: text, point: point.cast(), end: end.cast(), exponent }
+    }
+
+    /// The place of the last digit.
+    #[inline(always)]
+    pub fn last_place(self) -> V<M, i64> {
+        self.exponent - (self.end - self.point - 1).max(0)
+    }
+
+    /// The digit at any place.
+    #[inline(always)]
+    pub fn digit(self, place: V<M, i64>) -> V<M, u32> {
+        let written = place - self.exponent;
+        let at = self.point - written - written.ge(0).count::<i64>();
+        (at.ge(0) & at.lt(self.end)).select(self.unsigned.byte(at.cast::<u64>()).cast::<u32>() & 15, 0)
+    }
+
+    /// The `count` digits from `place` down, as one integer.
+    #[inline(always)]
+    pub fn digits_from(self, place: V<M, i64>, count: i64) -> V<M, u64> {
+        let value = Var::<M, u64>::new(0);
+        repeat(0, count, 1, |step| value.set(value.get() * 10 + self.digit(place - step).cast::<u64>()));
+        value.get()
+    }
+
+    /// The place of the first digit that is not zero.
+    #[inline(always)]
+    pub fn highest_place(self) -> V<M, i64> {
+        let place = Var::new(self.exponent + self.point - 1);
+        let is_blank = || place.get().gt(self.last_place()) & self.digit(place.get()).eq(0);
+        repeat_while(is_blank, || place.set(place.get() - 1));
+        place.get()
+    }
+
+    /// Whether any digit below `limit` is not zero.
+    #[inline(always)]
+    pub fn has_digits_below(self, limit: V<M, i64>) -> V<M, bool> {
+        let (place, limit) = (Var::new(self.last_place()), limit.min(self.exponent + self.point));
+        repeat_while(|| place.get().lt(limit) & self.digit(place.get()).eq(0), || place.set(place.get() + 1));
+        place.get().lt(limit)
+    }
+}
+
+/// Appends the digits from `at` to `value`, and leaves `at` past them.
+#[inline(always)]
+fn read_digits<M: Machine>(
+    text: Text<M>,
+    powers: Powers<M>,
+    at: &Var<M, u64>,
+    value: &Var<M, u64>,
+    overflow: &Var<M, bool>,
+) {
+    let count = Var::<M, u32>::new(8);
+    repeat_while(
+        || count.get().eq(8),
+        #[inline(always)]
+        || {
+            let digits = text.word(at.get()) ^ ZEROS;
+            let strays = strays(digits);
+            count.set(((strays - 1) & !strays).count_ones() >> 3);
+            // Two shifts, since one by 64 would keep every bit.
+            let half = V::lit(32) - count.get() * 4;
+            let (sum, carried) = extended(value.get(), powers.exact(count.get()), spelled((digits << half) << half));
+            value.set(sum);
+            overflow.set(overflow.get() | carried);
+            at.set(at.get() + count.get().cast::<u64>());
+        },
+    );
+}
+
+/// The value of text such as `e-7`, and whether it is such text.
+#[inline(always)]
+fn read_exponent<M: Machine>(text: Text<M>) -> (V<M, i64>, V<M, bool>) {
+    let (negative, sign) = sign_at(text, V::lit(1));
+    let (value, valid) = (Var::<M, i64>::new(0), Var::new((text.byte(0) | 0x20).eq(b'e') & text.len().gt(sign + 1)));
+    repeat(sign + 1, text.len(), 1, |at| {
+        let digit = text.byte(at).cast::<u32>() - u32::from(b'0');
+        valid.set(valid.get() & digit.lt(10));
+        value.set((value.get() * 10 + digit.cast::<i64>()).min(EXPONENT_CAP));
+    });
+    (negative.select(-value.get(), value.get()), valid.get())
+}
+
+/// Whether text is `name`, which is up to eight small letters, in any case.
+#[inline(always)]
+pub(super) fn is_named<M: Machine>(text: Text<M>, name: &[u8]) -> V<M, bool> {
+    let word = |byte: fn(u8) -> u8| name.iter().rfold(0, |word, &letter| word << 8 | u64::from(byte(letter)));
+    text.len().eq(name.len() as u64) & (text.word(0) | word(|_| 0x20)).eq(word(|letter| letter))
+}

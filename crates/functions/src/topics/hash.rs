@@ -1,0 +1,68 @@
+//! Functions whose bits look random.
+
+use arrow_schema::DataType;
+use twinarrow_device::{Error, Result};
+use twinarrow_ir::{Machine, V};
+use twinarrow_kernels::{Builder, Lane, Projection, Vector, row};
+
+use crate::call::{Call, plain};
+use crate::function::Request;
+use crate::hashing::{GOLDEN, absorb, digest};
+use crate::{Datum, Function, OptionField, OptionKind, OptionValue, OptionsClass, Value};
+
+/// The word that stands for a null: the first bits of pi's fraction.
+const NULL: u64 = 0x243f_6a88_85a3_08d3;
+
+static RANDOM_OPTIONS: OptionsClass = OptionsClass {
+    name: "RandomOptions",
+    positional: 0,
+    fields: &[OptionField::text(
+        "initializer",
+        OptionKind::IntOrText,
+        "system",
+        "The seed, or \"system\" for a new one on each call.",
+    )],
+};
+
+pub(super) static FUNCTIONS: &[Function] = &[
+    Function::rows("hash64", &["*values"], "Hash each row's values, nulls included, to a uint64.", hash64)
+        .seeing_nulls(),
+    Function::whole("random", &["n"], "Draw n doubles evenly from 0 up to 1.", random).with_options(&RANDOM_OPTIONS),
+];
+
+fn hash64(call: &mut Call) -> Result<Vector> {
+    let [zero, null] = [0, NULL].map(|word| call.builder.constant(word));
+    let mut hash = zero;
+    for value in call.all_arguments() {
+        let word = if value.data_type().is_null() { null } else { digest(call, value, zero)? };
+        let word = call.builder.select(value.valid(), word, null);
+        hash = call.builder.map(row!(absorb), &[hash, word]);
+    }
+    Ok(plain(DataType::UInt64, hash))
+}
+
+fn random(request: Request) -> Result<Datum> {
+    let [Datum::Scalar(count) | Datum::Weak(count)] = request.arguments else { return Err(request.no_kernel()) };
+    let rows = match count.value() {
+        // More would overflow a size in bytes.
+        Some(&Value::Integer(rows @ 0..0x100_0000_0000_0000)) if count.data_type().is_integer() => rows as usize,
+        _ => return Err(Error::Invalid("n must be a number of rows, in 'random'".into())),
+    };
+    let seed = match request.settings.value("initializer") {
+        OptionValue::Int(seed) => *seed as u64,
+        OptionValue::Text(name) if name == "system" => {
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0)
+        }
+        _ => return Err(Error::Invalid("the initializer of 'random' is an integer or \"system\"".into())),
+    };
+    let mut builder = Builder::new([]);
+    let arguments = [builder.literal(seed), builder.row()];
+    let draws = Vector::plain(DataType::Float64, builder.map(row!(draw), &arguments), Lane::TRUE);
+    Ok(Datum::Column(Projection::new(builder, vec![draws]).run(&[], rows, request.device)?.remove(0)))
+}
+
+/// SplitMix64's output for a row, as a multiple of 2^-53.
+#[inline(always)]
+fn draw<M: Machine>(seed: V<M, u64>, row: V<M, u64>) -> V<M, f64> {
+    (absorb(seed, row * GOLDEN) >> 11).cast::<i64>().cast::<f64>() * (f64::EPSILON / 2.0)
+}
