@@ -65,12 +65,14 @@ pub struct Chunk {
     pub validity: Option<Bitmap>,
     /// The bytes of strings.
     pub heap: Option<Arc<Heap>>,
+    /// For lists, the row of the column's child from which this chunk counts its items.
+    pub first_item: usize,
 }
 
 impl Chunk {
     /// A chunk with no nulls and no heap.
     pub fn new(len: usize, values: Buffer) -> Self {
-        Self { len, values, offset: 0, validity: None, heap: None }
+        Self { len, values, offset: 0, validity: None, heap: None, first_item: 0 }
     }
 
     /// The buffers of its heap, if any.
@@ -81,7 +83,7 @@ impl Chunk {
     /// The part of `values` that its rows use, for any storage but bits.
     pub(crate) fn used_values(&self, storage: Storage) -> Buffer {
         let width = storage.width().expect("bits are not byte-aligned");
-        let entries = self.len + usize::from(matches!(storage, Storage::Offsets(_)));
+        let entries = self.len + usize::from(matches!(storage, Storage::Offsets(_) | Storage::Lists(_)));
         self.values.slice(self.offset * width, entries * width)
     }
 
@@ -97,7 +99,7 @@ impl Chunk {
 
 /// An immutable column. Cloning and slicing copy no data.
 ///
-/// It has at least one chunk, and exactly one on a GPU. All chunks of a dictionary column share one dictionary.
+/// It has at least one chunk, and exactly one on a GPU. All chunks share its children, which have chunks of their own.
 #[derive(Clone, Debug)]
 pub struct Column(Arc<Parts>);
 
@@ -109,7 +111,7 @@ struct Parts {
     /// The row after each chunk.
     ends: SmallVec<[usize; 1]>,
     nullable: bool,
-    dictionary: Option<Column>,
+    children: Vec<Column>,
 }
 
 impl Column {
@@ -118,7 +120,7 @@ impl Column {
         data_type: DataType,
         storage: Storage,
         chunks: impl IntoIterator<Item = Chunk>,
-        dictionary: Option<Column>,
+        children: impl IntoIterator<Item = Column>,
     ) -> Self {
         let chunks: SmallVec<[Chunk; 1]> = chunks.into_iter().collect();
         assert!(!chunks.is_empty(), "a column has at least one chunk");
@@ -129,7 +131,7 @@ impl Column {
             *slot = end;
         }
         let nullable = chunks.iter().any(|chunk| chunk.validity.is_some());
-        Self(Arc::new(Parts { data_type, storage, chunks, ends, nullable, dictionary }))
+        Self(Arc::new(Parts { data_type, storage, chunks, ends, nullable, children: children.into_iter().collect() }))
     }
 
     /// A column with no nulls over the first `len` values of a buffer.
@@ -168,9 +170,14 @@ impl Column {
         &self.0.chunks
     }
 
-    /// The values that a dictionary column's codes stand for.
+    /// A struct's fields, a list's items or a dictionary's values. [`Storage`] says how rows find theirs.
+    pub fn children(&self) -> &[Column] {
+        &self.0.children
+    }
+
+    /// The values that the codes of a dictionary or run-end encoded column stand for.
     pub fn dictionary(&self) -> Option<&Column> {
-        self.0.dictionary.as_ref()
+        self.children().first().filter(|_| matches!(self.storage(), Storage::Fixed(_)))
     }
 
     /// Whether the two are one column. Equal values do not make them so.
@@ -195,7 +202,7 @@ impl Column {
             chunk.validity.iter().for_each(|validity| visit(&validity.buffer));
             chunk.heap.iter().flat_map(|heap| heap.buffers.iter().chain(&heap.addresses)).for_each(&mut *visit);
         }
-        self.dictionary().into_iter().for_each(|values| values.for_each_buffer(visit));
+        self.children().iter().for_each(|child| child.for_each_buffer(visit));
     }
 
     /// The chunk that holds a row, and the row's place in it.
@@ -208,14 +215,26 @@ impl Column {
     /// Up to `len` rows from `offset`.
     pub fn slice(&self, offset: usize, len: usize) -> Self {
         let (start, end) = (offset.min(self.len()), offset.saturating_add(len).min(self.len()));
-        if start == end {
-            return self.with_chunks([self.chunks()[0].slice(0..0)]);
+        self.slices(std::slice::from_ref(&(start..end)))
+    }
+
+    /// The rows in these ranges, one after another. On a GPU there must be one range.
+    pub fn slices(&self, ranges: &[Range<usize>]) -> Self {
+        let mut chunks = SmallVec::<[Chunk; 1]>::new();
+        for rows in ranges.iter().filter(|rows| !rows.is_empty()) {
+            let ((first, skipped), (last, final_row)) = (self.locate(rows.start), self.locate(rows.end - 1));
+            chunks.extend((first..=last).map(|index| {
+                let (chunk, start) = (&self.chunks()[index], if index == first { skipped } else { 0 });
+                chunk.slice(start..if index == last { final_row + 1 } else { chunk.len })
+            }));
         }
-        let ((first, skipped), (last, final_row)) = (self.locate(start), self.locate(end - 1));
-        self.with_chunks((first..=last).map(|index| {
-            let chunk = &self.chunks()[index];
-            chunk.slice(if index == first { skipped } else { 0 }..if index == last { final_row + 1 } else { chunk.len })
-        }))
+        if chunks.is_empty() {
+            chunks.push(self.chunks()[0].slice(0..0));
+        }
+        let child = |(index, child): (usize, &Self)| {
+            if self.storage().is_aligned(index) { child.slices(ranges) } else { child.clone() }
+        };
+        Self::new(self.data_type().clone(), self.storage(), chunks, self.children().iter().enumerate().map(child))
     }
 
     /// This column on `device`. Nothing is copied if it is there already.
@@ -226,9 +245,5 @@ impl Column {
             (Device::Cpu, Device::Gpu(gpu)) => self.upload(gpu),
             (Device::Cpu, Device::Cpu) => unreachable!("the first arm takes equal devices"),
         }
-    }
-
-    fn with_chunks(&self, chunks: impl IntoIterator<Item = Chunk>) -> Self {
-        Self::new(self.data_type().clone(), self.storage(), chunks, self.dictionary().cloned())
     }
 }

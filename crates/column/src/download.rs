@@ -2,7 +2,7 @@
 
 use twinarrow_device::{Buffer, Device, Download, Gpu, Result};
 
-use crate::repack::{byte_range, rebased_offsets};
+use crate::repack::{byte_range, item_range, rebased_offsets};
 use crate::{Bitmap, Chunk, Column, Heap, Storage};
 
 impl Column {
@@ -19,7 +19,16 @@ impl Column {
         if let Some((bits, copy)) = validity {
             chunk.validity = Some(Bitmap { buffer: copy?.wait()?, offset: bits.offset % 8, zeros: bits.zeros });
         }
+        let mut children = self.children().to_vec();
         match self.storage() {
+            storage @ Storage::Strided(_) => children[0] = children[0].slices(&[item_range(source, storage)]),
+            storage @ Storage::Lists(width) => {
+                let items = item_range(&chunk, storage);
+                if items.start > 0 {
+                    chunk.values = rebased_offsets(std::slice::from_ref(&chunk), width, width)?;
+                }
+                children[0] = children[0].slices(&[items]);
+            }
             Storage::Offsets(width) => {
                 let range = byte_range(&chunk.values, width);
                 let bytes = gpu.download(&source.heap_buffers()[0].slice(range.start, range.len()))?;
@@ -35,7 +44,7 @@ impl Column {
             }
             _ => {}
         }
-        let dictionary = self.dictionary().map(|values| values.download(gpu)).transpose()?;
-        Ok(Self::new(self.data_type().clone(), self.storage(), [chunk], dictionary))
+        let children = children.iter().map(|child| child.download(gpu)).collect::<Result<Vec<_>>>()?;
+        Ok(Self::new(self.data_type().clone(), self.storage(), [chunk], children))
     }
 }

@@ -1,29 +1,46 @@
 //! Columns as arrow-rs arrays, without a copy where the storage is Arrow's own.
 
-use arrow_array::{ArrayRef, make_array, new_null_array};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, BooleanArray, make_array, new_null_array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use twinarrow_device::{Buffer, Device, Error, Result};
 use twinarrow_ir::Type;
 
-use crate::repack::{convert, rebased_offsets, string_bytes};
+use crate::encodings::{collapse_runs, gather_union};
+use crate::repack::{convert, item_range, rebased_offsets, string_bytes};
 use crate::{Chunk, Column, Heap, Storage};
 
 impl Column {
-    /// The rows as host arrays, at least one. Strings too long for their type's offsets come in several.
+    /// The rows as host arrays, at least one. Strings or lists too long for their type's offsets come in several.
     pub fn to_arrow(&self) -> Result<Vec<ArrayRef>> {
         let column = self.to(Device::Cpu)?;
         let data_type = column.data_type();
         let dictionary = column.dictionary().map(Self::to_single_array).transpose()?;
         let mut arrays = Vec::with_capacity(column.chunks().len());
+        let mut start = 0;
         for chunk in column.chunks() {
+            let rows = start..start + chunk.len;
+            start = rows.end;
             match (column.storage(), Storage::of(data_type)?) {
                 _ if *data_type == DataType::Null => arrays.push(new_null_array(data_type, chunk.len)),
-                (stored, wanted) if stored == wanted => {
-                    arrays.push(array(data_type.clone(), stored, chunk, dictionary.as_ref()));
+                (Storage::Lists(Type::I64), Storage::Lists(Type::I32)) => {
+                    for piece in with_short_offsets(chunk)? {
+                        arrays.push(column.lists(Storage::Lists(Type::I32), &piece)?);
+                    }
                 }
-                (Storage::Fixed(_), _) => arrays.push(array(data_type.clone(), Storage::Wide, &widened(chunk)?, None)),
+                (Storage::Lists(_), Storage::Spans) => arrays.push(column.lists_as_views(chunk)?),
+                (stored @ (Storage::Lists(_) | Storage::Strided(_)), _) => arrays.push(column.lists(stored, chunk)?),
+                (Storage::Fields | Storage::Spans, _) => arrays.push(column.slices(&[rows]).of_children(chunk)?),
+                (stored, _) if let (DataType::RunEndEncoded(..), Some(values)) = (data_type, &dictionary) => {
+                    let codes = array(DataType::Int64, stored, chunk, &[]);
+                    arrays.push(collapse_runs(data_type, codes.as_primitive(), values)?);
+                }
+                (stored, wanted) if stored == wanted => {
+                    arrays.push(array(data_type.clone(), stored, chunk, dictionary.as_slice()));
+                }
+                (Storage::Fixed(_), _) => arrays.push(array(data_type.clone(), Storage::Wide, &widened(chunk)?, &[])),
                 (Storage::Offsets(width), Storage::Bytes(_)) => arrays.push(fixed_size(data_type, width, chunk)?),
                 (Storage::Offsets(Type::I64), _) => {
                     for piece in with_short_offsets(chunk)? {
@@ -41,6 +58,38 @@ impl Column {
         let arrays = self.to_arrow()?;
         Ok(arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
     }
+
+    fn lists(&self, storage: Storage, chunk: &Chunk) -> Result<ArrayRef> {
+        let mut items = item_range(chunk, storage);
+        if let Storage::Lists(_) = storage {
+            // Offsets count from here, so they need no change.
+            items.start = chunk.first_item;
+        }
+        Ok(array(self.data_type().clone(), storage, chunk, &[self.children()[0].slices(&[items]).to_single_array()?]))
+    }
+
+    fn lists_as_views(&self, chunk: &Chunk) -> Result<ArrayRef> {
+        let (DataType::ListView(item) | DataType::LargeListView(item)) = self.data_type() else {
+            unreachable!("only list views have spans")
+        };
+        let large =
+            Self::new(DataType::LargeList(item.clone()), self.storage(), [chunk.clone()], self.children().to_vec());
+        Ok(arrow_cast::cast(&large.to_single_array()?, self.data_type())?)
+    }
+
+    /// The one chunk of a column whose children hold all its values.
+    fn of_children(&self, chunk: &Chunk) -> Result<ArrayRef> {
+        let mut children = self.children().iter().map(Self::to_single_array).collect::<Result<Vec<_>>>()?;
+        let mut data = ArrayData::builder(self.data_type().clone()).len(chunk.len).nulls(chunk.nulls());
+        if let DataType::Union(members, mode) = self.data_type() {
+            let null = chunk.nulls().map(|nulls| BooleanArray::new(!nulls.inner(), None));
+            return gather_union(members, *mode, children, null);
+        } else if self.storage() == Storage::Spans {
+            data = data.buffers(children.drain(1..).map(|words| words.to_data().buffers()[0].clone()).collect());
+        }
+        // SAFETY: as in `array`.
+        Ok(make_array(unsafe { data.child_data(children.iter().map(Array::to_data).collect()).build_unchecked() }))
+    }
 }
 
 impl Chunk {
@@ -56,17 +105,18 @@ impl Chunk {
     }
 }
 
-fn array(data_type: DataType, storage: Storage, chunk: &Chunk, dictionary: Option<&ArrayRef>) -> ArrayRef {
+fn array(data_type: DataType, storage: Storage, chunk: &Chunk, children: &[ArrayRef]) -> ArrayRef {
     let (values, offset) = match storage {
         Storage::Bits => (chunk.values.clone(), chunk.offset),
         _ => (chunk.used_values(storage), 0),
     };
+    let values = (!matches!(storage, Storage::Strided(_))).then_some(values);
     let data = ArrayData::builder(data_type)
         .len(chunk.len)
         .offset(offset)
         .nulls(chunk.nulls())
-        .buffers([&values].into_iter().chain(chunk.heap_buffers()).map(|buffer| buffer.host().clone()).collect())
-        .child_data(dictionary.iter().map(|values| values.to_data()).collect());
+        .buffers(values.iter().chain(chunk.heap_buffers()).map(|buffer| buffer.host().clone()).collect())
+        .child_data(children.iter().map(Array::to_data).collect());
     // SAFETY: a chunk holds valid Arrow data: it was imported as such or written by a kernel.
     make_array(unsafe { data.build_unchecked() })
 }
@@ -79,7 +129,7 @@ fn strings(data_type: &DataType, storage: Storage, chunk: &Chunk) -> Result<Arra
         (false, Storage::Views) => DataType::BinaryView,
         (false, _) => DataType::Binary,
     };
-    Ok(arrow_cast::cast(&array(stored_type, storage, chunk, None), data_type)?)
+    Ok(arrow_cast::cast(&array(stored_type, storage, chunk, &[]), data_type)?)
 }
 
 /// Strings with offsets, which all have the size that `data_type` states unless they are null.
@@ -87,10 +137,10 @@ fn fixed_size(data_type: &DataType, width: Type, chunk: &Chunk) -> Result<ArrayR
     let (storage, bytes) = (Storage::of(data_type)?, string_bytes(chunk, width));
     if chunk.validity.is_none() || chunk.nulls().is_some_and(|nulls| nulls.null_count() == 0) {
         let packed = Chunk { values: bytes, offset: 0, heap: None, ..chunk.clone() };
-        return Ok(array(data_type.clone(), storage, &packed, None));
+        return Ok(array(data_type.clone(), storage, &packed, &[]));
     }
     let stored_type = if width == Type::I32 { DataType::Binary } else { DataType::LargeBinary };
-    Ok(arrow_cast::cast(&array(stored_type, Storage::Offsets(width), chunk, None), data_type)?)
+    Ok(arrow_cast::cast(&array(stored_type, Storage::Offsets(width), chunk, &[]), data_type)?)
 }
 
 fn widened(chunk: &Chunk) -> Result<Chunk> {
@@ -107,12 +157,13 @@ fn with_short_offsets(chunk: &Chunk) -> Result<Vec<Chunk>> {
     while start < chunk.len || pieces.is_empty() {
         let len = offsets[start + 1..].partition_point(|end| end - offsets[start] <= i32::MAX.into());
         if len == 0 && start < chunk.len {
-            return Err(Error::Invalid(format!("the string in row {start} is over 2 GiB and needs a large type")));
+            return Err(Error::Invalid(format!("row {start} has over 2^31 bytes or items and needs a large type")));
         }
         let piece = [chunk.slice(start..start + len)];
         let values = rebased_offsets(&piece, Type::I64, Type::I32)?;
-        let heap = Some(Heap::for_offsets(string_bytes(&piece[0], Type::I64)));
-        pieces.push(Chunk { values, offset: 0, heap, ..piece[0].clone() });
+        let heap = chunk.heap.as_ref().map(|_| Heap::for_offsets(string_bytes(&piece[0], Type::I64)));
+        let first_item = chunk.first_item + offsets[start] as usize;
+        pieces.push(Chunk { values, offset: 0, heap, first_item, ..piece[0].clone() });
         start += len;
     }
     Ok(pieces)

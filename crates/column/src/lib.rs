@@ -2,6 +2,7 @@
 
 mod column;
 mod download;
+mod encodings;
 mod export;
 mod import;
 mod repack;
@@ -10,5 +11,5 @@ mod table;
 mod upload;
 
 pub use column::{Bitmap, Chunk, Column, Heap};
-pub use storage::{NARROW_DIGITS, Storage, ViewWords};
+pub use storage::{NARROW_DIGITS, Storage, ViewWords, child_types};
 pub use table::Table;

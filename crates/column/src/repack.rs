@@ -44,6 +44,16 @@ pub(crate) fn byte_range(offsets: &Buffer, width: Type) -> Range<usize> {
     }, I32 i32, I64 i64)
 }
 
+/// The rows of its column's child that a chunk of lists uses. Any offsets must be on the host.
+pub(crate) fn item_range(chunk: &Chunk, storage: Storage) -> Range<usize> {
+    let own = match storage {
+        Storage::Lists(width) => byte_range(&chunk.used_values(storage), width),
+        Storage::Strided(size) => chunk.offset * size as usize..(chunk.offset + chunk.len) * size as usize,
+        _ => unreachable!("only these keep their items in order"),
+    };
+    chunk.first_item + own.start..chunk.first_item + own.end
+}
+
 /// The bytes of a host chunk's strings.
 pub(crate) fn string_bytes(chunk: &Chunk, width: Type) -> Buffer {
     let range = byte_range(&chunk.used_values(Storage::Offsets(width)), width);

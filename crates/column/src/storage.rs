@@ -25,12 +25,21 @@ pub enum Storage {
     Offsets(Type),
     /// Arrow's 16-byte string views.
     Views,
+    /// No values: each child has a row for each of the column's. A union's first child holds its tags.
+    Fields,
+    /// `I32` or `I64` offsets into the one child.
+    Lists(Type),
+    /// No values: each row has this many rows of the one child.
+    Strided(u32),
+    /// No values: the children are the items, then each row's start among them, then its length.
+    Spans,
 }
 
 impl Storage {
     /// The layout that Arrow prescribes for a type.
     pub fn of(data_type: &DataType) -> Result<Self> {
         use DataType as D;
+        child_types(data_type).iter().try_for_each(|child| Self::of(child).map(drop))?;
         Ok(match data_type {
             D::Null | D::Boolean => Self::Bits,
             D::Int8 => Self::Fixed(Type::I8),
@@ -51,10 +60,13 @@ impl Storage {
             D::Utf8 | D::Binary => Self::Offsets(Type::I32),
             D::LargeUtf8 | D::LargeBinary => Self::Offsets(Type::I64),
             D::Utf8View | D::BinaryView => Self::Views,
-            D::Dictionary(codes, values) if !matches!(**values, D::Dictionary(..)) => {
-                Self::of(values)?;
-                Self::of(codes)?
-            }
+            D::Dictionary(codes, _) => Self::of(codes)?,
+            D::RunEndEncoded(..) => Self::Fixed(Type::I64),
+            D::Struct(_) | D::Union(..) => Self::Fields,
+            D::List(_) | D::Map(..) => Self::Lists(Type::I32),
+            D::LargeList(_) => Self::Lists(Type::I64),
+            D::FixedSizeList(_, size @ 0..) => Self::Strided(*size as u32),
+            D::ListView(_) | D::LargeListView(_) => Self::Spans,
             other => return Err(Error::NotImplemented(format!("columns of type {other} are not supported"))),
         })
     }
@@ -63,11 +75,38 @@ impl Storage {
     pub fn width(self) -> Option<usize> {
         match self {
             Self::Bits => None,
-            Self::Fixed(element) | Self::Offsets(element) => Some(element.bytes()),
+            Self::Fixed(element) | Self::Offsets(element) | Self::Lists(element) => Some(element.bytes()),
             Self::Wide | Self::Views => Some(16),
             Self::Quad => Some(32),
             Self::Bytes(width) => Some(width as usize),
+            Self::Fields | Self::Strided(_) | Self::Spans => Some(0),
         }
+    }
+
+    /// Whether a row is a range of the first child's rows.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Lists(_) | Self::Strided(_) | Self::Spans)
+    }
+
+    /// Whether a child has a row for each of the column's.
+    pub(crate) fn is_aligned(self, child: usize) -> bool {
+        self == Self::Fields || (self == Self::Spans && child > 0)
+    }
+}
+
+/// The types of a column's [children](crate::Column::children), in the layout that [`Storage::of`] gives.
+pub fn child_types(data_type: &DataType) -> Vec<DataType> {
+    use DataType as D;
+    let type_of = |field: &arrow_schema::FieldRef| field.data_type().clone();
+    match data_type {
+        D::Dictionary(_, values) => vec![(**values).clone()],
+        D::List(inner) | D::LargeList(inner) | D::FixedSizeList(inner, _) => vec![type_of(inner)],
+        D::Map(inner, _) | D::RunEndEncoded(_, inner) => vec![type_of(inner)],
+        D::ListView(item) => vec![type_of(item), D::Int32, D::Int32],
+        D::LargeListView(item) => vec![type_of(item), D::Int64, D::Int64],
+        D::Struct(fields) => fields.iter().map(type_of).collect(),
+        D::Union(members, _) => [D::Int8].into_iter().chain(members.iter().map(|(_, field)| type_of(field))).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -7,13 +7,18 @@ use arrow_schema::DataType;
 use twinarrow_device::{Buffer, Device, Gpu, Result};
 use twinarrow_ir::{Native, Type, V, Wide};
 
-use crate::repack::{convert, rebased_offsets, string_bytes};
+use crate::repack::{convert, item_range, rebased_offsets, string_bytes};
 use crate::{Bitmap, Chunk, Column, Heap, NARROW_DIGITS, Storage, ViewWords};
 
 impl Column {
     pub(crate) fn upload(&self, gpu: &'static Gpu) -> Result<Self> {
         let chunks = self.chunks();
         let used = || chunks.iter().map(|chunk| chunk.used_values(self.storage())).collect::<Vec<_>>();
+        let mut children = self.children().to_vec();
+        if let storage @ (Storage::Lists(_) | Storage::Strided(_)) = self.storage() {
+            children[0] =
+                children[0].slices(&chunks.iter().map(|chunk| item_range(chunk, storage)).collect::<Vec<_>>());
+        }
         let (storage, values, heap) = match self.storage() {
             Storage::Bits => {
                 let bits = |chunk: &Chunk| BooleanBuffer::new(chunk.values.host().clone(), chunk.offset, chunk.len);
@@ -22,7 +27,10 @@ impl Column {
             Storage::Wide if let Some(narrow) = narrowed(self.data_type(), &used())? => {
                 (Storage::Fixed(Type::I64), vec![narrow], None)
             }
-            storage @ (Storage::Fixed(_) | Storage::Wide | Storage::Quad | Storage::Bytes(_)) => (storage, used(), None),
+            Storage::Lists(from) => {
+                let to = if i32::try_from(children[0].len()).is_ok() { from } else { Type::I64 };
+                (Storage::Lists(to), vec![rebased_offsets(chunks, from, to)?], None)
+            }
             Storage::Offsets(from) => {
                 let bytes = send(gpu, &chunks.iter().map(|chunk| string_bytes(chunk, from)).collect::<Vec<_>>())?;
                 let to = if i32::try_from(bytes.len()).is_ok() { from } else { Type::I64 };
@@ -33,15 +41,16 @@ impl Column {
                 let views = if chunks.len() == 1 { used() } else { vec![rebased_views(&used(), &earlier)?] };
                 (Storage::Views, views, Some(Heap::for_views(send_apart(gpu, &buffers)?, Device::Gpu(gpu))?))
             }
+            storage => (storage, used(), None),
         };
         let mut validity = None;
         if self.is_nullable() {
             let bits = join_bits(chunks, |chunk| chunk.nulls().map(|nulls| nulls.into_inner()));
             validity = Some(Bitmap { buffer: send(gpu, &[bits])?, offset: 0, zeros: self.known_null_count() });
         }
-        let chunk = Chunk { len: self.len(), values: send(gpu, &values)?, offset: 0, validity, heap };
-        let dictionary = self.dictionary().map(|values| values.upload(gpu)).transpose()?;
-        Ok(Self::new(self.data_type().clone(), storage, [chunk], dictionary))
+        let chunk = Chunk { validity, heap, ..Chunk::new(self.len(), send(gpu, &values)?) };
+        let children = children.iter().map(|child| child.upload(gpu)).collect::<Result<Vec<_>>>()?;
+        Ok(Self::new(self.data_type().clone(), storage, [chunk], children))
     }
 
     /// The heap buffers of all chunks in one list, and how many come before each chunk's own.

@@ -1,7 +1,6 @@
 //! Turns a graph into a program, in which a call fails only on the rows where its result is used.
 
 use arrow_schema::DataType;
-use twinarrow_column::Storage;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::{Effects, Operand, Rules, Scope, TypeName};
 use twinarrow_kernels::{Builder, Lane, Shape, Source, Vector};
@@ -22,7 +21,7 @@ impl<'a> Lowering<'a> {
 
     /// A program that is built only to learn its types, which do not depend on how inputs are stored.
     pub fn over_types(graph: &'a Graph, inputs: &[DataType]) -> Result<Self> {
-        let shapes = inputs.iter().map(usual_shape).collect::<Result<Vec<_>>>()?;
+        let shapes = inputs.iter().map(Shape::usual).collect::<Result<Vec<_>>>()?;
         Ok(Self::new(graph, Builder::new(shapes), Rules::Expression))
     }
 
@@ -135,13 +134,4 @@ impl<'a> Lowering<'a> {
     pub fn data_types(mut self, nodes: &[NodeId]) -> Result<Vec<DataType>> {
         Ok(self.outputs(nodes)?.into_iter().map(|vector| vector.data_type).collect())
     }
-}
-
-fn usual_shape(data_type: &DataType) -> Result<Shape> {
-    let storage = Storage::of(data_type)?;
-    let dictionary = match data_type {
-        DataType::Dictionary(_, values) => Some(Box::new(usual_shape(values)?)),
-        _ => None,
-    };
-    Ok(Shape { data_type: data_type.clone(), storage, nullable: true, dictionary })
 }

@@ -46,8 +46,11 @@ impl Shapes<'_> {
 impl Hash for Shapes<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.len().hash(state);
-        for column in self.0.iter().flat_map(|column| [Some(column), column.dictionary()]).flatten() {
+        for column in self.0 {
             (column.data_type(), column.storage(), column.is_nullable()).hash(state);
+            if !column.children().is_empty() {
+                Shapes(column.children()).hash(state);
+            }
         }
     }
 }

@@ -6,6 +6,7 @@
 mod aggregate;
 mod cpu;
 mod gpu;
+mod lists;
 mod memo;
 pub mod order;
 mod program;
@@ -16,6 +17,8 @@ pub mod strings;
 
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
 pub use memo::Memo;
-pub use program::{Builder, Check, Form, Lane, Lanes, RowFunction, Shape, Source, Vector, WriteFunction};
+pub use program::{
+    Builder, Check, Counted, Cut, Form, Lane, Lanes, Nested, Pieces, RowFunction, Shape, Source, Vector, WriteFunction,
+};
 pub use project::Projection;
 pub use sort::{SortKey, sort_indices};

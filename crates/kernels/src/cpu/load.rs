@@ -156,10 +156,12 @@ unsafe fn gather(
         Part::Stored(_) => pairs!(|chunk, row| words(chunk.at.wide(row))),
         Part::Half(half) => pairs!(|chunk, row| words(chunk.at.wide(row * 2 + u64::from(half)))),
         Part::Text(Storage::Views) => pairs!(|chunk, row| span(chunk.at.text(Storage::Views, row))),
-        Part::Text(Storage::Offsets(Type::I32)) => {
+        Part::Text(Storage::Offsets(Type::I32) | Storage::Lists(Type::I32)) => {
             pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I32), row)));
         }
-        Part::Text(Storage::Offsets(_)) => pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I64), row))),
+        Part::Text(Storage::Offsets(_) | Storage::Lists(_)) => {
+            pairs!(|chunk, row| span(chunk.at.text(Storage::Offsets(Type::I64), row)));
+        }
         Part::Text(storage) => pairs!(|chunk, row| span(chunk.at.text(storage, row))),
     }
 }

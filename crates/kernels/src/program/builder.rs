@@ -6,7 +6,8 @@ use twinarrow_column::{Column, Storage};
 use twinarrow_device::Device;
 use twinarrow_ir::{Machine, Number, Scalar, Type, V, Wide, with_int};
 
-use super::{Check, Instruction, Lane, Lanes, Logic, Part, Program, RowFunction, Shape, Source, Step};
+use super::nested::Insides;
+use super::{Check, Instruction, Lane, Lanes, Logic, Part, Program, RowFunction, Shape, Source, Step, Vector, needed};
 use crate::row;
 
 /// A program under construction. Steps that nothing uses cost nothing.
@@ -14,6 +15,10 @@ use crate::row;
 pub struct Builder {
     pub(super) shapes: Vec<Shape>,
     pub(super) tables: Vec<Column>,
+    pub(super) children: Vec<(Source, usize)>,
+    pub(super) insides: Insides,
+    /// The vectors that are a source, row for row.
+    pub(super) unmoved: HashMap<Vector, Source>,
     instructions: Vec<Instruction>,
     known: HashMap<Step, Lanes>,
     lane_count: u32,
@@ -29,6 +34,9 @@ impl Builder {
         let mut builder = Self {
             shapes: shapes.into_iter().collect(),
             tables: Vec::new(),
+            children: Vec::new(),
+            insides: Insides::default(),
+            unmoved: HashMap::new(),
             instructions: Vec::new(),
             known: HashMap::new(),
             lane_count: 0,
@@ -45,11 +53,38 @@ impl Builder {
         if let Some(results) = self.known.get(&step) {
             return results.clone();
         }
-        let results: Lanes = types.iter().zip(self.lane_count..).map(|(&element, id)| Lane { id, element }).collect();
-        self.lane_count += types.len() as u32;
+        let results: Lanes = types.iter().map(|&element| self.fresh(element)).collect();
         self.known.insert(step.clone(), results.clone());
         self.instructions.push(Instruction { step, results: results.clone() });
         results
+    }
+
+    pub(super) fn fresh(&mut self, element: Type) -> Lane {
+        self.lane_count += 1;
+        Lane { id: self.lane_count - 1, element }
+    }
+
+    /// The step that yields a lane, unless it is a [position](Self::position).
+    pub(crate) fn definition(&self, lane: Lane) -> Option<&Step> {
+        let yields = |instruction: &&Instruction| instruction.results.iter().any(|result| result.id == lane.id);
+        self.instructions.iter().rev().find(yields).map(|instruction| &instruction.step)
+    }
+
+    /// The instructions, in order, that `lanes` depend on.
+    pub(crate) fn behind(&self, lanes: impl IntoIterator<Item = Lane>) -> Vec<Instruction> {
+        needed(&self.instructions, self.lane_count as usize, lanes, false, Step::operands)
+            .into_iter()
+            .cloned()
+            .collect()
+    }
+
+    /// The same lanes in a program that neither checks nor drops rows, for another pass.
+    pub(crate) fn without_effects(&self) -> Self {
+        let mut builder = Self { checks: Vec::new(), filters: 0, live: Lane::TRUE, ..self.clone() };
+        builder.instructions.iter_mut().for_each(Instruction::disarm_filter);
+        builder.instructions.retain(|instruction| !instruction.step.has_effect());
+        builder.known.retain(|step, _| !step.has_effect());
+        builder
     }
 
     /// A constant of the program's own logic, which becomes part of a kernel's source.
@@ -222,6 +257,7 @@ impl Builder {
             literals: self.literals,
             checks: self.checks,
             sources: Vec::new(),
+            children: self.children,
             tables: Mutex::new(vec![(Device::Cpu, self.tables.into())]),
         };
         program.instructions = program.needed(outputs, true).into_iter().cloned().collect();

@@ -1,8 +1,8 @@
 //! Reads a program's input columns.
 
 use arrow_schema::DataType;
-use twinarrow_column::{Column, NARROW_DIGITS, Storage};
-use twinarrow_device::Error;
+use twinarrow_column::{Column, NARROW_DIGITS, Storage, child_types};
+use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Type, V, Wide};
 
 use super::{Builder, Check, Form, Lane, Lanes, Part, Step, Vector};
@@ -16,7 +16,20 @@ pub struct Shape {
     pub storage: Storage,
     /// Whether validity is read. A column that has none still fits a nullable shape.
     pub nullable: bool,
-    pub dictionary: Option<Box<Shape>>,
+    pub children: Vec<Shape>,
+}
+
+impl Shape {
+    /// A column in the layout that Arrow prescribes, which may have nulls at any depth.
+    pub fn usual(data_type: &DataType) -> Result<Self> {
+        let children = child_types(data_type).iter().map(Self::usual).collect::<Result<_>>()?;
+        Ok(Self { data_type: data_type.clone(), storage: Storage::of(data_type)?, nullable: true, children })
+    }
+
+    /// A flat column that a projection has stored, of a type that has only one layout there.
+    pub(crate) fn stored(data_type: &DataType, nullable: bool) -> Self {
+        Self { nullable, ..Self::usual(data_type).expect("a vector has a supported type") }
+    }
 }
 
 impl From<&Column> for Shape {
@@ -25,7 +38,7 @@ impl From<&Column> for Shape {
             data_type: column.data_type().clone(),
             storage: column.storage(),
             nullable: column.is_nullable(),
-            dictionary: column.dictionary().map(|values| Box::new(values.into())),
+            children: column.children().iter().map(Self::from).collect(),
         }
     }
 }
@@ -35,8 +48,8 @@ impl From<&Column> for Shape {
 pub enum Source {
     /// An input, by position.
     Input(usize),
-    /// The dictionary of an input.
-    Dictionary(usize),
+    /// A child of another source, by the builder's count.
+    Child(usize),
     /// A constant from [`Builder::table`].
     Table(usize),
 }
@@ -47,10 +60,33 @@ impl Builder {
         &self.shapes
     }
 
+    /// Adds an input after the others.
+    pub(crate) fn input(&mut self, shape: Shape) -> Source {
+        self.shapes.push(shape);
+        Source::Input(self.shapes.len() - 1)
+    }
+
+    pub(crate) fn child(&mut self, parent: Source, child: usize) -> Source {
+        Source::Child(self.children.iter().position(|&known| known == (parent, child)).unwrap_or_else(|| {
+            self.children.push((parent, child));
+            self.children.len() - 1
+        }))
+    }
+
+    /// The input that a vector is row for row, and the child numbers that lead to it from there.
+    pub(crate) fn origin(&self, vector: &Vector) -> Option<(usize, Vec<usize>)> {
+        let (mut source, mut path) = (*self.unmoved.get(vector).filter(|_| self.live() == Lane::TRUE)?, Vec::new());
+        while let Source::Child(index) = source {
+            path.insert(0, self.children[index].1);
+            source = self.children[index].0;
+        }
+        if let Source::Input(input) = source { Some((input, path)) } else { None }
+    }
+
     fn shape(&self, source: Source) -> Shape {
         match source {
             Source::Input(index) => self.shapes[index].clone(),
-            Source::Dictionary(index) => *self.shapes[index].dictionary.clone().expect("only dictionaries have codes"),
+            Source::Child(index) => self.shape(self.children[index].0).children.swap_remove(self.children[index].1),
             Source::Table(index) => (&self.tables[index]).into(),
         }
     }
@@ -65,7 +101,7 @@ impl Builder {
         self.push(Step::Address(source), &[Type::U64])[0]
     }
 
-    fn load(&mut self, source: Source, part: Part, index: Option<Lane>) -> Lanes {
+    pub(crate) fn load(&mut self, source: Source, part: Part, index: Option<Lane>) -> Lanes {
         assert!(index.is_none_or(|index| index.element == Type::U64), "an index is a u64");
         let types: &[Type] = match part {
             Part::Validity | Part::Stored(Storage::Bits) => &[Type::Bool],
@@ -84,11 +120,11 @@ impl Builder {
     ///
     /// With an `index`, each row reads the row that it names, and zeros past the end.
     pub fn moved(&mut self, source: Source, index: Option<Lane>) -> Vector {
-        let Shape { data_type, storage, nullable, dictionary } = self.shape(source);
+        let Shape { data_type, storage, nullable, children } = self.shape(source);
         let valid = if nullable { self.load(source, Part::Validity, index)[0] } else { Lane::TRUE };
         let stored = Part::Stored(storage);
         let form = match storage {
-            Storage::Fixed(_) if dictionary.is_some() => Form::Code(self.load(source, stored, index)[0], source),
+            Storage::Fixed(_) if !children.is_empty() => Form::Code(self.load(source, stored, index)[0], source),
             Storage::Bits | Storage::Fixed(_) => Form::Plain(self.load(source, stored, index)[0]),
             Storage::Wide => Form::Wide(self.load_pair(source, stored, index)),
             Storage::Quad => {
@@ -97,36 +133,70 @@ impl Builder {
             }
             Storage::Offsets(_) | Storage::Bytes(_) => Form::Text(self.load_pair(source, Part::Text(storage), index)),
             Storage::Views => Form::View(self.load_pair(source, stored, index), source),
+            Storage::Fields => {
+                let fields: Vec<_> = (0..children.len()).map(|field| self.moved_child(source, field, index)).collect();
+                self.structure(fields)
+            }
+            Storage::Lists(_) | Storage::Strided(_) | Storage::Spans => self.moved_list(source, storage, index),
         };
-        Vector { data_type, form, valid }
+        let vector = Vector { data_type, form, valid };
+        if index.is_none() {
+            self.unmoved.insert(vector.clone(), source);
+        }
+        vector
     }
 
-    /// A source's values for computing on: [`Form::Plain`], [`Form::Wide`] or [`Form::Text`], decided by the type
-    /// alone. A dictionary gives its values, with their type. `index` is as for [`moved`](Self::moved).
+    fn moved_child(&mut self, parent: Source, child: usize, index: Option<Lane>) -> Vector {
+        let source = self.child(parent, child);
+        self.moved(source, index)
+    }
+
+    fn moved_list(&mut self, source: Source, storage: Storage, index: Option<Lane>) -> Form {
+        let [start, len] = match storage {
+            Storage::Spans => [1, 2].map(|child| {
+                let word = self.moved_child(source, child, index).form.lanes()[0];
+                self.widen(word).reinterpret(Type::U64)
+            }),
+            _ => self.load_pair(source, Part::Text(storage), index),
+        };
+        let position = self.position();
+        let place = self.map(row!(sum), &[start, position]);
+        let item = self.moved_child(source, 0, Some(place));
+        self.list(len, position, item)
+    }
+
+    /// A source's values for computing on. `index` is as for [`moved`](Self::moved).
     pub fn decoded(&mut self, source: Source, index: Option<Lane>) -> Vector {
         let vector = self.moved(source, index);
-        match (vector.form, source) {
-            (Form::Code(code, _), Source::Input(input)) => {
-                let code = self.widen(code).reinterpret(Type::U64);
-                let values = self.decoded_where(Source::Dictionary(input), Some(code), vector.valid);
-                Vector { valid: self.and(values.valid, vector.valid), ..values }
-            }
-            _ => self.decoded_where(source, index, Lane::TRUE),
-        }
+        self.decode_checking(vector, Lane::TRUE)
     }
 
-    fn decoded_where(&mut self, source: Source, index: Option<Lane>, wanted: Lane) -> Vector {
-        let vector = self.moved(source, index);
+    /// A vector in the form that its type alone decides, which is neither [`Form::View`] nor [`Form::Code`].
+    /// A dictionary gives its values, with their type. Fields and items stay as they are.
+    pub fn decode(&mut self, vector: Vector) -> Vector {
+        self.decode_checking(vector, Lane::FALSE)
+    }
+
+    /// Refuses decimals that overflow their type in the `checked` rows.
+    fn decode_checking(&mut self, vector: Vector, checked: Lane) -> Vector {
+        let checked = self.and(vector.valid, checked);
         let form = match (vector.form, &vector.data_type) {
-            (Form::View(..), _) => {
+            (Form::Code(code, source), _) => {
+                let code = self.widen(code).reinterpret(Type::U64);
+                let values = self.moved_child(source, 0, Some(code));
+                let values = self.decode_checking(values, checked);
+                return Vector { valid: self.and(values.valid, vector.valid), ..values };
+            }
+            (_, DataType::Dictionary(_, values)) => return Vector { data_type: (**values).clone(), ..vector },
+            (Form::View([word, _], source), _) => {
+                let Some(&Step::Load { index, .. }) = self.definition(word) else { unreachable!("views are loaded") };
                 let [address, len] = self.load_pair(source, Part::Text(Storage::Views), index);
                 // A null view may point anywhere.
                 Form::Text([address, self.or_zero(vector.valid, len)])
             }
             (Form::Wide([low, high]), DataType::Decimal128(..=NARROW_DIGITS, _)) => {
                 let lost = self.map(row!(exceeds_word), &[low, high]);
-                let read = self.and(vector.valid, wanted);
-                let lost = self.and(lost, read);
+                let lost = self.and(lost, checked);
                 self.check(lost, Check::new(Error::Invalid, format!("a {} has too many digits", vector.data_type)));
                 Form::Plain(low.reinterpret(Type::I64))
             }
@@ -134,6 +204,11 @@ impl Builder {
         };
         Vector { form, ..vector }
     }
+}
+
+#[inline(always)]
+fn sum<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
+    a + b
 }
 
 #[inline(always)]

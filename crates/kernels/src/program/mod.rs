@@ -4,6 +4,8 @@ mod builder;
 mod failure;
 mod function;
 mod input;
+mod nested;
+mod pieces;
 pub(crate) mod read;
 mod vector;
 mod write;
@@ -17,7 +19,10 @@ pub(crate) use failure::Failure;
 pub(crate) use function::MAX_LANES;
 pub use function::RowFunction;
 pub use input::{Shape, Source};
+pub use nested::Nested;
+pub(crate) use nested::Replacements;
 use parking_lot::Mutex;
+pub use pieces::{Counted, Cut, Pieces};
 use smallvec::{SmallVec, smallvec};
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Device, Result};
@@ -67,7 +72,7 @@ pub(crate) enum Part {
     Stored(Storage),
     /// The first or second pair of four words.
     Half(u8),
-    /// The address and length of a string.
+    /// The address and length of a string, or the start and length of a list.
     Text(Storage),
 }
 
@@ -119,6 +124,21 @@ impl Step {
         }
     }
 
+    pub(crate) fn with_operands(&self, replace: impl Fn(Lane) -> Lane) -> Self {
+        let mut step = self.clone();
+        let operands: Vec<&mut Lane> = match &mut step {
+            Self::Constant(..) | Self::Literal(_) | Self::Row | Self::Length(_) | Self::Address(_) => Vec::new(),
+            Self::Load { index, .. } => index.iter_mut().collect(),
+            Self::Logic(_, a, b) => vec![a, b],
+            Self::Select { condition, then, otherwise } => vec![condition, then, otherwise],
+            Self::Apply(_, arguments) => arguments.iter_mut().collect(),
+            Self::Write { arguments, wanted, .. } => arguments.iter_mut().chain([wanted]).collect(),
+            Self::Check(_, lane) | Self::Filter(lane) => vec![lane],
+        };
+        operands.into_iter().for_each(|lane| *lane = replace(*lane));
+        step
+    }
+
     pub(crate) fn has_effect(&self) -> bool {
         matches!(self, Self::Check(..) | Self::Filter(_))
     }
@@ -148,6 +168,8 @@ pub(crate) struct Program {
     pub checks: Vec<(usize, Check)>,
     /// The sources that instructions name.
     pub sources: Vec<Source>,
+    /// For each [`Source::Child`], its parent and its place there.
+    children: Vec<(Source, usize)>,
     /// The constant tables on the host, then on each other device that has asked for them.
     tables: Mutex<Vec<(Device, Arc<[Column]>)>>,
 }
@@ -168,7 +190,10 @@ impl Program {
     pub fn column(&self, source: Source, inputs: &[Column], device: Device) -> Result<Column> {
         Ok(match source {
             Source::Input(index) => inputs[index].clone(),
-            Source::Dictionary(index) => inputs[index].dictionary().expect("the input fits its shape").clone(),
+            Source::Child(index) => {
+                let (parent, child) = self.children[index];
+                self.column(parent, inputs, device)?.children()[child].clone()
+            }
             Source::Table(index) => self.tables(device)?[index].clone(),
         })
     }
@@ -190,32 +215,33 @@ impl Program {
 
     /// The instructions, in order, that `lanes` depend on, and with `effects` all checks and filters too.
     pub fn needed(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
-        self.needed_through(lanes, effects, Step::operands)
+        needed(&self.instructions, self.lane_count, lanes, effects, Step::operands)
     }
 
     /// [`needed`](Self::needed) once the strings have been written, so that their arguments are not.
     pub fn needed_after_writes(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
         let operands = |step: &Step| if let Step::Write { .. } = step { Lanes::new() } else { step.operands() };
-        self.needed_through(lanes, effects, operands)
+        needed(&self.instructions, self.lane_count, lanes, effects, operands)
     }
+}
 
-    fn needed_through(
-        &self,
-        lanes: impl IntoIterator<Item = Lane>,
-        effects: bool,
-        operands: fn(&Step) -> Lanes,
-    ) -> Vec<&Instruction> {
-        let mut wanted = vec![false; self.lane_count];
-        lanes.into_iter().for_each(|lane| wanted[lane.id as usize] = true);
-        let mut needed = Vec::new();
-        for instruction in self.instructions.iter().rev() {
-            let Instruction { step, results } = instruction;
-            if (effects && step.has_effect()) || results.iter().any(|lane| wanted[lane.id as usize]) {
-                operands(step).iter().for_each(|lane| wanted[lane.id as usize] = true);
-                needed.push(instruction);
-            }
+fn needed(
+    instructions: &[Instruction],
+    lane_count: usize,
+    lanes: impl IntoIterator<Item = Lane>,
+    effects: bool,
+    operands: fn(&Step) -> Lanes,
+) -> Vec<&Instruction> {
+    let mut wanted = vec![false; lane_count];
+    lanes.into_iter().for_each(|lane| wanted[lane.id as usize] = true);
+    let mut needed = Vec::new();
+    for instruction in instructions.iter().rev() {
+        let Instruction { step, results } = instruction;
+        if (effects && step.has_effect()) || results.iter().any(|lane| wanted[lane.id as usize]) {
+            operands(step).iter().for_each(|lane| wanted[lane.id as usize] = true);
+            needed.push(instruction);
         }
-        needed.reverse();
-        needed
     }
+    needed.reverse();
+    needed
 }

@@ -13,7 +13,7 @@ pub(crate) struct Addresses<W> {
     /// Zero if the chunk has no nulls.
     pub validity: W,
     pub first_validity_bit: W,
-    /// The bytes that offsets index, or the addresses of the buffers that views name.
+    /// The bytes that offsets index, the addresses of the buffers that views name, or a list's first item.
     pub heap: W,
     pub heap_buffers: W,
 }
@@ -26,7 +26,7 @@ impl Addresses<u64> {
             first_value_bit: chunk.offset as u64,
             validity: chunk.validity.as_ref().map_or(0, |bits| bits.buffer.address()),
             first_validity_bit: chunk.validity.as_ref().map_or(0, |bits| bits.offset as u64),
-            heap: heap.map_or(0, Buffer::address),
+            heap: heap.map_or(chunk.first_item as u64, Buffer::address),
             heap_buffers: chunk.heap_buffers().len() as u64,
         }
     }
@@ -82,13 +82,15 @@ impl<M: Machine> Addresses<V<M, u64>> {
         Wide { low: self.fixed(row * 2), high: self.fixed(row * 2 + 1) }
     }
 
+    /// A string, or in its place the start and length of a list among its column's items.
     #[inline(always)]
     pub fn text(self, storage: Storage, row: V<M, u64>) -> Text<M> {
         let (address, len) = match storage {
-            Storage::Offsets(Type::I32) => {
+            Storage::Offsets(Type::I32) | Storage::Lists(Type::I32) => {
                 self.between(self.fixed::<u32>(row).cast(), self.fixed::<u32>(row + 1).cast())
             }
-            Storage::Offsets(_) => self.between(self.fixed(row), self.fixed(row + 1)),
+            Storage::Offsets(_) | Storage::Lists(_) => self.between(self.fixed(row), self.fixed(row + 1)),
+            Storage::Strided(size) => (self.heap + (self.first_value_bit + row) * u64::from(size), V::lit(size.into())),
             Storage::Bytes(width) => (self.values + row * u64::from(width), V::lit(width.into())),
             _ => {
                 let view = ViewWords(self.wide(row));

@@ -3,7 +3,7 @@
 use arrow_schema::DataType;
 use smallvec::smallvec;
 
-use super::{Builder, Lane, Lanes, Source};
+use super::{Builder, Lane, Lanes, Nested, Source};
 
 /// The lanes that hold a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,19 +22,29 @@ pub enum Form {
     View([Lane; 2], Source),
     /// A dictionary code that is only being moved, and the column whose dictionary it indexes.
     Code(Lane, Source),
+    /// A [struct](Builder::structure), or a union as a struct of its tags and members.
+    Struct(Nested),
+    /// A [list](Builder::list) of any kind, or a map, and its length as a `u64`.
+    List(Lane, Nested),
 }
 
 impl Form {
-    /// Its lanes, in the order that a row function takes them.
+    /// Whether it has more inside than its [`lanes`](Self::lanes).
+    pub fn is_nested(self) -> bool {
+        matches!(self, Self::Struct(_) | Self::List(..))
+    }
+
+    /// Its lanes, in the order that a row function takes them. A list has its length, and a struct has none.
     pub fn lanes(self) -> Lanes {
         match self {
-            Self::Plain(lane) | Self::Code(lane, _) => smallvec![lane],
+            Self::Plain(lane) | Self::Code(lane, _) | Self::List(lane, _) => smallvec![lane],
+            Self::Struct(_) => Lanes::new(),
             Self::Wide(lanes) | Self::Text(lanes) | Self::View(lanes, _) => lanes[..].into(),
             Self::Quad(lanes) => lanes.into(),
         }
     }
 
-    /// The same form with each lane replaced.
+    /// The same form with each lane replaced. It must not be nested: see [`Builder::select_form`].
     pub fn map(self, mut replace: impl FnMut(Lane) -> Lane) -> Self {
         match self {
             Self::Plain(lane) => Self::Plain(replace(lane)),
@@ -43,6 +53,7 @@ impl Form {
             Self::Text(lanes) => Self::Text(lanes.map(replace)),
             Self::View(lanes, source) => Self::View(lanes.map(replace), source),
             Self::Code(lane, source) => Self::Code(replace(lane), source),
+            Self::Struct(_) | Self::List(..) => unreachable!("only a builder can see inside {self:?}"),
         }
     }
 }

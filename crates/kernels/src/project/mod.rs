@@ -3,6 +3,8 @@
 mod cpu;
 mod gather;
 mod gpu;
+mod items;
+mod nested;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
 use self::gather::Gathered;
+use self::nested::{Assembly, Parts};
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
 use crate::program::{Builder, Form, Instruction, Lane, Program, Step, Vector};
@@ -39,6 +42,7 @@ impl Store {
             Form::Plain(lane) | Form::Code(lane, _) => Self::Fixed(lane.reinterpret(lane.element.unsigned())),
             Form::Wide(lanes) | Form::Text(lanes) | Form::View(lanes, _) => Self::Pair(lanes),
             Form::Quad(lanes) => Self::Quad(lanes),
+            Form::Struct(_) | Form::List(..) => unreachable!("nested outputs are taken apart first"),
         }
     }
 
@@ -95,11 +99,23 @@ pub struct Projection {
     /// Outputs with the same lanes, such as a validity, share a buffer.
     stores: Vec<Store>,
     outputs: Vec<(Store, Vector)>,
+    /// How the flat `outputs` make up those that were asked for. Empty if they are the same.
+    assemblies: Vec<Assembly>,
 }
 
 impl Projection {
     /// The operator that stores `outputs`.
-    pub fn new(builder: Builder, outputs: Vec<Vector>) -> Self {
+    pub fn new(mut builder: Builder, outputs: Vec<Vector>) -> Self {
+        let mut flat = Vec::new();
+        let mut assemblies: Vec<_> =
+            outputs.into_iter().map(|vector| Assembly::new(&mut builder, vector, &mut flat)).collect();
+        if assemblies.iter().all(|assembly| matches!(assembly, Assembly::Flat)) {
+            assemblies.clear();
+        }
+        Self { assemblies, ..Self::flat(builder, flat) }
+    }
+
+    fn flat(builder: Builder, outputs: Vec<Vector>) -> Self {
         let live = builder.live();
         if live == Lane::TRUE {
             return Self::with_mask(None, builder, outputs);
@@ -122,10 +138,11 @@ impl Projection {
                 }
             }
         }
-        Self { mask, schedule: Schedule::new(&program, &lanes, 8), program, stores, outputs }
+        Self { mask, schedule: Schedule::new(&program, &lanes, 8), program, stores, outputs, assemblies: Vec::new() }
     }
 
-    /// The outputs for `rows` rows of `inputs`, which are on `device`. Each has one chunk.
+    /// The outputs for `rows` rows of `inputs`, which are on `device`. Each has one chunk, unless it is
+    /// a part of a nested input that is passed on as it is.
     ///
     /// A GPU raises failed checks at its next wait.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
@@ -134,6 +151,16 @@ impl Projection {
 
     /// [`run`](Self::run), and the number of rows kept, which counts even where there are no outputs.
     pub fn run_counting(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
+        if self.assemblies.is_empty() {
+            return self.run_flat(inputs, rows, device);
+        }
+        let is_idle = self.mask.is_none() && self.program.instructions.is_empty();
+        let (flat, len) = if is_idle { (Vec::new(), rows) } else { self.run_flat(inputs, rows, device)? };
+        let mut parts = Parts { inputs, flat: flat.into_iter(), len, device };
+        Ok((self.assemblies.iter().map(|assembly| assembly.run(&mut parts)).collect::<Result<_>>()?, len))
+    }
+
+    fn run_flat(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
         let Some(mask) = &self.mask else { return self.store(inputs, None, rows, device) };
         let inputs = [inputs, &mask.run(inputs, rows, device)?].concat();
         self.store(&inputs, inputs.last().map(|mask| &mask.chunks()[0].values), rows, device)
@@ -178,14 +205,17 @@ impl Projection {
                 let written = &inputs[inputs.len() - self.program.writes().count()..];
                 strings::narrow_offsets(gpu, &written[write].chunks()[0], large)
             }
-            _ => {
-                let mut reachable = Vec::new();
-                for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
-                    column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
-                }
-                strings::pack(&stored.buffer(store), stored.len, large, &reachable)
-            }
+            _ => strings::pack(&stored.buffer(store), stored.len, large, &self.reachable(inputs, device)?),
         }
+    }
+
+    /// The buffers in which its strings may lie.
+    fn reachable(&self, inputs: &[Column], device: Device) -> Result<Vec<Buffer>> {
+        let mut reachable = Vec::new();
+        for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
+            column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
+        }
+        Ok(reachable)
     }
 
     fn assemble(&self, output: &(Store, Vector), stored: &Stored, inputs: &[Column], device: Device) -> Result<Column> {
@@ -197,7 +227,6 @@ impl Projection {
         };
         match vector.form {
             Form::Plain(_) if storage == Storage::Wide => storage = Storage::Fixed(Type::I64),
-            Form::Plain(_) | Form::Wide(_) | Form::Quad(_) | Form::Text(_) => {}
             Form::Code(_, source) => dictionary = self.program.column(source, inputs, device)?.dictionary().cloned(),
             Form::View(_, source) => {
                 let origin = self.program.column(source, inputs, device)?;
@@ -207,6 +236,7 @@ impl Projection {
                     _ => Some(Heap::for_views(origin.view_buffers().0, device)?),
                 };
             }
+            _ => {}
         }
         chunk.validity = validity(vector).map(|lane| Bitmap::from(stored.buffer(Store::Bits(lane))));
         Ok(Column::new(vector.data_type.clone(), storage, [chunk], dictionary))

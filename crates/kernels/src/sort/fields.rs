@@ -68,6 +68,7 @@ impl KeyLanes {
                 key.fields.push(whole(text[1]));
                 key.text = Some(text);
             }
+            Form::Struct(_) | Form::List(..) => unreachable!("nested keys are refused"),
             Form::View(..) | Form::Code(..) => unreachable!("decoding leaves neither views nor codes"),
         }
         key

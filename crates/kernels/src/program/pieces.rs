@@ -1,0 +1,132 @@
+//! Row functions that cut a string into a list of its pieces.
+
+use arrow_schema::DataType;
+use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Ptr, Text, Type, V, Var};
+
+use super::nested::Items;
+use super::{Builder, Form, Lane, RowFunction, Vector};
+
+/// The last argument of a row function for [`Builder::pieces`]: what is to become of the pieces this time.
+#[derive(Clone, Copy)]
+pub struct Cut<M: Machine> {
+    /// The position of the piece to return.
+    wanted: V<M, u64>,
+    /// Where to store the addresses and lengths of all pieces, or zero.
+    out: V<M, u64>,
+    /// How many pieces there are, or zero while they are being counted.
+    total: V<M, u64>,
+}
+
+/// What such a function returns.
+pub type Counted<M> = (V<M, u64>, Text<M>);
+
+/// Takes a row's pieces. A row uses either [`push`](Self::push) or [`push_front`](Self::push_front), never both.
+pub struct Pieces<M: Machine> {
+    cut: Cut<M>,
+    count: Var<M, u64>,
+    chosen: [Var<M, u64>; 2],
+}
+
+impl<M: Machine> Cut<M> {
+    /// Runs `body`, which must give the same pieces every time.
+    #[inline(always)]
+    pub fn collect(self, body: impl FnOnce(&Pieces<M>)) -> Counted<M> {
+        let pieces = Pieces { cut: self, count: Var::new(0), chosen: [Var::new(0), Var::new(0)] };
+        body(&pieces);
+        // SAFETY: it is one of the pieces, or empty.
+        (pieces.count(), unsafe { Text::new(pieces.chosen[0].get(), pieces.chosen[1].get()) })
+    }
+}
+
+impl<M: Machine> Pieces<M> {
+    /// How many pieces there are so far.
+    #[inline(always)]
+    pub fn count(&self) -> V<M, u64> {
+        self.count.get()
+    }
+
+    /// Adds a piece after the others. It must be part of an argument.
+    #[inline(always)]
+    pub fn push(&self, piece: Text<M>) {
+        self.put(self.count(), piece);
+    }
+
+    /// Adds a piece before the others.
+    #[inline(always)]
+    pub fn push_front(&self, piece: Text<M>) {
+        self.put(self.cut.total - 1 - self.count(), piece);
+    }
+
+    #[inline(always)]
+    fn put(&self, position: V<M, u64>, piece: Text<M>) {
+        let Cut { wanted, out, total } = self.cut;
+        self.count.set(self.count() + 1);
+        position.lt(total).then(
+            #[inline(always)]
+            || {
+                for (chosen, word) in self.chosen.iter().zip([piece.address(), piece.len()]) {
+                    chosen.set(position.eq(wanted).select(word, chosen.get()));
+                }
+                // SAFETY: where `out` is set, it has room for `total` pairs.
+                let pair = unsafe { Ptr::<M, u64>::new(out) }.skip(position * 2);
+                out.ne(0).then(
+                    #[inline(always)]
+                    || {
+                        pair.store(0, piece.address());
+                        pair.store(1, piece.len());
+                    },
+                );
+            },
+        );
+    }
+}
+
+impl<M: Machine> Bundle<M> for Cut<M> {
+    const LANES: usize = 3;
+
+    fn types(types: &mut Vec<Type>) {
+        types.extend([Type::U64; 3]);
+    }
+
+    #[inline(always)]
+    fn read(source: &mut impl LaneSource<M>) -> Self {
+        Self { wanted: source.next(), out: source.next(), total: source.next() }
+    }
+
+    #[inline(always)]
+    fn write(self, sink: &mut impl LaneSink<M>) {
+        (self.wanted, self.out, self.total).write(sink);
+    }
+}
+
+impl Builder {
+    /// Lists of the strings that `function` cuts out of its arguments. It runs once to count them and, if the
+    /// lists are stored, once more. Like any row function it must be total.
+    ///
+    /// ```
+    /// use arrow_schema::DataType;
+    /// use twinarrow_ir::{Machine, Text, V, repeat};
+    /// use twinarrow_kernels::{Counted, Cut, Lane, Vector, row};
+    ///
+    /// #[inline(always)]
+    /// fn blocks<M: Machine>(text: Text<M>, size: V<M, u64>, cut: Cut<M>) -> Counted<M> {
+    ///     cut.collect(|pieces| {
+    ///         // SAFETY: each block lies within the text.
+    ///         let block = |at| unsafe { Text::new(text.address() + at, (text.len() - at).min(size)) };
+    ///         repeat(0, text.len(), size, |at| pieces.push(block(at)));
+    ///     })
+    /// }
+    /// # let mut builder = twinarrow_kernels::Builder::new([]);
+    /// # let (address, len) = (builder.constant(0u64), builder.constant(0u64));
+    /// let size = builder.literal(4u64);
+    /// let form = builder.pieces(row!(blocks), &[address, len, size], DataType::Binary);
+    /// let lists = Vector { data_type: DataType::new_list(DataType::Binary, true), form, valid: Lane::TRUE };
+    /// ```
+    pub fn pieces(&mut self, function: RowFunction, arguments: &[Lane], item_type: DataType) -> Form {
+        let (zero, position) = (self.constant(0u64), self.position());
+        let [total, ..] = self.apply::<3>(function, &[arguments, &[zero; 3]].concat());
+        let [_, address, len] = self.apply(function, &[arguments, &[position, zero, total]].concat());
+        let item = Vector { data_type: item_type, form: Form::Text([address, len]), valid: Lane::TRUE };
+        self.list_of(total, Items { position, item, are_pieces: true })
+    }
+}

@@ -1,0 +1,98 @@
+//! Takes nested outputs apart into flat ones, and puts the stored columns together again.
+
+use std::vec;
+
+use arrow_schema::DataType;
+use twinarrow_column::{Bitmap, Chunk, Column, Storage};
+use twinarrow_device::{Device, Result};
+
+use super::items::ItemPass;
+use crate::program::{Builder, Form, Lane, Vector};
+
+/// How to make one output from the flat columns of a pass.
+pub(super) enum Assembly {
+    /// It is the next column.
+    Flat,
+    /// It is an input, or the descendant of one that these child numbers lead to.
+    Shared(usize, Vec<usize>),
+    /// The next column is its validity, if it is nullable.
+    Nested { data_type: DataType, nullable: bool, inside: Inside },
+}
+
+pub(super) enum Inside {
+    Fields(Vec<Assembly>),
+    Items(Box<ItemPass>),
+}
+
+/// One run's columns.
+pub(super) struct Parts<'a> {
+    pub inputs: &'a [Column],
+    pub flat: vec::IntoIter<Column>,
+    pub len: usize,
+    pub device: Device,
+}
+
+impl Parts<'_> {
+    pub fn next(&mut self) -> Column {
+        self.flat.next().expect("each flat output was stored")
+    }
+}
+
+impl Assembly {
+    /// Adds the `flat` outputs that `vector` needs.
+    pub fn new(builder: &mut Builder, vector: Vector, flat: &mut Vec<Vector>) -> Self {
+        // Callers count on a flat input that they store having one chunk.
+        match builder.origin(&vector) {
+            Some((input, path)) if !path.is_empty() => Self::Shared(input, path),
+            _ => Self::stored(builder, vector, flat),
+        }
+    }
+
+    fn field(builder: &mut Builder, vector: Vector, flat: &mut Vec<Vector>) -> Self {
+        match builder.origin(&vector) {
+            Some((input, path)) => Self::Shared(input, path),
+            None => Self::stored(builder, vector, flat),
+        }
+    }
+
+    fn stored(builder: &mut Builder, vector: Vector, flat: &mut Vec<Vector>) -> Self {
+        if !vector.form.is_nested() {
+            flat.push(vector);
+            return Self::Flat;
+        }
+        let nullable = vector.valid != Lane::TRUE;
+        flat.extend(nullable.then(|| Vector::plain(DataType::Boolean, vector.valid, Lane::TRUE)));
+        let inside = if let Form::Struct(_) = vector.form {
+            let fields = builder.fields(vector.form).to_vec();
+            Inside::Fields(fields.into_iter().map(|field| Self::field(builder, field, flat)).collect())
+        } else {
+            Inside::Items(Box::new(ItemPass::new(builder, &vector, flat)))
+        };
+        Self::Nested { data_type: vector.data_type, nullable, inside }
+    }
+
+    pub fn run(&self, parts: &mut Parts) -> Result<Column> {
+        let (data_type, nullable, inside) = match self {
+            Self::Flat => return Ok(parts.next()),
+            Self::Shared(input, path) => {
+                return Ok(path.iter().fold(&parts.inputs[*input], |column, &child| &column.children()[child]).clone());
+            }
+            Self::Nested { data_type, nullable, inside } => (data_type, *nullable, inside),
+        };
+        let validity = nullable.then(|| Bitmap::from(parts.next().chunks()[0].values.clone()));
+        let (storage, values, children) = match inside {
+            Inside::Fields(fields) => {
+                let fields = fields.iter().map(|field| field.run(parts)).collect::<Result<_>>()?;
+                (Storage::Fields, parts.device.allocate(0)?, fields)
+            }
+            Inside::Items(pass) => {
+                let (offsets, items) = pass.run(parts)?;
+                match Storage::of(data_type)? {
+                    strided @ Storage::Strided(_) => (strided, parts.device.allocate(0)?, vec![items]),
+                    _ => (Storage::Lists(twinarrow_ir::Type::I64), offsets, vec![items]),
+                }
+            }
+        };
+        Ok(Column::new(data_type.clone(), storage, [Chunk { validity, ..Chunk::new(parts.len, values) }], children))
+    }
+}
