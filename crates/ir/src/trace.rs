@@ -13,6 +13,17 @@ struct Recording {
     target: Target,
     /// Its `body` is the innermost open block.
     kernel: Kernel,
+    /// Local arrays that have been dropped. Compilers give each declared array its own memory in every thread.
+    spare_arrays: Vec<ArrayId>,
+}
+
+/// A local array, which a later one of the same shape takes over once it is dropped.
+pub struct LocalArray(ArrayId);
+
+impl Drop for LocalArray {
+    fn drop(&mut self) {
+        RECORDING.with_borrow_mut(|recording| recording.as_mut().map(|recording| recording.spare_arrays.push(self.0)));
+    }
 }
 
 thread_local! {
@@ -24,7 +35,8 @@ thread_local! {
 ///
 /// A float that `target` lacks is recorded as an unsigned integer, and its operations as [`soft`](crate::soft) code.
 pub fn trace(name: &'static str, target: Target, threads: u32, body: impl FnOnce()) -> Kernel {
-    RECORDING.set(Some(Recording { target, kernel: Kernel { name, threads, ..Kernel::default() } }));
+    let kernel = Kernel { name, threads, ..Kernel::default() };
+    RECORDING.set(Some(Recording { target, kernel, spare_arrays: Vec::new() }));
     body();
     RECORDING.take().expect("traces do not nest").kernel
 }
@@ -55,7 +67,7 @@ pub(crate) fn push(statement: Statement) {
 }
 
 pub(crate) fn emit(result: Type, op: Op) -> Value {
-    recording(|Recording { target, kernel }| {
+    recording(|Recording { target, kernel, .. }| {
         let value = Value(kernel.types.len() as u32);
         kernel.types.push(lower::held_as(result, *target));
         kernel.body.push(Statement::Let(value, op));
@@ -64,10 +76,19 @@ pub(crate) fn emit(result: Type, op: Op) -> Value {
 }
 
 pub(crate) fn declare(array: Array) -> ArrayId {
-    recording(|Recording { target, kernel }| {
+    recording(|Recording { target, kernel, .. }| {
         kernel.arrays.push(Array { element: lower::held_as(array.element, *target), ..array });
         ArrayId(kernel.arrays.len() as u32 - 1)
     })
+}
+
+fn local_array(element: Type, len: u32) -> LocalArray {
+    let spare = recording(|Recording { target, kernel, spare_arrays }| {
+        let fits = |array: &Array| (array.element, array.len) == (lower::held_as(element, *target), len);
+        let place = spare_arrays.iter().position(|id| fits(&kernel.arrays[id.0 as usize]))?;
+        Some(spare_arrays.swap_remove(place))
+    });
+    LocalArray(spare.unwrap_or_else(|| declare(Array { element, len, shared: false })))
 }
 
 fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
@@ -79,7 +100,7 @@ fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
 impl Machine for Trace {
     type Register<T: Scalar> = Value;
     type Variable<T: Scalar> = Value;
-    type Array<T: Scalar, const CAPACITY: usize> = ArrayId;
+    type Array<T: Scalar, const CAPACITY: usize> = LocalArray;
 
     fn literal<T: Scalar>(value: T) -> Value {
         emit(T::TYPE, Op::Constant(value.to_word()))
@@ -123,20 +144,20 @@ impl Machine for Trace {
         push(Statement::Loop { test, condition, body });
     }
 
-    fn zeroed_array<T: Scalar, const CAPACITY: usize>(len: usize) -> ArrayId {
+    fn zeroed_array<T: Scalar, const CAPACITY: usize>(len: usize) -> LocalArray {
         assert!(len <= CAPACITY, "a local array of {len} exceeds its capacity of {CAPACITY}");
-        let array = declare(Array { element: T::TYPE, len: len as u32, shared: false });
+        let array = local_array(T::TYPE, len as u32);
         let zero = Self::literal(T::default());
         repeat::<Self, u32>(0, len as u32, 1, |index| Self::set_element::<T, CAPACITY>(&array, index.0, zero));
         array
     }
 
-    fn element<T: Scalar, const N: usize>(array: &ArrayId, index: Value) -> Value {
-        emit(T::TYPE, Op::Load(Place::Element { array: *array, index }))
+    fn element<T: Scalar, const N: usize>(array: &LocalArray, index: Value) -> Value {
+        emit(T::TYPE, Op::Load(Place::Element { array: array.0, index }))
     }
 
-    fn set_element<T: Scalar, const N: usize>(array: &ArrayId, index: Value, value: Value) {
-        push(Statement::Store(Place::Element { array: *array, index }, value));
+    fn set_element<T: Scalar, const N: usize>(array: &LocalArray, index: Value, value: Value) {
+        push(Statement::Store(Place::Element { array: array.0, index }, value));
     }
 
     unsafe fn load<T: Scalar>(address: Value, index: Value) -> Value {
