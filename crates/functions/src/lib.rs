@@ -27,6 +27,7 @@ mod options;
 mod promotion;
 mod registry;
 mod scalar;
+mod search;
 mod strings;
 mod temporal;
 mod text;

@@ -8,6 +8,7 @@ mod conditional;
 mod hash;
 mod logic;
 mod nulls;
+mod search;
 mod selection;
 mod set_lookup;
 mod sort;
@@ -26,6 +27,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     hash::FUNCTIONS,
     logic::FUNCTIONS,
     nulls::FUNCTIONS,
+    search::FUNCTIONS,
     selection::FUNCTIONS,
     set_lookup::FUNCTIONS,
     sort::FUNCTIONS,

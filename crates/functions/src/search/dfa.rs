@@ -1,0 +1,206 @@
+//! A DFA from `regex-automata` as a table, and the loops that walk it.
+//!
+//! A table is a byte map of columns, a header, and a row of next states for each state. A state is the index of its
+//! row's first word, so a step is an addition and a load. State 0 is dead, and the accepting states come last. They
+//! are entered one byte after their match ends, since `\b` and `$` need that byte.
+
+use foldhash::{HashMap, HashSet};
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson::{self, WhichCaptures};
+use regex_automata::util::primitives::StateID;
+use regex_automata::util::start;
+use regex_automata::{Anchored, MatchKind};
+use regex_syntax::hir::Hir;
+use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+
+use super::{BYTE_MAP, Finder, NOWHERE, Span, Table, byte_map, entries, graph, host, mapped};
+
+/// The most bytes that a DFA, or building it, may take. It bounds the time spent on one that would explode.
+pub(super) const SIZE_LIMIT: usize = 4 << 20;
+
+// The words of the header.
+/// The column for either end of the text. The next column leaves each state as it is.
+const EDGE: u64 = BYTE_MAP;
+const FIRST_ACCEPTING: u64 = BYTE_MAP + 1;
+/// The length of every match, or [`VARIES`].
+const MATCH_LEN: u64 = BYTE_MAP + 2;
+/// The word at which the table that finds starts follows, if lengths vary.
+const BACKWARD: u64 = BYTE_MAP + 3;
+const ROWS: u64 = BYTE_MAP + 4;
+
+const VARIES: u32 = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    /// Whether there is a match, so an accepting state is never left.
+    Verdict,
+    /// Where the leftmost match ends.
+    End,
+    /// Where a match starts, going backward from its end.
+    Start,
+}
+
+/// The table for [`matches`], unless it is too large.
+pub(super) fn testing_table(hir: &Hir) -> Option<Vec<u32>> {
+    table(hir, Goal::Verdict)
+}
+
+/// The table for [`Dfa`], unless it is too large.
+pub(super) fn finding_table(hir: &Hir) -> Option<Vec<u32>> {
+    let mut words = table(hir, Goal::End)?;
+    match (hir.properties().minimum_len(), hir.properties().maximum_len()) {
+        (Some(least), Some(most)) if least == most => words[MATCH_LEN as usize] = least as u32,
+        _ => {
+            words[BACKWARD as usize] = words.len() as u32;
+            words.extend(table(hir, Goal::Start)?);
+        }
+    }
+    Some(words)
+}
+
+fn determinize(hir: &Hir, backward: bool) -> Option<dense::DFA<Vec<u32>>> {
+    let nfa = graph::nfa(hir, thompson::Config::new().reverse(backward).which_captures(WhichCaptures::None))?;
+    let config = dense::Config::new()
+        .start_kind(if backward { StartKind::Anchored } else { StartKind::Unanchored })
+        .match_kind(if backward { MatchKind::All } else { MatchKind::LeftmostFirst })
+        .accelerate(false)
+        .dfa_size_limit(Some(SIZE_LIMIT))
+        .determinize_size_limit(Some(SIZE_LIMIT));
+    dense::Builder::new().configure(config).build_from_nfa(&nfa).ok()
+}
+
+fn table(hir: &Hir, goal: Goal) -> Option<Vec<u32>> {
+    let dfa = determinize(hir, goal == Goal::Start)?;
+    let classes = dfa.byte_classes();
+    // A byte of each class, and then `None` for the edge.
+    let columns: Vec<Option<u8>> = classes.representatives(..).map(|unit| unit.as_u8()).collect();
+    let anchored = if goal == Goal::Start { Anchored::Yes } else { Anchored::No };
+    let start = |&before| dfa.start_state(&start::Config::new().anchored(anchored).look_behind(before)).ok();
+    let starts: Vec<StateID> = columns.iter().map(start).collect::<Option<_>>()?;
+    let next = |state, column: &Option<u8>| match *column {
+        _ if goal == Goal::Verdict && dfa.is_match_state(state) => state,
+        Some(byte) => dfa.next_state(state, byte),
+        None => dfa.next_eoi_state(state),
+    };
+
+    let (mut seen, mut states, mut pending) = (HashSet::default(), Vec::new(), starts.clone());
+    while let Some(state) = pending.pop() {
+        if seen.insert(state) && !dfa.is_dead_state(state) {
+            states.push(state);
+            pending.extend(columns.iter().map(|column| next(state, column)));
+        }
+    }
+    states.sort_by_key(|&state| dfa.is_match_state(state));
+    // The dead row is first. The second gives the start state for each byte that may come before the search.
+    let width = columns.len() + 1;
+    let offset = |rank: usize| ((2 + rank) * width) as u32;
+    let offsets: HashMap<StateID, u32> =
+        states.iter().enumerate().map(|(rank, &state)| (state, offset(rank))).collect();
+    let entry = |state| offsets.get(&state).copied().unwrap_or(0);
+
+    let first_accepting = offset(states.partition_point(|&state| !dfa.is_match_state(state)));
+    let mut words: Vec<u32> = byte_map(|byte| classes.get(byte)).collect();
+    words.extend([columns.len() as u32 - 1, first_accepting, VARIES, 0]);
+    words.extend(std::iter::repeat_n(0, width).chain(starts.into_iter().map(entry)).chain([0]));
+    for &state in &states {
+        words.extend(columns.iter().map(|column| next(state, column)).chain([state]).map(entry));
+    }
+    Some(words)
+}
+
+/// A table with its header read.
+#[derive(Clone, Copy)]
+struct Walker<M: Machine> {
+    table: Table<M>,
+    edge: V<M, u32>,
+    first_accepting: V<M, u32>,
+}
+
+impl<M: Machine> Walker<M> {
+    #[inline(always)]
+    fn new(table: Table<M>) -> Self {
+        let words = entries::<M, u32>(table);
+        Self { table, edge: words.load(EDGE), first_accepting: words.load(FIRST_ACCEPTING) }
+    }
+
+    #[inline(always)]
+    fn next(self, state: V<M, u32>, column: V<M, u32>) -> V<M, u32> {
+        entries::<M, u32>(self.table).skip(ROWS).load((state + column).cast::<u64>())
+    }
+
+    #[inline(always)]
+    fn start(self, column_before: V<M, u32>) -> V<M, u32> {
+        self.next(self.edge + 2, column_before)
+    }
+
+    /// The column of the byte at `at`, which may be just outside the text.
+    #[inline(always)]
+    fn column(self, text: Text<M>, at: V<M, u64>) -> V<M, u32> {
+        at.lt(text.len()).choose(|| mapped(self.table, text.byte(at)), || self.edge)
+    }
+
+    /// The last place at which a byte led to an accepting state, going from `first` by `step` and short of `past`.
+    #[inline(always)]
+    fn last_accepted(self, text: Text<M>, first: V<M, u64>, past: V<M, u64>, step: i64) -> V<M, u64> {
+        let state = Var::<M, u32>::new(self.start(self.column(text, first - step as u64)));
+        let (at, last) = (Var::<M, u64>::new(first), Var::<M, u64>::new(NOWHERE));
+        repeat_while(
+            || state.get().ne(0) & at.get().ne(past),
+            #[inline(always)]
+            || {
+                state.set(self.next(state.get(), self.column(text, at.get())));
+                last.set(state.get().ge(self.first_accepting).select(at.get(), last.get()));
+                at.set(at.get() + step as u64);
+            },
+        );
+        last.get()
+    }
+}
+
+/// Whether the text has a match. `library` is a [`host::table`].
+#[inline(always)]
+pub(super) fn matches<M: Machine>(text: Text<M>, table: Table<M>, library: Table<M>) -> V<M, bool> {
+    if host::value(text.len()).is_some_and(|len| len > 2 * host::NEAR)
+        && let Some(verdict) = host::matches(library, text, |regex| regex.is_accelerated())
+    {
+        return V::lit(verdict);
+    }
+    let dfa = Walker::new(table);
+    let (state, at) = (Var::<M, u32>::new(dfa.start(dfa.edge)), Var::<M, u64>::new(0));
+    repeat_while(
+        || at.get().lt(text.len()) & (state.get() - 1).lt(dfa.first_accepting - 1),
+        #[inline(always)]
+        || {
+            let (word, len) = (text.word(at.get()), (text.len() - at.get()).min(8).cast::<u32>());
+            for index in 0..8 {
+                let column = mapped(table, (word >> (8 * index)).cast());
+                state.set(dfa.next(state.get(), len.gt(index).select(column, dfa.edge + 1)));
+            }
+            at.set(at.get() + 8);
+        },
+    );
+    dfa.next(state.get(), dfa.edge).ge(dfa.first_accepting)
+}
+
+pub(super) struct Dfa;
+
+impl Finder for Dfa {
+    #[inline(always)]
+    fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
+        let words = entries::<M, u32>(table);
+        let end = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
+        let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(MATCH_LEN));
+        end.ne(NOWHERE).then(
+            #[inline(always)]
+            || {
+                let backward = Walker::new(words.skip(words.load(BACKWARD).cast::<u64>()).address());
+                start.set(len.eq(VARIES).choose(
+                    #[inline(always)]
+                    || backward.last_accepted(text, end - 1, from - 2, -1) + 1,
+                    || end - len.cast::<u64>(),
+                ));
+            },
+        );
+        Span { start: start.get(), end }
+    }
+}

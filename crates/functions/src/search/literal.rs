@@ -1,0 +1,126 @@
+//! Plain text, compared eight bytes at a time.
+
+use twinarrow_column::Column;
+use twinarrow_device::Result;
+use twinarrow_ir::utf8::HIGH_BITS;
+use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+
+use super::{Finder, NOWHERE, Span, Table, column, entries, host};
+
+const LOW_BITS: u64 = HIGH_BITS >> 7;
+
+// The words of a table.
+const LEN: u64 = 0;
+/// The first byte, eight times.
+const FIRST: u64 = 1;
+/// The last byte, eight times.
+const LAST: u64 = 2;
+const BYTES: u64 = 3;
+
+pub(super) struct Literal;
+
+/// The table for a needle that is not empty.
+pub(super) fn table(needle: &[u8]) -> Result<Column> {
+    let [first, last] = [0, needle.len() - 1].map(|at| LOW_BITS * u64::from(needle[at]));
+    let words = needle.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+    column([needle.len() as u64, first, last].into_iter().chain(words).collect())
+}
+
+#[inline(always)]
+fn needle<M: Machine>(table: Table<M>) -> Text<M> {
+    let words = entries::<M, u64>(table);
+    // SAFETY: the table holds that many bytes.
+    unsafe { Text::new(words.skip(BYTES).address(), words.load(LEN)) }
+}
+
+/// Whether `text` is the needle.
+#[inline(always)]
+pub(super) fn equals<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
+    let needle = needle(table);
+    // The branch is the same for all rows, which leaves a short needle none that depends on the text.
+    needle.len().le(8).choose(
+        #[inline(always)]
+        || text.len().eq(needle.len()) & text.word(0).eq(entries::<M, u64>(table).load(BYTES)),
+        #[inline(always)]
+        || text.eq(needle),
+    )
+}
+
+#[inline(always)]
+pub(super) fn starts<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
+    equals(text.slice(0, needle(table).len()), table)
+}
+
+#[inline(always)]
+pub(super) fn ends<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
+    equals(text.skip(text.len() - needle(table).len()), table)
+}
+
+/// The top bit of each place among the eight from `at` that has the needle's first and last bytes. The lowest bit is
+/// exact, and the others may be too many.
+#[inline(always)]
+fn candidates<M: Machine>(table: Table<M>, text: Text<M>, at: V<M, u64>) -> V<M, u64> {
+    let words = entries::<M, u64>(table);
+    let differences = (text.word(at) ^ words.load(FIRST)) | (text.word(at + words.load(LEN) - 1) ^ words.load(LAST));
+    (differences - LOW_BITS) & !differences & HIGH_BITS
+}
+
+impl Finder for Literal {
+    #[inline(always)]
+    fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
+        let len = needle(table).len();
+        // Setting up `memchr` pays only once the match has proved to be far.
+        let near = if host::value(from).is_some() { text.slice(0, from + len + host::NEAR) } else { text };
+        let (at, start) = (Var::<M, u64>::new(from), Var::<M, u64>::new(NOWHERE));
+        repeat_while(
+            || start.get().eq(NOWHERE) & (at.get() + len).le(near.len()),
+            #[inline(always)]
+            || {
+                let candidates = candidates(table, text, at.get());
+                candidates.eq(0).branch(
+                    || at.set(at.get() + 8),
+                    #[inline(always)]
+                    || {
+                        let place = at.get() + (((candidates - 1) & !candidates).count_ones() >> 3).cast::<u64>();
+                        start.set(equals(text.slice(place, place + len), table).select(place, NOWHERE));
+                        at.set(place + 1);
+                    },
+                );
+            },
+        );
+        if host::value(start.get().eq(NOWHERE) & near.len().lt(text.len())) == Some(true)
+            && let Some(distance) = host::find(text.skip(at.get()), needle(table))
+        {
+            start.set(at.get() + distance);
+        }
+        span(start.get(), len)
+    }
+}
+
+/// The rightmost match.
+#[inline(always)]
+pub(super) fn find_last<M: Machine>(table: Table<M>, text: Text<M>) -> Span<M> {
+    let len = needle(table).len();
+    // The number of places that are yet to be tried.
+    let (left, start) = (Var::<M, u64>::new((text.len() + 1).max(len) - len), Var::<M, u64>::new(NOWHERE));
+    repeat_while(
+        || start.get().eq(NOWHERE) & left.get().gt(0),
+        || {
+            let places = left.get().min(8);
+            let candidates = candidates(table, text, left.get() - places) << (V::lit(64) - places.cast::<u32>() * 8);
+            candidates.eq(0).branch(
+                || left.set(left.get() - places),
+                || {
+                    left.set(left.get() - 1 - (candidates.leading_zeros() >> 3).cast::<u64>());
+                    start.set(equals(text.slice(left.get(), left.get() + len), table).select(left.get(), NOWHERE));
+                },
+            );
+        },
+    );
+    span(start.get(), len)
+}
+
+#[inline(always)]
+fn span<M: Machine>(start: V<M, u64>, len: V<M, u64>) -> Span<M> {
+    Span { start, end: start.eq(NOWHERE).select(NOWHERE, start + len) }
+}

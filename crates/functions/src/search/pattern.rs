@@ -1,0 +1,222 @@
+//! A pattern of any dialect as a regular expression, and the choice of its tables.
+
+use std::sync::Arc;
+
+use regex_syntax::hir::{Hir, HirKind, Look};
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result};
+use twinarrow_kernels::Memo;
+
+use super::graph::Graph;
+use super::nfa::{MAX_PATHS, Size};
+use super::syntax::{self, Syntax, invalid};
+use super::{Encoding, column, dfa, host, literal, nfa, one_pass};
+
+/// A regular expression in RE2's syntax.
+#[derive(Hash)]
+pub(crate) struct Pattern {
+    source: Vec<u8>,
+    encoding: Encoding,
+}
+
+/// Spelling.
+impl Pattern {
+    pub fn regex(source: &[u8], encoding: Encoding, ignore_case: bool) -> Self {
+        Self { source: [if ignore_case { &b"(?i)"[..] } else { b"" }, source].concat(), encoding }
+    }
+
+    /// Plain text. Unless case is ignored it is any bytes, even part of a character.
+    pub fn literal(text: &[u8], encoding: Encoding, ignore_case: bool) -> Self {
+        let source: Vec<u8> = text.iter().copied().flat_map(quoted).collect();
+        Self::regex(&source, if ignore_case { encoding } else { Encoding::Latin1 }, ignore_case)
+    }
+
+    /// SQL's LIKE, whose escape is a backslash.
+    pub fn like(pattern: &[u8], encoding: Encoding, ignore_case: bool) -> Self {
+        const ANYTHING: &[u8] = b".*";
+        let (mut parts, mut bytes) = (Vec::<Vec<u8>>::new(), pattern.iter().copied());
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'%' if parts.last().is_some_and(|last| last == ANYTHING) => {}
+                b'%' => parts.push(ANYTHING.into()),
+                b'_' => parts.push(b".".into()),
+                b'\\' => parts.extend(bytes.next().map(|escaped| quoted(escaped).collect())),
+                _ => parts.push(quoted(byte).collect()),
+            }
+        }
+        // Leaving an end free says the same as `.*` there, and lets plain text be seen as such.
+        let is_free = |end: Option<&Vec<u8>>| end.is_some_and(|part| part == ANYTHING);
+        let start = if is_free(parts.first()) { "" } else { r"\A" };
+        let end = if is_free(parts.last()) { "" } else { r"\z" };
+        let inner = usize::from(start.is_empty())..parts.len() - usize::from(end.is_empty());
+        let parts = parts.get(inner).unwrap_or_default();
+        Self::regex(&[b"(?s)", start.as_bytes(), &parts.concat(), end.as_bytes()].concat(), encoding, ignore_case)
+    }
+
+    /// Plain text at the start.
+    pub fn prefix(text: &[u8], encoding: Encoding, ignore_case: bool) -> Self {
+        let Self { source, encoding } = Self::literal(text, encoding, ignore_case);
+        Self { source: [br"\A", &source[..]].concat(), encoding }
+    }
+
+    /// Plain text at the end.
+    pub fn suffix(text: &[u8], encoding: Encoding, ignore_case: bool) -> Self {
+        let Self { source, encoding } = Self::literal(text, encoding, ignore_case);
+        Self { source: [&source[..], br"\z"].concat(), encoding }
+    }
+}
+
+/// The source that matches one byte of plain text.
+fn quoted(byte: u8) -> impl Iterator<Item = u8> {
+    byte.is_ascii_punctuation().then_some(b'\\').into_iter().chain([byte])
+}
+
+/// The tables that tell whether a text matches.
+pub(super) enum Test {
+    /// Plain text, and whether it is anchored at the start and at the end.
+    Literal(Column, [bool; 2]),
+    /// With a [`host::table`].
+    Dfa([Column; 2]),
+    /// With a [`host::table`].
+    Nfa(Size, [Column; 2]),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum FinderKind {
+    Literal,
+    Dfa,
+    Nfa(Size),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum GroupsKind {
+    OnePass,
+    Nfa(Size),
+}
+
+/// Compiling. A plan asks for a call's type several times before it runs, so the results are kept.
+impl Pattern {
+    pub(super) fn syntax(&self) -> Result<Arc<Syntax>> {
+        static KNOWN: Memo<Syntax> = Memo::new();
+        KNOWN.get(self, || syntax::parse(&self.source, self.encoding))
+    }
+
+    pub(super) fn test(&self) -> Result<Arc<Test>> {
+        static KNOWN: Memo<Test> = Memo::new();
+        KNOWN.get(self, || {
+            let hir = &self.syntax()?.hir;
+            Ok(if let Some((text, anchors)) = anchored_text(hir) {
+                Test::Literal(literal::table(text)?, anchors)
+            } else if let Some(words) = dfa::testing_table(hir) {
+                Test::Dfa([column(words)?, host::table(hir)?])
+            } else {
+                let (size, table) = searching_nfa(hir)?;
+                Test::Nfa(size, [table, host::table(hir)?])
+            })
+        })
+    }
+
+    pub(super) fn finder(&self) -> Result<Arc<(FinderKind, Column)>> {
+        static KNOWN: Memo<(FinderKind, Column)> = Memo::new();
+        KNOWN.get(self, || {
+            let hir = &self.syntax()?.hir;
+            Ok(if let HirKind::Literal(text) = hir.kind() {
+                (FinderKind::Literal, literal::table(&text.0)?)
+            } else if let Some(words) = dfa::finding_table(hir) {
+                (FinderKind::Dfa, column(words)?)
+            } else {
+                searching_nfa(hir).map(|(size, table)| (FinderKind::Nfa(size), table))?
+            })
+        })
+    }
+
+    /// The table that finds up to 16 groups, which it numbers by their place in `groups`.
+    pub(super) fn groups(&self, groups: &[u32]) -> Result<Arc<(GroupsKind, Column)>> {
+        static KNOWN: Memo<(GroupsKind, Column)> = Memo::new();
+        KNOWN.get(&(self, groups), || {
+            let hir = &self.syntax()?.hir;
+            let graph = Graph::new(hir, groups, true).ok_or_else(too_large)?;
+            let simulated = || nfa::table(hir, &graph).map(|(size, words)| (GroupsKind::Nfa(size), words));
+            let one_pass = one_pass::table(&graph).map(|words| (GroupsKind::OnePass, words));
+            let (kind, words) = one_pass.or_else(simulated).ok_or_else(too_large)?;
+            Ok((kind, column(words)?))
+        })
+    }
+
+    /// Refuses a pattern that could cut a character of a string in two.
+    pub fn require_whole_characters(&self) -> Result<()> {
+        if self.syntax()?.hir.properties().is_utf8() {
+            return Ok(());
+        }
+        Err(Error::Invalid("The pattern can match part of a character; cast the strings to binary".into()))
+    }
+}
+
+fn searching_nfa(hir: &Hir) -> Result<(Size, Column)> {
+    let graph = Graph::new(hir, &[0], false).ok_or_else(too_large)?;
+    let (size, words) = nfa::table(hir, &graph).ok_or_else(too_large)?;
+    Ok((size, column(words)?))
+}
+
+fn too_large() -> Error {
+    invalid(format!("pattern too large: it has no small DFA, and no NFA of at most {MAX_PATHS} paths"))
+}
+
+/// The text of a pattern that has nothing else but anchors at its ends, and which of those it has.
+fn anchored_text(hir: &Hir) -> Option<(&[u8], [bool; 2])> {
+    let parts = if let HirKind::Concat(parts) = hir.kind() { &parts[..] } else { std::slice::from_ref(hir) };
+    let (after_start, before_end) = ([Hir::look(Look::Start)], [Hir::look(Look::End)]);
+    let anchors = [parts.starts_with(&after_start), parts.ends_with(&before_end)];
+    match parts.get(usize::from(anchors[0])..parts.len() - usize::from(anchors[1]))? {
+        [only] if let HirKind::Literal(text) = only.kind() => Some((&text.0, anchors)),
+        _ => None,
+    }
+}
+
+/// Evaluates `$body` with `$F` as the [`Finder`](super::Finder) of a [`FinderKind`].
+macro_rules! with_finder {
+    ($kind:expr, $F:ident => $body:expr) => {
+        match $kind {
+            $crate::search::pattern::FinderKind::Literal => {
+                type $F = $crate::search::literal::Literal;
+                $body
+            }
+            $crate::search::pattern::FinderKind::Dfa => {
+                type $F = $crate::search::dfa::Dfa;
+                $body
+            }
+            $crate::search::pattern::FinderKind::Nfa(size) => $crate::search::pattern::with_nfa!(size, $F => $body),
+        }
+    };
+}
+
+/// Evaluates `$body` with `$G` as the [`Groups`](super::Groups) of a [`GroupsKind`].
+macro_rules! with_groups {
+    ($kind:expr, $G:ident => $body:expr) => {
+        match $kind {
+            $crate::search::pattern::GroupsKind::OnePass => {
+                type $G = $crate::search::one_pass::OnePass;
+                $body
+            }
+            $crate::search::pattern::GroupsKind::Nfa(size) => $crate::search::pattern::with_nfa!(size, $G => $body),
+        }
+    };
+}
+
+/// Evaluates `$body` with `$N` as the NFA of a [`Size`].
+macro_rules! with_nfa {
+    ($size:expr, $N:ident => $body:expr) => {
+        match $size {
+            $crate::search::nfa::Size::Small => {
+                type $N = $crate::search::nfa::SmallNfa;
+                $body
+            }
+            $crate::search::nfa::Size::Large => {
+                type $N = $crate::search::nfa::LargeNfa;
+                $body
+            }
+        }
+    };
+}
+
+pub(super) use {with_finder, with_groups, with_nfa};
