@@ -99,8 +99,14 @@ impl Function {
 
     /// Its options class: the name, how many fields are positional, and the fields.
     #[getter]
-    fn options<'py>(&self, py: Python<'py>) -> PyResult<Option<(&str, usize, Vec<options::Field<'py>>)>> {
+    fn options<'py>(&self, py: Python<'py>) -> Result<Option<(&str, usize, Vec<options::Field<'py>>)>> {
         self.0.options.map(|class| Ok((class.name, class.positional, options::describe(py, class)?))).transpose()
+    }
+
+    /// Sets of keywords that between them try every option. The selftest uses the same.
+    #[getter]
+    fn sample_options<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyDict>>> {
+        options::samples(py, self.0)
     }
 
     #[getter]

@@ -4,32 +4,55 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
-use twinarrow::{Datum, Function, OptionKind, OptionValue, Options, OptionsClass, SortField, Value};
+use twinarrow::{Datum, Function, OptionKind, OptionValue, Options, OptionsClass, SortField};
 
-use crate::convert::{self, from_values, one_or_many};
+use crate::convert::{self, from_values, one_or_many, to_values};
 use crate::data_type::DataType;
 use crate::error::{Result, guarded, unexpected};
 
 /// An option's name, its Python type as text, its default or `...` if a call must set it, and its doc line.
 pub type Field<'py> = (&'static str, String, Bound<'py, PyAny>, &'static str);
 
-pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> PyResult<Vec<Field<'py>>> {
+pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> Result<Vec<Field<'py>>> {
     let describe = |field: &'static twinarrow::OptionField| {
         let default = match &field.default {
-            Some(OptionValue::Bool(flag)) => flag.into_bound_py_any(py)?,
-            Some(OptionValue::Int(number)) => number.into_bound_py_any(py)?,
-            Some(OptionValue::Text(text)) => text.into_bound_py_any(py)?,
-            Some(OptionValue::Scalar(scalar)) if let Some(Value::Float64(float)) = scalar.value() => {
-                float.into_bound_py_any(py)?
-            }
-            Some(OptionValue::SortKeys(_) | OptionValue::List(_)) => PyTuple::empty(py).into_any(),
-            None if field.kind != OptionKind::Type => py.Ellipsis().into_bound(py),
-            _ => py.None().into_bound(py),
+            Some(value) => to_python(py, value)?,
+            None if field.kind == OptionKind::Type => py.None().into_bound(py),
+            None => py.Ellipsis().into_bound(py),
         };
         let or_none = if field.default == Some(OptionValue::Unset) { " | None" } else { "" };
         Ok((field.name, annotation(field.kind) + or_none, default, field.doc))
     };
     class.fields.iter().map(describe).collect()
+}
+
+/// Keywords for each of the function's [sample options](twinarrow::sample_options).
+pub fn samples<'py>(py: Python<'py>, function: &Function) -> Result<Vec<Bound<'py, PyDict>>> {
+    let keywords = |options: Options| {
+        let keywords = PyDict::new(py);
+        for (name, value) in options.iter() {
+            keywords.set_item(name, to_python(py, value)?)?;
+        }
+        Ok(keywords)
+    };
+    twinarrow::sample_options(function).into_iter().map(keywords).collect()
+}
+
+fn to_python<'py>(py: Python<'py>, value: &OptionValue) -> Result<Bound<'py, PyAny>> {
+    Ok(match value {
+        OptionValue::Unset => py.None().into_bound(py),
+        OptionValue::Bool(flag) => flag.into_bound_py_any(py)?,
+        OptionValue::Int(number) => number.into_bound_py_any(py)?,
+        OptionValue::Text(text) => text.into_bound_py_any(py)?,
+        OptionValue::Bytes(bytes) => PyBytes::new(py, bytes).into_any(),
+        OptionValue::Scalar(scalar) => to_values::value(py, scalar)?,
+        OptionValue::Array(values) => to_values::list(py, &values.0)?.into_any(),
+        OptionValue::List(items) => {
+            PyTuple::new(py, items.iter().map(|item| to_python(py, item)).collect::<Result<Vec<_>>>()?)?.into_any()
+        }
+        OptionValue::Type(data_type) => DataType(data_type.clone()).into_bound_py_any(py)?,
+        OptionValue::SortKeys(keys) => PyTuple::new(py, keys.iter().map(|key| &key.name))?.into_any(),
+    })
 }
 
 fn annotation(kind: OptionKind) -> String {

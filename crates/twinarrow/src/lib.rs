@@ -35,7 +35,7 @@ pub use group_by::{Aggregation, GroupBy};
 pub use lazy::{LazyFrame, LazyGroupBy, scan_parquet};
 pub use scalar::Scalar;
 pub use scope::{Batch, batch, devices, with_device};
-pub use selftest::{Report, selftest};
+pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
 pub use twinarrow_device::{Device, Error, Placement, Result, add_library_folder, synchronize};
 pub use twinarrow_functions::{

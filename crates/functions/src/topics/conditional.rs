@@ -12,7 +12,7 @@ use crate::decimal::Layout;
 use crate::number::comparison::{Relation, relate};
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
-use crate::{Function, Operand, OptionField, OptionsClass};
+use crate::{Function, Operand, OptionField, OptionsClass, TypeName};
 
 static ELEMENT_WISE_OPTIONS: OptionsClass = OptionsClass {
     name: "ElementWiseAggregateOptions",
@@ -26,6 +26,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         &["cond", "left", "right"],
         "Choose left where cond is true, right where it is false, and null where it is null.",
         if_else,
+    )
+    .seeing_nulls(),
+    Function::rows(
+        "case_when",
+        &["cond", "*cases"],
+        "Choose the case of the first true field of cond, or else one more case, or else null.",
+        case_when,
     )
     .seeing_nulls(),
     Function::rows("choose", &["indices", "*values"], "Choose the argument that each index counts to.", choose)
@@ -60,6 +67,30 @@ fn if_else(call: &mut Call) -> Result<Vector> {
     let [_, left, right] = call.arguments().map(|argument| argument.valid());
     let valid = call.builder.select(taken[0], left, right);
     Ok(Vector { valid: call.builder.and(condition.valid, valid), ..chosen })
+}
+
+fn case_when(call: &mut Call) -> Result<Vector> {
+    let ([conditions], cases) = (call.arguments(), call.all_arguments().len() - 1);
+    let data_type = conditions.data_type();
+    let count = match data_type {
+        DataType::Struct(fields) if fields.iter().all(|field| *field.data_type() == DataType::Boolean) => fields.len(),
+        _ => return Err(Error::Type(format!("case_when takes a struct of booleans, not {}", TypeName(data_type)))),
+    };
+    if cases != count && cases != count + 1 {
+        let wanted = "case_when takes a case for each condition and at most one more";
+        return Err(Error::Invalid(format!("{wanted}, not {cases} for {count}")));
+    }
+    let Vector { form, valid: mut open, .. } = call.vector(&conditions)?;
+    let null = call.builder.not(open);
+    call.fail(null, "cond struct must not be null");
+    let mut taken = Vec::new();
+    for condition in call.builder.fields(form).to_vec() {
+        let is_true = call.builder.and(condition.form.lanes()[0], condition.valid);
+        taken.push(call.builder.and(open, is_true));
+        open = call.builder.and_not(open, is_true);
+    }
+    taken.push(open);
+    branch(call, &taken[..cases])
 }
 
 fn choose(call: &mut Call) -> Result<Vector> {
@@ -112,8 +143,7 @@ fn merge(call: &mut Call, values: &[Operand], taken: &[Lane], data_type: &DataTy
 }
 
 fn select(builder: &mut Builder, condition: Lane, then: &Vector, otherwise: &Vector) -> Vector {
-    let mut others = otherwise.form.lanes().into_iter();
-    let form = then.form.map(|lane| builder.select(condition, lane, others.next().expect("one type has one form")));
+    let form = builder.select_form(condition, then.form, otherwise.form);
     Vector { form, valid: builder.select(condition, then.valid, otherwise.valid), ..then.clone() }
 }
 

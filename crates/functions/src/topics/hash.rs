@@ -1,5 +1,7 @@
 //! Functions whose bits look random.
 
+use std::hash::{BuildHasher, RandomState};
+
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
@@ -8,7 +10,7 @@ use twinarrow_kernels::{Builder, Lane, Projection, Vector, row};
 use crate::call::{Call, plain};
 use crate::function::Request;
 use crate::hashing::{GOLDEN, absorb, digest};
-use crate::{Datum, Function, OptionField, OptionKind, OptionValue, OptionsClass, Value};
+use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, Value};
 
 /// The word that stands for a null: the first bits of pi's fraction.
 const NULL: u64 = 0x243f_6a88_85a3_08d3;
@@ -31,14 +33,27 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 fn hash64(call: &mut Call) -> Result<Vector> {
+    Ok(plain(DataType::UInt64, hash_of(call, call.all_arguments())?))
+}
+
+fn hash_of(call: &mut Call, values: &[Operand]) -> Result<Lane> {
     let [zero, null] = [0, NULL].map(|word| call.builder.constant(word));
     let mut hash = zero;
-    for value in call.all_arguments() {
-        let word = if value.data_type().is_null() { null } else { digest(call, value, zero)? };
+    for value in values {
+        let word = match value.data_type() {
+            DataType::Null => null,
+            DataType::Struct(_) => {
+                let form = call.vector(value)?.form;
+                let fields = call.builder.fields(form).to_vec().into_iter();
+                let fields: Vec<_> = fields.map(|field| Operand::Rows(call.builder.decode(field))).collect();
+                hash_of(call, &fields)?
+            }
+            _ => digest(call, value, zero)?,
+        };
         let word = call.builder.select(value.valid(), word, null);
         hash = call.builder.map(row!(absorb), &[hash, word]);
     }
-    Ok(plain(DataType::UInt64, hash))
+    Ok(hash)
 }
 
 fn random(request: Request) -> Result<Datum> {
@@ -50,9 +65,7 @@ fn random(request: Request) -> Result<Datum> {
     };
     let seed = match request.settings.value("initializer") {
         OptionValue::Int(seed) => *seed as u64,
-        OptionValue::Text(name) if name == "system" => {
-            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0)
-        }
+        OptionValue::Text(name) if name == "system" => RandomState::new().hash_one(0),
         _ => return Err(Error::Invalid("the initializer of 'random' is an integer or \"system\"".into())),
     };
     let mut builder = Builder::new([]);

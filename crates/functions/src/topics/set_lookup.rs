@@ -46,6 +46,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 fn index_in(call: &mut Call) -> Result<Vector> {
     let ([values], set) = (call.arguments(), call.settings.array("value_set"));
+    if values.data_type().is_nested() {
+        return Err(call.no_kernel());
+    }
     if set.len() > LARGEST_SET {
         return Err(Error::Invalid(format!("a value set has at most {LARGEST_SET} values, not {}", set.len())));
     }

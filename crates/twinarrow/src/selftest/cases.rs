@@ -1,61 +1,124 @@
 //! What the selftest runs. A function's cases come from its declaration, so a new one needs no entry here.
+//!
+//! Each distinct kernel takes a compiler's time. So calls are fused, and those that would add little are left out.
 
 use arrow_schema::DataType;
 
-use super::samples::{self, INDEX, MASK, RANGES, Range};
-use crate::{Expr, Function, Kind, LazyFrame, OptionKind, Options, Result, SortKey, Table, cast_options, col, len};
+use super::sample_options;
+use super::samples::{self, CHOICE, CONDITIONS, INDEX, MASK, RANGES, Range};
+use crate::{Expr, Function, Kind, LazyFrame, Options, Result, SortKey, Table, call_with, col, len};
+
+/// How many calls share a kernel.
+const FUSED: usize = 16;
+
+/// How many types of argument a row-wise function is tried with for each type of result.
+const TYPES_PER_RESULT: usize = 3;
 
 /// A query that any table of samples can answer.
-pub type Query = Box<dyn Fn(LazyFrame) -> LazyFrame>;
+pub type Query = Box<dyn Fn(LazyFrame) -> Result<Table> + Sync>;
 
-/// The queries that exercise a function. None if it accepts no sample. `samples` are on the CPU, which is named.
-pub fn of_function(function: &'static Function, samples: &Table) -> Vec<Query> {
-    let (mut passing, mut failing) = (Vec::new(), None);
-    for (variant, options) in option_sets(function).into_iter().enumerate() {
-        let accepted =
-            samples::types().into_iter().filter_map(|data_type| calls(function, &data_type, &options, samples));
-        // Options seldom bear on more than one type, and each distinct kernel takes a compiler's time.
-        let wanted = if variant == 0 || function.name == "cast" { usize::MAX } else { 1 };
-        for by_range in accepted.take(wanted) {
+/// The calls that exercise a function.
+pub struct Cases {
+    pub function: &'static Function,
+    passing: Vec<Expr>,
+    failing: Option<Expr>,
+}
+
+impl Cases {
+    pub fn is_empty(&self) -> bool {
+        self.passing.is_empty() && self.function.name != "random"
+    }
+}
+
+/// A function's cases. `samples` are on the CPU, which is named.
+pub fn of(function: &'static Function, samples: &Table) -> Cases {
+    let mut cases = Cases { function, passing: Vec::new(), failing: None };
+    let mut results = Vec::new();
+    for (variant, options) in sample_options(function).into_iter().enumerate() {
+        // Functions that are alike start from different types, and so cover all of them together.
+        let mut types = samples::types();
+        let start = function.name.bytes().fold(variant, |sum, byte| sum + usize::from(byte)) % types.len();
+        types.rotate_left(start);
+        for (by_range, result) in types.iter().filter_map(|data_type| calls(function, data_type, &options, samples)) {
+            let is_cast = function.name == "cast";
+            let alike = results.iter().filter(|&known| *known == result).count();
+            if function.kind() == Kind::Rows && variant == 0 && alike >= TYPES_PER_RESULT && !is_cast {
+                continue;
+            }
             let runs = |call: &Expr| samples.lazy().select([call.clone()]).collect().is_ok();
             let (good, bad): (Vec<_>, Vec<_>) = by_range.into_iter().partition(runs);
+            cases.failing = cases.failing.or(bad.into_iter().next());
+            if good.is_empty() {
+                continue;
+            }
             // One NaN decides a sum of the hardest values, so an aggregate takes the next range too.
-            passing.extend(good.into_iter().take(if function.kind() == Kind::Aggregate { 2 } else { 1 }));
-            failing = failing.or(bad.into_iter().next());
+            cases.passing.extend(good.into_iter().take(if function.kind() == Kind::Aggregate { 2 } else { 1 }));
+            results.push(result);
+            // Options seldom bear on more than one type.
+            if variant > 0 && !is_cast {
+                break;
+            }
         }
     }
-    if passing.is_empty() {
-        return Vec::new();
-    }
-    let calls: Vec<Expr> = passing.into_iter().zip(0..).map(|(call, number)| labelled(call, number)).collect();
-    let fused = calls.chunks(if function.kind() == Kind::Whole { 1 } else { 12 }).map(<[Expr]>::to_vec);
-    let mut queries: Vec<Query> = Vec::new();
-    for calls in fused.chain(failing.map(|call| vec![call])) {
-        if function.kind() == Kind::Aggregate {
-            let calls = calls.clone();
-            queries.push(Box::new(move |frame| frame.group_by([col(INDEX)]).agg(calls.clone())));
+    cases
+}
+
+/// The queries that run the cases, each with the names of its functions.
+pub fn queries(cases: Vec<Cases>) -> Vec<(String, Query)> {
+    let select = |calls: Vec<Expr>| Box::new(move |frame: LazyFrame| frame.select(calls.clone()).collect()) as Query;
+    let (mut queries, mut fusible) = (Vec::new(), Vec::new());
+    for Cases { function, passing, failing } in cases {
+        let mut calls: Vec<Expr> = passing.into_iter().zip(0..).map(|(call, number)| labelled(call, number)).collect();
+        if function.kind() == Kind::Rows && function.host_reason.is_none() {
+            fusible.extend(calls.drain(..).map(|call| (function.name, call)));
         }
-        queries.push(Box::new(move |frame| frame.select(calls.clone())));
+        let batches = calls.chunks(if function.kind() == Kind::Whole { 1 } else { FUSED }).map(<[Expr]>::to_vec);
+        for calls in batches.chain(failing.map(|call| vec![call])) {
+            if function.kind() == Kind::Aggregate {
+                let calls = calls.clone();
+                let grouped = move |frame: LazyFrame| frame.group_by([col(INDEX)]).agg(calls.clone()).collect();
+                queries.push((function.name.to_owned(), Box::new(grouped) as Query));
+            }
+            queries.push((function.name.to_owned(), select(calls)));
+        }
     }
+    for batch in fusible.chunks(FUSED) {
+        let (mut names, calls): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
+        names.dedup();
+        queries.push((names.join(", "), select(calls)));
+    }
+    // It reads no column, so no plan can call it.
+    let random = |_| {
+        let draws = call_with("random", &[&1000], &Options::default().with("initializer", 7))?;
+        Table::from_arrays([("random", draws.into_array()?)])
+    };
+    queries.push(("random".into(), Box::new(random)));
     queries
 }
 
-/// The queries that exercise what is not a function.
+/// The queries that exercise what is not one function.
 pub fn of_operators() -> Vec<(&'static str, Vec<Query>)> {
-    let wild = || samples::types().into_iter().map(|data_type| col(samples::name(&data_type, Range::Wild, 0)));
+    fn query(build: impl Fn(LazyFrame) -> LazyFrame + Sync + 'static) -> Query {
+        Box::new(move |frame| build(frame).collect())
+    }
+    let wild = |data_type: &DataType| col(samples::name(data_type, Range::Wild, 0));
+    let everything = move || samples::types().iter().map(wild).collect::<Vec<_>>();
     let [x, y] = [0, 1].map(|argument| col(samples::name(&DataType::Float64, Range::Finite, argument)));
     let (product, positive) = (x.clone() * y.clone() + x.clone(), x.gt(0.0));
     let total = product.clone().sum();
-    let fused: Vec<Query> = vec![
-        Box::new(move |frame| frame.filter(col(MASK)).select(wild().chain([product.clone()]))),
-        Box::new(move |frame| frame.filter(positive.clone()).select([total.clone(), len()])),
+    let fused = vec![
+        query(move |frame| frame.filter(col(MASK)).select(everything().into_iter().chain([product.clone()]))),
+        query(move |frame| frame.filter(positive.clone()).select([total.clone(), len()])),
     ];
-    let key_sets = || wild().map(|key| vec![key]).chain([wild().skip(7).chain([col(INDEX)]).collect()]);
-    let group_by =
-        |keys: Vec<Expr>| Box::new(move |frame: LazyFrame| frame.group_by(keys.clone()).agg([len()])) as Query;
-    let keys = [SortKey { by: col(INDEX), descending: true, nulls_last: true }, y.into()];
-    let sort: Query = Box::new(move |frame| frame.sort(keys.clone()).slice(7, 1000).select(wild()));
-    vec![("fused pipeline", fused), ("group_by", key_sets().map(group_by).collect()), ("sort", vec![sort])]
+    let keys: Vec<Expr> = samples::key_types().iter().map(wild).collect();
+    let key_sets = keys.iter().map(|key| vec![key.clone()]).chain([[&keys[7..], &[col(INDEX)]].concat()]);
+    let group_by = key_sets.map(|keys| query(move |frame| frame.group_by(keys.clone()).agg([len()]))).collect();
+    let order = [SortKey { by: col(INDEX), descending: true, nulls_last: true }, y.into()];
+    let sort = query(move |frame| frame.sort(order.clone()).slice(7, 1000).select(everything()));
+    let numbers = samples::types().into_iter().filter(DataType::is_numeric);
+    let reread: Vec<Expr> = numbers.map(|number| wild(&number).cast(DataType::Utf8, true).cast(number, true)).collect();
+    let reread = query(move |frame| frame.select(reread.clone()));
+    vec![("fused pipeline", fused), ("group_by", group_by), ("sort", vec![sort]), ("numbers as text", vec![reread])]
 }
 
 fn labelled(call: Expr, number: usize) -> Expr {
@@ -63,30 +126,15 @@ fn labelled(call: Expr, number: usize) -> Expr {
     call.alias(label)
 }
 
-/// The defaults, then each other setting of one option. A type, which has no default, takes several.
-fn option_sets(function: &Function) -> Vec<Options> {
-    let fields = function.options.map_or(&[][..], |class| class.fields);
-    if fields.iter().any(|field| field.kind == OptionKind::Type) {
-        let targets = samples::types().into_iter().filter(|target| target.is_numeric());
-        return targets.map(|target| cast_options(target, false)).chain([cast_options(DataType::Int8, true)]).collect();
-    }
-    let mut sets = vec![Options::default()];
-    for field in fields {
-        let values = match field.kind {
-            OptionKind::Bool => vec![false.into(), true.into()],
-            OptionKind::Int => vec![2.into()],
-            OptionKind::Choice(choices) => choices.iter().map(|&choice| choice.into()).collect(),
-            _ => Vec::new(),
-        };
-        let changed = values.into_iter().filter(|value| Some(value) != field.default.as_ref());
-        sets.extend(changed.map(|value| Options::default().with(field.name, value)));
-    }
-    sets
-}
-
-/// A call for each range, if the function takes this type: alone, after a condition, or before a mask or indices.
-fn calls(function: &'static Function, data_type: &DataType, options: &Options, samples: &Table) -> Option<Vec<Expr>> {
-    let arity = function.arguments.len();
+/// A call for each range and the type of their result, if the function takes this type: alone, after something that
+/// chooses, or before a mask, indices, a count or a separator.
+fn calls(
+    function: &'static Function,
+    data_type: &DataType,
+    options: &Options,
+    samples: &Table,
+) -> Option<(Vec<Expr>, DataType)> {
+    let arity = function.arguments.len() + usize::from(function.is_variadic());
     let call = |special: Option<(usize, &str)>, range| -> Result<Expr> {
         let argument = |place| match special {
             Some((special_place, name)) if special_place == place => col(name),
@@ -94,12 +142,17 @@ fn calls(function: &'static Function, data_type: &DataType, options: &Options, s
         };
         Expr::apply(function, (0..arity).map(argument).collect(), options.clone())
     };
-    let specials = match function.kind() {
-        Kind::Whole if arity > 1 => [Some((1, MASK)), Some((1, INDEX))],
-        _ => [None, Some((0, MASK)).filter(|_| arity > 2)],
+    let separator = samples::name(&DataType::Utf8, Range::Wild, 1);
+    let specials = match (function.kind(), arity) {
+        (Kind::Whole, 2) => vec![Some((1, MASK)), Some((1, INDEX))],
+        (_, 2) => vec![None, Some((1, CHOICE)), Some((1, separator.as_str()))],
+        (_, 3) if function.arguments[0] == "indices" => vec![Some((0, CHOICE))],
+        (_, 3) => vec![Some((0, MASK)), Some((0, CONDITIONS)), None],
+        _ => vec![None],
     };
     specials.into_iter().find_map(|special| {
         let calls = RANGES.into_iter().map(|range| call(special, range)).collect::<Result<Vec<_>>>().ok()?;
-        samples.lazy().select([calls[0].clone()]).collect_schema().is_ok().then_some(calls)
+        let schema = samples.lazy().select([calls[0].clone()]).collect_schema().ok()?;
+        Some((calls, schema.field(0).data_type().clone()))
     })
 }

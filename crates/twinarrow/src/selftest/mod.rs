@@ -1,12 +1,17 @@
 //! Holds a device to the CPU's bits, on every registered function and every operator.
 
 mod cases;
+mod options;
 mod samples;
+
+use std::sync::Mutex;
+use std::thread;
 
 use arrow_array::RecordBatch;
 
-use crate::{Device, Error, Function, Result, Table, functions, with_device};
-use cases::Query;
+use self::cases::Query;
+pub use self::options::sample_options;
+use crate::{Device, Error, Result, Table, functions, with_device};
 
 /// What a [`selftest`] found.
 #[derive(Clone, Debug, Default)]
@@ -22,58 +27,65 @@ pub struct Report {
 /// Compares `device` with the CPU. It gets the rows in other chunks, so for the CPU itself this tests chunking.
 pub fn selftest(device: Device) -> Result<Report> {
     let (whole, chunked) = (samples::table(usize::MAX)?, samples::table(777)?.to(device)?);
-    let of_function = |&function: &&'static Function| {
-        (function.name, with_device(Device::Cpu, || cases::of_function(function, &whole)))
+    let cases = in_parallel(functions(), |function| with_device(Device::Cpu, || cases::of(function, &whole)));
+    let untried = cases.iter().filter(|cases| cases.is_empty());
+    let mut failures: Vec<_> =
+        untried.map(|cases| format!("{}: there is no case for it", cases.function.name)).collect();
+    let operators = cases::of_operators();
+    let subjects = cases.len() + operators.len();
+    let of_operator = |(subject, queries): (&str, Vec<Query>)| {
+        queries.into_iter().map(|query| (subject.to_owned(), query)).collect::<Vec<_>>()
     };
-    let mut report = Report::default();
-    for (subject, queries) in functions().iter().map(of_function).chain(cases::of_operators()) {
-        let agreed_before = report.agreed;
-        let differences = queries
-            .iter()
-            .flat_map(|query| compare(answer(query, &whole), answer(query, &chunked), &mut report.agreed));
-        let mut differences: Vec<String> = differences.collect();
-        if differences.is_empty() && report.agreed == agreed_before {
-            differences.push("there is no case for it".into());
-        }
-        report.failures.extend(differences.into_iter().map(|difference| format!("{subject}: {difference}")));
-        report.subjects += 1;
+    let queries: Vec<_> =
+        cases::queries(cases).into_iter().chain(operators.into_iter().flat_map(of_operator)).collect();
+    let outcomes = in_parallel(&queries, |(_, query)| compare(answer(query, &whole), answer(query, &chunked)));
+    for ((subject, _), (_, differences)) in queries.iter().zip(&outcomes) {
+        failures.extend(differences.iter().map(|difference| format!("{subject}: {difference}")));
     }
-    Ok(report)
+    Ok(Report { subjects, agreed: outcomes.iter().map(|(agreed, _)| agreed).sum(), failures })
+}
+
+/// Maps on a thread for each core, so that kernels compile side by side.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.iter().zip(&mut results));
+    let next = || queue.lock().ok()?.next();
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| std::iter::from_fn(next).for_each(|(item, result)| *result = Some(work(item))));
+        }
+    });
+    results.into_iter().flatten().collect()
 }
 
 /// The table's device is named, so that nothing falls back to the CPU.
 fn answer(query: &Query, table: &Table) -> Result<RecordBatch> {
-    with_device(table.device(), || query(table.lazy()).collect()?.to_arrow())
+    with_device(table.device(), || query(table.lazy())?.to_arrow())
 }
 
-/// Lists the differences. Arrays are equal when their types, nulls and bits are.
-fn compare(expected: Result<RecordBatch>, found: Result<RecordBatch>, agreed: &mut usize) -> Vec<String> {
+/// Counts what agrees, and lists the differences. Arrays are equal when their types, nulls and bits are.
+fn compare(expected: Result<RecordBatch>, found: Result<RecordBatch>) -> (usize, Vec<String>) {
     let outcome = |result: &Result<RecordBatch>| match result {
         Ok(batch) => format!("{} rows", batch.num_rows()),
         Err(error) => format!("the error \"{error}\""),
     };
     if outcome(&expected) != outcome(&found) {
-        return vec![format!("{}, where the CPU gives {}", outcome(&found), outcome(&expected))];
+        return (0, vec![format!("{}, where the CPU gives {}", outcome(&found), outcome(&expected))]);
     }
     let (expected, found) = match (expected, found) {
         (Ok(expected), Ok(found)) => (expected, found),
-        (Err(Error::Invalid(_)), _) => {
-            *agreed += 1;
-            return Vec::new();
-        }
+        (Err(Error::Invalid(_) | Error::Index(_)), _) => return (1, Vec::new()),
         // Only a bad value is meant to fail. Anything else means that the case tests nothing.
-        (expected, _) => return vec![format!("the CPU gives {}", outcome(&expected))],
+        (expected, _) => return (0, vec![format!("the CPU gives {}", outcome(&expected))]),
     };
     let mut differences = Vec::new();
     for (field, (expected, found)) in
         expected.schema().fields().iter().zip(expected.columns().iter().zip(found.columns()))
     {
-        if expected == found {
-            *agreed += 1;
-        } else {
+        if expected != found {
             let row = (0..expected.len()).take_while(|&row| *expected.slice(row, 1) == *found.slice(row, 1)).count();
             differences.push(format!("row {row} differs in column {}", field.name()));
         }
     }
-    differences
+    (expected.num_columns() - differences.len(), differences)
 }

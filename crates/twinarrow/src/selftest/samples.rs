@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, Decimal128Array, Float32Array, Float64Array, Int64Array, StringArray};
+use arrow_array::builder::{Int64Builder, ListBuilder, MapBuilder, StringBuilder};
+use arrow_array::{
+    ArrayRef, BooleanArray, Decimal128Array, Float32Array, Float64Array, Int64Array, StringArray, StructArray,
+};
 use arrow_cast::cast;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, TimeUnit};
 
 use crate::{Array, Result, Table, TypeName};
 
@@ -20,12 +23,21 @@ pub const MASK: &str = "mask";
 /// A column of row numbers, for indices and as a key with few values.
 pub const INDEX: &str = "index";
 
+/// A column of zeros and ones, for choices, counts and positions in lists.
+pub const CHOICE: &str = "choice";
+
+/// A struct of two boolean columns.
+pub const CONDITIONS: &str = "conditions";
+
+/// A time zone with daylight saving.
+pub const ZONE: &str = "Europe/Madrid";
+
 /// How hard a column's values are.
 #[derive(Clone, Copy, Debug)]
 pub enum Range {
     /// The whole range of the type: extremes, NaNs, infinities, signed zeros and subnormals.
     Wild,
-    /// Finite floats whose sum cancels and rounds, and integers of which many can be summed.
+    /// Finite floats whose sum cancels and rounds, integers of which many can be summed, and dates as text.
     Finite,
     /// Whole numbers from 1 to 11 that fall from one argument to the next, on which no checked function fails.
     Tame,
@@ -35,6 +47,16 @@ pub const RANGES: [Range; 3] = [Range::Wild, Range::Finite, Range::Tame];
 
 /// A type for each storage and each kind of arithmetic.
 pub fn types() -> Vec<DataType> {
+    use DataType as D;
+    let numbers = [D::Float16, D::Decimal256(50, 3)];
+    let times = [D::Timestamp(TimeUnit::Millisecond, None), D::Timestamp(TimeUnit::Nanosecond, Some(ZONE.into()))];
+    let others = [D::Time32(TimeUnit::Second), D::Duration(TimeUnit::Second), D::Binary];
+    let nested = [list_of_integers(0), list_of_texts(0), map(0), record(0)].map(|array| array.data_type().clone());
+    key_types().into_iter().chain(numbers).chain(times).chain(others).chain(nested).collect()
+}
+
+/// Those of the [`types`] that rows are grouped by.
+pub fn key_types() -> Vec<DataType> {
     use DataType as D;
     let numbers = [D::Float64, D::Float32, D::Int64, D::Int8, D::UInt32, D::Decimal128(15, 2), D::Decimal128(24, 4)];
     let others = [D::Boolean, D::Date32, D::Utf8, D::Utf8View, D::Dictionary(D::Int32.into(), D::Utf8.into())];
@@ -51,6 +73,8 @@ pub fn table(chunk_rows: usize) -> Result<Table> {
     let mut columns = vec![
         (MASK.to_owned(), values(&DataType::Boolean, Range::Wild, ARGUMENTS)?),
         (INDEX.to_owned(), Arc::new(Int64Array::from_iter(noise(ARGUMENTS + 1, |bits| (bits % 61) as i64)))),
+        (CHOICE.to_owned(), Arc::new(Int64Array::from_iter(noise(ARGUMENTS + 2, |bits| (bits % 2) as i64)))),
+        (CONDITIONS.to_owned(), conditions()?),
     ];
     for data_type in types() {
         for (range, argument) in RANGES.into_iter().flat_map(|range| (0..ARGUMENTS).map(move |place| (range, place))) {
@@ -70,7 +94,27 @@ fn values(data_type: &DataType, range: Range, seed: usize) -> Result<ArrayRef> {
     let integer = |bits: u64, width: u32| bits as i64 >> (64 - width + bits as u32 % width);
     let array: ArrayRef = match (data_type, range) {
         (D::Boolean, _) => Arc::new(BooleanArray::from_iter(noise(seed, |bits| bits % 2 == 0))),
-        (D::Utf8 | D::Utf8View | D::Dictionary(..), _) => Arc::new(StringArray::from_iter(noise(seed, text))),
+        (D::Utf8 | D::Utf8View | D::Binary | D::Dictionary(..), _) => match range {
+            Range::Wild => Arc::new(StringArray::from_iter(noise(seed, text))),
+            Range::Finite => cast(&values(&D::Date32, range, seed)?, &D::Utf8)?,
+            Range::Tame => cast(&values(&D::Int8, range, seed)?, &D::Utf8)?,
+        },
+        (D::List(item), _) if item.data_type().is_integer() => list_of_integers(seed),
+        (D::List(_), _) => list_of_texts(seed),
+        (D::Map(..), _) => map(seed),
+        (D::Struct(_), _) => record(seed),
+        (D::Time32(_), _) => cast(&Int64Array::from_iter(noise(seed, |bits| (bits % 86_400) as i64)), &D::Int32)?,
+        (D::Date32, Range::Finite) => Arc::new(Int64Array::from_iter(noise(seed, |bits| integer(bits, 17)))),
+        (D::Timestamp(unit, _), _) => {
+            // From about 1825 to 2115, or any at all.
+            let per_second = if *unit == TimeUnit::Millisecond { 1_000 } else { 1_000_000_000 };
+            let ticks = |bits| {
+                if let Range::Wild = range { integer(bits, 64) } else { bits as i64 % (4_600_000_000 * per_second) }
+            };
+            Arc::new(Int64Array::from_iter(noise(seed, ticks)))
+        }
+        (D::Float16, _) => values(&D::Float32, range, seed)?,
+        (D::Decimal256(..), _) => values(&D::Decimal128(24, 4), range, seed)?,
         (_, Range::Tame) => {
             Arc::new(Int64Array::from_iter(noise(seed, |bits| (bits % 3 + 9) as i64 - 4 * seed as i64)))
         }
@@ -91,6 +135,49 @@ fn values(data_type: &DataType, range: Range, seed: usize) -> Result<ArrayRef> {
         }
     };
     Ok(cast(&array, data_type)?)
+}
+
+/// One to four well-mixed words.
+fn items(bits: u64) -> impl Iterator<Item = u64> {
+    (0..=(bits >> 4) % 4).map(move |item| bits.rotate_right(11 * item as u32))
+}
+
+fn list_of_integers(seed: usize) -> ArrayRef {
+    let mut lists = ListBuilder::new(Int64Builder::new());
+    lists.extend(noise(seed, |bits| items(bits).map(|bits| (bits % 7 != 0).then_some(bits as i64 % 5))));
+    Arc::new(lists.finish())
+}
+
+fn list_of_texts(seed: usize) -> ArrayRef {
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    lists.extend(noise(seed, |bits| items(bits).skip(1).map(|bits| Some(text(bits)))));
+    Arc::new(lists.finish())
+}
+
+fn map(seed: usize) -> ArrayRef {
+    let mut maps = MapBuilder::new(None, StringBuilder::new(), Int64Builder::new());
+    for row in noise(seed, items) {
+        let is_valid = row.is_some();
+        for bits in row.into_iter().flatten() {
+            maps.keys().append_value("z".repeat(bits as usize % 3));
+            maps.values().append_value(bits as i64);
+        }
+        maps.append(is_valid).expect("each key has a value");
+    }
+    Arc::new(maps.finish())
+}
+
+fn record(seed: usize) -> ArrayRef {
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter(noise(seed, |bits| bits as i64)));
+    let names: ArrayRef = Arc::new(StringArray::from_iter(noise(seed + 1, text)));
+    let fields = vec![Field::new("id", DataType::Int64, true), Field::new("name", DataType::Utf8, true)];
+    let nulls = noise(seed + 2, drop).map(|row| row.is_some()).collect();
+    Arc::new(StructArray::new(fields.into(), vec![ids, names], Some(nulls)))
+}
+
+fn conditions() -> Result<ArrayRef> {
+    let flags = |seed| values(&DataType::Boolean, Range::Wild, seed);
+    Ok(Arc::new(StructArray::try_from(vec![("first", flags(0)?), ("second", flags(1)?)])?))
 }
 
 /// A value for each row from well-mixed bits. One row in nine is null.
@@ -115,5 +202,6 @@ fn wild_float(bits: u64) -> f32 {
 
 /// Strings on both sides of the 12 bytes that a view holds, many with a prefix in common.
 fn text(bits: u64) -> String {
-    "née ".repeat(bits as usize % 4) + &"z".repeat((bits >> 8) as usize % 7)
+    let last = ["", "", "", " ", "Ǆß", "42", "東京", "\u{1f332}"][(bits >> 16) as usize % 8];
+    "née ".repeat(bits as usize % 4) + &"z".repeat((bits >> 8) as usize % 7) + last
 }

@@ -1,0 +1,77 @@
+//! The options that each function is tried with. Flags and choices need no entry here.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, StringArray};
+
+use super::samples;
+use crate::{Function, Literal, OptionField, OptionKind, OptionValue, Options, cast_options};
+
+/// Settings that between them try every option of a function: first the least that it needs, then a change to one
+/// option at a time, then to all at once. Empty if some option has no sample.
+pub fn sample_options(function: &Function) -> Vec<Options> {
+    let fields = function.options.map_or(&[][..], |class| class.fields);
+    if function.name == "cast" {
+        let targets = samples::types().into_iter();
+        return targets.flat_map(|target| [true, false].map(|safe| cast_options(target.clone(), safe))).collect();
+    }
+    let Some(values) = fields.iter().map(|field| values(function.name, field)).collect::<Option<Vec<_>>>() else {
+        return Vec::new();
+    };
+    let mut least = Options::default();
+    for (field, values) in fields.iter().zip(&values).filter(|(field, _)| field.default.is_none()) {
+        least = least.with(field.name, values[0].clone());
+    }
+    let (mut sets, mut all_changed) = (vec![least.clone()], least.clone());
+    for (field, values) in fields.iter().zip(values) {
+        for value in values.into_iter().filter(|value| Some(value) != least.get(field.name).or(field.default.as_ref()))
+        {
+            sets.push(least.clone().with(field.name, value.clone()));
+            all_changed = all_changed.with(field.name, value);
+        }
+    }
+    if !sets.contains(&all_changed) {
+        sets.push(all_changed);
+    }
+    sets
+}
+
+fn values(function: &str, field: &OptionField) -> Option<Vec<OptionValue>> {
+    let texts = |texts: &[&'static str]| texts.iter().map(|&text| text.into()).collect::<Vec<OptionValue>>();
+    let integers = |integers: &[i64]| integers.iter().map(|&integer| integer.into()).collect::<Vec<OptionValue>>();
+    Some(match (field.name, field.kind) {
+        (_, OptionKind::Bool) => vec![false.into(), true.into()],
+        (_, OptionKind::Choice(choices)) => texts(choices),
+        (_, OptionKind::SortKeys) => Vec::new(),
+        ("characters", _) => texts(&["nz 2"]),
+        ("ddof" | "min_count" | "max_replacements" | "max_splits" | "week_start", _) => integers(&[2]),
+        ("field_metadata", _) => vec![[texts(&["unit", "m"]), Vec::new()].map(OptionValue::List).to_vec().into()],
+        ("field_names", _) => vec![texts(&["left", "right"]).into()],
+        ("field_nullability", _) => vec![vec![OptionValue::from(true); 2].into()],
+        ("format", _) => texts(&["%Y-%m-%d", "%d/%m/%y %H:%M:%S %a %b %j"]),
+        ("indices", _) => vec![integers(&[0]).into(), texts(&["name"]).into()],
+        ("initializer", _) => integers(&[7]),
+        ("locale", _) => texts(&["C"]),
+        ("multiple", OptionKind::Int) => integers(&[5]),
+        ("multiple", _) => vec![Literal::from(5i64).into()],
+        ("ndigits", _) => integers(&[1, -1]),
+        ("null_replacement" | "replacement", _) => texts(&["<é>"]),
+        ("padding", _) => texts(&["*"]),
+        ("pattern", _) if function.starts_with("extract") => texts(&["(?P<word>[a-z]+) (?P<rest>z*)"]),
+        ("pattern", _) if function.ends_with("regex") => texts(&["z+|[0-9]", "e\\s"]),
+        ("pattern", _) if function.ends_with("like") => texts(&["n_e%z", "%z%"]),
+        ("pattern", _) => texts(&["z", "née "]),
+        ("query_key", _) => vec![Literal::from("z").into()],
+        ("start", _) if function == "list_slice" => integers(&[1]),
+        ("start", _) => integers(&[1, -3]),
+        ("step", _) => integers(&[2]),
+        ("stop", _) => integers(&[4]),
+        ("timezone", _) => texts(&[samples::ZONE, "+05:30"]),
+        ("value_set", _) => {
+            let members = [Some("1"), Some("z"), None, Some("née zz"), Some("-7"), Some("10000000"), Some("1")];
+            vec![(Arc::new(StringArray::from_iter(members)) as ArrayRef).into()]
+        }
+        ("width", _) => integers(&[9]),
+        _ => return None,
+    })
+}
