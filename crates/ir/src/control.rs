@@ -44,7 +44,12 @@ impl<M: Machine> V<M, bool> {
     #[inline(always)]
     pub fn choose<T: Scalar>(self, then: impl FnOnce() -> V<M, T>, otherwise: impl FnOnce() -> V<M, T>) -> V<M, T> {
         let result = Var::<M, T>::new(T::default());
-        self.branch(|| result.set(then()), || result.set(otherwise()));
+        self.branch(
+            #[inline(always)]
+            || result.set(then()),
+            #[inline(always)]
+            || result.set(otherwise()),
+        );
         result.get()
     }
 }
@@ -52,7 +57,11 @@ impl<M: Machine> V<M, bool> {
 /// `while test() { body() }`
 #[inline(always)]
 pub fn repeat_while<M: Machine>(mut test: impl FnMut() -> V<M, bool>, body: impl FnMut()) {
-    M::repeat_while(|| test().0, body);
+    M::repeat_while(
+        #[inline(always)]
+        || test().0,
+        body,
+    );
 }
 
 /// `for i in (start..end).step_by(step) { body(i) }`, where `end + step` must not overflow.
@@ -66,6 +75,7 @@ pub fn repeat<M: Machine, T: Int>(
     let counter = Var::<M, T>::new(start);
     repeat_while(
         || counter.get().lt(end),
+        #[inline(always)]
         || {
             body(counter.get());
             counter.set(counter.get() + step);

@@ -160,6 +160,15 @@ impl Machine for Native {
 
     #[inline(always)]
     unsafe fn load_bytes(address: u64, len: u32) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if len > 0 && address % 4096 <= 4088 {
+            let word: u64;
+            // SAFETY: the word is in the page of a readable byte. Rust may not read past a slice, but assembly may.
+            unsafe {
+                std::arch::asm!("mov {}, [{}]", lateout(reg) word, in(reg) address, options(pure, readonly, nostack, preserves_flags));
+            }
+            return word & (u64::MAX.wrapping_shr(len.wrapping_neg().wrapping_mul(8)));
+        }
         let bytes = address as *const u8;
         // SAFETY: every read lies within the `len` bytes. Overlapping reads set the same bits twice.
         unsafe {

@@ -8,20 +8,44 @@ pub const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
 /// The code point that starts at the low byte of `bytes`, and its length.
 #[inline(always)]
 pub fn decode<M: Machine>(bytes: V<M, u32>) -> (V<M, u32>, V<M, u32>) {
+    // Branches, because a script's characters are of one length and the next one's place then waits for nothing.
     let lead = bytes & 0xff;
-    let extra = lead.ge(0xc0).count::<u32>() + lead.ge(0xe0).count::<u32>() + lead.ge(0xf0).count::<u32>();
-    let head = lead & (V::lit(0x3f) >> extra);
-    let all = (head << 18) | ((bytes & 0x3f00) << 4) | ((bytes >> 10) & 0xfc0) | ((bytes >> 24) & 0x3f);
-    (extra.eq(0).select(lead, all >> (V::lit(18) - extra * 6)), extra + 1)
+    let (code, len) = (Var::<M, u32>::new(lead), Var::<M, u32>::new(1));
+    let extend = |extra: u32| {
+        code.set(((code.get() << 6) | ((bytes >> (8 * extra)) & 0x3f)) & ((1 << (6 + 5 * extra)) - 1));
+        len.set(extra + 1);
+    };
+    lead.ge(0xc0).then(
+        #[inline(always)]
+        || {
+            extend(1);
+            lead.ge(0xe0).then(|| {
+                extend(2);
+                lead.ge(0xf0).then(|| extend(3));
+            });
+        },
+    );
+    (code.get(), len.get())
 }
 
 /// The bytes of a code point, first byte lowest, and their number.
 #[inline(always)]
 pub fn encode<M: Machine>(code: V<M, u32>) -> (V<M, u32>, V<M, u32>) {
-    let extra = code.ge(0x80).count::<u32>() + code.ge(0x800).count::<u32>() + code.ge(0x1_0000).count::<u32>();
-    let all = (code >> 18) | ((code >> 4) & 0x3f00) | ((code << 10) & 0x3f_0000) | ((code & 0x3f) << 24);
-    let lead = (V::lit(0xff80) >> extra) & 0xff;
-    (extra.eq(0).select(code, ((all | 0x8080_8080) >> (V::lit(24) - extra * 8)) | lead), extra + 1)
+    let (bytes, len) = (Var::<M, u32>::new(code), Var::<M, u32>::new(1));
+    let set = |count: u32, marks: u32| {
+        let last = count - 1;
+        let continuation = |place: u32| ((code >> (6 * (last - place))) & 0x3f) << (8 * place);
+        bytes.set((1..count).fold((code >> (6 * last)) | marks, |bytes, place| bytes | continuation(place)));
+        len.set(count);
+    };
+    code.ge(0x80).then(
+        #[inline(always)]
+        || {
+            let longer = || code.lt(0x1_0000).branch(|| set(3, 0x80_80e0), || set(4, 0x8080_80f0));
+            code.lt(0x800).branch(|| set(2, 0x80c0), longer);
+        },
+    );
+    (bytes.get(), len.get())
 }
 
 /// The top bit of each byte that continues a character.

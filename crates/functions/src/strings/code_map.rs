@@ -10,8 +10,10 @@ use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Ptr, Type, V};
 use twinarrow_kernels::{Builder, Lane};
 
 const BLOCK: u32 = 128;
+/// Codes of one or two bytes, which need no index.
+const DIRECT: u32 = 0x800;
 
-/// Its words are ASCII's block, the length of the index, the index of where each block starts, and the blocks.
+/// Its words are the [`DIRECT`] codes' values, the length of the index, the index of where each block starts, and the blocks.
 pub(crate) struct CodeMap(Column);
 
 impl CodeMap {
@@ -24,10 +26,11 @@ impl CodeMap {
         };
         // The index ends with a block of zeros, which stands for all later ones.
         let count = last / BLOCK + 1;
-        let mut words = [&block(0)[..], &[count], &vec![0; count as usize + 1]].concat();
+        let mut words: Vec<u32> =
+            (0..DIRECT / BLOCK).flat_map(block).chain([count]).chain((0..=count).map(|_| 0)).collect();
         let mut starts = HashMap::new();
-        for number in 1..=count {
-            words[(BLOCK + 1 + number) as usize] = *starts.entry(block(number)).or_insert_with_key(|block| {
+        for number in 0..=count {
+            words[(DIRECT + 1 + number) as usize] = *starts.entry(block(number)).or_insert_with_key(|block| {
                 words.extend(block);
                 words.len() as u32 - BLOCK
             });
@@ -58,8 +61,8 @@ impl<M: Machine> Codes<M> {
     #[inline(always)]
     pub fn get(self, code: V<M, u32>) -> V<M, u32> {
         let word = |index: V<M, u32>| self.0.load(index.cast::<u64>());
-        let beyond_ascii = || word((code / BLOCK).min(word(V::lit(BLOCK))) + (BLOCK + 1)) + code % BLOCK;
-        word(code.lt(BLOCK).choose(|| code, beyond_ascii))
+        let indexed = || word((code / BLOCK).min(word(V::lit(DIRECT))) + (DIRECT + 1)) + code % BLOCK;
+        word(code.lt(DIRECT).choose(|| code, indexed))
     }
 }
 

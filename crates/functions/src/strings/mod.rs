@@ -21,6 +21,19 @@ use crate::call::{Call, result};
 use crate::types::is_text;
 use crate::{Operand, Scalar, Value};
 
+/// The row function that counts in the caller's `UNICODE` units, and in bytes on the CPU's runs of ASCII whose rows
+/// are no longer than `mean_len`.
+macro_rules! by_units {
+    ($function:ident, $mean_len:expr) => {{
+        let bytes = twinarrow_kernels::row!($function::<false>);
+        if UNICODE { twinarrow_kernels::row!($function::<true>).or_on_ascii(bytes, $mean_len) } else { bytes }
+    }};
+}
+pub(crate) use by_units;
+
+/// Longer rows cost more to test for ASCII than to read a part of by characters.
+const SHORT_ROW: usize = 128;
+
 /// A function's first argument.
 pub(crate) struct Strings {
     pub data_type: DataType,

@@ -6,7 +6,7 @@ use twinarrow_ir::{Machine, Text, V, Writer};
 use twinarrow_kernels::{Lane, Vector, row, writing};
 
 use super::join::Window;
-use super::{Strings, require_utf8, units};
+use super::{SHORT_ROW, Strings, by_units, require_utf8, units};
 use crate::call::Call;
 use crate::types::is_text;
 
@@ -33,7 +33,7 @@ pub fn pad<const UNICODE: bool>(call: &mut Call, side: Side) -> Result<Vector> {
     }
     let [address, len] = strings.option(call, "padding")?;
     let width = call.builder.literal(width);
-    let missing = call.builder.map(row!(shortfall::<UNICODE>), &strings.and(&[width]));
+    let missing = call.builder.map(by_units!(shortfall, SHORT_ROW), &strings.and(&[width]));
     let (function, others): (_, &[Lane]) = match side {
         Side::Left => (writing!(write_after_padding::<false>), &[address, len, missing]),
         Side::AfterSign => (writing!(write_after_padding::<true>), &[address, len, missing]),

@@ -2,13 +2,13 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::utf8::HIGH_BITS;
+use twinarrow_ir::utf8::{HIGH_BITS, continuations};
 use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat_while};
 use twinarrow_kernels::{Lane, Vector, row, writing};
 
 use super::join::Window;
 use super::predicate::is_ascii;
-use super::{Strings, has_bytes, unit, unit_start};
+use super::{SHORT_ROW, Strings, by_units, has_bytes, unit, unit_start};
 use crate::call::Call;
 use crate::options::Settings;
 
@@ -31,7 +31,7 @@ pub fn slice<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
         *width = span(bounds, *width).div_ceil(stride) as i32;
     }
     let bounds = bounds.map(|index| call.builder.literal(index));
-    let covered = call.builder.apply(row!(between::<UNICODE>), &strings.and(&bounds));
+    let covered = call.builder.apply(by_units!(between, SHORT_ROW), &strings.and(&bounds));
     strings.lanes = covered;
     let function = match step {
         1 => return Ok(strings.cut(covered)),
@@ -52,7 +52,7 @@ pub fn replace<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
         *width = bytes.try_into().map_err(|_| Error::Invalid(format!("a fixed size cannot be {bytes} bytes")))?;
     }
     let bounds = bounds.map(|index| call.builder.literal(index));
-    let [start, end]: [Lane; 2] = call.builder.apply(row!(places::<UNICODE>), &strings.and(&bounds));
+    let [start, end]: [Lane; 2] = call.builder.apply(by_units!(places, SHORT_ROW), &strings.and(&bounds));
     if !UNICODE && strings.data_type.is_string() {
         let broken = call.builder.map(row!(cuts_character), &strings.and(&[start, end]));
         call.fail(broken, "a character was cut in two");
@@ -83,43 +83,48 @@ fn span(bounds: [i64; 2], width: i32) -> u64 {
     (end - start).max(0) as u64
 }
 
-/// The place `count` units on from `start`, or the end. `count` is at most 2^63.
+/// How many bytes come before the one that starts character number `skipped`, among words that `word` reads at a
+/// distance. It is at least `len` if there is none within that.
 #[inline(always)]
-fn advance<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
-    // A character has at least one byte, so `at + left` is a bound that each one can only raise.
-    let (at, left) = (Var::<M, u64>::new(start), Var::<M, u64>::new(count));
-    if UNICODE {
-        repeat_while(
-            || left.get().gt(0) & (at.get() + left.get()).lt(text.len()),
-            #[inline(always)]
-            || {
-                let run = left.get().min(8);
-                let ascii = (text.slice(at.get(), at.get() + run).word(0) & HIGH_BITS).eq(0);
-                at.set(ascii.choose(|| at.get() + run, || text.character(at.get()).1));
-                left.set(left.get() - ascii.select(run, 1));
-            },
-        );
-    }
-    (at.get() + left.get()).min(text.len())
+fn bytes_before<M: Machine>(skipped: V<M, u64>, len: V<M, u64>, word: impl Fn(V<M, u64>) -> V<M, u64>) -> V<M, u64> {
+    const EACH_BYTE: u64 = HIGH_BITS >> 7;
+    // A character has at least one byte.
+    let at = Var::<M, u64>::new(skipped.lt(len).select(0, len));
+    let (left, passed) = (Var::<M, u64>::new(skipped), Var::<M, u32>::new(8));
+    repeat_while(
+        || passed.get().eq(8) & at.get().lt(len),
+        #[inline(always)]
+        || {
+            // Each byte counts the starts up to and including its own.
+            let starts = ((continuations(word(at.get())) ^ HIGH_BITS) >> 7) * EACH_BYTE;
+            passed.set(((((left.get().min(8) * EACH_BYTE) | HIGH_BITS) - starts) & HIGH_BITS).count_ones());
+            at.set(at.get() + passed.get().cast::<u64>());
+            left.set(left.get() - (starts >> 56));
+        },
+    );
+    at.get()
 }
 
-/// The place `count` units before `end`, or the start.
+/// The place `count` units on from `start`, or the end.
+#[inline(always)]
+fn advance<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
+    let rest = text.skip(start);
+    let bytes = if UNICODE { bytes_before(count, rest.len(), |at| rest.word(at)) } else { count };
+    start + bytes.min(rest.len())
+}
+
+/// The place `count` units before `end`, or the start. `count` is at least one.
 #[inline(always)]
 fn retreat<M: Machine, const UNICODE: bool>(text: Text<M>, end: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
-    let (at, left) = (Var::<M, u64>::new(end), Var::<M, u64>::new(count));
-    if UNICODE {
-        repeat_while(
-            || left.get().gt(0) & left.get().lt(at.get()),
-            #[inline(always)]
-            || {
-                let run = left.get().min(8);
-                let ascii = (text.slice(at.get() - run, at.get()).word(0) & HIGH_BITS).eq(0);
-                at.set(ascii.choose(|| at.get() - run, || text.character_start(at.get() - 1)));
-                left.set(left.get() - ascii.select(run, 1));
-            },
-        );
-    }
-    at.get() - left.get().min(at.get())
+    let bytes = if UNICODE { bytes_before(count - 1, end, |at| word_before(text, end - at)) + 1 } else { count };
+    end - bytes.min(end)
+}
+
+/// Up to 8 bytes before `end`, which is not zero, with the last one lowest.
+#[inline(always)]
+fn word_before<M: Machine>(text: Text<M>, end: V<M, u64>) -> V<M, u64> {
+    let len = end.min(8);
+    text.slice(end - len, end).ordered_word(0) >> (V::lit(64) - len.cast::<u32>() * 8)
 }
 
 /// The places of two indices, which count from the end if negative. The second is not before the first.
@@ -131,6 +136,10 @@ fn places<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, i64>, stop
 
 #[inline(always)]
 fn place<M: Machine, const UNICODE: bool>(text: Text<M>, index: V<M, i64>) -> V<M, u64> {
+    if !UNICODE {
+        let [back, on] = [-index, index].map(|count| count.bits::<u64>().min(text.len()));
+        return index.lt(0).select(text.len() - back, on);
+    }
     index.lt(0).choose(
         #[inline(always)]
         || retreat::<M, UNICODE>(text, text.len(), -index.bits::<u64>()),
@@ -183,7 +192,7 @@ fn write_backwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<
         || {
             let start = unit_start::<M, UNICODE>(text, end.get() - 1);
             out.text(text.slice(start, end.get()));
-            end.set(retreat::<M, UNICODE>(text, start, stride - 1));
+            end.set(retreat::<M, UNICODE>(text, end.get(), stride));
         },
     );
 }
@@ -199,9 +208,9 @@ fn write_reversed<M: Machine, const UNICODE: bool>(whole: Text<M>, out: &impl Wr
         #[inline(always)]
         || {
             let run = end.get().min(8);
-            let (last, len) = (text.slice(end.get() - run, end.get()).ordered_word(0), run.cast::<u32>());
+            let last = word_before(text, end.get());
             let bytes = || {
-                out.word(last >> (V::lit(64) - len * 8), len);
+                out.word(last, run.cast::<u32>());
                 end.set(end.get() - run);
             };
             if !UNICODE {

@@ -10,7 +10,7 @@ use crate::strings::classes::{
     self, ALNUM, ALPHA, DECIMAL, DIGIT, LOWER, NUMERIC, PRINTABLE, SPACE, UNICODE_SPACE, UPPER,
 };
 use crate::strings::predicate::{consists_of, is_ascii, is_in_case, is_title};
-use crate::strings::{Strings, has_bytes, units};
+use crate::strings::{Strings, by_units, has_bytes, units};
 use crate::{Function, Operand};
 
 const STRINGS: &[&str] = &["strings"];
@@ -119,6 +119,7 @@ fn classify(call: &mut Call, test: RowFunction, unicode: bool) -> Result<Vector>
 
 fn length<const UNICODE: bool>(call: &mut Call, accepts: fn(&DataType) -> bool) -> Result<Vector> {
     let strings = Strings::of(call, accepts)?;
-    let count = plain(DataType::Int64, call.builder.map(row!(units::<UNICODE>), &strings.lanes).reinterpret(Type::I64));
+    let count =
+        plain(DataType::Int64, call.builder.map(by_units!(units, usize::MAX), &strings.lanes).reinterpret(Type::I64));
     if strings.is_large() { Ok(count) } else { call.cast(&Operand::Rows(count), &DataType::Int32) }
 }

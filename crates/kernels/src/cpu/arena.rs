@@ -32,7 +32,7 @@ impl Arena {
             // SAFETY: the first argument of such a function is a text.
             let [addresses, given] = [0, 1].map(|index| unsafe { std::slice::from_raw_parts(lane(index), lens.len()) });
             // SAFETY: texts are readable in every row.
-            if let Some(bytes) = unsafe { adjoining(addresses, given) }.filter(|bytes| bytes.is_ascii()) {
+            if let Some(bytes) = unsafe { adjoining(addresses, given) }.filter(|bytes| is_ascii(bytes)) {
                 let shift = (self.map(map, bytes)? as u64).wrapping_sub(addresses[0]);
                 tile.starts.iter_mut().zip(addresses).for_each(|(to, from)| *to = from.wrapping_add(shift));
                 lens.copy_from_slice(given);
@@ -73,6 +73,14 @@ impl Arena {
         let buffer = self.0.insert(buffer);
         Ok((buffer.address() as *mut u8, buffer.len() - Appender::SLACK))
     }
+}
+
+/// The standard library's is compiled for narrower vectors.
+pub fn is_ascii(bytes: &[u8]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || bytes.chunks(1024).all(|block| block.iter().fold(0, |any, byte| any | byte) < 0x80),
+    )
 }
 
 /// All the bytes of some strings, if each starts where the one before it ends and not all are empty.

@@ -8,7 +8,7 @@ mod schedule;
 pub(crate) mod simd;
 pub(crate) mod workers;
 
-pub(crate) use arena::adjoining;
+pub(crate) use arena::{adjoining, is_ascii};
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;

@@ -9,6 +9,7 @@ use twinarrow_ir::kernel::Value;
 use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V};
 
 use crate::cpu::simd::vectorised;
+use crate::cpu::{adjoining, is_ascii};
 
 /// The most lanes that a row function takes or returns.
 pub(crate) const MAX_LANES: usize = 12;
@@ -43,7 +44,7 @@ macro_rules! row {
 
 /// A function of one row's lanes. Make one with [`row!`].
 #[derive(Clone, Copy)]
-pub struct RowFunction(&'static dyn Twins);
+pub struct RowFunction(&'static dyn Twins, Option<(&'static dyn Twins, usize)>);
 
 impl RowFunction {
     /// Pairs the two instances of one generic function.
@@ -53,13 +54,20 @@ impl RowFunction {
     pub fn new<N, P, T, A, B: 'static>(_: N, pointer: P, traced: T) -> Self
     where
         N: Callable<Native, A>,
-        A: Callable<Native, A>,
+        A: Pointer,
         P: Fn() -> A + Copy + Send + Sync + 'static,
         T: Callable<Trace, B>,
     {
         const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
-        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))))
+        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))), None)
+    }
+
+    /// Promises that where its first argument is ASCII text, `quicker` gives the same. The CPU then uses that for runs
+    /// of rows that it finds to be ASCII, looking if they have at most `mean_len` bytes each.
+    pub fn or_on_ascii(self, quicker: Self, mean_len: usize) -> Self {
+        assert_eq!(self.signature(), quicker.signature());
+        Self(self.0, Some((quicker.0, mean_len)))
     }
 
     /// Names the pointer type that a function coerces to, for [`row!`].
@@ -77,8 +85,15 @@ impl RowFunction {
     /// # Safety
     /// The pointers must be to `len` values of the signature's types, with booleans as bytes.
     pub(crate) unsafe fn run(self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.0.run(arguments, results, len) }
+        // SAFETY: the caller's promise. A function with a form for ASCII takes a text first.
+        unsafe {
+            let suits = |mean_len: usize| {
+                let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
+                adjoining(addresses, lens).is_some_and(|bytes| bytes.len() / len <= mean_len && is_ascii(bytes))
+            };
+            let twins = self.1.filter(|&(_, mean_len)| suits(mean_len)).map_or(self.0, |(quicker, _)| quicker);
+            twins.run(arguments, results, len);
+        }
     }
 
     pub(crate) fn trace(self, arguments: &[Value]) -> Vec<Value> {
@@ -113,6 +128,13 @@ pub trait Callable<M: twinarrow_ir::Machine, Signature>: Copy + Send + Sync + 's
     fn call(self, arguments: Self::Arguments) -> Self::Results;
 }
 
+/// A native function pointer. Calling it as such needs no shim, which LLVM would not inline into a wider loop.
+pub trait Pointer: Copy + 'static {
+    type Arguments: Bundle<Native>;
+    type Results: Bundle<Native>;
+    fn invoke(self, arguments: Self::Arguments) -> Self::Results;
+}
+
 macro_rules! callable {
     ($($A:ident $field:tt),+) => {
         impl<M: twinarrow_ir::Machine, F, R: Bundle<M>, $($A: Bundle<M>),+> Callable<M, fn($($A),+) -> R> for F
@@ -123,6 +145,15 @@ macro_rules! callable {
             type Results = R;
             #[inline(always)]
             fn call(self, arguments: Self::Arguments) -> R {
+                self($(arguments.$field),+)
+            }
+        }
+
+        impl<R: Bundle<Native> + 'static, $($A: Bundle<Native> + 'static),+> Pointer for fn($($A),+) -> R {
+            type Arguments = ($($A,)+);
+            type Results = R;
+            #[inline(always)]
+            fn invoke(self, arguments: Self::Arguments) -> R {
                 self($(arguments.$field),+)
             }
         }
@@ -143,7 +174,7 @@ trait Twins: Send + Sync {
 
 struct Pair<P, T, B>(P, T, PhantomData<fn(B)>);
 
-impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
+impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
     fn identity(&self) -> (TypeId, &'static str) {
         (TypeId::of::<T>(), std::any::type_name::<T>())
     }
@@ -163,7 +194,7 @@ impl<N: Callable<Native, N>, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trac
                 // Copies, so that stores are known not to change the pointers.
                 let (arguments, results) = (*arguments, *results);
                 for row in 0..len {
-                    let values = pointer().call(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
+                    let values = pointer().invoke(Bundle::read(&mut TileRow { lanes: &arguments, next: 0, row }));
                     values.write(&mut TileRow { lanes: &results, next: 0, row });
                 }
             },
