@@ -75,13 +75,15 @@ pub(crate) fn beside(literal: &Scalar, sibling: &DataType) -> Scalar {
     use DataType as D;
     let own = literal.data_type();
     let adapted = match (literal.value(), own, sibling) {
-        (Some(&Value::Float64(float)), _, D::Decimal128(..)) => written_decimal(float),
+        (Some(&Value::Float64(float)), _, _) if sibling.is_decimal() => written_decimal(float),
         (Some(&Value::Integer(digits)), _, _) if own.is_numeric() && sibling.is_floating() => {
             let scale = decimal::Layout::of(own).map_or(0, |layout| layout.scale);
             format!("{digits}e{}", -scale).parse::<f64>().ok().map(|float| beside(&float.into(), sibling))
         }
         (Some(&Value::Integer(digits)), &D::Decimal128(_, scale), _) => shortest_decimal(digits, scale.into()),
-        (Some(&Value::Integer(integer)), _, D::Decimal128(..)) if own.is_integer() => shortest_decimal(integer, 0),
+        (Some(&Value::Integer(integer)), _, _) if own.is_integer() && sibling.is_decimal() => {
+            shortest_decimal(integer, 0)
+        }
         _ if own.is_integer() && sibling.is_integer() => {
             let unsigned = [D::UInt8, D::UInt16, D::UInt32, D::UInt64];
             let signed = [D::Int8, D::Int16, D::Int32, D::Int64];

@@ -17,19 +17,30 @@ pub(crate) fn peers([x, y]: [Operand; 2]) -> [Operand; 2] {
     [settle(&x, &y), settle(&y, &x)]
 }
 
+/// Whether arithmetic takes a type. As in pyarrow, it takes every number but a float16.
+pub(crate) fn is_computable(data_type: &DataType) -> bool {
+    data_type.is_numeric() && *data_type != DataType::Float16
+}
+
+/// The type in which a function of floats takes these numbers: float32 only if they all are.
+pub(crate) fn common_float(operands: &[Operand]) -> Option<DataType> {
+    let all = |test: fn(&DataType) -> bool| operands.iter().map(Operand::data_type).all(test);
+    all(is_computable)
+        .then(|| if all(|side| *side == DataType::Float32) { DataType::Float32 } else { DataType::Float64 })
+}
+
 /// The integer or float type of two numbers. A decimal has one only with a float.
 pub(crate) fn common_number(x: &DataType, y: &DataType) -> Option<DataType> {
     use DataType as D;
-    if !x.is_numeric() || !y.is_numeric() {
+    if !is_computable(x) || !is_computable(y) {
         return None;
     }
     let either = |test: fn(&DataType) -> bool| test(x) || test(y);
     if either(D::is_floating) {
-        return Some(if either(|side| matches!(side, D::Float64 | D::Decimal128(..))) {
-            D::Float64
-        } else {
-            D::Float32
-        });
+        return Some(if either(|side| *side == D::Float64 || side.is_decimal()) { D::Float64 } else { D::Float32 });
+    }
+    if either(D::is_decimal) {
+        return None;
     }
     let signed = either(D::is_signed_integer);
     let bytes = |side: &DataType| Some(element(side)?.bytes() << usize::from(signed && side.is_unsigned_integer()));
@@ -52,5 +63,6 @@ pub(crate) fn common_text(x: &DataType, y: &DataType) -> Option<DataType> {
         [false, false] => [D::Binary, D::Utf8],
         _ => [D::LargeBinary, D::LargeUtf8],
     };
-    (is_text(x) && is_text(y)).then_some(if x.is_string() && y.is_string() { string } else { binary })
+    let is_bytes = |side: &DataType| is_text(side) || matches!(side, D::FixedSizeBinary(_));
+    (is_bytes(x) && is_bytes(y)).then_some(if x.is_string() && y.is_string() { string } else { binary })
 }

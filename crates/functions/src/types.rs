@@ -24,11 +24,13 @@ pub(crate) fn element(data_type: &DataType) -> Option<Type> {
 
 /// The integers that an integer, a time or a decimal can store.
 pub(crate) fn integer_range(data_type: &DataType) -> Option<RangeInclusive<i128>> {
-    if let DataType::Decimal128(precision, _) = data_type {
+    if let DataType::Decimal32(precision, _) | DataType::Decimal64(precision, _) | DataType::Decimal128(precision, _) =
+        data_type
+    {
         let greatest = 10i128.checked_pow((*precision).into())? - 1;
         return Some(-greatest..=greatest);
     }
-    element(data_type).filter(|element| !element.is_float()).map(range)
+    element(data_type).filter(|_| !data_type.is_floating()).map(range)
 }
 
 /// Displays a type as pyarrow does.

@@ -1,70 +1,102 @@
 //! Integer arithmetic on lanes that is only as wide, and as checked, as the number of digits demands.
 
-use twinarrow_column::NARROW_DIGITS;
+use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::Type;
-use twinarrow_kernels::{Builder, Form, Lane, row};
+use twinarrow_kernels::{Builder, Form, Lane, Lanes, RowFunction, row};
 
-use super::wide::{
-    divide_scaled, exceeds, multiply_add_checked, multiply_by_word_checked, saturate, wide_multiply, word_product,
-};
-use super::{Layout, MAX_DIGITS};
-use crate::Operand;
+use super::wide::{divide_scaled, multiply_add_checked, multiply_by_word_checked, word_product};
+use super::words::{exceeds, long_divide, long_multiply, long_sign, long_to_multiple};
+use super::{Layout, MAX_DIGITS, power_of_ten, with_words, words_for};
 use crate::call::Call;
 use crate::number::arithmetic::{Operator, unchecked};
-use crate::number::cast::outside;
-use crate::number::comparison::differ;
+use crate::number::cast::{outside, wrap};
+use crate::number::comparison::{Relation, differ, relate_to_zero};
+use crate::number::round::{Rounding, word_to_multiple};
+use crate::{Operand, Rules};
 
 /// A decimal's digits with no point: an integer that is at most `10^count` in magnitude.
 #[derive(Clone, Copy)]
 pub(crate) struct Digits {
     form: Form,
     count: i32,
+    /// As a [`Layout`]'s.
+    room: i32,
 }
 
 pub(super) const fn is_narrow(count: i32) -> bool {
-    count <= NARROW_DIGITS as i32
+    words_for(count) == 1
 }
 
+/// The form of one, two or four words.
+fn form_of(words: &[Lane]) -> Form {
+    match *words {
+        [low, high] => Form::Wide([low, high]),
+        [first, second, third, fourth] => Form::Quad([first, second, third, fourth]),
+        _ => Form::Plain(words[0].reinterpret(Type::I64)),
+    }
+}
+
+/// Calls a row function that returns two or four words.
+pub(super) fn apply_long(builder: &mut Builder, function: RowFunction, words: usize, arguments: &[Lane]) -> Form {
+    if words == 2 {
+        Form::Wide(builder.apply(function, arguments))
+    } else {
+        Form::Quad(builder.apply(function, arguments))
+    }
+}
+
+/// Widths.
 impl Digits {
-    /// Digits that are known to number at most `count`.
-    pub(super) fn new(form: Form, count: i32) -> Self {
-        Self { form, count: count.min(MAX_DIGITS) }
+    /// Digits that are known to fit a layout.
+    pub(super) fn new(form: Form, layout: Layout) -> Self {
+        Self { form, count: layout.precision.min(layout.room), room: layout.room }
     }
 
-    /// The digits of an integer or a decimal.
+    fn with(self, form: Form, count: i32) -> Self {
+        Self { form, count: count.min(self.room), ..self }
+    }
+
+    /// The digits of an integer or a decimal, in no more words than its precision needs.
     pub fn of(call: &mut Call, operand: &Operand) -> Result<Self> {
         let layout = Layout::of(operand.data_type()).expect("the operand is an integer or a decimal");
         let form = match call.vector(operand)?.form {
             Form::Plain(lane) if lane.element == Type::U64 => Form::Wide([lane, call.builder.constant(0u64)]),
             Form::Plain(lane) => Form::Plain(call.builder.widen(lane).reinterpret(Type::I64)),
-            form => form,
+            form => form_of(&form.lanes()[..layout.words()]),
         };
-        Ok(Self::new(form, layout.precision))
+        Ok(Self::new(form, layout))
+    }
+
+    /// The same digits, free to grow as far as those of `layout`.
+    pub(super) fn beside(self, layout: Layout) -> Self {
+        Self { room: self.room.max(layout.room), ..self }
     }
 
     /// The digits of an integer or a decimal at a scale no less than its own, and the rows where they are too many.
-    pub fn at_scale(call: &mut Call, operand: &Operand, scale: i32) -> Result<(Self, Lane)> {
+    pub(super) fn at_scale(call: &mut Call, operand: &Operand, common: Layout) -> Result<(Self, Lane)> {
         let layout = Layout::of(operand.data_type()).expect("the operand is an integer or a decimal");
-        let scaled = layout.with_scale(scale).data_type(crate::Rules::Expression);
+        let scaled = layout.with_scale(common.scale).data_type(Rules::Expression);
         Ok(match scaled.ok().and_then(|scaled| operand.exactly_as(&scaled)) {
-            Some(literal) => (Self::of(call, &literal)?, Lane::FALSE),
-            None => Self::of(call, operand)?.scaled_up(call.builder, scale - layout.scale),
+            Some(literal) => (Self::of(call, &literal)?.beside(common), Lane::FALSE),
+            None => Self::of(call, operand)?.beside(common).scaled_up(call.builder, common.scale - layout.scale),
         })
     }
 
-    /// `10^exponent`. Past 38, every power has the same effect on a decimal.
-    pub(super) fn power_of_ten(builder: &mut Builder, exponent: i32) -> Self {
-        let power = 10i128.pow(exponent.clamp(0, MAX_DIGITS) as u32);
-        let form = match is_narrow(exponent) {
-            true => Form::Plain(builder.constant(power as i64)),
-            false => Form::Wide([power, power >> 64].map(|word| builder.constant(word as u64))),
-        };
-        Self::new(form, exponent)
+    /// `10^exponent`. Past the room that these digits have, every power has the same effect on them.
+    pub(super) fn power_of_ten(self, builder: &mut Builder, exponent: i32) -> Self {
+        let exponent = exponent.clamp(0, self.room);
+        let words = power_of_ten(exponent).map(|word| builder.constant(word));
+        self.with(form_of(&words[..words_for(exponent)]), exponent)
     }
 
     pub(super) fn count(self) -> i32 {
         self.count
+    }
+
+    /// The words that it is held in.
+    pub fn lanes(self) -> Lanes {
+        self.form.lanes()
     }
 
     /// The low 64 bits, as an `i64`.
@@ -72,19 +104,57 @@ impl Digits {
         self.form.lanes()[0].reinterpret(Type::I64)
     }
 
+    /// Cut or extended to `count` words, each a `u64`.
+    pub(super) fn words(self, builder: &mut Builder, count: usize) -> Lanes {
+        let mut words: Lanes = self.lanes().iter().map(|lane| lane.reinterpret(Type::U64)).collect();
+        let [_, sign] = builder.to_wide(words[words.len() - 1].reinterpret(Type::I64));
+        words.resize(count, sign);
+        words
+    }
+
     pub(super) fn wide(self, builder: &mut Builder) -> [Lane; 2] {
-        match self.form {
-            Form::Wide(lanes) => lanes,
-            _ => builder.to_wide(self.word()),
+        let words = self.words(builder, 2);
+        [words[0], words[1]]
+    }
+
+    /// The lanes of both as [`Long`](super::long::Long)s of `count` words.
+    pub(super) fn paired(self, builder: &mut Builder, other: Self, count: usize) -> Vec<Lane> {
+        [self, other].into_iter().flat_map(|digits| digits.words(builder, count)).collect()
+    }
+
+    /// The words of the least [`Long`](super::long::Long) that holds either.
+    pub(super) fn long_enough(self, other: Self) -> usize {
+        self.lanes().len().max(other.lanes().len()).max(2)
+    }
+
+    /// The form of a decimal type, which must hold the digits.
+    pub fn stored(self, builder: &mut Builder, data_type: &DataType) -> Form {
+        match *data_type {
+            DataType::Decimal32(..) => Form::Plain(wrap(builder, self.word(), Type::I32)),
+            DataType::Decimal128(precision, _) => form_of(&self.words(builder, words_for(precision.into()))),
+            DataType::Decimal256(..) => form_of(&self.words(builder, 4)),
+            _ => Form::Plain(self.word()),
         }
     }
+}
 
-    /// The form of a decimal of this precision, which must hold the digits.
-    pub fn form(self, builder: &mut Builder, precision: i32) -> Form {
-        if is_narrow(precision) { Form::Plain(self.word()) } else { Form::Wide(self.wide(builder)) }
+/// Arithmetic.
+impl Digits {
+    /// -1, 0 or 1, as an `i64`.
+    pub fn sign(self, builder: &mut Builder) -> Lane {
+        let count = self.long_enough(self);
+        let words = self.words(builder, count);
+        builder.map(with_words!(count, long_sign), &words)
     }
 
-    /// The product, and the rows where it has more than 38 digits.
+    pub(super) fn is_zero(self, builder: &mut Builder) -> Lane {
+        self.lanes().into_iter().fold(Lane::TRUE, |so_far, word| {
+            let zero = relate_to_zero(builder, Relation::Equal, word);
+            builder.and(so_far, zero)
+        })
+    }
+
+    /// The product, and the rows where it has more than 38 digits but no room for them. That of decimal256s must fit.
     pub(super) fn times(self, builder: &mut Builder, other: Self) -> (Self, Lane) {
         let count = self.count + other.count;
         let checked = |[low, high, overflow]: [Lane; 3]| (Form::Wide([low, high]), overflow);
@@ -94,9 +164,10 @@ impl Digits {
             }
             // No product of two words has 39 digits.
             (Form::Plain(a), Form::Plain(b)) => (Form::Wide(builder.apply(row!(word_product), &[a, b])), Lane::FALSE),
-            _ if count <= MAX_DIGITS => {
-                let lanes = [self.wide(builder), other.wide(builder)];
-                (Form::Wide(builder.apply(row!(wide_multiply), lanes.as_flattened())), Lane::FALSE)
+            _ if count <= MAX_DIGITS || self.room > MAX_DIGITS => {
+                let words = words_for(count);
+                let lanes = self.paired(builder, other, words);
+                (apply_long(builder, with_words!(words, long_multiply), words, &lanes), Lane::FALSE)
             }
             (Form::Wide([low, high]), Form::Plain(word)) | (Form::Plain(word), Form::Wide([low, high])) => {
                 checked(builder.apply(row!(multiply_by_word_checked), &[low, high, word]))
@@ -106,54 +177,84 @@ impl Digits {
                 checked(builder.apply(row!(multiply_add_checked), lanes.as_flattened()))
             }
         };
-        (Self::new(form, count), overflow)
+        (self.with(form, count), overflow)
     }
 
-    /// With `places` more zeros, and the rows that then have more than 38 digits.
-    pub(super) fn scaled_up(self, builder: &mut Builder, places: i32) -> (Self, Lane) {
-        if places <= 0 {
-            return (self, Lane::FALSE);
-        }
-        let factor = Self::power_of_ten(builder, places);
-        self.times(builder, factor)
-    }
-
-    /// Without the last `places` digits, and the rows where those were not all zeros.
-    pub(super) fn scaled_down(self, builder: &mut Builder, places: i32) -> (Self, Lane) {
-        let divisor = Self::power_of_ten(builder, places);
+    /// The truncated quotient, and the rows where it is inexact. Dividing by zero gives junk.
+    pub(super) fn over(self, builder: &mut Builder, divisor: Self) -> (Self, Lane) {
         let (form, inexact) = if let (Form::Plain(word), Form::Plain(divisor)) = (self.form, divisor.form) {
             let quotient = unchecked(builder, Operator::Divide, word, divisor);
             let restored = unchecked(builder, Operator::Multiply, quotient, divisor);
             (Form::Plain(quotient), differ(builder, restored, word))
-        } else {
-            let lanes = [self, Self::power_of_ten(builder, 0), divisor].map(|digits| digits.wide(builder));
+        } else if self.long_enough(divisor) == 2 {
+            let lanes = [self, self.power_of_ten(builder, 0), divisor].map(|digits| digits.wide(builder));
             let [low, high, inexact, _] = builder.apply(row!(divide_scaled), lanes.as_flattened());
             (Form::Wide([low, high]), inexact)
+        } else {
+            let lanes = self.paired(builder, divisor, 4);
+            let [quotient @ .., inexact] = builder.apply::<5>(row!(long_divide::<4>), &lanes);
+            (Form::Quad(quotient), inexact)
         };
-        (Self::new(form, (self.count - places).max(0)), inexact)
+        (Self { form, ..self }, inexact)
+    }
+
+    /// With `places` more zeros, and the rows that have no room for them.
+    pub(super) fn scaled_up(self, builder: &mut Builder, places: i32) -> (Self, Lane) {
+        if places <= 0 {
+            return (self, Lane::FALSE);
+        }
+        let factor = self.power_of_ten(builder, places);
+        let (product, overflow) = self.times(builder, factor);
+        let unchecked = self.room > MAX_DIGITS && self.count + places > self.room;
+        (product, if unchecked { self.exceed(builder, self.room - factor.count) } else { overflow })
+    }
+
+    /// Without the last `places` digits, and the rows where those were not all zeros.
+    pub(super) fn scaled_down(self, builder: &mut Builder, places: i32) -> (Self, Lane) {
+        let divisor = self.power_of_ten(builder, places);
+        let (quotient, inexact) = self.over(builder, divisor);
+        (self.with(quotient.form, (self.count - places).max(0)), inexact)
+    }
+
+    /// A decimal as a multiple of a positive number of as many words, and the rows that then need another digit.
+    pub fn rounded(self, builder: &mut Builder, multiple: &[Lane], rounding: Rounding) -> (Self, Lane) {
+        let form = if let Form::Plain(word) = self.form {
+            Form::Plain(word_to_multiple(builder, word, multiple[0], rounding)[0])
+        } else {
+            let lanes = [&self.lanes()[..], multiple, &[rounding.rule(builder)]].concat();
+            apply_long(builder, with_words!(multiple.len(), long_to_multiple), multiple.len(), &lanes)
+        };
+        let rounded = Self { form, ..self };
+        (rounded, rounded.exceed(builder, self.count))
     }
 
     /// The rows that have more than `precision` digits.
     pub(super) fn exceed(self, builder: &mut Builder, precision: i32) -> Lane {
         if let Form::Plain(word) = self.form {
-            let greatest = 10i128.pow(precision as u32) - 1;
+            let greatest = 10i128.saturating_pow(precision as u32) - 1;
             return outside(builder, word, -greatest..=greatest);
         }
-        let lanes = [self, Self::power_of_ten(builder, precision)].map(|digits| digits.wide(builder));
-        builder.map(row!(exceeds), lanes.as_flattened())
+        let limit = self.power_of_ten(builder, precision);
+        let words = self.long_enough(limit);
+        let lanes = self.paired(builder, limit, words);
+        builder.map(with_words!(words, exceeds), &lanes)
     }
 
     /// Two integers or decimals in one form, with their order. It never fails, however far apart the scales are.
     pub fn comparable(call: &mut Call, operands: &[Operand; 2], [x, y]: [Layout; 2]) -> Result<[Form; 2]> {
         let common = x.union(y);
         let mut align = |operand: &Operand| -> Result<Form> {
-            let (scaled, overflow) = Self::at_scale(call, operand, common.scale)?;
-            if overflow == Lane::FALSE {
-                return Ok(scaled.form(call.builder, common.precision));
+            let (scaled, overflow) = Self::at_scale(call, operand, common)?;
+            let mut words = scaled.words(call.builder, common.words());
+            if overflow != Lane::FALSE {
+                // A row that overflows stands beyond every decimal, on the side of its sign.
+                let sign = Self::of(call, operand)?.words(call.builder, 5)[4].reinterpret(Type::I64);
+                let negative = relate_to_zero(call.builder, Relation::Less, sign);
+                let [least, greatest] = [i64::MIN, i64::MAX].map(|bound| call.builder.constant(bound as u64));
+                let (beyond, top) = (call.builder.select(negative, least, greatest), words.len() - 1);
+                words[top] = call.builder.select(overflow, beyond, words[top]);
             }
-            let [low, high] = scaled.wide(call.builder);
-            let [_, sign] = Self::of(call, operand)?.wide(call.builder);
-            Ok(Form::Wide(call.builder.apply(row!(saturate), &[low, high, overflow, sign])))
+            Ok(form_of(&words))
         };
         Ok([align(&operands[0])?, align(&operands[1])?])
     }

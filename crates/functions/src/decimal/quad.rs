@@ -1,12 +1,10 @@
 //! Unsigned 256-bit integers, which hold the product of two decimals on its way to a quotient.
 
-use std::array::from_fn;
-
 use twinarrow_ir::{Machine, V, Var, Wide};
 
-/// Four words, least significant first.
-#[derive(Clone, Copy)]
-pub(super) struct Quad<M: Machine>([V<M, u64>; 4]);
+use super::long::Long;
+
+pub(super) type Quad<M> = Long<M, 4>;
 
 /// A value and a flag.
 pub(super) type Flagged<M> = (Wide<M>, V<M, bool>);
@@ -44,13 +42,8 @@ impl<M: Machine> From<Wide<M>> for Quad<M> {
 impl<M: Machine> Quad<M> {
     /// The full product of two unsigned values.
     #[inline(always)]
-    pub fn product(a: Wide<M>, b: Wide<M>) -> Self {
-        // A product of two words leaves room to add two more.
-        let first = Wide::unsigned_product(a.low, b.low);
-        let second = Wide::unsigned_product(a.high, b.low) + Wide::from_u64(first.high);
-        let third = Wide::unsigned_product(a.low, b.high) + Wide::from_u64(second.low);
-        let top = Wide::unsigned_product(a.high, b.high) + Wide::from_u64(second.high) + Wide::from_u64(third.high);
-        Self([first.low, third.low, top.low, top.high])
+    pub fn wide_product(a: Wide<M>, b: Wide<M>) -> Self {
+        Self::product(Long([a.low, a.high]), Long([b.low, b.high]))
     }
 
     #[inline(always)]
@@ -63,55 +56,10 @@ impl<M: Machine> Quad<M> {
         Wide { low: self.0[2], high: self.0[3] }
     }
 
-    /// How many bits it takes to write.
-    #[inline(always)]
-    pub fn bit_length(self) -> V<M, i32> {
-        let through = |index: usize| V::lit(64 * index as i32 + 64) - self.0[index].leading_zeros().cast::<i32>();
-        (1..4).fold(through(0), |length, index| self.0[index].eq(0).select(length, through(index)))
-    }
-
-    /// Times `2^exponent`, rounded down and wrapped, and whether the rounding changed it.
-    #[inline(always)]
-    pub fn times_power_of_two(self, exponent: V<M, i32>) -> (Self, V<M, bool>) {
-        let [left, right] = [exponent, -exponent].map(|bits| bits.max(0).min(255).cast::<u32>());
-        let kept = self.shifted_right(right);
-        let restored = kept.shifted_left(right);
-        (kept.shifted_left(left), !(restored.low().eq(self.low()) & restored.high().eq(self.high())))
-    }
-
-    /// The word at `index`, with zeros on both sides of the four.
-    #[inline(always)]
-    fn word(self, index: usize) -> V<M, u64> {
-        self.0.get(index).copied().unwrap_or_else(|| V::lit(0))
-    }
-
-    /// Moves words up by `bits / 64` places if `direction` is 1, and down if it is -1.
-    #[inline(always)]
-    fn words_moved(self, bits: V<M, u32>, direction: isize) -> Self {
-        [1, 2].into_iter().fold(self, |quad, places: isize| {
-            let moves = (bits & (64 * places as u32)).ne(0);
-            Self(from_fn(|index| {
-                moves.select(quad.word(index.wrapping_add_signed(-places * direction)), quad.0[index])
-            }))
-        })
-    }
-
-    #[inline(always)]
-    fn shifted_left(self, bits: V<M, u32>) -> Self {
-        let (quad, bits) = (self.words_moved(bits, 1), bits & 63);
-        Self(from_fn(|index| (quad.0[index] << bits) | (quad.word(index.wrapping_sub(1)) >> 1 >> (bits ^ 63))))
-    }
-
-    #[inline(always)]
-    pub fn shifted_right(self, bits: V<M, u32>) -> Self {
-        let (quad, bits) = (self.words_moved(bits, -1), bits & 63);
-        Self(from_fn(|index| (quad.0[index] >> bits) | (quad.word(index + 1) << 1 << (bits ^ 63))))
-    }
-
     /// The quotient, and whether there is a remainder. Both are junk unless [`high`](Self::high) is below the
     /// divisor, which must not be zero.
     #[inline(always)]
-    pub fn divide(self, divisor: Wide<M>) -> Flagged<M> {
+    pub fn divide_by_wide(self, divisor: Wide<M>) -> Flagged<M> {
         let [first, second, third, fourth] = self.0;
         let upper_words = third | fourth | divisor.high;
         let in_one_word = || {

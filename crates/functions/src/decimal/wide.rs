@@ -9,67 +9,19 @@ use super::quad::{Flagged, Quad, choose};
 const LIMIT: i128 = 10i128.pow(MAX_DIGITS as u32);
 
 #[inline(always)]
-pub(crate) fn wide_equal<M: Machine>(a: Wide<M>, b: Wide<M>) -> V<M, bool> {
-    a.eq(b)
-}
-
-#[inline(always)]
-pub(crate) fn wide_less<M: Machine>(a: Wide<M>, b: Wide<M>) -> V<M, bool> {
-    a.lt(b)
-}
-
-#[inline(always)]
-pub(crate) fn wide_negate<M: Machine>(a: Wide<M>) -> Wide<M> {
-    -a
-}
-
-#[inline(always)]
-pub(crate) fn wide_abs<M: Machine>(a: Wide<M>) -> Wide<M> {
-    a.abs()
-}
-
-#[inline(always)]
-pub(super) fn wide_add<M: Machine>(a: Wide<M>, b: Wide<M>) -> Wide<M> {
-    a + b
-}
-
-#[inline(always)]
-pub(super) fn wide_subtract<M: Machine>(a: Wide<M>, b: Wide<M>) -> Wide<M> {
-    a - b
-}
-
-#[inline(always)]
 pub(crate) fn word_product<M: Machine>(a: V<M, i64>, b: V<M, i64>) -> Wide<M> {
     Wide::product(a, b)
 }
 
 #[inline(always)]
-pub(super) fn wide_multiply<M: Machine>(a: Wide<M>, b: Wide<M>) -> Wide<M> {
-    let Wide { low, high } = Wide::unsigned_product(a.low, b.low);
-    Wide { low, high: high + a.low * b.high + a.high * b.low }
-}
-
-/// Whether the magnitude of `a` reaches `limit`. A sum of two decimals that wrapped reaches any.
-#[inline(always)]
-pub(super) fn exceeds<M: Machine>(a: Wide<M>, limit: Wide<M>) -> V<M, bool> {
-    !a.abs().unsigned_lt(limit)
-}
-
-/// Where `a` overflowed, a value beyond every decimal, with the sign of the word `sign`.
-#[inline(always)]
-pub(super) fn saturate<M: Machine>(a: Wide<M>, overflow: V<M, bool>, sign: V<M, u64>) -> Wide<M> {
-    Wide::select(overflow, negated_if(sign.cast::<i64>().lt(0), Wide::lit(LIMIT)), a)
-}
-
-#[inline(always)]
-pub(super) fn negated_if<M: Machine>(negative: V<M, bool>, a: Wide<M>) -> Wide<M> {
+fn negated_if<M: Machine>(negative: V<M, bool>, a: Wide<M>) -> Wide<M> {
     Wide::select(negative, -a, a)
 }
 
 /// `a * b + c`, and whether it has more than 38 digits.
 #[inline(always)]
 pub(super) fn multiply_add_checked<M: Machine>(a: Wide<M>, b: Wide<M>, c: Wide<M>) -> Flagged<M> {
-    let (magnitude, negative) = (Quad::product(a.abs(), b.abs()), a.is_negative() ^ b.is_negative());
+    let (magnitude, negative) = (Quad::wide_product(a.abs(), b.abs()), a.is_negative() ^ b.is_negative());
     // As `c` is a decimal, the sum can leave the range only on the product's side, and the room there is unsigned.
     let room = Wide::lit(LIMIT) - negated_if(negative, c);
     let fits = magnitude.high().eq(Wide::lit(0)) & magnitude.low().unsigned_lt(room);
@@ -94,9 +46,9 @@ fn multiply_large_by_word<M: Machine>(a: Wide<M>, b: V<M, i64>) -> Flagged<M> {
 /// `a * factor / b` rounded towards zero, whether it was rounded, and whether it has more than 38 digits.
 #[inline(always)]
 pub(super) fn divide_scaled<M: Machine>(a: Wide<M>, factor: Wide<M>, b: Wide<M>) -> (Wide<M>, V<M, bool>, V<M, bool>) {
-    let dividend = Quad::product(a.abs(), factor);
+    let dividend = Quad::wide_product(a.abs(), factor);
     let divisor = Wide::select(b.eq(Wide::lit(0)), Wide::lit(1), b.abs());
-    let (magnitude, inexact) = dividend.divide(divisor);
+    let (magnitude, inexact) = dividend.divide_by_wide(divisor);
     let fits = dividend.high().unsigned_lt(divisor) & magnitude.unsigned_lt(Wide::lit(LIMIT));
     (negated_if(a.is_negative() ^ b.is_negative(), magnitude), inexact, !fits)
 }
@@ -142,18 +94,9 @@ pub(super) mod tests {
         for values in triples() {
             let ([a, b, c], [x, y, z]) = (values.map(Wide::<Native>::lit), values.map(i256::from_i128));
             assert_eq!(unless_flagged(multiply_add_checked(a, b, c)), if_it_fits(x * y + z), "{values:?}");
-            assert_eq!(wide_multiply(a, b).get(), values[0].wrapping_mul(values[1]));
             let word = values[1] as i64;
             let product = multiply_by_word_checked(a, V::lit(word));
             assert_eq!(unless_flagged(product), if_it_fits(x * i256::from(word)), "{values:?}");
-        }
-    }
-
-    #[test]
-    fn a_sum_that_wraps_is_still_flagged() {
-        for values in triples() {
-            let ([a, b, _], [x, y, _]) = (values.map(Wide::<Native>::lit), values.map(i256::from_i128));
-            assert_eq!(unless_flagged((a + b, exceeds(a + b, Wide::lit(LIMIT)))), if_it_fits(x + y), "{values:?}");
         }
     }
 

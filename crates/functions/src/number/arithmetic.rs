@@ -141,7 +141,7 @@ fn subtract_checked<M: Machine, T: Int>(a: V<M, T>, b: V<M, T>) -> Flagged<M, T>
 }
 
 #[inline(always)]
-fn multiply_checked<M: Machine, T: Int>(a: V<M, T>, b: V<M, T>) -> Flagged<M, T> {
+pub(crate) fn multiply_checked<M: Machine, T: Int>(a: V<M, T>, b: V<M, T>) -> Flagged<M, T> {
     let product = a * b;
     (product, a.mul_high(b).ne(if T::SIGNED { product >> (T::BITS - 1) } else { V::lit(T::ZERO) }))
 }

@@ -7,13 +7,20 @@ use twinarrow_ir::{Float, Machine, Number, Scalar, Type, V, with_float, with_int
 use twinarrow_kernels::{Builder, Lane, row};
 
 use super::comparison::differ;
+use super::half;
 use crate::TypeName;
 use crate::call::Call;
 use crate::topics::cast::Allow;
 use crate::types::element;
 
 /// A boolean or number as a boolean or number.
-pub(crate) fn convert(call: &mut Call, lane: Lane, to: &DataType, allow: Allow) -> Lane {
+pub(crate) fn convert(call: &mut Call, lane: Lane, from: &DataType, to: &DataType, allow: Allow) -> Lane {
+    let lane = if *from == DataType::Float16 { half::widen(call.builder, lane) } else { lane };
+    if *to == DataType::Float16 {
+        // An integer that a float32 rounds is past the greatest float16.
+        let float = if from.is_floating() { lane } else { integer_to_float(call.builder, lane, Type::F32) };
+        return half::narrow(call.builder, float);
+    }
     let Some(target) = element(to) else {
         let zero = call.builder.constant_bits(lane.element, 0);
         return differ(call.builder, lane, zero);

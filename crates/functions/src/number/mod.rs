@@ -3,3 +3,7 @@
 pub(crate) mod arithmetic;
 pub(crate) mod cast;
 pub(crate) mod comparison;
+pub(crate) mod elementary;
+pub(crate) mod half;
+pub(crate) mod remainder;
+pub(crate) mod round;

@@ -6,11 +6,12 @@ use twinarrow_kernels::{Form, Lane, RowFunction, Vector, row};
 
 use crate::call::{Call, plain};
 use crate::decimal::Layout;
-use crate::decimal::wide::{wide_abs, wide_negate};
+use crate::decimal::words::{long_abs, long_negate};
 use crate::number::arithmetic as number;
 use crate::number::arithmetic::Mode::{self, Checked, Unchecked};
 use crate::number::arithmetic::Operator::{self, Add, Divide, Multiply, Subtract};
-use crate::promotion::{common_number, peers};
+use crate::number::half;
+use crate::promotion::{common_float, common_number, is_computable, peers};
 use crate::{Function, decimal, temporal};
 
 const X: &[&str] = &["x"];
@@ -65,27 +66,33 @@ fn negate(call: &mut Call, mode: Mode) -> Result<Vector> {
     if mode == Checked && x.data_type().is_unsigned_integer() {
         return Err(call.no_kernel());
     }
-    change_sign(call, mode, number::negate, row!(wide_negate))
+    if *x.data_type() == DataType::Float16 {
+        let float = half::computable(call, &x)?;
+        let negated = number::negate(call, mode, float);
+        return Ok(plain(DataType::Float16, half::narrow(call.builder, negated)));
+    }
+    change_sign(call, mode, number::negate, [row!(long_negate::<2>), row!(long_negate::<4>)])
 }
 
 fn abs(call: &mut Call, mode: Mode) -> Result<Vector> {
-    change_sign(call, mode, number::abs, row!(wide_abs))
+    change_sign(call, mode, number::abs, [row!(long_abs::<2>), row!(long_abs::<4>)])
 }
 
 fn change_sign(
     call: &mut Call,
     mode: Mode,
     narrow: fn(&mut Call, Mode, Lane) -> Lane,
-    wide: RowFunction,
+    [wide, quad]: [RowFunction; 2],
 ) -> Result<Vector> {
     let [x] = call.arguments();
     let x = call.vector(&x)?;
     let form = match (&x.data_type, x.form) {
         (DataType::Null, form) => form,
-        (_, Form::Wide(lanes)) => Form::Wide(call.builder.apply(wide, &lanes)),
+        (DataType::Decimal128(..), Form::Wide(lanes)) => Form::Wide(call.builder.apply(wide, &lanes)),
+        (_, Form::Quad(lanes)) => Form::Quad(call.builder.apply(quad, &lanes)),
         // A decimal's range is symmetric.
-        (DataType::Decimal128(..), Form::Plain(lane)) => Form::Plain(narrow(call, Unchecked, lane)),
-        (data_type, Form::Plain(lane)) if data_type.is_numeric() || matches!(data_type, DataType::Duration(_)) => {
+        (data_type, Form::Plain(lane)) if data_type.is_decimal() => Form::Plain(narrow(call, Unchecked, lane)),
+        (data_type, Form::Plain(lane)) if is_computable(data_type) || matches!(data_type, DataType::Duration(_)) => {
             Form::Plain(narrow(call, mode, lane))
         }
         _ => return Err(call.no_kernel()),
@@ -95,12 +102,10 @@ fn change_sign(
 
 fn sqrt(call: &mut Call, mode: Mode) -> Result<Vector> {
     let [x] = call.arguments();
-    let data_type = match x.data_type() {
-        DataType::Null => return call.vector(&x),
-        DataType::Float32 => DataType::Float32,
-        other if other.is_numeric() => DataType::Float64,
-        _ => return Err(call.no_kernel()),
-    };
+    if x.data_type().is_null() {
+        return call.vector(&x);
+    }
+    let data_type = common_float(std::slice::from_ref(&x)).ok_or_else(|| call.no_kernel())?;
     let lane = call.lane(&x, &data_type)?;
     Ok(plain(data_type, number::sqrt(call, mode, lane)))
 }

@@ -9,7 +9,8 @@ use crate::call::Call;
 use crate::text::is_not_utf8;
 use crate::types::{element, is_text};
 use crate::{
-    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, numeral, temporal,
+    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
+    temporal,
 };
 
 static CAST_OPTIONS: OptionsClass = OptionsClass {
@@ -59,8 +60,11 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     use DataType as D;
     let from = operand.data_type();
     let unsupported = || Error::NotImplemented(format!("Unsupported cast from {} to {}", TypeName(from), TypeName(to)));
-    if Storage::of(to).is_err() || matches!(to, D::Dictionary(..) | D::Decimal128(0 | 39.., _)) {
+    if Storage::of(to).is_err() || matches!(to, D::Dictionary(..)) || decimal::is_impossible(to) {
         return Err(unsupported());
+    }
+    if nested::cast::covers(from, to) {
+        return nested::cast::convert(call, operand, to, allow);
     }
     if from.is_null() {
         return call.vector(&Operand::Literal(Scalar::null(to.clone())));
@@ -73,15 +77,17 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     let is_machine_number = |side: &DataType| side.is_integer() || side.is_floating() || *side == D::Boolean;
     let form = if from == to {
         form
+    } else if [[from, to], [to, from]].iter().any(|[a, b]| **a == D::Float16 && (b.is_decimal() || **b == D::Boolean)) {
+        return Err(unsupported());
     } else if is_machine_number(from) && is_machine_number(to) {
-        Form::Plain(number::cast::convert(call, lane, to, allow))
+        Form::Plain(number::cast::convert(call, lane, from, to, allow))
     } else if from.is_numeric() && to.is_numeric() {
         decimal::cast::convert(call, operand, to, allow)?
     } else if from.is_temporal() && to.is_temporal() {
         Form::Plain(temporal::cast::convert(call, lane, from, to, allow)?.ok_or_else(unsupported)?)
     } else if let Some(form) = temporal::text::iso::convert(call, operand, to)? {
         form
-    } else if element(from).is_some() && element(from) == element(to) {
+    } else if (from.is_integer() || to.is_integer()) && element(from) == element(to) {
         // A time and the integer that stores it.
         form
     } else if is_text(from) && numeral::covers(to) {

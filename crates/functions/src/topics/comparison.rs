@@ -5,8 +5,8 @@ use twinarrow_device::Result;
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row};
 
 use crate::call::{Call, boolean};
-use crate::decimal::wide::{wide_equal, wide_less};
-use crate::decimal::{Digits, Layout};
+use crate::decimal::words::{long_equal, long_less};
+use crate::decimal::{Digits, Layout, with_words};
 use crate::number::comparison::Relation::{self, Equal, Less, LessEqual};
 use crate::number::comparison::relate;
 use crate::promotion::{common_number, common_text, peers};
@@ -41,6 +41,9 @@ pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2],
 /// Two operands in one form, with their order.
 fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     temporal::require_comparable(x.data_type(), y.data_type())?;
+    if [&x, &y].iter().any(|side| *side.data_type() == DataType::Float16) {
+        return Err(call.no_kernel());
+    }
     // Converting a literal once spares converting every row.
     let y = y.exactly_as(x.data_type()).unwrap_or(y);
     let x = x.exactly_as(y.data_type()).unwrap_or(x);
@@ -70,8 +73,8 @@ fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [Form; 2]) ->
             let greater = relate_forms(builder, Less, [y, x]);
             return builder.not(greater);
         }
-        (Equal, Form::Wide(_), _) => row!(wide_equal),
-        (Less, Form::Wide(_), _) => row!(wide_less),
+        (Equal, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_equal),
+        (Less, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_less),
         (Equal, ..) => row!(text_equal),
         (Less, ..) => row!(text_less),
     };

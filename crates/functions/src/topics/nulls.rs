@@ -6,6 +6,7 @@ use twinarrow_kernels::Lane;
 
 use crate::call::{Call, boolean};
 use crate::number::comparison::differ;
+use crate::number::half;
 use crate::{Function, Operand, OptionField, OptionsClass};
 
 const VALUES: &[&str] = &["values"];
@@ -46,6 +47,6 @@ pub(super) fn nans(call: &mut Call, values: &Operand) -> Result<Lane> {
     if !values.data_type().is_floating() {
         return Ok(Lane::FALSE);
     }
-    let lane = call.lane(values, values.data_type())?;
+    let lane = half::computable(call, values)?;
     Ok(differ(call.builder, lane, lane))
 }
