@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::text::is_not_utf8;
 use crate::types::{element, is_text};
 use crate::{
-    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
+    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, numeral,
     temporal,
 };
 
@@ -62,9 +62,6 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     let unsupported = || Error::NotImplemented(format!("Unsupported cast from {} to {}", TypeName(from), TypeName(to)));
     if Storage::of(to).is_err() || matches!(to, D::Dictionary(..)) || decimal::is_impossible(to) {
         return Err(unsupported());
-    }
-    if nested::cast::covers(from, to) {
-        return nested::cast::convert(call, operand, to, allow);
     }
     if from.is_null() {
         return call.vector(&Operand::Literal(Scalar::null(to.clone())));

@@ -9,7 +9,6 @@ mod comparison;
 mod conditional;
 mod elementary;
 mod hash;
-mod lists;
 mod logic;
 mod nulls;
 mod power;
@@ -20,7 +19,6 @@ mod set_lookup;
 mod sort;
 mod string_classes;
 mod string_transforms;
-mod structs;
 mod temporal;
 
 use crate::Function;
@@ -35,9 +33,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     conditional::FUNCTIONS,
     elementary::FUNCTIONS,
     hash::FUNCTIONS,
-    lists::FUNCTIONS,
     logic::FUNCTIONS,
-    structs::FUNCTIONS,
     nulls::FUNCTIONS,
     power::FUNCTIONS,
     rounding::FUNCTIONS,
