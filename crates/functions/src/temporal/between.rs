@@ -10,7 +10,6 @@ use super::integers::{Given, Integers};
 use super::moment::{Moment, ticks};
 use super::zone::Zone;
 use super::{Clock, Family};
-use crate::Operand;
 use crate::call::{Call, plain, result};
 use crate::number::arithmetic::{Mode, Operator, combine};
 use crate::number::cast::{outside, range, wrap};
@@ -27,7 +26,7 @@ struct Ends {
 
 impl Ends {
     fn of(call: &mut Call, families: &[Family]) -> Result<Self> {
-        let [start, end]: [Operand; 2] = call.arguments();
+        let [start, end] = call.arguments();
         let clocks = Clock::of_both(start.data_type(), end.data_type());
         let Some([a, b]) = clocks.filter(|[a, b]| a.tick == b.tick && families.contains(&a.family)) else {
             return Err(call.no_kernel());

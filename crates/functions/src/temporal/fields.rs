@@ -1,6 +1,6 @@
 //! The fields of a date or a time of day.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::Type;
 use twinarrow_kernels::{Builder, Lane, Vector};
@@ -9,7 +9,7 @@ use super::calendar::{Date, MONDAY, SUNDAY, Weeks};
 use super::integers::{Given, Integers};
 use super::moment::Moment;
 use super::{Clock, Family};
-use crate::call::{Call, boolean, plain};
+use crate::call::{Call, boolean, plain, result};
 use crate::number::arithmetic::{Operator, unchecked};
 use crate::number::cast::{integer_to_float, wrap};
 use crate::options::Settings;
@@ -31,6 +31,28 @@ fn time(call: &mut Call) -> Result<Moment> {
 
 pub(crate) fn of_date(call: &mut Call, field: impl FnOnce(Date, &mut Builder) -> Lane) -> Result<Vector> {
     Ok(plain(DataType::Int64, field(date(call)?, call.builder)))
+}
+
+pub(crate) fn year_month_day(call: &mut Call) -> Result<Vector> {
+    let (date, builder) = (date(call)?, &mut *call.builder);
+    let fields = [("year", date.year(builder)), ("month", date.month(builder)), ("day", date.day_of_month(builder))];
+    Ok(structure(builder, fields))
+}
+
+pub(crate) fn iso_calendar(call: &mut Call) -> Result<Vector> {
+    let (date, builder) = (date(call)?, &mut *call.builder);
+    let since_monday = date.day_of_week(builder, MONDAY);
+    let fields = [
+        ("iso_year", date.week_year(builder, Weeks::ISO)),
+        ("iso_week", date.week(builder, Weeks::ISO)),
+        ("iso_day_of_week", builder.plus(since_monday, 1)),
+    ];
+    Ok(structure(builder, fields))
+}
+
+fn structure(builder: &mut Builder, fields: [(&str, Lane); 3]) -> Vector {
+    let data_type = DataType::Struct(fields.iter().map(|(name, _)| Field::new(*name, DataType::Int64, true)).collect());
+    result(data_type, builder.structure(fields.map(|(_, lane)| plain(DataType::Int64, lane))))
 }
 
 pub(crate) fn is_leap_year(call: &mut Call) -> Result<Vector> {

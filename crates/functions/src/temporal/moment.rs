@@ -1,7 +1,7 @@
 //! A time as the calendar and the clocks of its zone show it.
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, V};
+use twinarrow_ir::{Machine, Type, V};
 use twinarrow_kernels::{Builder, Lane, row};
 
 use super::calendar::Date;
@@ -10,6 +10,7 @@ use super::zone::Zone;
 use super::{Clock, DAY, SECOND};
 use crate::Operand;
 use crate::call::Call;
+use crate::number::cast::wrap;
 
 const SECONDS_IN_DAY: i32 = (DAY / SECOND) as i32;
 
@@ -66,7 +67,7 @@ impl Moment {
 
     /// Ticks since midnight.
     pub fn time_of_day(self, builder: &mut Builder) -> Lane {
-        let seconds = builder.widen(self.second_of_day).reinterpret(self.fraction.element);
+        let seconds = wrap(builder, self.second_of_day, Type::I64);
         let whole = builder.times(seconds, self.per_second);
         builder.plus(whole, self.fraction)
     }

@@ -131,11 +131,19 @@ impl Grid {
         if !(1..=i32::MAX.into()).contains(&multiple) {
             return Err(Error::Invalid(format!("Rounding multiple must be positive and below 2^31, not {multiple}")));
         }
-        if clock.family == Family::Duration && matches!(unit, Unit::Year | Unit::Months(_)) {
-            let cause = "Duration values can only be rounded using units from nanoseconds through weeks";
-            return Err(Error::Invalid(cause.into()));
-        }
-        let restarts = multiple > 1 && settings.flag("calendar_based_origin");
+        let from_calendar = settings.flag("calendar_based_origin");
+        let (unit, multiple) = match (clock.family, unit) {
+            (Family::Duration, Unit::Year | Unit::Months(_)) => {
+                let cause = "Duration values can only be rounded using units from nanoseconds through weeks";
+                return Err(Error::Invalid(cause.into()));
+            }
+            (Family::Duration, _) if from_calendar => {
+                return Err(Error::Invalid("calendar_based_origin is not supported for duration inputs".into()));
+            }
+            (Family::Duration, Unit::Week) => (Unit::Day, 7 * multiple),
+            _ => (unit, multiple),
+        };
+        let restarts = from_calendar && multiple > 1;
         let week_start = if settings.flag("week_starts_monday") { MONDAY } else { SUNDAY };
         Ok(Self { unit, multiple, restarts, week_start })
     }

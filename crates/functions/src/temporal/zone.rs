@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
-use twinarrow_kernels::{Builder, Lane, row};
+use twinarrow_kernels::{Builder, Lane, Source, row};
 
 use super::integers::{Integers, split};
 use super::transitions::{BIAS, CYCLE, CYCLE_START, Rules, STATE_BITS, State, TABLE_START, entry};
@@ -21,7 +21,7 @@ pub(super) struct Zone {
 #[derive(Clone, Copy)]
 enum Lookup {
     Fixed { entry: Lane },
-    Table { entries: twinarrow_kernels::Source, bucket_bits: Lane },
+    Table { entries: Source, bucket_bits: Lane },
 }
 
 /// Where a second lies in a zone's table.

@@ -107,6 +107,8 @@ pub(super) static FIELDS: &[Function] = &[
     Function::rows("us_year", VALUES, "Take the year that holds most of the US week.", |call| {
         fields::of_date(call, |date, builder| date.week_year(builder, Weeks::US))
     }),
+    Function::rows("year_month_day", VALUES, "Take the year, month and day, as a struct.", fields::year_month_day),
+    Function::rows("iso_calendar", VALUES, "Take the ISO year, week and weekday, as a struct.", fields::iso_calendar),
     Function::rows("hour", VALUES, "Take the hour.", |call| fields::of_clock(call, 0)),
     Function::rows("minute", VALUES, "Take the minute.", |call| fields::of_clock(call, 1)),
     Function::rows("second", VALUES, "Take the second.", |call| fields::of_clock(call, 2)),

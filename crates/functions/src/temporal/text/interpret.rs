@@ -59,15 +59,12 @@ fn encode(step: &Step) -> u64 {
     word(&[operation as u8, 8 * field, operand, least as u8]) | u64::from(greatest) << 32
 }
 
-/// A text, and how much of it has been read.
+/// A text, and how much of it has been read. Zeros follow its end, and a match that reads them fails at last.
 struct Cursor<M: Machine> {
     text: Text<M>,
     at: Var<M, u64>,
     failed: Var<M, bool>,
 }
-
-/// What [`Cursor::peek`] sees past the end.
-const END: u32 = 256;
 
 #[inline(always)]
 fn is_space<M: Machine>(byte: V<M, u32>) -> V<M, bool> {
@@ -84,7 +81,7 @@ fn extent<M: Machine>(word: V<M, u64>) -> (V<M, u64>, V<M, u64>) {
 impl<M: Machine> Cursor<M> {
     #[inline(always)]
     fn peek(&self) -> V<M, u32> {
-        self.at.get().lt(self.text.len()).select(self.text.byte(self.at.get()).cast::<u32>(), END)
+        self.text.byte(self.at.get()).cast()
     }
 
     #[inline(always)]
@@ -106,7 +103,7 @@ impl<M: Machine> Cursor<M> {
     #[inline(always)]
     fn accept(&self, byte: V<M, u32>) -> V<M, bool> {
         let found = self.peek().eq(byte);
-        self.at.set(self.at.get() + found.count::<u64>());
+        found.then(|| self.advance());
         found
     }
 
@@ -131,28 +128,30 @@ impl<M: Machine> Cursor<M> {
         value.get()
     }
 
+    /// The next bytes, with letters in lower case.
+    #[inline(always)]
+    fn letters(&self) -> V<M, u64> {
+        self.text.word(self.at.get()) | 0x2020_2020_2020_2020
+    }
+
     /// Reads the lower-case `letters` if they are next, in any case.
     #[inline(always)]
-    fn accept_letters(&self, letters: V<M, u64>) -> V<M, bool> {
+    fn accept_letters(&self, letters: V<M, u64>) {
         let (mask, len) = extent(letters);
-        let found = ((self.text.word(self.at.get()) | 0x2020_2020_2020_2020) & mask).eq(letters);
-        self.at.set(self.at.get() + found.select(len, 0));
-        found
+        self.at.set(self.at.get() + (self.letters() & mask).eq(letters).select(len, 0));
     }
 
     /// The place of the next name among `count`, or `count` if it is none of them.
     #[inline(always)]
     fn name(&self, names: Ptr<M, u64>, count: V<M, u32>) -> V<M, u32> {
-        let place = Var::<M, u32>::new(count);
+        // No branch depends on which name it is, since that cannot be predicted.
+        let (short, len) = extent(names.load(0));
+        let (letters, place) = (self.letters() & short, Var::<M, u32>::new(count));
         repeat(0, count, 1, |index| {
-            let name = names.skip(index.cast::<u64>() * 2);
-            place.get().eq(count).then(|| {
-                self.accept_letters(name.load(0)).then(|| {
-                    self.accept_letters(name.load(1));
-                    place.set(index);
-                });
-            });
+            place.set(names.load(index.cast::<u64>() * 2).eq(letters).select(index, place.get()));
         });
+        self.at.set(self.at.get() + len);
+        self.accept_letters(names.load(place.get().min(count - 1).cast::<u64>() * 2 + 1));
         place.get()
     }
 
@@ -227,9 +226,12 @@ fn interpret<M: Machine>(
                 civil.set(civil.get() | shift.lt(64).select(value.cast::<u64>() << shift, 0));
                 others.set(others.get() | (shift - 64).lt(64).select(value.cast::<u64>() << shift, 0));
             };
-            operation.eq(BYTE).then(|| cursor.require(cursor.accept(operand)));
+            operation.eq(BYTE).then(|| {
+                cursor.require(cursor.peek().eq(operand));
+                cursor.advance();
+            });
             operation.eq(NUMBER).then(|| {
-                cursor.skip_while(|byte| byte.eq(u32::from(b' ')));
+                cursor.skip_while(is_space);
                 store(cursor.number(operand, greatest));
             });
             operation.gt(NUMBER).then(|| {
@@ -237,7 +239,7 @@ fn interpret<M: Machine>(
                 let names = table.skip(operand.cast::<u64>() * 2);
                 operation.eq(NAME).then(|| store(cursor.name(names, greatest - least + 1) + least));
                 operation.eq(OFFSET).then(|| seconds.set(is_absolute.get().select(seconds.get(), cursor.offset())));
-                operation.eq(WORD).then(|| cursor.skip_while(|byte| !is_space(byte) & byte.ne(END)));
+                operation.eq(WORD).then(|| cursor.skip_while(|byte| !is_space(byte) & cursor.at.get().lt(text.len())));
                 operation.eq(EPOCH).then(|| {
                     seconds.set(cursor.long_number());
                     is_absolute.set(true);

@@ -11,7 +11,6 @@ use crate::call::Call;
 use crate::number::cast::{outside, wrap};
 use crate::temporal::integers::Integers;
 use crate::temporal::{Clock, DAY, SECOND};
-use crate::types::element;
 use crate::{Operand, TypeName};
 
 const DATE_LEN: usize = 10;
@@ -43,7 +42,7 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType) -> Resu
             for (failed, hint) in failures {
                 call.fail(failed, format_args!("Failed to parse string as a scalar of type {}{hint}", TypeName(to)));
             }
-            Form::Plain(wrap(call.builder, ticks, element(to).unwrap_or(Type::I64)))
+            Form::Plain(wrap(call.builder, ticks, if *to == D::Date32 { Type::I32 } else { Type::I64 }))
         }
         _ => return Ok(None),
     }))
@@ -81,11 +80,14 @@ fn timestamp(builder: &mut Builder, text: [Lane; 2], clock: Clock) -> (Lane, Fai
 
     let mut fraction = builder.constant(0i64);
     if per_second > 1 {
-        let [[first, a], [ninth, b]] =
-            [0, 8].map(|skipped| template::read(builder, body, FRACTION_START + skipped, &[Expected::Digit; 8]));
-        let nanoseconds = builder.map(row!(nine_digits), &[first, ninth]);
+        let mut digits = [builder.constant(0u64); 2];
+        for (index, word) in digits.iter_mut().enumerate().take(per_second.ilog10().div_ceil(8) as usize) {
+            let [values, misfit] = template::read(builder, body, FRACTION_START + 8 * index, &[Expected::Digit; 8]);
+            *word = values;
+            failures.push(misfit);
+        }
+        let nanoseconds = builder.map(row!(nine_digits), &digits);
         fraction = builder.over(nanoseconds, clock.tick);
-        failures.extend([a, b]);
     }
     let (midnight, second_in_utc) = (builder.times(days, DAY / SECOND), builder.minus(second_of_day, offset));
     let seconds = builder.plus(midnight, second_in_utc);

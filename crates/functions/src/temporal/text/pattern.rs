@@ -38,7 +38,7 @@ pub(super) enum Step {
     Byte(u8),
     /// Any amount of white space. The byte is what the format had.
     Space(u8),
-    /// Spaces, and then as many digits as could stay within the bounds.
+    /// White space, and then as many digits as could stay within the bounds.
     Number(Field, u16, u16),
     /// One of some names in any case, in full or cut to three letters.
     Name(Field, Names),
