@@ -56,7 +56,7 @@ def test_a_type_can_be_asked_for(values, dtype):
 
 @pytest.mark.parametrize(
     ("values", "dtype", "words"),
-    [([300], "int8", "300"), ([1.5], "int64", "would change"), ([1, "a"], None, "row 1"), ([[1]], None, "list")],
+    [([300], "int8", "300"), ([1.5], "int64", "would change"), ([1, "a"], None, "row 1"), ([[1], 2], None, "list")],
     ids=str,
 )
 def test_values_that_do_not_fit_are_refused(values, dtype, words):

@@ -22,7 +22,7 @@ def assert_matches_pyarrow(run, table, keys, aggregations):
     for group, rows in enumerate(groups):
         group_of_row[rows] = group
     numbered = plain(table.drop_columns(keys)).append_column("group", pa.array(group_of_row))
-    values = numbered.group_by("group").aggregate(aggregations).sort_by("group").drop_columns("group").flatten()
+    values = numbered.group_by("group").aggregate(aggregations).sort_by("group").drop_columns("group")
     first_rows = take_rows(table.select(keys), pa.array([rows[0] for rows in groups], pa.int64()))
 
     assert result.column_names == keys + values.column_names

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, FieldRef};
 use smallvec::{SmallVec, smallvec};
 use twinarrow_device::{Buffer, Device, Result};
 
@@ -103,7 +103,7 @@ impl Chunk {
 #[derive(Clone, Debug)]
 pub struct Column(Arc<Parts>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Parts {
     data_type: DataType,
     storage: Storage,
@@ -112,6 +112,7 @@ struct Parts {
     ends: SmallVec<[usize; 1]>,
     nullable: bool,
     children: Vec<Column>,
+    label: Option<FieldRef>,
 }
 
 impl Column {
@@ -130,8 +131,9 @@ impl Column {
             end += chunk.len;
             *slot = end;
         }
+        let children = children.into_iter().collect();
         let nullable = chunks.iter().any(|chunk| chunk.validity.is_some());
-        Self(Arc::new(Parts { data_type, storage, chunks, ends, nullable, children: children.into_iter().collect() }))
+        Self(Arc::new(Parts { data_type, storage, chunks, ends, nullable, children, label: None }))
     }
 
     /// A column with no nulls over the first `len` values of a buffer.
@@ -143,6 +145,30 @@ impl Column {
     /// What the values mean.
     pub fn data_type(&self) -> &DataType {
         &self.0.data_type
+    }
+
+    /// The field that it came with, if that says more of its type than a [`DataType`] can: that it is an extension
+    /// type, or an ordered dictionary. Moving rows keeps it, and computing on them does not.
+    pub fn label(&self) -> Option<&FieldRef> {
+        self.0.label.as_ref()
+    }
+
+    /// The same rows with this field as their [label](Self::label), if it makes one.
+    pub fn with_label(mut self, field: Option<&FieldRef>) -> Self {
+        let label =
+            field.filter(|field| field.extension_type_name().is_some() || field.dict_is_ordered() == Some(true));
+        if label != self.label() {
+            Arc::make_mut(&mut self.0).label = label.cloned();
+        }
+        self
+    }
+
+    /// A nullable field for it.
+    pub fn field(&self, name: impl Into<String>) -> Field {
+        match self.label() {
+            Some(label) => Field::clone(label).with_name(name).with_nullable(true),
+            None => Field::new(name, self.data_type().clone(), true),
+        }
     }
 
     /// How the values are stored.
@@ -235,14 +261,15 @@ impl Column {
             if self.storage().is_aligned(index) { child.slices(ranges) } else { child.clone() }
         };
         Self::new(self.data_type().clone(), self.storage(), chunks, self.children().iter().enumerate().map(child))
+            .with_label(self.label())
     }
 
     /// This column on `device`. Nothing is copied if it is there already.
     pub fn to(&self, device: Device) -> Result<Self> {
         match (self.device(), device) {
             (from, to) if from == to => Ok(self.clone()),
-            (Device::Gpu(gpu), _) => self.download(gpu)?.to(device),
-            (Device::Cpu, Device::Gpu(gpu)) => self.upload(gpu),
+            (Device::Gpu(gpu), _) => self.download(gpu)?.with_label(self.label()).to(device),
+            (Device::Cpu, Device::Gpu(gpu)) => Ok(self.upload(gpu)?.with_label(self.label())),
             (Device::Cpu, Device::Cpu) => unreachable!("the first arm takes equal devices"),
         }
     }

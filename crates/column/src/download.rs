@@ -6,6 +6,23 @@ use crate::repack::{byte_range, item_range, rebased_offsets};
 use crate::{Bitmap, Chunk, Column, Heap, Storage};
 
 impl Column {
+    /// The items of all its lists, if no copy is needed because they are in order with no null list among them.
+    /// A GPU is waited for.
+    pub fn items_in_place(&self) -> Result<Option<Self>> {
+        let range = |chunk: &Chunk| match (self.storage(), self.device()) {
+            (storage @ Storage::Lists(width), Device::Gpu(gpu)) => {
+                let (offsets, bytes) = (chunk.used_values(storage), width.bytes());
+                let [start, end] = [0, chunk.len].map(|row| gpu.download(&offsets.slice(row * bytes, bytes)));
+                Ok(byte_range(&start?.wait()?, width).start..byte_range(&end?.wait()?, width).start)
+            }
+            (storage, _) => Ok(item_range(chunk, storage)),
+        };
+        if self.known_null_count() != Some(0) || self.storage() == Storage::Spans {
+            return Ok(None);
+        }
+        Ok(Some(self.children()[0].slices(&self.chunks().iter().map(range).collect::<Result<Vec<_>>>()?)))
+    }
+
     pub(crate) fn download(&self, gpu: &'static Gpu) -> Result<Self> {
         let source = &self.chunks()[0];
         let used_bits = |bits: &Buffer, offset: usize| bits.slice(offset / 8, (offset % 8 + source.len).div_ceil(8));

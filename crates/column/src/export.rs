@@ -41,7 +41,9 @@ impl Column {
                     arrays.push(array(data_type.clone(), stored, chunk, dictionary.as_slice()));
                 }
                 (Storage::Fixed(_), _) => arrays.push(array(data_type.clone(), Storage::Wide, &widened(chunk)?, &[])),
-                (Storage::Offsets(width), Storage::Bytes(_)) => arrays.push(fixed_size(data_type, width, chunk)?),
+                (Storage::Offsets(width), wanted @ Storage::Bytes(size)) => {
+                    arrays.push(array(data_type.clone(), wanted, &fixed_size(size as usize, width, chunk)?, &[]));
+                }
                 (Storage::Offsets(Type::I64), _) => {
                     for piece in with_short_offsets(chunk)? {
                         arrays.push(strings(data_type, Storage::Offsets(Type::I32), &piece)?);
@@ -132,15 +134,19 @@ fn strings(data_type: &DataType, storage: Storage, chunk: &Chunk) -> Result<Arra
     Ok(arrow_cast::cast(&array(stored_type, storage, chunk, &[]), data_type)?)
 }
 
-/// Strings with offsets, which all have the size that `data_type` states unless they are null.
-fn fixed_size(data_type: &DataType, width: Type, chunk: &Chunk) -> Result<ArrayRef> {
-    let (storage, bytes) = (Storage::of(data_type)?, string_bytes(chunk, width));
-    if chunk.validity.is_none() || chunk.nulls().is_some_and(|nulls| nulls.null_count() == 0) {
-        let packed = Chunk { values: bytes, offset: 0, heap: None, ..chunk.clone() };
-        return Ok(array(data_type.clone(), storage, &packed, &[]));
+/// Strings with offsets, as `size` bytes each. Only those that are null, or inside a null, can have another length.
+fn fixed_size(size: usize, width: Type, chunk: &Chunk) -> Result<Chunk> {
+    let offsets = rebased_offsets(std::slice::from_ref(chunk), width, Type::I64)?;
+    let rows = || offsets.host().typed_data::<i64>().array_windows().map(|&[start, end]| start as usize..end as usize);
+    let mut values = string_bytes(chunk, width);
+    if rows().any(|row| row.len() != size) {
+        let mut padded = vec![0u8; chunk.len * size];
+        for (index, row) in rows().enumerate().filter(|(_, row)| row.len() == size) {
+            padded[index * size..][..size].copy_from_slice(&values.host()[row]);
+        }
+        values = arrow_buffer::Buffer::from_vec(padded).into();
     }
-    let stored_type = if width == Type::I32 { DataType::Binary } else { DataType::LargeBinary };
-    Ok(arrow_cast::cast(&array(stored_type, Storage::Offsets(width), chunk, &[]), data_type)?)
+    Ok(Chunk { values, offset: 0, heap: None, ..chunk.clone() })
 }
 
 fn widened(chunk: &Chunk) -> Result<Chunk> {

@@ -11,5 +11,5 @@ mod table;
 mod upload;
 
 pub use column::{Bitmap, Chunk, Column, Heap};
-pub use storage::{NARROW_DIGITS, Storage, ViewWords, child_types};
+pub use storage::{NARROW_DIGITS, Storage, ViewWords, child_types, value_type};
 pub use table::Table;

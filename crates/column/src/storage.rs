@@ -94,6 +94,15 @@ impl Storage {
     }
 }
 
+/// What the codes of a dictionary or run-end encoded type stand for.
+pub fn value_type(data_type: &DataType) -> Option<&DataType> {
+    match data_type {
+        DataType::Dictionary(_, values) => Some(values),
+        DataType::RunEndEncoded(_, values) => Some(values.data_type()),
+        _ => None,
+    }
+}
+
 /// The types of a column's [children](crate::Column::children), in the layout that [`Storage::of`] gives.
 pub fn child_types(data_type: &DataType) -> Vec<DataType> {
     use DataType as D;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
 use twinarrow_device::{Device, Error, Result};
 
 use crate::Column;
@@ -37,12 +37,13 @@ impl Table {
                 return Err(Error::Invalid(format!("column '{name}' is on {here} but the table is on {there}")));
             }
         }
-        Ok(Self { schema, columns, rows })
+        let columns = columns.into_iter().zip(schema.fields()).map(|(column, field)| column.with_label(Some(field)));
+        Ok(Self { columns: columns.collect(), schema, rows })
     }
 
     /// A table of nullable fields.
     pub fn from_columns<N: Into<String>>(named: impl IntoIterator<Item = (N, Column)>) -> Result<Self> {
-        let field = |(name, column): (N, Column)| (Field::new(name, column.data_type().clone(), true), column);
+        let field = |(name, column): (N, Column)| (column.field(name), column);
         let (fields, columns): (Vec<_>, Vec<_>) = named.into_iter().map(field).unzip();
         let rows = columns.first().map_or(0, Column::len);
         Self::new(Arc::new(Schema::new(fields)), columns, rows)

@@ -10,12 +10,12 @@ use twinarrow_kernels::{Aggregation, Builder, Key, Memo, Pending, Shape, Stream}
 
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
-use crate::{Graph, NodeId};
+use crate::{Graph, Node, NodeId};
 
 /// An aggregate function of expressions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AggregateCall {
-    /// The function. It yields a column for each of its [`fields`](Function::fields), or one if it has none.
+    /// The function.
     pub function: &'static Function,
     /// What it reduces.
     pub arguments: Vec<NodeId>,
@@ -53,7 +53,7 @@ impl Aggregate {
     /// The result over inputs of `rows` rows. With no keys it may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
         let inputs = Inputs::new(inputs, rows, device)?;
-        self.prepared(&inputs)?.run(&inputs.columns, rows)
+        Ok(self.graph.labelled(&self.keys, &inputs.columns, self.prepared(&inputs)?.run(&inputs.columns, rows)?))
     }
 
     /// [`run`](Self::run) without waiting for the device.
@@ -83,7 +83,8 @@ impl Aggregate {
         lowering.compute(self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.arguments)).copied())?;
         let key = |&id| {
             let decoded = lowering.decoded(id)?;
-            let moved = if matches!(feed, Feed::Stream) { decoded.clone() } else { lowering.output(id)? };
+            let is_stored = matches!((feed, &self.graph[id]), (Feed::Columns(_), Node::Input(_)));
+            let moved = if is_stored { lowering.output(id)? } else { decoded.clone() };
             Ok(Key { decoded, moved })
         };
         let keys = self.keys.iter().map(key).collect::<Result<_>>()?;
@@ -93,7 +94,8 @@ impl Aggregate {
             measures.extend(function.measure(&mut lowering.scope, &arguments, options)?);
         }
         let device = if let Feed::Columns(device) = feed { device } else { Device::Cpu };
-        Aggregation::new(lowering.scope.builder, keys, measures, device)
+        let structs = self.calls.iter().map(|call| call.function.fields).collect();
+        Ok(Aggregation::new(lowering.scope.builder, keys, measures, device)?.with_structs(structs))
     }
 }
 

@@ -19,8 +19,8 @@ pub enum Output {
     Column(Column),
     /// Rows of a table.
     Table(Table),
-    /// An aggregate, or a row-wise function of scalars: a one-row column for each of the function's
-    /// [`fields`](Function::fields), or one if it has none. In a batch, a GPU may still be computing it.
+    /// An aggregate, or a row-wise function of scalars: one column of one row.
+    /// In a batch, a GPU may still be computing it.
     Scalar(Answer),
 }
 

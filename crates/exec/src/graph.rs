@@ -6,6 +6,7 @@ use std::ops::Index;
 use arrow_schema::DataType;
 use foldhash::HashMap;
 use smallvec::SmallVec;
+use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_functions::{Function, Options, Scalar};
 
@@ -70,6 +71,18 @@ impl Graph {
     /// Adds a [`Node::Call`]. Its arguments and options are checked when types are known.
     pub fn call(&mut self, function: &'static Function, arguments: &[NodeId], options: Options) -> NodeId {
         self.add(Node::Call { function, arguments: arguments.into(), options })
+    }
+
+    /// Passes on the [labels](Column::label) of the inputs among `nodes`, whose values are the first `results`.
+    pub(crate) fn labelled(&self, nodes: &[NodeId], inputs: &[Column], mut results: Vec<Column>) -> Vec<Column> {
+        for (&id, result) in nodes.iter().zip(&mut results) {
+            if let Node::Input(position) = self[id]
+                && let Some(label) = inputs[position].label().filter(|label| label.data_type() == result.data_type())
+            {
+                *result = result.clone().with_label(Some(label));
+            }
+        }
+        results
     }
 
     /// The types of `nodes` over inputs of these types, or the error that running them would raise whatever the data.

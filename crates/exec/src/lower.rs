@@ -1,6 +1,7 @@
 //! Turns a graph into a program, in which a call fails only on the rows where its result is used.
 
 use arrow_schema::DataType;
+use foldhash::HashMap;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::{Effects, Operand, Rules, Scope, TypeName};
 use twinarrow_kernels::{Builder, Lane, Shape, Source, Vector};
@@ -12,11 +13,14 @@ pub(crate) struct Lowering<'a> {
     pub scope: Scope,
     graph: &'a Graph,
     lowered: Vec<Option<(Operand, Effects)>>,
+    /// What each call returned, before it was decoded.
+    returned: HashMap<NodeId, Vector>,
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(graph: &'a Graph, builder: Builder, rules: Rules) -> Self {
-        Self { scope: Scope::new(builder, rules), graph, lowered: graph.nodes.iter().map(|_| None).collect() }
+        let lowered = graph.nodes.iter().map(|_| None).collect();
+        Self { scope: Scope::new(builder, rules), graph, lowered, returned: HashMap::default() }
     }
 
     /// A program that is built only to learn its types, which do not depend on how inputs are stored.
@@ -92,9 +96,14 @@ impl<'a> Lowering<'a> {
             Node::Literal(scalar) => Operand::Literal(scalar.clone()),
             Node::Weak(scalar) => Operand::Weak(scalar.clone()),
             Node::Call { function, arguments, options } => {
-                let arguments = self.operands(arguments);
+                let arguments = if function.is_undecoded {
+                    arguments.iter().map(|&id| self.output(id).map(Operand::Rows)).collect::<Result<_>>()?
+                } else {
+                    self.operands(arguments)
+                };
                 let (vector, effects) = function.lower(&mut self.scope, &arguments, options)?;
-                return Ok((Operand::Rows(vector), effects));
+                self.returned.insert(id, vector.clone());
+                return Ok((Operand::Rows(self.scope.builder.decode(vector)), effects));
             }
         };
         Ok((operand, Effects::default()))
@@ -119,7 +128,9 @@ impl<'a> Lowering<'a> {
 
     /// A node as an output: an input as it is stored, and any other node as it has been computed.
     pub fn output(&mut self, id: NodeId) -> Result<Vector> {
-        let Node::Input(position) = self.graph[id] else { return self.decoded(id) };
+        let Node::Input(position) = self.graph[id] else {
+            return self.returned.get(&id).cloned().map_or_else(|| self.decoded(id), Ok);
+        };
         let source = self.source(position)?;
         Ok(self.scope.builder.moved(source, None))
     }

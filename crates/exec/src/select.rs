@@ -39,7 +39,7 @@ impl Select {
             computed = projection.run(&inputs.columns, rows, device)?.into_iter();
         }
         let output = |&id| self.untouched(id).map(|input| inputs.columns[input].clone()).or_else(|| computed.next());
-        Ok(self.outputs.iter().filter_map(output).collect())
+        Ok(self.graph.labelled(&self.outputs, &inputs.columns, self.outputs.iter().filter_map(output).collect()))
     }
 
     /// The input that an output is, row for row.

@@ -7,7 +7,7 @@ use std::ptr;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
-use twinarrow_kernels::{Measure, Vector};
+use twinarrow_kernels::{Lane, Measure, Vector};
 
 use crate::call::Call;
 use crate::options::Settings;
@@ -52,6 +52,8 @@ pub struct Function {
     pub fields: Names,
     /// Why it runs on the host whatever the device, if it does.
     pub host_reason: Option<&'static str>,
+    /// Whether it takes its arguments as they are stored, dictionaries and all.
+    pub is_undecoded: bool,
     body: Body,
     sees_nulls: bool,
     shortcut: Option<Shortcut>,
@@ -84,6 +86,7 @@ impl Function {
             fields: &[],
             host_reason: None,
             body,
+            is_undecoded: false,
             sees_nulls: false,
             shortcut: None,
         }
@@ -120,6 +123,11 @@ impl Function {
         Self { host_reason: Some(reason), ..self }
     }
 
+    /// Gives the body its arguments as they are stored.
+    pub(crate) const fn undecoded(self) -> Self {
+        Self { is_undecoded: true, ..self }
+    }
+
     /// Leaves nulls to the body.
     pub(crate) const fn seeing_nulls(self) -> Self {
         Self { sees_nulls: true, ..self }
@@ -151,7 +159,11 @@ impl Function {
         }
         let result = body(&mut call)?;
         let valid = call.builder.and(result.valid, call.wanted);
-        Ok((Vector { valid, ..result }, call.effects))
+        let mut result = Vector { valid, ..result };
+        let mut failed: Vec<Lane> = call.effects.failures.iter().map(|(failed, _)| *failed).collect();
+        call.builder.once_per_value(&mut result, &mut failed);
+        call.effects.failures.iter_mut().zip(failed).for_each(|(failure, failed)| failure.0 = failed);
+        Ok((result, call.effects))
     }
 
     /// Adds an aggregate call to a program: a measure for each of [`fields`](Self::fields), or one.

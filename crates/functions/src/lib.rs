@@ -21,6 +21,7 @@ mod function;
 mod hashing;
 mod literal;
 mod lookup;
+mod nested;
 mod number;
 mod numeral;
 mod options;

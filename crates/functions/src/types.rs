@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use arrow_schema::{DataType, TimeUnit};
-use twinarrow_column::Storage;
+use arrow_schema::{DataType, FieldRef, IntervalUnit, TimeUnit};
+use twinarrow_column::{Storage, child_types};
 use twinarrow_ir::Type;
 
 use crate::number::cast::range;
@@ -17,7 +17,9 @@ pub(crate) fn is_text(data_type: &DataType) -> bool {
 /// The scalar that stores a number or a time.
 pub(crate) fn element(data_type: &DataType) -> Option<Type> {
     match Storage::of(data_type) {
-        Ok(Storage::Fixed(element)) if data_type.is_primitive() => Some(element),
+        Ok(Storage::Fixed(element)) if data_type.is_primitive() && !matches!(data_type, DataType::Interval(_)) => {
+            Some(element)
+        }
         _ => None,
     }
 }
@@ -45,6 +47,10 @@ impl fmt::Display for TypeName<'_> {
             TimeUnit::Microsecond => "us",
             TimeUnit::Nanosecond => "ns",
         };
+        let named = |field: &FieldRef| {
+            let constraint = if field.is_nullable() { "" } else { " not null" };
+            format!("{}: {}{constraint}", field.name(), TypeName(field.data_type()))
+        };
         match self.0 {
             D::Boolean => f.write_str("bool"),
             D::Float32 => f.write_str("float"),
@@ -62,6 +68,27 @@ impl fmt::Display for TypeName<'_> {
             D::Timestamp(unit, None) => write!(f, "timestamp[{}]", short(unit)),
             D::Timestamp(unit, Some(zone)) => write!(f, "timestamp[{}, tz={zone}]", short(unit)),
             D::Dictionary(codes, values) => write!(f, "dictionary<values={}, indices={}>", Self(values), Self(codes)),
+            D::Float16 => f.write_str("halffloat"),
+            D::FixedSizeBinary(size) => write!(f, "fixed_size_binary[{size}]"),
+            D::Interval(IntervalUnit::YearMonth) => f.write_str("month_interval"),
+            D::Interval(IntervalUnit::DayTime) => f.write_str("day_time_interval"),
+            D::Interval(IntervalUnit::MonthDayNano) => f.write_str("month_day_nano_interval"),
+            D::List(item) => write!(f, "list<{}>", named(item)),
+            D::LargeList(item) => write!(f, "large_list<{}>", named(item)),
+            D::ListView(item) => write!(f, "list_view<{}>", named(item)),
+            D::LargeListView(item) => write!(f, "large_list_view<{}>", named(item)),
+            D::FixedSizeList(item, size) => write!(f, "fixed_size_list<{}>[{size}]", named(item)),
+            D::Struct(fields) => write!(f, "struct<{}>", fields.iter().map(named).collect::<Vec<_>>().join(", ")),
+            D::Map(entries, sorted) if let [key, value] = &child_types(entries.data_type())[..] => {
+                write!(f, "map<{}, {}{}>", TypeName(key), TypeName(value), if *sorted { ", keys_sorted" } else { "" })
+            }
+            D::Union(members, mode) => {
+                let members: Vec<_> = members.iter().map(|(tag, field)| format!("{}={tag}", named(field))).collect();
+                write!(f, "{}_union<{}>", format!("{mode:?}").to_lowercase(), members.join(", "))
+            }
+            D::RunEndEncoded(ends, values) => {
+                write!(f, "run_end_encoded<run_ends: {}, {}>", Self(ends.data_type()), named(values))
+            }
             other => f.write_str(&other.to_string().to_lowercase()),
         }
     }

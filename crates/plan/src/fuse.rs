@@ -117,12 +117,7 @@ impl Fuser {
                 calls.push(expr.alias(slot.as_str()));
                 Ok(col(slot))
             })?;
-            if root.fields().is_empty() {
-                columns.push(value.alias(root.shared_name()).into_column());
-            } else {
-                let slots = root.clone().alias(value.shared_name()).column_names();
-                columns.extend(slots.into_iter().zip(root.column_names()).map(|(slot, name)| col(slot).alias(name)));
-            }
+            columns.push(value.alias(root.shared_name()).into_column());
         }
         self.close(Sink::Groups { keys, calls });
         (self.columns, self.changed) = (distinct(columns)?, true);
@@ -137,7 +132,6 @@ impl Fuser {
         let mut fold = Fold::new();
         let resolve = |root| {
             let resolved = fold.try_run(root, |expr, arguments| {
-                check_not_struct(expr)?;
                 let resolved = self.substitute(expr, arguments)?;
                 if expr.function().is_none_or(|(function, _)| function.kind() == Kind::Rows) {
                     return Ok::<_, Error>(resolved);
@@ -152,7 +146,6 @@ impl Fuser {
     }
 
     fn substitute(&self, expr: &Expr, arguments: Vec<Expr>) -> Result<Expr> {
-        expr.arguments().iter().try_for_each(check_not_struct)?;
         match expr.term() {
             Term::Column(name) => {
                 self.columns.iter().find(|column| column.name() == &**name).cloned().ok_or_else(|| {
@@ -192,13 +185,6 @@ fn check_grouped(aggregate: &Expr) -> Result<()> {
             Err(Error::Invalid(format!("{aggregate} has a value for each row; aggregate it to get one for each group")))
         }
         _ => Ok(()),
-    }
-}
-
-fn check_not_struct(expr: &Expr) -> Result<()> {
-    match expr.fields() {
-        [] => Ok(()),
-        _ => Err(Error::Type(format!("{expr} is a struct, so it can only stand alone, among other aggregates"))),
     }
 }
 

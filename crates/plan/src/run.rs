@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
 use twinarrow_column::{Column, Table};
 use twinarrow_device::{Device, Result};
 use twinarrow_exec::Output;
@@ -140,11 +140,11 @@ fn into_column(output: Output) -> Column {
 
 fn groups(keys: &[Expr], calls: &[Expr], columns: Vec<Column>) -> Result<Table> {
     let rows = columns.first().map_or(1, Column::len);
-    named(keys.iter().chain(calls).flat_map(Expr::column_names), columns, rows)
+    named(keys.iter().chain(calls).map(|expr| expr.name().to_owned()), columns, rows)
 }
 
 fn named(names: impl Iterator<Item = String>, columns: Vec<Column>, rows: usize) -> Result<Table> {
-    let fields = names.zip(&columns).map(|(name, column)| Field::new(name, column.data_type().clone(), true));
+    let fields = names.zip(&columns).map(|(name, column)| column.field(name));
     Table::new(Arc::new(Schema::new(fields.collect::<Vec<_>>())), columns, rows)
 }
 

@@ -95,9 +95,7 @@ impl Stage {
             // Any of these outputs may be what decides the number of rows.
             Sink::Rows { .. } if self.derived.iter().any(is_whole) => {}
             Sink::Rows { outputs, .. } => outputs.retain(|output| wanted.contains(output.name())),
-            Sink::Groups { calls, .. } => {
-                calls.retain(|call| call.column_names().iter().any(|name| wanted.contains(name)))
-            }
+            Sink::Groups { calls, .. } => calls.retain(|call| wanted.contains(call.name())),
         }
     }
 

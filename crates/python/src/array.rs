@@ -125,7 +125,7 @@ impl Array {
         py: Python<'py>,
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> Result<capsule::Pair<'py>> {
-        capsule::export_array(py, &capsule::unnamed(self.0.data_type()), &released(py, || self.0.to_arrow())?)
+        capsule::export_array(py, &self.0.field(), &released(py, || self.0.to_arrow())?)
     }
 
     #[pyo3(signature = (requested_schema=None))]

@@ -66,8 +66,11 @@ pub fn schema_dict<'py>(py: Python<'py>, schema: &Schema) -> PyResult<Bound<'py,
 /// The inverse of [`TypeName`], with the usual synonyms.
 fn parse(name: &str) -> Option<D> {
     let within = |open: &str, close: char| name.strip_prefix(open)?.strip_suffix(close);
-    if let Some((digits, scale)) = within("decimal128(", ')').and_then(|inner| inner.split_once(',')) {
-        return Some(D::Decimal128(digits.trim().parse().ok()?, scale.trim().parse().ok()?));
+    let decimals = [D::Decimal32, D::Decimal64, D::Decimal128, D::Decimal256];
+    for (bits, decimal) in [32, 64, 128, 256].into_iter().zip(decimals) {
+        if let Some((digits, scale)) = within(&format!("decimal{bits}("), ')').and_then(|inner| inner.split_once(',')) {
+            return Some(decimal(digits.trim().parse().ok()?, scale.trim().parse().ok()?));
+        }
     }
     if let Some((unit, zone)) = within("timestamp[", ']').and_then(|inner| inner.split_once(", tz=")) {
         let D::Timestamp(unit, _) = parse(&format!("timestamp[{unit}]"))? else { return None };
@@ -81,6 +84,7 @@ fn parse(name: &str) -> Option<D> {
     let name = match name.as_str() {
         "boolean" => "bool",
         "int" => "int64",
+        "float16" | "halffloat" => return Some(D::Float16),
         "float32" => "float",
         "float64" => "double",
         "str" | "utf8" => "string",

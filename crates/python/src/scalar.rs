@@ -30,14 +30,11 @@ impl Scalar {
     /// Whether it is not null.
     #[getter]
     fn is_valid(&self) -> Result<bool> {
-        guarded(|| Ok(self.0.is_struct() || self.0.get()?.value().is_some()))
+        guarded(|| Ok(self.0.get()?.value().is_some()))
     }
 
     /// The Python value: `None` for a null, and a dict for a struct.
     fn as_py<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        if self.0.is_struct() {
-            return Ok(to_values::list(py, &guarded(|| self.0.to_arrow())?)?.get_item(0)?);
-        }
         to_values::value(py, &guarded(|| self.0.get())?)
     }
 

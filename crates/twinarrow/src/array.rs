@@ -3,7 +3,7 @@
 use std::ops;
 
 use arrow_array::ArrayRef;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, FieldRef};
 use twinarrow_column::{Chunk, Column, Storage};
 use twinarrow_plan::placement;
 
@@ -26,6 +26,17 @@ impl Array {
     /// The rows of `chunks`, on the CPU and with no copy.
     pub fn on_host(data_type: &DataType, chunks: &[ArrayRef]) -> Result<Self> {
         Column::from_arrow(data_type, chunks).map(Self)
+    }
+
+    /// The same rows as the extension type or ordered dictionary that `field` describes, if it describes one.
+    pub fn described_by(self, field: &FieldRef) -> Self {
+        let fits = field.data_type() == self.data_type();
+        Self(self.0.with_label(fits.then_some(field)))
+    }
+
+    /// A field with no name for its type, with the metadata of an extension type.
+    pub fn field(&self) -> Field {
+        self.0.field("")
     }
 
     /// This array where work on it would run: on its GPU, or else on the named device.

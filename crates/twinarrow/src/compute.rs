@@ -48,7 +48,7 @@ pub fn apply(
     let output = output.and_then(|output| match output {
         twinarrow_exec::Output::Column(column) => Ok(Output::Array(Array(column.to(device)?))),
         twinarrow_exec::Output::Table(table) => Ok(Output::Table(Table::admitting_nulls(table.to(device)?)?)),
-        twinarrow_exec::Output::Scalar(answer) => Ok(Output::Scalar(Scalar::new(answer, function.fields))),
+        twinarrow_exec::Output::Scalar(answer) => Ok(Output::Scalar(Scalar(answer))),
     });
     placement::settled(device, output)
 }

@@ -35,13 +35,11 @@ impl Table {
 
 impl GroupBy {
     /// A row for each group, in order of first appearance: its keys, then columns named `column_function`.
-    ///
-    /// A struct gives a column for each field, named `column_function.field`.
     pub fn aggregate(&self, aggregations: impl IntoIterator<Item: Into<Aggregation>>) -> Result<Table> {
         let (mut names, mut calls) = (self.keys.clone(), Vec::new());
         for aggregation in aggregations {
             let call = aggregation.into().into_call()?;
-            names.extend(call.column_names());
+            names.push(call.name().into());
             calls.push(call);
         }
         // pyarrow lets names repeat and a plan does not, so the plan's columns are numbered.

@@ -83,14 +83,14 @@ impl LazyFrame {
 
     /// Runs it for the value of one expression: a scalar for an aggregate, and otherwise an array.
     pub fn query(self, expr: Expr) -> Result<Output> {
-        let (is_scalar, fields) = (expr.is_scalar(), expr.fields());
+        let is_scalar = expr.is_scalar();
         let frame = self.select([expr]);
         if !is_scalar {
             return Ok(Output::Array(Array(frame.collect()?.0.columns()[0].clone())));
         }
         let device = frame.device()?;
         let row = placement::settled(device, frame.plan()?.run(device))?;
-        Ok(Output::Scalar(Scalar::new(row.columns().to_vec().into(), fields)))
+        Ok(Output::Scalar(Scalar(row.columns().to_vec().into())))
     }
 
     /// The names and types of its result. No data is read.

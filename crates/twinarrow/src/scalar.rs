@@ -1,68 +1,41 @@
 //! Single results.
 
 use std::fmt;
-use std::sync::Arc;
 
-use arrow_array::{ArrayRef, StructArray};
-use arrow_schema::{DataType, Field, Fields};
+use arrow_array::ArrayRef;
+use arrow_schema::DataType;
 use twinarrow_exec::Answer;
 
-use crate::{Error, Literal, Result, TypeName};
+use crate::{Error, Literal, OptionValue, Options, Result, TypeName, call_with};
 
-/// One value, or a struct of them. Inside a [batch](crate::batch) a GPU may still be computing it, and reading waits.
+/// One value. Inside a [batch](crate::batch) a GPU may still be computing it, and reading waits.
 #[derive(Clone)]
-pub struct Scalar {
-    answer: Answer,
-    /// Empty unless it is a struct.
-    fields: &'static [&'static str],
-}
+pub struct Scalar(pub(crate) Answer);
 
 impl Scalar {
-    #[inline]
-    pub(crate) fn new(answer: Answer, fields: &'static [&'static str]) -> Self {
-        Self { answer, fields }
-    }
-
     /// What the value means. This does not wait.
     pub fn data_type(&self) -> DataType {
-        match self.fields {
-            [] => self.answer.data_types().remove(0),
-            _ => DataType::Struct(self.struct_fields()),
-        }
+        self.0.data_types().remove(0)
     }
 
-    /// Whether it is a struct, as the result of `min_max` is.
-    pub fn is_struct(&self) -> bool {
-        !self.fields.is_empty()
-    }
-
-    /// The value, unless it is a struct.
+    /// The value.
     pub fn get(&self) -> Result<Literal> {
-        match self.fields {
-            [] => Literal::from_column(&self.answer.get()?[0]),
-            fields => Err(Error::Type(format!("this scalar is a struct; choose a field: {}", fields.join(", ")))),
-        }
+        Literal::from_column(&self.0.get()?[0])
     }
 
-    /// A field of a struct.
+    /// A field of a struct, such as the result of `min_max`.
     pub fn field(&self, name: &str) -> Result<Self> {
-        let missing = || Error::Key(format!("{} has no field '{name}'", TypeName(&self.data_type())));
-        let position = self.fields.iter().position(|field| *field == name).ok_or_else(missing)?;
-        Ok(Self::new(vec![self.answer.get()?[position].clone()].into(), &[]))
+        let position = match self.data_type() {
+            DataType::Struct(fields) if let Some((position, _)) = fields.find(name) => position as i64,
+            other => return Err(Error::Key(format!("{} has no field '{name}'", TypeName(&other)))),
+        };
+        let options = Options::default().with("indices", vec![OptionValue::Int(position)]);
+        call_with("struct_field", &[self], &options)?.into_scalar()
     }
 
     /// An array of one row.
     pub fn to_arrow(&self) -> Result<ArrayRef> {
-        let mut arrays =
-            self.answer.get()?.iter().map(|column| column.to_single_array()).collect::<Result<Vec<_>>>()?;
-        match self.fields {
-            [] => Ok(arrays.remove(0)),
-            _ => Ok(Arc::new(StructArray::try_new(self.struct_fields(), arrays, None)?)),
-        }
-    }
-
-    fn struct_fields(&self) -> Fields {
-        self.fields.iter().zip(self.answer.data_types()).map(|(name, found)| Field::new(*name, found, true)).collect()
+        self.0.get()?[0].to_single_array()
     }
 }
 
@@ -70,7 +43,7 @@ impl TryFrom<&Literal> for Scalar {
     type Error = Error;
 
     fn try_from(value: &Literal) -> Result<Self> {
-        Ok(Self::new(vec![value.to_column()?].into(), &[]))
+        Ok(Self(vec![value.to_column()?].into()))
     }
 }
 

@@ -80,9 +80,13 @@ fn measures<const N: usize>(call: &mut Call, statistics: [Statistic; N]) -> Resu
 }
 
 fn takes(statistic: Statistic, input: &DataType) -> bool {
+    use DataType as D;
     match statistic {
-        Statistic::Count | Statistic::Min | Statistic::Max => true,
-        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, DataType::Boolean | DataType::Null),
+        Statistic::Count => true,
+        _ if input.is_nested() || matches!(input, D::Float16 | D::Decimal256(..) | D::Interval(_)) => false,
+        Statistic::Min | Statistic::Max => true,
+        _ if matches!(input, D::Decimal32(..) | D::Decimal64(..)) => false,
+        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, D::Boolean | D::Null),
         Statistic::Variance { .. } | Statistic::Stddev { .. } => input.is_numeric(),
     }
 }

@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::text::is_not_utf8;
 use crate::types::{element, is_text};
 use crate::{
-    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, numeral,
+    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
     temporal,
 };
 
@@ -29,7 +29,9 @@ static CAST_OPTIONS: OptionsClass = OptionsClass {
 
 pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
     .with_options(&CAST_OPTIONS)
-    .with_shortcut(|input, settings| (input.data_type() == settings.data_type("target_type")).then(|| input.clone()))];
+    .with_shortcut(|input, settings| {
+        (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))
+    })];
 
 /// The ways in which a cast may change a value without failing. By default there are none.
 #[derive(Clone, Copy, Default)]
@@ -60,8 +62,11 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     use DataType as D;
     let from = operand.data_type();
     let unsupported = || Error::NotImplemented(format!("Unsupported cast from {} to {}", TypeName(from), TypeName(to)));
-    if Storage::of(to).is_err() || matches!(to, D::Dictionary(..)) || decimal::is_impossible(to) {
+    if Storage::of(to).is_err() || decimal::is_impossible(to) {
         return Err(unsupported());
+    }
+    if nested::cast::covers(from, to) {
+        return nested::cast::convert(call, operand, to, allow);
     }
     if from.is_null() {
         return call.vector(&Operand::Literal(Scalar::null(to.clone())));

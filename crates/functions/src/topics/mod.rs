@@ -9,6 +9,7 @@ mod comparison;
 mod conditional;
 mod elementary;
 mod hash;
+mod lists;
 mod logic;
 mod nulls;
 mod power;
@@ -19,6 +20,7 @@ mod set_lookup;
 mod sort;
 mod string_classes;
 mod string_transforms;
+mod structs;
 mod temporal;
 
 use crate::Function;
@@ -33,7 +35,9 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     conditional::FUNCTIONS,
     elementary::FUNCTIONS,
     hash::FUNCTIONS,
+    lists::FUNCTIONS,
     logic::FUNCTIONS,
+    structs::FUNCTIONS,
     nulls::FUNCTIONS,
     power::FUNCTIONS,
     rounding::FUNCTIONS,

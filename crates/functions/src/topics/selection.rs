@@ -106,7 +106,9 @@ fn select(request: Request, selection: Selection, selector: Option<&Column>) -> 
         Ok(Projection::new(builder, outputs))
     })?;
     let mut outputs = projection.run(&inputs, selector.map_or(rows, Column::len), request.device)?;
-    let Datum::Table(table) = &request.arguments[0] else { return Ok(Datum::Column(outputs.remove(0))) };
+    let Datum::Table(table) = &request.arguments[0] else {
+        return Ok(Datum::Column(outputs.remove(0).with_label(columns[0].label())));
+    };
     let rows = outputs[0].len();
     outputs.truncate(columns.len());
     Ok(Datum::Table(Table::new(table.schema().clone(), outputs, rows)?))

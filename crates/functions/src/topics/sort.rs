@@ -1,6 +1,7 @@
 //! Stable sorts.
 
-use twinarrow_column::Column;
+use arrow_schema::{DataType, Schema};
+use twinarrow_column::{Column, Table};
 use twinarrow_device::{Error, Result};
 use twinarrow_kernels::{SortKey, sort_indices};
 
@@ -44,6 +45,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 fn by_keys(request: Request) -> Result<Datum> {
     match (&request.arguments[0], request.settings.sort_keys("sort_keys")) {
+        (Datum::Column(array), _)
+            if let (DataType::Struct(fields), false) = (array.data_type(), array.is_nullable()) =>
+        {
+            let table = Table::new(Schema::new(fields.clone()).into(), array.children().to_vec(), array.len())?;
+            by_keys(Request { arguments: &[Datum::Table(table)], ..request })
+        }
         (Datum::Column(array), []) => sort(request, [key(request, array, false, false)]),
         (Datum::Column(array), [first, ..]) => {
             sort(request, [key(request, array, first.descending, first.nulls_first)])

@@ -70,6 +70,8 @@ pub struct Finisher {
     bests: Vec<(usize, Form)>,
     picks: usize,
     recipes: Vec<Recipe>,
+    /// See [`Aggregation::with_structs`](super::Aggregation::with_structs).
+    pub structs: Vec<&'static [&'static str]>,
     /// By layout, which depends on the range of the data.
     prepared: Memo<Projection>,
 }
@@ -77,12 +79,22 @@ pub struct Finisher {
 impl Finisher {
     pub fn new(reduction: &Reduction, keys: Vec<Vector>, recipes: Vec<Recipe>) -> Self {
         let (key_picks, bests, picks) = (reduction.key_picks.clone(), reduction.bests().collect(), reduction.picks());
-        Self { keys, key_picks, bests, picks, recipes, prepared: Memo::new() }
+        Self { keys, key_picks, bests, picks, recipes, structs: Vec::new(), prepared: Memo::new() }
     }
 
     pub fn data_types(&self) -> Vec<DataType> {
         let measures = self.recipes.iter().map(|recipe| &recipe.data_type);
-        self.keys.iter().map(|key| &key.data_type).chain(measures).cloned().collect()
+        let flat = self.keys.iter().map(|key| &key.data_type).chain(measures).cloned().collect();
+        self.nest(flat, |names, types| struct_type(names, types.into_iter()))
+    }
+
+    /// The keys and measures, with each struct's fields replaced by what `combine` makes of them.
+    fn nest<T>(&self, mut flat: Vec<T>, mut combine: impl FnMut(&[&str], Vec<T>) -> T) -> Vec<T> {
+        for (names, place) in self.structs.iter().zip(self.keys.len()..).filter(|(names, _)| !names.is_empty()) {
+            let whole = combine(names, flat.drain(place..place + names.len()).collect());
+            flat.insert(place, whole);
+        }
+        flat
     }
 
     pub(super) fn run(&self, totals: Totals, origins: Vec<Column>) -> Result<Vec<Column>> {
@@ -114,8 +126,19 @@ impl Finisher {
         if device == Device::Cpu {
             outputs = outputs.into_iter().map(|vector| program.builder.arrow_layout(vector)).collect();
         }
+        let outputs = self.nest(outputs, |names, fields| Vector {
+            data_type: struct_type(names, fields.iter().map(|field| field.data_type.clone())),
+            form: program.builder.structure(fields),
+            valid: Lane::TRUE,
+        });
         Projection::new(program.builder, outputs)
     }
+}
+
+fn struct_type(names: &[&str], types: impl Iterator<Item = DataType>) -> DataType {
+    DataType::Struct(
+        names.iter().zip(types).map(|(name, data_type)| arrow_schema::Field::new(*name, data_type, true)).collect(),
+    )
 }
 
 struct Finishing<'a> {

@@ -31,6 +31,10 @@ pub fn pack(builder: &mut Builder, keys: &[Key]) -> (Vec<KeyWord>, Vec<[Lane; 2]
                 let lane = builder.map(with_float!(lane.element, T => row!(float_key::<T>)), &[lane]);
                 fields.push(builder.or_zero(valid, lane));
             }
+            Form::Plain(lane) if decoded.data_type.is_floating() => {
+                let lane = builder.map(row!(half_key), &[lane]);
+                fields.push(builder.or_zero(valid, lane));
+            }
             form => fields.extend(form.lanes().into_iter().map(|lane| builder.or_zero(valid, lane))),
         }
         fields.extend((valid != Lane::TRUE).then_some(valid));
@@ -74,6 +78,13 @@ fn float_key<M: Machine, T: Float>(value: V<M, T>) -> V<M, T::Word> {
     let (bits, magnitude) = (value.bits::<T::Word>(), value.abs().bits::<T::Word>());
     let nan = magnitude.gt(V::lit(T::INFINITY).bits());
     nan.select(T::Word::MAX, magnitude.eq(T::Word::ZERO).select(magnitude, bits))
+}
+
+/// [`float_key`] for the bits of a float16.
+#[inline(always)]
+fn half_key<M: Machine>(bits: V<M, u16>) -> V<M, u16> {
+    let magnitude = bits & 0x7fff;
+    magnitude.gt(0x7c00).select(u16::MAX, magnitude.eq(0).select(magnitude, bits))
 }
 
 /// A short string and its length, or the hash of a long one with the top bit set.

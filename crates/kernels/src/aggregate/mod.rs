@@ -19,7 +19,7 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 pub use pending::Pending;
 use twinarrow_column::Column;
-use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_device::{Buffer, Device, Error, Result};
 
 use self::finish::Finisher;
 use self::layout::Layout;
@@ -80,6 +80,21 @@ pub trait Stream: Sync {
     fn read(&self, part: usize, consume: &mut Consumer) -> Result<()>;
 }
 
+/// A stream whose batches also have what a program's stages yield.
+struct Staged<'a>(&'a Program, &'a dyn Stream);
+
+impl Stream for Staged<'_> {
+    fn parts(&self) -> usize {
+        self.1.parts()
+    }
+
+    fn read(&self, part: usize, consume: &mut Consumer) -> Result<()> {
+        self.1.read(part, &mut |first, inputs, rows| {
+            consume(first, &self.0.with_stages(inputs, rows, Device::Cpu)?, rows)
+        })
+    }
+}
+
 /// What a device leaves of all the rows.
 struct Totals {
     layout: Layout,
@@ -105,12 +120,22 @@ pub struct Aggregation {
 impl Aggregation {
     /// The operator that computes `measures` for each distinct combination of `keys`, or once if there are none.
     pub fn new(mut builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
+        if let Some(key) = keys.iter().find(|key| key.decoded.form.is_nested()) {
+            return Err(Error::NotImplemented(format!("keys of type {} are not supported", key.decoded.data_type)));
+        }
         let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
         let lanes = reduction.lanes();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
         // Finding a row's group costs far more than moving it, but adding it to one total costs less.
         let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
         Ok(Self { program, reduction, schedule, finisher, device })
+    }
+
+    /// Makes structs of consecutive measures. There is a list of field names for each result, or none if it is one
+    /// measure alone.
+    pub fn with_structs(mut self, names: Vec<&'static [&'static str]>) -> Self {
+        self.finisher.structs = names;
+        self
     }
 
     /// The types of the keys, then of the measures.
@@ -121,6 +146,7 @@ impl Aggregation {
     /// The keys and measures, a row for each group in order of first appearance. Without keys there is one row,
     /// which may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
+        let inputs = &self.program.with_stages(inputs, rows, self.device)?;
         match self.device {
             Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
             Device::Gpu(gpu) => {
@@ -137,7 +163,7 @@ impl Aggregation {
 
     /// [`run`](Self::run) on the CPU, over a stream whose keys are not dictionaries.
     pub fn run_stream(&self, stream: &dyn Stream) -> Result<Vec<Column>> {
-        cpu::reduce_stream(self, stream, |totals| self.finish(totals, &[]))
+        cpu::reduce_stream(self, &Staged(&self.program, stream), |totals| self.finish(totals, &[]))
     }
 
     fn finish(&self, totals: Totals, inputs: &[Column]) -> Result<Vec<Column>> {

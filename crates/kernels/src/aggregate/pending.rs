@@ -23,6 +23,7 @@ impl Aggregation {
     pub fn start(self: &Arc<Self>, inputs: &[Column], rows: usize) -> Result<Pending> {
         let ready = |columns| Pending(Arc::new(State { columns: OnceLock::from(Some(columns)), unfinished: None }));
         let Device::Gpu(gpu) = self.device else { return self.run(inputs, rows).map(ready) };
+        let inputs = &self.program.with_stages(inputs, rows, self.device)?;
         let inputs = &with_written(&self.program, inputs, rows, gpu)?;
         let totals = gpu::reduce(self, inputs, rows, gpu)?;
         if totals.entries.is_some() {

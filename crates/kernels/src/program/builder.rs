@@ -1,5 +1,7 @@
 //! Builds a program, sharing repeated steps and folding known booleans.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 use parking_lot::Mutex;
 use twinarrow_column::{Column, Storage};
@@ -8,6 +10,7 @@ use twinarrow_ir::{Machine, Number, Scalar, Type, V, Wide, with_int};
 
 use super::nested::Insides;
 use super::{Check, Instruction, Lane, Lanes, Logic, Part, Program, RowFunction, Shape, Source, Step, Vector, needed};
+use crate::project::Stage;
 use crate::row;
 
 /// A program under construction. Steps that nothing uses cost nothing.
@@ -19,6 +22,7 @@ pub struct Builder {
     pub(super) insides: Insides,
     /// The vectors that are a source, row for row.
     pub(super) unmoved: HashMap<Vector, Source>,
+    pub(crate) stages: Vec<Arc<Stage>>,
     instructions: Vec<Instruction>,
     known: HashMap<Step, Lanes>,
     lane_count: u32,
@@ -37,6 +41,7 @@ impl Builder {
             children: Vec::new(),
             insides: Insides::default(),
             unmoved: HashMap::new(),
+            stages: Vec::new(),
             instructions: Vec::new(),
             known: HashMap::new(),
             lane_count: 0,
@@ -59,7 +64,7 @@ impl Builder {
         results
     }
 
-    pub(super) fn fresh(&mut self, element: Type) -> Lane {
+    pub(crate) fn fresh(&mut self, element: Type) -> Lane {
         self.lane_count += 1;
         Lane { id: self.lane_count - 1, element }
     }
@@ -80,7 +85,7 @@ impl Builder {
 
     /// The same lanes in a program that neither checks nor drops rows, for another pass.
     pub(crate) fn without_effects(&self) -> Self {
-        let mut builder = Self { checks: Vec::new(), filters: 0, live: Lane::TRUE, ..self.clone() };
+        let mut builder = Self { stages: Vec::new(), checks: Vec::new(), filters: 0, live: Lane::TRUE, ..self.clone() };
         builder.instructions.iter_mut().for_each(Instruction::disarm_filter);
         builder.instructions.retain(|instruction| !instruction.step.has_effect());
         builder.known.retain(|step, _| !step.has_effect());
@@ -258,6 +263,7 @@ impl Builder {
             checks: self.checks,
             sources: Vec::new(),
             children: self.children,
+            stages: self.stages,
             tables: Mutex::new(vec![(Device::Cpu, self.tables.into())]),
         };
         program.instructions = program.needed(outputs, true).into_iter().cloned().collect();

@@ -1,7 +1,7 @@
 //! Reads a program's input columns.
 
 use arrow_schema::DataType;
-use twinarrow_column::{Column, NARROW_DIGITS, Storage, child_types};
+use twinarrow_column::{Column, NARROW_DIGITS, Storage, child_types, value_type};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Type, V, Wide};
 
@@ -26,9 +26,10 @@ impl Shape {
         Ok(Self { data_type: data_type.clone(), storage: Storage::of(data_type)?, nullable: true, children })
     }
 
-    /// A flat column that a projection has stored, of a type that has only one layout there.
-    pub(crate) fn stored(data_type: &DataType, nullable: bool) -> Self {
-        Self { nullable, ..Self::usual(data_type).expect("a vector has a supported type") }
+    /// A column with no nulls that a projection has stored, of a type that has only one layout there.
+    pub(crate) fn stored(data_type: &DataType) -> Self {
+        let children = child_types(data_type).iter().map(Self::stored).collect();
+        Self { nullable: false, children, ..Self::usual(data_type).expect("a vector has a supported type") }
     }
 }
 
@@ -187,7 +188,18 @@ impl Builder {
                 let values = self.decode_checking(values, checked);
                 return Vector { valid: self.and(values.valid, vector.valid), ..values };
             }
-            (_, DataType::Dictionary(_, values)) => return Vector { data_type: (**values).clone(), ..vector },
+            (_, coded) if let Some(values) = value_type(coded) => {
+                return Vector { data_type: values.clone(), ..vector };
+            }
+            (Form::Struct(_), DataType::Union(members, _)) => {
+                let (fields, mut present) = (self.fields(vector.form).to_vec(), Lane::FALSE);
+                for ((tag, _), member) in members.iter().zip(&fields[1..]) {
+                    let (tag, member) = (self.constant(tag), self.decode(member.clone()));
+                    let is_chosen = self.map(row!(is_tag), &[fields[0].form.lanes()[0], tag]);
+                    present = self.select(is_chosen, member.valid, present);
+                }
+                return Vector { valid: self.and(vector.valid, present), ..vector };
+            }
             (Form::View([word, _], source), _) => {
                 let Some(&Step::Load { index, .. }) = self.definition(word) else { unreachable!("views are loaded") };
                 let [address, len] = self.load_pair(source, Part::Text(Storage::Views), index);
@@ -204,6 +216,11 @@ impl Builder {
         };
         Vector { form, ..vector }
     }
+}
+
+#[inline(always)]
+fn is_tag<M: Machine>(own: V<M, i8>, tag: V<M, i8>) -> V<M, bool> {
+    own.eq(tag)
 }
 
 #[inline(always)]

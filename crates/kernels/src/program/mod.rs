@@ -31,6 +31,8 @@ pub use vector::{Form, Vector};
 pub(crate) use write::TileWrite;
 pub use write::WriteFunction;
 
+use crate::project::Stage;
+
 /// One scalar for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lane {
@@ -170,6 +172,8 @@ pub(crate) struct Program {
     pub sources: Vec<Source>,
     /// For each [`Source::Child`], its parent and its place there.
     children: Vec<(Source, usize)>,
+    /// What operators must run [first](Self::with_stages).
+    pub stages: Vec<Arc<Stage>>,
     /// The constant tables on the host, then on each other device that has asked for them.
     tables: Mutex<Vec<(Device, Arc<[Column]>)>>,
 }

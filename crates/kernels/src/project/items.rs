@@ -10,6 +10,7 @@ use twinarrow_ir::{Machine, Type, V};
 
 use super::Projection;
 use super::nested::Parts;
+use super::stage::{span, successor};
 use crate::program::{Builder, Form, Instruction, Lane, Part, Replacements, Shape, Source, Step, Vector};
 use crate::{lists, row, strings};
 
@@ -35,13 +36,13 @@ impl ItemPass {
         flat.extend(captures.iter().cloned());
 
         let mut builder = first.without_effects();
-        let [offsets, own] = [(); 2].map(|()| builder.input(Shape::stored(&DataType::UInt64, false)));
+        let [offsets, own] = [(); 2].map(|()| builder.input(Shape::stored(&DataType::UInt64)));
         let row = builder.row();
         let parent = if items.are_pieces { row } else { builder.moved(own, None).form.lanes()[0] };
         let start = builder.moved(offsets, Some(parent)).form.lanes()[0];
         let mut replacements = Replacements::default();
         for captured in &captures {
-            let source = builder.input(Shape::stored(&captured.data_type, false));
+            let source = builder.input(Shape::stored(&captured.data_type));
             let stored = builder.moved(source, Some(parent)).form.lanes();
             replacements.extend(captured.form.lanes().iter().map(|lane| lane.id).zip(stored));
         }
@@ -90,7 +91,8 @@ fn store_pieces(builder: &mut Builder, piece: &Vector, [offsets, pairs]: [Source
     let end = builder.moved(offsets, Some(next)).form.lanes()[0];
     arguments.truncate(arguments.len() - 3);
     arguments.push(builder.constant(u64::MAX));
-    arguments.extend(builder.apply::<2>(row!(room), &[pairs, start, end]));
+    let width = builder.constant(16u64);
+    arguments.extend(builder.apply::<2>(row!(span), &[pairs, width, start, end]));
     unsigned(builder.apply::<3>(function, &arguments)[0])
 }
 
@@ -169,15 +171,4 @@ pub(super) fn unsigned(lane: Lane) -> Vector {
 #[inline(always)]
 fn difference<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
     a - b
-}
-
-#[inline(always)]
-fn successor<M: Machine>(row: V<M, u64>) -> V<M, u64> {
-    row + 1
-}
-
-/// Where a list's pairs of words start, and how many there are.
-#[inline(always)]
-fn room<M: Machine>(pairs: V<M, u64>, start: V<M, u64>, end: V<M, u64>) -> (V<M, u64>, V<M, u64>) {
-    (pairs + start * 16, end - start)
 }

@@ -1,10 +1,12 @@
 //! Stores a program's outputs as columns, for the rows that its filters keep.
 
 mod cpu;
+mod encode;
 mod gather;
 mod gpu;
 mod items;
 mod nested;
+mod stage;
 
 use std::sync::Arc;
 
@@ -16,6 +18,7 @@ use twinarrow_ir::Type;
 
 use self::gather::Gathered;
 use self::nested::{Assembly, Parts};
+pub(crate) use self::stage::Stage;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
 use crate::program::{Builder, Form, Instruction, Lane, Program, Step, Vector};
@@ -151,6 +154,7 @@ impl Projection {
 
     /// [`run`](Self::run), and the number of rows kept, which counts even where there are no outputs.
     pub fn run_counting(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
+        let inputs = &self.program.with_stages(inputs, rows, device)?;
         if self.assemblies.is_empty() {
             return self.run_flat(inputs, rows, device);
         }
@@ -162,7 +166,7 @@ impl Projection {
 
     fn run_flat(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
         let Some(mask) = &self.mask else { return self.store(inputs, None, rows, device) };
-        let inputs = [inputs, &mask.run(inputs, rows, device)?].concat();
+        let inputs = [inputs, &mask.run_flat(inputs, rows, device)?.0].concat();
         self.store(&inputs, inputs.last().map(|mask| &mask.chunks()[0].values), rows, device)
     }
 

@@ -3,9 +3,11 @@
 use std::vec;
 
 use arrow_schema::DataType;
-use twinarrow_column::{Bitmap, Chunk, Column, Storage};
+use twinarrow_column::{Bitmap, Chunk, Column, Storage, value_type};
 use twinarrow_device::{Device, Result};
+use twinarrow_ir::Type;
 
+use super::encode::encode;
 use super::items::ItemPass;
 use crate::program::{Builder, Form, Lane, Vector};
 
@@ -15,6 +17,8 @@ pub(super) enum Assembly {
     Flat,
     /// It is an input, or the descendant of one that these child numbers lead to.
     Shared(usize, Vec<usize>),
+    /// It is a dictionary of this type, and these are its decoded values.
+    Encoded(DataType, Box<Assembly>),
     /// The next column is its validity, if it is nullable.
     Nested { data_type: DataType, nullable: bool, inside: Inside },
 }
@@ -56,6 +60,10 @@ impl Assembly {
     }
 
     fn stored(builder: &mut Builder, vector: Vector, flat: &mut Vec<Vector>) -> Self {
+        if let Some(data_type) = value_type(&vector.data_type).filter(|_| !matches!(vector.form, Form::Code(..))) {
+            let values = Self::stored(builder, Vector { data_type: data_type.clone(), ..vector }, flat);
+            return Self::Encoded(vector.data_type, Box::new(values));
+        }
         if !vector.form.is_nested() {
             flat.push(vector);
             return Self::Flat;
@@ -74,6 +82,7 @@ impl Assembly {
     pub fn run(&self, parts: &mut Parts) -> Result<Column> {
         let (data_type, nullable, inside) = match self {
             Self::Flat => return Ok(parts.next()),
+            Self::Encoded(data_type, values) => return encode(&values.run(parts)?, data_type),
             Self::Shared(input, path) => {
                 return Ok(path.iter().fold(&parts.inputs[*input], |column, &child| &column.children()[child]).clone());
             }
@@ -89,7 +98,7 @@ impl Assembly {
                 let (offsets, items) = pass.run(parts)?;
                 match Storage::of(data_type)? {
                     strided @ Storage::Strided(_) => (strided, parts.device.allocate(0)?, vec![items]),
-                    _ => (Storage::Lists(twinarrow_ir::Type::I64), offsets, vec![items]),
+                    _ => (Storage::Lists(Type::I64), offsets, vec![items]),
                 }
             }
         };

@@ -37,6 +37,12 @@ pub fn sort_indices(keys: &[SortKey], device: Device) -> Result<Column> {
     if let Some(SortKey { column, .. }) = keys.iter().find(|key| key.column.len() != len) {
         return Err(Error::Invalid(format!("sort keys have unequal lengths: {len} and {}", column.len())));
     }
+    for SortKey { column, .. } in keys {
+        let values = column.dictionary().unwrap_or(column).data_type();
+        if values.is_nested() || matches!(values, DataType::Float16 | DataType::Interval(_)) {
+            return Err(Error::NotImplemented(format!("sorting by values of type {values} is not supported")));
+        }
+    }
     let keys = Keys::new(keys, device)?;
     let rows = match device {
         Device::Cpu => presorted::order(&keys)?.map_or_else(|| cpu::sort(&keys.parts()?, len), Ok)?,

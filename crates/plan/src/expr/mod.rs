@@ -97,19 +97,6 @@ impl Expr {
         !self.reach().rows
     }
 
-    /// The names of its fields if it gives a struct, as `min_max` does.
-    pub fn fields(&self) -> &'static [&'static str] {
-        self.function().map_or(&[], |(function, _)| function.fields)
-    }
-
-    /// The names of the columns that it gives a table: its own, or `name.field` for each field of a struct.
-    pub fn column_names(&self) -> Vec<String> {
-        match self.fields() {
-            [] => vec![self.name.to_string()],
-            fields => fields.iter().map(|field| format!("{}.{field}", self.name)).collect(),
-        }
-    }
-
     fn new(term: Term, arguments: Vec<Self>, name: Arc<str>) -> Self {
         let mut reach = Reach::of(&arguments);
         if let Term::Call(function @ Function { host_reason: Some(_), .. }, _) = term {

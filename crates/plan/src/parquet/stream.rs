@@ -3,8 +3,7 @@
 use std::slice;
 
 use arrow_array::{RecordBatch, new_empty_array};
-use arrow_schema::DataType;
-use twinarrow_column::{Column, Table};
+use twinarrow_column::{Column, Table, child_types};
 use twinarrow_device::Result;
 use twinarrow_kernels::{Consumer, Shape, Stream};
 
@@ -25,10 +24,10 @@ pub(crate) struct Batches<'a> {
 
 impl Scan {
     /// Batches of `inputs`, which name all of `columns` in any order. `None` where whole columns are better:
-    /// batches would each bring a dictionary of their own, and few row groups would leave threads idle.
+    /// batches would each bring a dictionary or children of their own, and few row groups would leave threads idle.
     pub(crate) fn stream<'a>(&'a self, columns: &'a [usize], inputs: &[&str]) -> Result<Option<Batches<'a>>> {
-        let encoded = |&column: &usize| matches!(self.schema.field(column).data_type(), DataType::Dictionary(..));
-        if columns.is_empty() || columns.iter().any(encoded) || self.row_groups.len() < rayon::current_num_threads() {
+        let varies = |&column: &usize| !child_types(self.schema.field(column).data_type()).is_empty();
+        if columns.is_empty() || columns.iter().any(varies) || self.row_groups.len() < rayon::current_num_threads() {
             return Ok(None);
         }
         let reader = self.reader(columns, as_views)?;

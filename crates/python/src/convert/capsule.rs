@@ -1,12 +1,13 @@
 //! The Arrow PyCapsule interface, in both directions and without a copy.
 
 use std::ffi::CStr;
+use std::slice;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{ArrayRef, StructArray, make_array, new_null_array};
+use arrow_array::{ArrayRef, StructArray, make_array};
+use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -25,24 +26,24 @@ pub type Pair<'py> = (Bound<'py, PyCapsule>, Bound<'py, PyCapsule>);
 
 /// Arrow data as the interface carries it. A table's chunks are struct arrays.
 pub struct Chunked {
-    pub field: Field,
+    pub field: FieldRef,
     pub chunks: Vec<ArrayRef>,
 }
 
 impl From<ArrayRef> for Chunked {
     fn from(array: ArrayRef) -> Self {
-        Self { field: unnamed(array.data_type()), chunks: vec![array] }
+        Self { field: unnamed(array.data_type()).into(), chunks: vec![array] }
     }
 }
 
 impl Chunked {
     pub fn of_array(array: &twinarrow::Array) -> twinarrow::Result<Self> {
-        Ok(Self { field: unnamed(array.data_type()), chunks: array.to_chunks()? })
+        Ok(Self { field: array.field().into(), chunks: array.to_chunks()? })
     }
 
     pub fn of_table(table: &twinarrow::Table) -> twinarrow::Result<Self> {
         let chunks = table.to_batches()?.into_iter().map(|batch| Arc::new(StructArray::from(batch)) as ArrayRef);
-        Ok(Self { field: as_struct(table.schema()), chunks: chunks.collect() })
+        Ok(Self { field: as_struct(table.schema()).into(), chunks: chunks.collect() })
     }
 }
 
@@ -66,7 +67,7 @@ pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
     let py = object.py();
     if let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_array__"))? {
         let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = export.call0()?.extract()?;
-        let field = field_in(&schema)?;
+        let field = Arc::new(field_in(&schema)?);
         // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
         let array = unsafe { FFI_ArrowArray::from_raw(pointer(&array, ARRAY)?) };
         return Ok(Some(Chunked { chunks: Vec::from_iter(import_chunk(array, field.data_type())?), field }));
@@ -88,8 +89,8 @@ pub(super) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType) -> twina
         return Ok(None);
     }
     // SAFETY: the producer vouches that the array is valid for the type that it declared.
-    let imported = make_array(unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?);
-    restore_nulls(imported, data_type).map(Some)
+    let imported = unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?;
+    Ok(Some(make_array(restore_nulls(imported, data_type))))
 }
 
 /// Polars gives the null type a buffer, which arrow-rs refuses. A struct with no fields may have one or not.
@@ -98,21 +99,24 @@ fn nulls_as_structs(data_type: &DataType) -> DataType {
     match data_type {
         DataType::Null => DataType::Struct(Fields::empty()),
         DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
+        DataType::List(item) => DataType::List(field(item).into()),
+        DataType::LargeList(item) => DataType::LargeList(field(item).into()),
+        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(field(item).into(), *size),
         other => other.clone(),
     }
 }
 
-fn restore_nulls(array: ArrayRef, data_type: &DataType) -> twinarrow::Result<ArrayRef> {
-    match data_type {
-        _ if array.data_type() == data_type => Ok(array),
-        DataType::Struct(fields) => {
-            let children = array.as_struct().columns().iter().zip(fields);
-            let children = children.map(|(child, field)| restore_nulls(child.clone(), field.data_type()));
-            let children = children.collect::<twinarrow::Result<_>>()?;
-            Ok(Arc::new(StructArray::try_new(fields.clone(), children, array.nulls().cloned())?))
-        }
-        _ => Ok(new_null_array(data_type, array.len())),
-    }
+fn restore_nulls(data: ArrayData, data_type: &DataType) -> ArrayData {
+    let fields = match data_type {
+        _ if data.data_type() == data_type => return data,
+        DataType::Struct(fields) => &fields[..],
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => slice::from_ref(item),
+        _ => return ArrayData::new_null(data_type, data.len()),
+    };
+    let children = data.child_data().iter().zip(fields);
+    let children = children.map(|(child, field)| restore_nulls(child.clone(), field.data_type())).collect();
+    // SAFETY: the layout is the same but for null arrays, which have kept their lengths.
+    unsafe { data.into_builder().data_type(data_type.clone()).child_data(children).build_unchecked() }
 }
 
 fn field_in(capsule: &Bound<'_, PyAny>) -> Result<Field> {

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDate, PyDateTime, PyDelta, PyFloat, PyInt, PyString, PyTime, PyTzInfo};
 use twinarrow::{Datum, Error, Literal, TypeName, Value};
 
-use super::{capsule, numpy};
+use super::{capsule, nested, numpy};
 use crate::error::{Result, guarded, unexpected};
 use crate::imported;
 use crate::scalar::Scalar;
@@ -118,8 +118,11 @@ fn zone_name(moment: &Bound<'_, PyAny>) -> PyResult<Option<Arc<str>>> {
 /// An array of the narrowest kind that holds all the values: integers, then decimals or floats.
 pub fn array(values: &Bound<'_, PyAny>) -> Result<ArrayRef> {
     let (mut data_type, mut rows) = (DataType::Null, Vec::new());
-    for value in values.try_iter()? {
-        let value = value?;
+    let (py, values) = (values.py(), values.try_iter()?.collect::<PyResult<Vec<_>>>()?);
+    if let Some(nested) = nested::from_values(py, &values)? {
+        return Ok(nested);
+    }
+    for value in values {
         let Some(Datum::Weak(literal) | Datum::Scalar(literal)) = scalar(&value)? else {
             return Err(unexpected(&value, &format!("a number, string, date or None in row {}", rows.len())));
         };
@@ -157,6 +160,14 @@ fn assemble(data_type: &DataType, rows: &[Literal]) -> twinarrow::Result<ArrayRe
     let values = || rows.iter().map(Literal::value);
     let stored: ArrayRef = match data_type {
         DataType::Null => return Ok(new_null_array(data_type, rows.len())),
+        _ if values().any(|value| matches!(value, Some(Value::Row(_)))) => {
+            let row = |row: &Literal| strict_cast(&row.to_arrow()?, data_type);
+            return twinarrow::Array::on_host(
+                data_type,
+                &rows.iter().map(row).collect::<twinarrow::Result<Vec<_>>>()?,
+            )?
+            .to_arrow();
+        }
         DataType::Boolean => {
             Arc::new(BooleanArray::from_iter(values().map(|value| Some(*value? == Value::Boolean(true)))))
         }

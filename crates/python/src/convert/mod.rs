@@ -2,6 +2,7 @@
 
 pub mod capsule;
 pub mod from_values;
+mod nested;
 pub mod numpy;
 pub mod pyarrow;
 mod stream;
@@ -56,7 +57,9 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
     if let Some(data) = arrow(object)? {
         let form =
             if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? { Form::Single } else { Form::Chunked };
-        let is_table = matches!(data.field.data_type(), DataType::Struct(_));
+        // The interface carries a table as a struct that cannot be null, but not every producer says so.
+        let is_table = matches!(data.field.data_type(), DataType::Struct(_))
+            && (!data.field.is_nullable() || object.hasattr(intern!(object.py(), "columns"))?);
         return Ok((if is_table { into_table(data)?.datum()? } else { into_array(&data)?.datum()? }, form));
     }
     match from_values::scalar(object)? {
@@ -123,7 +126,7 @@ fn from_pandas<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
 }
 
 fn into_array(data: &Chunked) -> Result<twinarrow::Array> {
-    guarded(|| twinarrow::Array::on_host(data.field.data_type(), &data.chunks))
+    guarded(|| Ok(twinarrow::Array::on_host(data.field.data_type(), &data.chunks)?.described_by(&data.field)))
 }
 
 fn into_table(data: Chunked) -> Result<twinarrow::Table> {

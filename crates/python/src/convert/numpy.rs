@@ -17,7 +17,7 @@ use super::{from_values, to_values};
 use crate::error::Result;
 
 /// NumPy's codes, less the byte order, for the types that it stores as Arrow does. Booleans and dates come close.
-const CODES: [(&str, DataType); 20] = [
+const CODES: [(&str, DataType); 21] = [
     ("b1", DataType::Boolean),
     ("i1", DataType::Int8),
     ("i2", DataType::Int16),
@@ -27,6 +27,7 @@ const CODES: [(&str, DataType); 20] = [
     ("u2", DataType::UInt16),
     ("u4", DataType::UInt32),
     ("u8", DataType::UInt64),
+    ("f2", DataType::Float16),
     ("f4", DataType::Float32),
     ("f8", DataType::Float64),
     ("M8[D]", DataType::Date32),
@@ -105,6 +106,11 @@ pub fn export<'py>(py: Python<'py>, array: &ArrayRef) -> Result<Bound<'py, PyAny
     let numpy = py.import(intern!(py, "numpy"))?;
     let data_type = match array.data_type() {
         DataType::Dictionary(_, values) => return export(py, &arrow_cast::cast(array, values)?),
+        DataType::RunEndEncoded(_, values) => return export(py, &arrow_cast::cast(array, values.data_type())?),
+        nested if nested.is_nested() => {
+            // NumPy would make a matrix of lists that have one length.
+            return Ok(numpy.call_method1("fromiter", (to_values::list(py, array)?, "object"))?);
+        }
         integer if integer.is_integer() && array.null_count() > 0 => DataType::Float64,
         DataType::Boolean if array.null_count() > 0 => DataType::Null,
         DataType::Timestamp(unit, _) => DataType::Timestamp(*unit, None),
@@ -116,6 +122,7 @@ pub fn export<'py>(py: Python<'py>, array: &ArrayRef) -> Result<Bound<'py, PyAny
     };
     let (stored, null): (_, &[u8]) = match data_type {
         DataType::Boolean => (DataType::UInt8, &[]),
+        DataType::Float16 => (data_type, &0x7e00u16.to_ne_bytes()),
         DataType::Float32 => (data_type, &f32::NAN.to_ne_bytes()),
         DataType::Float64 => (data_type, &f64::NAN.to_ne_bytes()),
         _ if data_type.is_integer() => (data_type, &[]),

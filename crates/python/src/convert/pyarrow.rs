@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StructArray};
+use arrow_schema::{Field, FieldRef};
 use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -27,7 +28,7 @@ pub fn module(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> {
 /// A result on the host, shaped as the pyarrow class that it will become.
 pub enum Export {
     Scalar(ArrayRef),
-    Array(ArrayRef),
+    Array(FieldRef, ArrayRef),
     ChunkedArray(Chunked),
     RecordBatch(arrow_array::RecordBatch),
     Table(Chunked),
@@ -41,9 +42,12 @@ impl Export {
             (Output::Array(array), Form::Single) => {
                 let mut data = Chunked::of_array(&array)?;
                 match data.chunks.len() {
-                    1 => Self::Array(data.chunks.remove(0)),
+                    1 => Self::Array(data.field, data.chunks.remove(0)),
                     // Strings that outgrow their offsets have no single array.
-                    _ => array.to_arrow().map_or(Self::ChunkedArray(data), Self::Array),
+                    _ => match array.to_arrow() {
+                        Ok(values) => Self::Array(data.field, values),
+                        Err(_) => Self::ChunkedArray(data),
+                    },
                 }
             }
             (Output::Array(array), _) => Self::ChunkedArray(Chunked::of_array(&array)?),
@@ -55,13 +59,13 @@ impl Export {
     pub fn import_into<'py>(self, pyarrow: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
         let py = pyarrow.py();
         let import = |class| pyarrow.getattr(class)?.getattr(intern!(py, "_import_from_c_capsule"));
-        let array = |array: ArrayRef| -> Result<_> {
-            let capsules = capsule::export_array(py, &capsule::unnamed(array.data_type()), &array)?;
+        let array = |field: &Field, array: &ArrayRef| -> Result<_> {
+            let capsules = capsule::export_array(py, field, array)?;
             Ok(import(intern!(py, "Array"))?.call1(capsules)?)
         };
         Ok(match self {
-            Self::Scalar(row) => array(row)?.get_item(0)?,
-            Self::Array(values) => array(values)?,
+            Self::Scalar(row) => array(&capsule::unnamed(row.data_type()), &row)?.get_item(0)?,
+            Self::Array(field, values) => array(&field, &values)?,
             Self::ChunkedArray(data) => {
                 import(intern!(py, "ChunkedArray"))?.call1((capsule::export_stream(py, data)?,))?
             }

@@ -6,7 +6,7 @@ use std::{ptr, vec};
 use arrow_array::ArrayRef;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream as Stream;
-use arrow_schema::Field;
+use arrow_schema::{Field, FieldRef};
 use twinarrow::{Error, Result};
 
 use super::capsule::{Chunked, import_chunk};
@@ -27,7 +27,7 @@ pub fn drain(mut stream: Stream) -> Result<Chunked> {
         // SAFETY: as above.
         check(unsafe { get_next(&mut stream, &mut array) }, &mut stream)?;
         if array.is_released() {
-            return Ok(Chunked { field, chunks });
+            return Ok(Chunked { field: field.into(), chunks });
         }
         chunks.extend(import_chunk(array, field.data_type())?);
     }
@@ -46,7 +46,7 @@ fn check(code: c_int, stream: &mut Stream) -> Result<()> {
 }
 
 struct Producer {
-    field: Field,
+    field: FieldRef,
     chunks: vec::IntoIter<ArrayRef>,
 }
 
@@ -66,7 +66,7 @@ unsafe extern "C" fn get_schema(stream: *mut Stream, out: *mut FFI_ArrowSchema) 
     // SAFETY: the consumer passes a live stream from `produce`, and room for a schema.
     unsafe {
         let producer = &*(*stream).private_data.cast::<Producer>();
-        FFI_ArrowSchema::try_from(&producer.field).map(|schema| out.write(schema)).map_or(EINVAL, |()| 0)
+        FFI_ArrowSchema::try_from(&*producer.field).map(|schema| out.write(schema)).map_or(EINVAL, |()| 0)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Arrow arrays as lists of Python values.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::types::{Decimal256Type, Float64Type, Int64Type, IntervalMonthDayNanoType, UInt64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::cast;
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyDate, PyDateTime, PyDelta, PyDict, PyList, PyTzInfo};
+use pyo3::types::{PyDate, PyDateTime, PyDelta, PyList, PyTzInfo};
 use twinarrow::{Error, Literal, Value};
 
 use crate::error::Result;
@@ -31,31 +31,34 @@ pub fn list<'py>(py: Python<'py>, array: &ArrayRef) -> Result<Bound<'py, PyList>
         D::Null => PyList::new(py, (0..array.len()).map(|_| py.None()))?,
         D::Boolean => PyList::new(py, array.as_boolean())?,
         D::UInt64 => PyList::new(py, array.as_primitive::<UInt64Type>())?,
-        D::Float32 | D::Float64 => PyList::new(py, cast(array, &D::Float64)?.as_primitive::<Float64Type>())?,
+        D::Float16 | D::Float32 | D::Float64 => {
+            PyList::new(py, cast(array, &D::Float64)?.as_primitive::<Float64Type>())?
+        }
         D::Utf8 | D::LargeUtf8 | D::Utf8View => PyList::new(py, cast(array, &D::Utf8View)?.as_string_view())?,
         D::Binary | D::LargeBinary | D::BinaryView => PyList::new(py, cast(array, &D::BinaryView)?.as_binary_view())?,
         D::Dictionary(_, values) => list(py, &cast(array, values)?)?,
-        D::Decimal128(_, scale) => {
-            let (class, exponent) = (py.import("decimal")?.getattr("Decimal")?, -i32::from(*scale));
-            mapped(py, array.as_primitive::<Decimal128Type>(), |digits| class.call1((format!("{digits}E{exponent}"),)))?
-        }
-        D::Struct(fields) => {
-            let columns =
-                array.as_struct().columns().iter().map(|child| list(py, child)).collect::<Result<Vec<_>>>()?;
-            mapped(py, (0..array.len()).map(|row| array.is_valid(row).then_some(row)), |row| {
-                let record = PyDict::new(py);
-                for (field, column) in fields.iter().zip(&columns) {
-                    record.set_item(field.name(), column.get_item(row)?)?;
-                }
-                Ok(record.into_any())
+        D::RunEndEncoded(_, values) => list(py, &cast(array, values.data_type())?)?,
+        D::FixedSizeBinary(_) => PyList::new(py, array.as_fixed_size_binary())?,
+        &(D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(_, scale) | D::Decimal256(_, scale)) => {
+            let (class, exponent) = (py.import("decimal")?.getattr("Decimal")?, -i32::from(scale));
+            let widest = cast(array, &D::Decimal256(76, scale))?;
+            mapped(py, widest.as_primitive::<Decimal256Type>(), |digits| {
+                class.call1((format!("{digits}E{exponent}"),))
             })?
         }
+        D::Interval(_) => {
+            let intervals = cast(array, &D::Interval(IntervalUnit::MonthDayNano))?;
+            mapped(py, intervals.as_primitive::<IntervalMonthDayNanoType>(), |interval| {
+                (interval.months, interval.days, interval.nanoseconds).into_bound_py_any(py)
+            })?
+        }
+        nested if nested.is_nested() => super::nested::to_values(py, array)?,
         integer if integer.is_integer() => PyList::new(py, cast(array, &D::Int64)?.as_primitive::<Int64Type>())?,
         temporal => times(py, temporal, array)?,
     })
 }
 
-fn mapped<'py, T>(
+pub(super) fn mapped<'py, T>(
     py: Python<'py>,
     values: impl IntoIterator<Item = Option<T>>,
     convert: impl Fn(T) -> PyResult<Bound<'py, PyAny>>,

@@ -51,7 +51,7 @@ fn tables_sort_and_group_as_in_pyarrow() -> Result<()> {
     assert_eq!(values(sorted.column("v")?), [1, 4, 2]);
 
     let groups = sales.group_by(["k"]).aggregate([("v", "sum"), ("v", "min_max")])?;
-    assert_eq!(names(&groups), ["k", "v_sum", "v_min_max.min", "v_min_max.max"]);
+    assert_eq!(names(&groups), ["k", "v_sum", "v_min_max"]);
     assert_eq!(groups.columns().map(values).collect::<Vec<_>>(), [[7, 3], [5, 2], [1, 2], [4, 2]]);
     Ok(())
 }
