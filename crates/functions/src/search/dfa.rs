@@ -1,8 +1,8 @@
 //! A DFA from `regex-automata` as a table, and the loops that walk it.
 //!
-//! A table is a byte map of columns, a header, and a row of next states for each state. A state is the index of its
-//! row's first word, so a step is an addition and a load. State 0 is dead, and the accepting states come last. They
-//! are entered one byte after their match ends, since `\b` and `$` need that byte.
+//! A table is a preamble with a map of columns, a header, and a row of next states for each state. A state is the index
+//! of its row's first word, so a step is an addition and a load. State 0 is dead, and the accepting states come last.
+//! They are entered one byte after their match ends, since `\b` and `$` need that byte.
 
 use foldhash::{HashMap, HashSet};
 use regex_automata::dfa::{Automaton, StartKind, dense};
@@ -13,20 +13,21 @@ use regex_automata::{Anchored, MatchKind};
 use regex_syntax::hir::Hir;
 use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
 
-use super::{BYTE_MAP, Finder, NOWHERE, Span, Table, byte_map, entries, graph, host, mapped};
+use super::host::Search;
+use super::{Finder, NOWHERE, PREAMBLE, Span, Table, entries, graph, mapped, preamble};
 
 /// The most bytes that a DFA, or building it, may take. It bounds the time spent on one that would explode.
 pub(super) const SIZE_LIMIT: usize = 4 << 20;
 
 // The words of the header.
 /// The column for either end of the text. The next column leaves each state as it is.
-const EDGE: u64 = BYTE_MAP;
-const FIRST_ACCEPTING: u64 = BYTE_MAP + 1;
+const EDGE: u64 = PREAMBLE;
+const FIRST_ACCEPTING: u64 = PREAMBLE + 1;
 /// The length of every match, or [`VARIES`].
-const MATCH_LEN: u64 = BYTE_MAP + 2;
+const MATCH_LEN: u64 = PREAMBLE + 2;
 /// The word at which the table that finds starts follows, if lengths vary.
-const BACKWARD: u64 = BYTE_MAP + 3;
-const ROWS: u64 = BYTE_MAP + 4;
+const BACKWARD: u64 = PREAMBLE + 3;
+const ROWS: u64 = PREAMBLE + 4;
 
 const VARIES: u32 = u32::MAX;
 
@@ -99,7 +100,7 @@ fn table(hir: &Hir, goal: Goal) -> Option<Vec<u32>> {
     let entry = |state| offsets.get(&state).copied().unwrap_or(0);
 
     let first_accepting = offset(states.partition_point(|&state| !dfa.is_match_state(state)));
-    let mut words: Vec<u32> = byte_map(|byte| classes.get(byte)).collect();
+    let mut words = preamble(|byte| classes.get(byte));
     words.extend([columns.len() as u32 - 1, first_accepting, VARIES, 0]);
     words.extend(std::iter::repeat_n(0, width).chain(starts.into_iter().map(entry)).chain([0]));
     for &state in &states {
@@ -157,13 +158,11 @@ impl<M: Machine> Walker<M> {
     }
 }
 
-/// Whether the text has a match. `library` is a [`host::table`].
+/// Whether the text has a match.
 #[inline(always)]
-pub(super) fn matches<M: Machine>(text: Text<M>, table: Table<M>, library: Table<M>) -> V<M, bool> {
-    if host::value(text.len()).is_some_and(|len| len > 2 * host::NEAR)
-        && let Some(verdict) = host::matches(library, text, |regex| regex.is_accelerated())
-    {
-        return V::lit(verdict);
+pub(super) fn matches<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
+    if let Some(verdict) = Search::run_if_skipping(table, text, V::lit(0), |search| search.matches()) {
+        return verdict;
     }
     let dfa = Walker::new(table);
     let (state, at) = (Var::<M, u32>::new(dfa.start(dfa.edge)), Var::<M, u64>::new(0));
@@ -187,6 +186,9 @@ pub(super) struct Dfa;
 impl Finder for Dfa {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
+        if let Some(found) = Search::run_if_skipping(table, text, from, |search| search.find(from)) {
+            return found;
+        }
         let words = entries::<M, u32>(table);
         let end = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
         let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(MATCH_LEN));

@@ -56,21 +56,48 @@ pub(super) fn ends<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
     equals(text.skip(text.len() - needle(table).len()), table)
 }
 
-/// The top bit of each place among the eight from `at` that has the needle's first and last bytes. The lowest bit is
-/// exact, and the others may be too many.
+/// The needle's first byte, eight times.
+#[inline(always)]
+pub(super) fn first_bytes<M: Machine>(table: Table<M>) -> V<M, u64> {
+    entries::<M, u64>(table).load(FIRST)
+}
+
+/// The top bit of each place among the eight from `at` that has the needle's first and last bytes, and perhaps of some
+/// others. The needle must fit at `at`.
 #[inline(always)]
 fn candidates<M: Machine>(table: Table<M>, text: Text<M>, at: V<M, u64>) -> V<M, u64> {
     let words = entries::<M, u64>(table);
-    let differences = (text.word(at) ^ words.load(FIRST)) | (text.word(at + words.load(LEN) - 1) ^ words.load(LAST));
-    (differences - LOW_BITS) & !differences & HIGH_BITS
+    let agreeing = |first: V<M, u64>, last: V<M, u64>| {
+        let differences = (first ^ first_bytes(table)) | (last ^ words.load(LAST));
+        (differences - LOW_BITS) & !differences & HIGH_BITS
+    };
+    let reach = words.load(LEN) - 1;
+    (reach + 8).le(text.len()).choose(
+        #[inline(always)]
+        || {
+            // Stepping back at the end keeps both words whole, which makes each one load.
+            let start = at.min(text.len() - reach - 8);
+            // SAFETY: the later word ends within the text.
+            let word = |at: V<M, u64>| unsafe { Text::new(text.address() + at, V::lit(8)) }.word(0);
+            agreeing(word(start), word(start + reach)) >> ((at - start).cast::<u32>() * 8)
+        },
+        #[inline(always)]
+        || agreeing(text.word(at), text.word(at + reach)),
+    )
+}
+
+/// Which byte of a word has the lowest set bit.
+#[inline(always)]
+pub(super) fn lowest_place<M: Machine>(flags: V<M, u64>) -> V<M, u64> {
+    (((flags - 1) & !flags).count_ones() >> 3).cast()
 }
 
 impl Finder for Literal {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
         let len = needle(table).len();
-        // Setting up `memchr` pays only once the match has proved to be far.
-        let near = if host::value(from).is_some() { text.slice(0, from + len + host::NEAR) } else { text };
+        // Setting up `memchr` pays only once the match has proved to be more than two words away.
+        let near = if host::is_long(text.skip(from)) { text.slice(0, from + len + 15) } else { text };
         let (at, start) = (Var::<M, u64>::new(from), Var::<M, u64>::new(NOWHERE));
         repeat_while(
             || start.get().eq(NOWHERE) & (at.get() + len).le(near.len()),
@@ -81,7 +108,7 @@ impl Finder for Literal {
                     || at.set(at.get() + 8),
                     #[inline(always)]
                     || {
-                        let place = at.get() + (((candidates - 1) & !candidates).count_ones() >> 3).cast::<u64>();
+                        let place = at.get() + lowest_place(candidates);
                         start.set(equals(text.slice(place, place + len), table).select(place, NOWHERE));
                         at.set(place + 1);
                     },
@@ -89,7 +116,7 @@ impl Finder for Literal {
             },
         );
         if host::value(start.get().eq(NOWHERE) & near.len().lt(text.len())) == Some(true)
-            && let Some(distance) = host::find(text.skip(at.get()), needle(table))
+            && let Some(distance) = host::find_text(text.skip(at.get()), needle(table))
         {
             start.set(at.get() + distance);
         }

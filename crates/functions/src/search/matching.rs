@@ -8,41 +8,36 @@ use twinarrow_kernels::{Builder, Lane, Vector, row};
 use super::dfa::matches as dfa_matches;
 use super::literal::{Literal, ends, equals, starts};
 use super::nfa::matches as nfa_matches;
-use super::pattern::{Test, with_finder, with_nfa};
-use super::{Finder, Pattern, Table, address, take_matches};
+use super::pattern::{Automaton, TestKind, with_finder, with_nfa};
+use super::{Finder, Pattern, Table, address};
 use crate::call::plain;
 use crate::strings::Strings;
 
 /// A boolean.
-pub(crate) fn matches(builder: &mut Builder, text: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
-    let test = pattern.test()?;
-    let (function, tables) = match &*test {
-        Test::Literal(table, anchors) => {
-            let function = match anchors {
-                [true, true] => row!(equals),
-                [true, false] => row!(starts),
-                [false, true] => row!(ends),
-                [false, false] => row!(contains),
-            };
-            (function, std::slice::from_ref(table))
-        }
-        Test::Dfa(tables) => (row!(dfa_matches), &tables[..]),
-        Test::Nfa(size, tables) => (with_nfa!(size, N => row!(nfa_matches::<N>)), &tables[..]),
+pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
+    let (kind, table) = &*pattern.test()?;
+    let function = match kind {
+        TestKind::Literal([true, true]) => row!(equals),
+        TestKind::Literal([true, false]) => row!(starts),
+        TestKind::Literal([false, true]) => row!(ends),
+        TestKind::Literal([false, false]) => row!(contains),
+        TestKind::Automaton(Automaton::Dfa) => row!(dfa_matches),
+        TestKind::Automaton(Automaton::Nfa(size)) => with_nfa!(size, N => row!(nfa_matches::<N>)),
     };
-    let arguments: Vec<Lane> = text.into_iter().chain(tables.iter().map(|table| address(builder, table))).collect();
-    Ok(builder.map(function, &arguments))
+    let table = address(builder, table);
+    Ok(builder.map(function, &[start, len, table]))
 }
 
 /// The bounds of the first match as `u64`s, which are all ones if there is none.
 pub(crate) fn first(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<[Lane; 2]> {
-    let (kind, table) = &*pattern.finder()?;
+    let (kind, table) = &pattern.finder()?;
     let table = address(builder, table);
     Ok(builder.apply(with_finder!(kind, F => row!(first_match::<F>)), &[start, len, table]))
 }
 
 /// The number of matches that do not overlap, a `u64`.
 pub(crate) fn count(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
-    let (kind, table) = &*pattern.finder()?;
+    let (kind, table) = &pattern.finder()?;
     let table = address(builder, table);
     Ok(builder.map(with_finder!(kind, F => row!(count_matches::<F>)), &[start, len, table]))
 }
@@ -72,6 +67,6 @@ fn first_match<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> (V<M, u
 }
 
 #[inline(always)]
-fn count_matches<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> V<M, u64> {
-    take_matches::<M, F>(table, text, V::lit(u64::MAX), |_| V::lit(true))
+pub(super) fn count_matches<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> V<M, u64> {
+    F::count(table, text)
 }

@@ -6,6 +6,7 @@
 //! | Table | Serves |
 //! |---|---|
 //! | `literal` | A pattern that is plain text |
+//! | `wordwise` | One byte, and runs of whitespace |
 //! | `dfa` | Any other, unless its DFA is too large |
 //! | `one_pass` | Groups, where each byte of a match has one way forward |
 //! | `nfa` | All that is left |
@@ -23,6 +24,7 @@ mod pattern;
 pub(crate) mod replace;
 pub(crate) mod split;
 mod syntax;
+mod wordwise;
 
 use arrow_schema::DataType;
 pub(crate) use classes::Encoding;
@@ -59,41 +61,50 @@ type Table<M> = V<M, u64>;
 
 /// A kind of table that finds matches.
 trait Finder {
+    /// Whether no match is empty, and counting them is much quicker than taking them.
+    const IS_WORDWISE: bool = false;
+
     /// The leftmost match that starts at `from` or later, which may be one past the end. Anchors see the whole text.
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M>;
+
+    /// Offers `take` each match in turn, until it has taken `limit` of them. Gives how many it took.
+    #[inline(always)]
+    fn take_matches<M: Machine>(
+        table: Table<M>,
+        text: Text<M>,
+        limit: V<M, u64>,
+        mut take: impl FnMut(Span<M>) -> V<M, bool>,
+    ) -> V<M, u64> {
+        let (from, taken) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
+        repeat_while(
+            || from.get().le(text.len()) & taken.get().lt(limit),
+            #[inline(always)]
+            || {
+                let found = Self::find(table, text, from.get());
+                from.set(found.end);
+                found.is_found().then(
+                    #[inline(always)]
+                    || {
+                        taken.set(taken.get() + take(found).count::<u64>());
+                        from.set(found.end + found.is_empty().count::<u64>());
+                    },
+                );
+            },
+        );
+        taken.get()
+    }
+
+    /// The number of matches.
+    #[inline(always)]
+    fn count<M: Machine>(table: Table<M>, text: Text<M>) -> V<M, u64> {
+        Self::take_matches(table, text, V::lit(u64::MAX), |_| V::lit(true))
+    }
 }
 
 /// A kind of table that finds groups.
 trait Groups {
     /// What the table's group number `index` took of the match `whole`.
     fn group<M: Machine>(table: Table<M>, text: Text<M>, whole: Span<M>, index: V<M, u32>) -> Span<M>;
-}
-
-/// Offers `take` each match in turn, until it has taken `limit` of them. Gives how many it took.
-#[inline(always)]
-fn take_matches<M: Machine, F: Finder>(
-    table: Table<M>,
-    text: Text<M>,
-    limit: V<M, u64>,
-    mut take: impl FnMut(Span<M>) -> V<M, bool>,
-) -> V<M, u64> {
-    let (from, taken) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
-    repeat_while(
-        || from.get().le(text.len()) & taken.get().lt(limit),
-        #[inline(always)]
-        || {
-            let found = F::find(table, text, from.get());
-            from.set(found.end);
-            found.is_found().then(
-                #[inline(always)]
-                || {
-                    taken.set(taken.get() + take(found).count::<u64>());
-                    from.set(found.end + found.is_empty().count::<u64>());
-                },
-            );
-        },
-    );
-    taken.get()
 }
 
 #[inline(always)]
@@ -115,15 +126,15 @@ fn address(builder: &mut Builder, table: &Column) -> Lane {
     builder.address(source)
 }
 
-/// Packs a byte for each byte value into words.
-fn byte_map(value: impl Fn(u8) -> u8) -> impl Iterator<Item = u32> {
-    (0..64).map(move |word| u32::from_le_bytes([0, 1, 2, 3].map(|byte| value(4 * word + byte))))
+/// The words that start an automaton's table: a byte for each byte value, and room for [`host::table`]'s address.
+fn preamble(byte_map: impl Fn(u8) -> u8) -> Vec<u32> {
+    (0..64).map(|word| u32::from_le_bytes([0, 1, 2, 3].map(|byte| byte_map(4 * word + byte)))).chain([0; 2]).collect()
 }
 
-/// The words of a [`byte_map`].
-const BYTE_MAP: u64 = 64;
+/// The number of words in a [`preamble`].
+const PREAMBLE: u64 = 66;
 
-/// What the [`byte_map`] that starts a table has for `byte`.
+/// What the byte map of a [`preamble`] has for `byte`.
 #[inline(always)]
 fn mapped<M: Machine>(table: Table<M>, byte: V<M, u8>) -> V<M, u32> {
     entries::<M, u8>(table).load(byte.cast::<u64>()).cast()

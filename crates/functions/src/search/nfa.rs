@@ -1,14 +1,18 @@
 //! Runs all of an NFA's paths in step, as Pike's machine does, in time linear in the text.
 //!
+//! The CPU prefers the library's lazy DFA and bounded backtracking, which need more memory than a GPU's thread has.
+//!
 //! A path remembers one place only, so its memory does not grow with the groups. A group takes two runs.
 //!
-//! A table is a byte map of neighbours, the word at which each node's edges start, and three words for each edge.
+//! A table is a preamble with a map of neighbours, the word at which each node's edges start, and three words for each
+//! edge.
 
 use regex_syntax::hir::{Hir, HirKind};
 use twinarrow_ir::{Local, Machine, Text, V, Var, repeat, repeat_while};
 
 use super::graph::{END, Edge, Graph, MATCH, MAX_NODES, neighbour};
-use super::{BYTE_MAP, Finder, Groups, NOWHERE, Span, Table, byte_map, entries, host, mapped};
+use super::host::Search;
+use super::{Finder, Groups, NOWHERE, PREAMBLE, Span, Table, entries, mapped, preamble};
 
 /// A simulation with room for two lists of `PATHS / 2` paths, and a bit for each of `32 * WORDS` nodes.
 pub(super) struct Nfa<const PATHS: usize, const WORDS: usize>;
@@ -39,7 +43,7 @@ pub(super) fn table(hir: &Hir, Graph { nodes, .. }: &Graph) -> Option<(Size, Vec
         (..=MAX_PATHS, _) => Size::Large,
         _ => return None,
     };
-    let mut words: Vec<u32> = byte_map(neighbour).collect();
+    let mut words = preamble(neighbour);
     let mut start = words.len() + nodes.len() + 1;
     for edges in nodes.iter().map(Vec::len).chain([0]) {
         words.push(start as u32);
@@ -117,7 +121,7 @@ impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
             let unmatched = || end.get().ne(here);
             repeat(first, past, 1, |index| {
                 let path = paths.lists.get(index);
-                let node = (path >> PLACE_BITS).cast::<u32>() + BYTE_MAP as u32;
+                let node = (path >> PLACE_BITS).cast::<u32>() + PREAMBLE as u32;
                 repeat(word(node), word(node + 1), 3, |edge| {
                     let (range, link) = (word(edge), word(edge + 1));
                     ((symbol - (range & 0xffff)).le(range >> 16) & (link & context).ne(0) & unmatched()).then(|| {
@@ -141,7 +145,8 @@ impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
 impl<const PATHS: usize, const WORDS: usize> Finder for Nfa<PATHS, WORDS> {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
-        Self::run(table, text, Span { start: from, end: text.len() }, V::lit(1))
+        let simulate = || Self::run(table, text, Span { start: from, end: text.len() }, V::lit(1));
+        Search::run(table, text, |search| search.find(from)).unwrap_or_else(simulate)
     }
 }
 
@@ -149,13 +154,16 @@ impl<const PATHS: usize, const WORDS: usize> Finder for Nfa<PATHS, WORDS> {
 impl<const PATHS: usize, const WORDS: usize> Groups for Nfa<PATHS, WORDS> {
     #[inline(always)]
     fn group<M: Machine>(table: Table<M>, text: Text<M>, whole: Span<M>, index: V<M, u32>) -> Span<M> {
+        if let Some(group) = Search::run(table, text, |search| search.group(whole, index)) {
+            return group;
+        }
         let [start, end] = [1, 2].map(|side| Self::run(table, text, whole, V::lit(side) << (index * 2)).start);
         Span { start, end }
     }
 }
 
-/// Whether the text has a match. `library` is a [`host::table`].
+/// Whether the text has a match.
 #[inline(always)]
-pub(super) fn matches<M: Machine, N: Finder>(text: Text<M>, table: Table<M>, library: Table<M>) -> V<M, bool> {
-    host::matches(library, text, |_| true).map_or_else(|| N::find(table, text, V::lit(0)).is_found(), V::lit)
+pub(super) fn matches<M: Machine, N: Finder>(text: Text<M>, table: Table<M>) -> V<M, bool> {
+    Search::run(table, text, |search| search.matches()).unwrap_or_else(|| N::find(table, text, V::lit(0)).is_found())
 }

@@ -2,17 +2,17 @@
 //!
 //! Anchors need no test: the match is known to hold them, and no other path reads its bytes.
 //!
-//! A table is a byte map of columns, the column for the end of the match, and a row for each node. An entry is two
-//! words: the index of the next row, and the marks on the way there.
+//! A table is a preamble with a map of columns, the column for the end of the match, and a row for each node. An entry
+//! is two words: the index of the next row, and the marks on the way there.
 
 use twinarrow_ir::{Machine, Text, V, Var, repeat};
 
 use super::dfa::SIZE_LIMIT;
 use super::graph::{Edge, Graph, MATCH};
-use super::{BYTE_MAP, Groups, NOWHERE, Span, Table, byte_map, entries, mapped};
+use super::{Groups, NOWHERE, PREAMBLE, Span, Table, entries, mapped, preamble};
 
-const END_COLUMN: u64 = BYTE_MAP;
-const ROWS: u64 = BYTE_MAP + 1;
+const END_COLUMN: u64 = PREAMBLE;
+const ROWS: u64 = PREAMBLE + 1;
 
 pub(super) struct OnePass;
 
@@ -22,7 +22,8 @@ pub(super) fn table(Graph { nodes, classes }: &Graph) -> Option<Vec<u32>> {
     if nodes.len() * width * size_of::<[u32; 2]>() > SIZE_LIMIT {
         return None;
     }
-    let mut words: Vec<u32> = byte_map(|byte| classes.get(byte)).chain([width as u32 - 1]).collect();
+    let mut words = preamble(|byte| classes.get(byte));
+    words.push(width as u32 - 1);
     for edges in nodes {
         let mut row = vec![None; width];
         for &Edge { low, high, target, marks, .. } in edges {

@@ -71,19 +71,23 @@ fn quoted(byte: u8) -> impl Iterator<Item = u8> {
     byte.is_ascii_punctuation().then_some(b'\\').into_iter().chain([byte])
 }
 
-/// The tables that tell whether a text matches.
-pub(super) enum Test {
+/// A kind of table that tells whether a text matches.
+#[derive(Clone, Copy)]
+pub(super) enum TestKind {
     /// Plain text, and whether it is anchored at the start and at the end.
-    Literal(Column, [bool; 2]),
-    /// With a [`host::table`].
-    Dfa([Column; 2]),
-    /// With a [`host::table`].
-    Nfa(Size, [Column; 2]),
+    Literal([bool; 2]),
+    Automaton(Automaton),
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum FinderKind {
+    Byte,
     Literal,
+    Automaton(Automaton),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Automaton {
     Dfa,
     Nfa(Size),
 }
@@ -94,6 +98,9 @@ pub(super) enum GroupsKind {
     Nfa(Size),
 }
 
+/// A table and its kind.
+type Compiled<Kind> = Result<Arc<(Kind, Column)>>;
+
 /// Compiling. A plan asks for a call's type several times before it runs, so the results are kept.
 impl Pattern {
     pub(super) fn syntax(&self) -> Result<Arc<Syntax>> {
@@ -101,45 +108,48 @@ impl Pattern {
         KNOWN.get(self, || syntax::parse(&self.source, self.encoding))
     }
 
-    pub(super) fn test(&self) -> Result<Arc<Test>> {
-        static KNOWN: Memo<Test> = Memo::new();
+    pub(super) fn test(&self) -> Compiled<TestKind> {
+        static KNOWN: Memo<(TestKind, Column)> = Memo::new();
         KNOWN.get(self, || {
             let hir = &self.syntax()?.hir;
-            Ok(if let Some((text, anchors)) = anchored_text(hir) {
-                Test::Literal(literal::table(text)?, anchors)
-            } else if let Some(words) = dfa::testing_table(hir) {
-                Test::Dfa([column(words)?, host::table(hir)?])
-            } else {
-                let (size, table) = searching_nfa(hir)?;
-                Test::Nfa(size, [table, host::table(hir)?])
-            })
+            if let Some((text, anchors)) = anchored_text(hir) {
+                return Ok((TestKind::Literal(anchors), literal::table(text)?));
+            }
+            let (kind, words) = dfa_or_nfa(dfa::testing_table(hir), hir)?;
+            Ok((TestKind::Automaton(kind), host::table(words, hir, &[])?))
         })
     }
 
-    pub(super) fn finder(&self) -> Result<Arc<(FinderKind, Column)>> {
-        static KNOWN: Memo<(FinderKind, Column)> = Memo::new();
+    pub(super) fn finder(&self) -> Result<(FinderKind, Column)> {
+        if let HirKind::Literal(text) = self.syntax()?.hir.kind() {
+            let kind = if let [1..=u8::MAX] = *text.0 { FinderKind::Byte } else { FinderKind::Literal };
+            return Ok((kind, literal::table(&text.0)?));
+        }
+        let (kind, table) = &*self.automaton()?;
+        Ok((FinderKind::Automaton(*kind), table.clone()))
+    }
+
+    /// The [`finder`](Self::finder) of a pattern that is taken for more than plain text.
+    pub(super) fn automaton(&self) -> Compiled<Automaton> {
+        static KNOWN: Memo<(Automaton, Column)> = Memo::new();
         KNOWN.get(self, || {
             let hir = &self.syntax()?.hir;
-            Ok(if let HirKind::Literal(text) = hir.kind() {
-                (FinderKind::Literal, literal::table(&text.0)?)
-            } else if let Some(words) = dfa::finding_table(hir) {
-                (FinderKind::Dfa, column(words)?)
-            } else {
-                searching_nfa(hir).map(|(size, table)| (FinderKind::Nfa(size), table))?
-            })
+            let (kind, words) = dfa_or_nfa(dfa::finding_table(hir), hir)?;
+            Ok((kind, host::table(words, hir, &[0])?))
         })
     }
 
     /// The table that finds up to 16 groups, which it numbers by their place in `groups`.
-    pub(super) fn groups(&self, groups: &[u32]) -> Result<Arc<(GroupsKind, Column)>> {
+    pub(super) fn groups(&self, groups: &[u32]) -> Compiled<GroupsKind> {
         static KNOWN: Memo<(GroupsKind, Column)> = Memo::new();
         KNOWN.get(&(self, groups), || {
             let hir = &self.syntax()?.hir;
             let graph = Graph::new(hir, groups, true).ok_or_else(too_large)?;
-            let simulated = || nfa::table(hir, &graph).map(|(size, words)| (GroupsKind::Nfa(size), words));
-            let one_pass = one_pass::table(&graph).map(|words| (GroupsKind::OnePass, words));
-            let (kind, words) = one_pass.or_else(simulated).ok_or_else(too_large)?;
-            Ok((kind, column(words)?))
+            if let Some(words) = one_pass::table(&graph) {
+                return Ok((GroupsKind::OnePass, column(words)?));
+            }
+            let (size, words) = nfa::table(hir, &graph).ok_or_else(too_large)?;
+            Ok((GroupsKind::Nfa(size), host::table(words, hir, groups)?))
         })
     }
 
@@ -152,10 +162,9 @@ impl Pattern {
     }
 }
 
-fn searching_nfa(hir: &Hir) -> Result<(Size, Column)> {
-    let graph = Graph::new(hir, &[0], false).ok_or_else(too_large)?;
-    let (size, words) = nfa::table(hir, &graph).ok_or_else(too_large)?;
-    Ok((size, column(words)?))
+fn dfa_or_nfa(dfa: Option<Vec<u32>>, hir: &Hir) -> Result<(Automaton, Vec<u32>)> {
+    let nfa = || nfa::table(hir, &Graph::new(hir, &[0], false)?).map(|(size, words)| (Automaton::Nfa(size), words));
+    dfa.map(|words| (Automaton::Dfa, words)).or_else(nfa).ok_or_else(too_large)
 }
 
 fn too_large() -> Error {
@@ -177,15 +186,30 @@ fn anchored_text(hir: &Hir) -> Option<(&[u8], [bool; 2])> {
 macro_rules! with_finder {
     ($kind:expr, $F:ident => $body:expr) => {
         match $kind {
+            $crate::search::pattern::FinderKind::Byte => {
+                type $F = $crate::search::wordwise::Byte;
+                $body
+            }
             $crate::search::pattern::FinderKind::Literal => {
                 type $F = $crate::search::literal::Literal;
                 $body
             }
-            $crate::search::pattern::FinderKind::Dfa => {
+            $crate::search::pattern::FinderKind::Automaton(kind) => {
+                $crate::search::pattern::with_automaton!(kind, $F => $body)
+            }
+        }
+    };
+}
+
+/// Evaluates `$body` with `$F` as the [`Finder`](super::Finder) of an [`Automaton`].
+macro_rules! with_automaton {
+    ($kind:expr, $F:ident => $body:expr) => {
+        match $kind {
+            $crate::search::pattern::Automaton::Dfa => {
                 type $F = $crate::search::dfa::Dfa;
                 $body
             }
-            $crate::search::pattern::FinderKind::Nfa(size) => $crate::search::pattern::with_nfa!(size, $F => $body),
+            $crate::search::pattern::Automaton::Nfa(size) => $crate::search::pattern::with_nfa!(size, $F => $body),
         }
     };
 }
@@ -219,4 +243,4 @@ macro_rules! with_nfa {
     };
 }
 
-pub(super) use {with_finder, with_groups, with_nfa};
+pub(super) use {with_automaton, with_finder, with_groups, with_nfa};

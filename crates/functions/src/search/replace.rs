@@ -4,8 +4,8 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat};
 use twinarrow_kernels::{Builder, Lane, WriteFunction, writing};
 
-use super::pattern::{with_finder, with_groups};
-use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, column, entries, take_matches};
+use super::pattern::{with_automaton, with_finder, with_groups};
+use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, column, entries};
 
 /// The groups that a replacement can name.
 const NAMEABLE: [u32; 10] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
@@ -99,14 +99,13 @@ pub(crate) fn writer(
     replacement: &Replacement,
     limit: u64,
 ) -> Result<(WriteFunction, [Lane; 4])> {
-    let (finder_kind, finder) = &*pattern.finder()?;
-    let finder = address(builder, finder);
-    let (function, groups) = if replacement.pieces.iter().any(|piece| piece.group > Some(0)) {
-        let (groups_kind, groups) = &*pattern.groups(&NAMEABLE)?;
-        let function = with_finder!(finder_kind, F => with_groups!(groups_kind, G => writing!(replaced::<F, G>)));
-        (function, address(builder, groups))
+    let (function, [finder, groups]) = if replacement.pieces.iter().any(|piece| piece.group > Some(0)) {
+        let ((finder_kind, finder), (groups_kind, groups)) = (&*pattern.automaton()?, &*pattern.groups(&NAMEABLE)?);
+        let function = with_automaton!(finder_kind, F => with_groups!(groups_kind, G => writing!(replaced::<F, G>)));
+        (function, [finder, groups].map(|table| address(builder, table)))
     } else {
-        (with_finder!(finder_kind, F => writing!(replaced::<F, WholeMatch>)), finder)
+        let (kind, finder) = pattern.finder()?;
+        (with_finder!(kind, F => writing!(replaced::<F, WholeMatch>)), [address(builder, &finder); 2])
     };
     let (replacement, limit) = (address(builder, &column(replacement.words())?), builder.literal(limit));
     Ok((function, [finder, groups, replacement, limit]))
@@ -132,7 +131,7 @@ fn replaced<M: Machine, F: Finder, G: Groups>(
 ) {
     let words = entries::<M, u64>(replacement);
     let (copied, previous_end) = (Var::<M, u64>::new(0), Var::<M, u64>::new(NOWHERE));
-    take_matches::<M, F>(
+    F::take_matches(
         finder,
         text,
         limit,

@@ -1,12 +1,15 @@
 //! Cuts a text at its matches.
 
 use arrow_schema::DataType;
+use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
 use twinarrow_kernels::{Builder, Counted, Cut, Lane, RowFunction, Vector, row};
 
+use super::matching::count_matches;
 use super::pattern::with_finder;
-use super::{Finder, Pattern, Table, address, literal, matching, take_matches};
+use super::wordwise::Spaces;
+use super::{Encoding, Finder, Pattern, Table, address, literal};
 use crate::call::result;
 use crate::strings::Strings;
 
@@ -24,17 +27,45 @@ pub(crate) fn split(
     pattern: &Pattern,
     separators: Separators,
 ) -> Result<Vector> {
-    let (kind, table) = &*pattern.finder()?;
-    let (table, zero) = (address(builder, table), builder.constant(0u64));
+    let (kind, table) = pattern.finder()?;
+    let functions = with_finder!(kind, F => [row!(count_matches::<F>), row!(cut_forward::<F>)]);
+    Ok(split_with(builder, strings, &table, functions, separators))
+}
+
+/// [`split`] at runs of whitespace, that of ASCII or of all Unicode.
+pub(crate) fn split_at_spaces(
+    builder: &mut Builder,
+    strings: &Strings,
+    unicode: bool,
+    separators: Separators,
+) -> Result<Vector> {
+    type Ascii = Spaces<false>;
+    type Unicode = Spaces<true>;
+    let (run, functions) = if unicode {
+        (r"[[:space:]\x1c-\x1f\x85\pZ]+", [row!(count_matches::<Unicode>), row!(cut_forward::<Unicode>)])
+    } else {
+        ("[[:space:]]+", [row!(count_matches::<Ascii>), row!(cut_forward::<Ascii>)])
+    };
+    let (_, dfa) = Pattern::regex(run.as_bytes(), Encoding::Utf8, false).finder()?;
+    Ok(split_with(builder, strings, &dfa, functions, separators))
+}
+
+fn split_with(
+    builder: &mut Builder,
+    strings: &Strings,
+    table: &Column,
+    [counter, cutter]: [RowFunction; 2],
+    separators: Separators,
+) -> Vector {
+    let table = address(builder, table);
     let [skipped, limit] = match separators {
-        Separators::First(limit) => [zero, builder.literal(limit)],
+        Separators::First(limit) => [builder.constant(0u64), builder.literal(limit)],
         Separators::Last(limit) => {
-            let (count, limit) = (matching::count(builder, strings.lanes, pattern)?, builder.literal(limit));
+            let (count, limit) = (builder.map(counter, &strings.and(&[table])), builder.literal(limit));
             [builder.map(row!(excess), &[count, limit]), limit]
         }
     };
-    let function = with_finder!(kind, F => row!(cut_forward::<F>));
-    Ok(lists(builder, strings, function, &[table, skipped, limit]))
+    lists(builder, strings, cutter, &[table, skipped, limit])
 }
 
 /// [`split`] at plain text that is sought from the end, which finds other matches if they overlap.
@@ -60,11 +91,15 @@ fn cut_forward<M: Machine, F: Finder>(
     (skipped, limit): (V<M, u64>, V<M, u64>),
     cut: Cut<M>,
 ) -> Counted<M> {
-    cut.collect(
+    cut.collect_or_count(
+        F::IS_WORDWISE.then_some(
+            #[inline(always)]
+            || F::count(table, text).min(limit) + 1,
+        ),
         #[inline(always)]
         |pieces| {
             let (start, seen) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
-            take_matches::<M, F>(
+            F::take_matches(
                 table,
                 text,
                 limit,

@@ -106,7 +106,7 @@ pub(super) fn is<M: Machine>(entry: V<M, u32>, classes: u32) -> V<M, bool> {
 
 /// The top bit of each byte that is ASCII and in any of the `classes`.
 #[inline(always)]
-pub(super) fn bytes_in<M: Machine>(word: V<M, u64>, classes: u32) -> V<M, u64> {
+pub fn bytes_in<M: Machine>(word: V<M, u64>, classes: u32) -> V<M, u64> {
     let reaches = |least: u8| (word & !HIGH_BITS) + u64::from_ne_bytes([0x80 - least; 8]);
     let mut found = V::lit(0);
     for (first, last, flags) in ASCII_RANGES {

@@ -102,11 +102,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::rows("split_pattern_regex", STRINGS, "Cut strings at the matches of a regex.", split_at_regex)
         .with_options(&SPLIT_PATTERN),
     Function::rows("ascii_split_whitespace", STRINGS, "Cut strings at runs of ASCII whitespace.", |call| {
-        split_at_runs(call, br"[[:space:]]+")
+        split_at_spaces(call, false)
     })
     .with_options(&SPLIT),
     Function::rows("utf8_split_whitespace", STRINGS, "Cut strings at runs of Unicode whitespace.", |call| {
-        split_at_runs(call, br"[[:space:]\x1c-\x1f\x85\pZ]+")
+        split_at_spaces(call, true)
     })
     .with_options(&SPLIT),
 ];
@@ -191,9 +191,9 @@ fn split_at_regex(call: &mut Call) -> Result<Vector> {
 }
 
 /// Runs are the same from either end, so going in reverse only chooses among them.
-fn split_at_runs(call: &mut Call, run: &[u8]) -> Result<Vector> {
+fn split_at_spaces(call: &mut Call, unicode: bool) -> Result<Vector> {
     let (strings, limit) = (Strings::utf8(call)?, limit(call, "max_splits"));
     let from_end = call.settings.flag("reverse") && limit != u64::MAX;
     let separators = if from_end { Separators::Last(limit) } else { Separators::First(limit) };
-    split::split(call.builder, &strings, &Pattern::regex(run, Encoding::Utf8, false), separators)
+    split::split_at_spaces(call.builder, &strings, unicode, separators)
 }

@@ -36,6 +36,28 @@ impl<M: Machine> Cut<M> {
         // SAFETY: it is one of the pieces, or empty.
         (pieces.count(), unsafe { Text::new(pieces.chosen[0].get(), pieces.chosen[1].get()) })
     }
+
+    /// [`collect`](Self::collect), with a quicker way to `count` the pieces if there is one.
+    #[inline(always)]
+    pub fn collect_or_count(
+        self,
+        count: Option<impl FnOnce() -> V<M, u64>>,
+        body: impl FnOnce(&Pieces<M>),
+    ) -> Counted<M> {
+        self.collect(
+            #[inline(always)]
+            |pieces| {
+                let is_counting = count.map_or(V::lit(false), |count| {
+                    self.total.eq(0).then(|| pieces.count.set(count()));
+                    self.total.eq(0)
+                });
+                (!is_counting).then(
+                    #[inline(always)]
+                    || body(pieces),
+                );
+            },
+        )
+    }
 }
 
 impl<M: Machine> Pieces<M> {
