@@ -1,14 +1,36 @@
 """Every benchmark row, by family. A family is one file with a list named `ROWS`."""
 
-from bench.rows import chains, decimal, elementwise, group_by, latency, reductions, selection, sort, tpch
+from bench.rows import (
+    chains,
+    conditional,
+    decimal,
+    elementwise,
+    group_by,
+    latency,
+    maths,
+    numerals,
+    reductions,
+    search,
+    selection,
+    sort,
+    strings,
+    temporal,
+    tpch,
+)
 
 FAMILIES = {
     "reductions": reductions.ROWS,
     "elementwise": elementwise.ROWS,
+    "maths": maths.ROWS,
+    "conditional": conditional.ROWS,
+    "numerals": numerals.ROWS,
     "selection": selection.ROWS,
     "sort": sort.ROWS,
     "group-by": group_by.ROWS,
     "decimal": decimal.ROWS,
+    "strings": strings.ROWS,
+    "temporal": temporal.ROWS,
+    "search": search.ROWS,
     "chains": chains.ROWS,
     "tpch": tpch.ROWS,
     "latency": latency.ROWS,
