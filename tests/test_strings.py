@@ -121,6 +121,11 @@ def test_fixed_sizes_follow_from_the_slice(run):
         assert_same(run(getattr(tc, name), values, **options), expect(name, values, **options), name)
 
 
+def test_reversing_fixed_sizes_keeps_them(run):
+    values = pa.array([b"abc", None], pa.binary(3))
+    assert_same(run(tc.binary_reverse, values), pa.array([b"cba", None], pa.binary(3)))
+
+
 def test_reverse(run, rng):
     strings = sentences(rng)
     for name, values in [

@@ -41,7 +41,7 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
         (evaluator.failure, outcome.map(|()| gathered))
     });
     program.verdict(workers.iter().filter_map(|(failure, _)| *failure))?;
-    if program.writes().next().is_some() {
+    if stores.iter().any(|store| matches!(store, Store::Computed(_))) {
         stored.gathered.resize_with(stores.len(), Vec::new);
         for (_, gathered) in workers {
             stored.gathered.iter_mut().zip(gathered?).for_each(|(all, own)| all.push(own));
@@ -93,7 +93,7 @@ unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize, gathered:
                 let words = lanes.map(|lane| tile.values::<u64>(lane));
                 quads.iter_mut().enumerate().for_each(|(row, quad)| *quad = words.map(|words| words[row]));
             }
-            Store::Written(text) => {
+            Store::Computed(text) => {
                 let starts = std::slice::from_raw_parts_mut((address as *mut u64).add(at), tile.len());
                 gathered.keep(tile, text, at, starts)?;
             }

@@ -124,7 +124,7 @@ fn store_values(stores: &[Store], buffers: &[Global<u8>], row: &Row, place: Val<
             match store {
                 Store::Bits(_) => {}
                 Store::Fixed(lane) => with_width!(lane.element, T => buffer.cast().store(place, row.get::<T>(lane))),
-                Store::Pair(_) | Store::Written(_) | Store::Quad(_) => {
+                Store::Pair(_) | Store::Computed(_) | Store::Quad(_) => {
                     for (&lane, word) in store.lanes().iter().zip(0u64..) {
                         buffer.cast().store(place * store.lanes().len() as u64 + word, row.get::<u64>(lane));
                     }

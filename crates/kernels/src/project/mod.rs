@@ -21,7 +21,7 @@ use self::nested::{Assembly, Parts};
 pub(crate) use self::stage::Stage;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
-use crate::program::{Builder, Form, Instruction, Lane, Program, Step, Vector};
+use crate::program::{Builder, Form, Lane, Program, Step, Vector};
 use crate::strings;
 
 /// One buffer that a projection fills.
@@ -30,17 +30,21 @@ enum Store {
     Bits(Lane),
     Fixed(Lane),
     Pair([Lane; 2]),
-    /// Strings that may lie in what a write yields. The CPU stores where each starts in its tile's copy.
+    /// Strings that are written or cut. The CPU copies them while they are in cache, and stores where each starts.
     /// A GPU stores their addresses and lengths, unless they are a write's own, row for row.
-    Written([Lane; 2]),
+    Computed([Lane; 2]),
     Quad([Lane; 4]),
 }
 
 impl Store {
     fn of(form: Form, program: &Program) -> Self {
-        let is_write = |instruction: &&Instruction| matches!(instruction.step, Step::Write { .. });
+        let is_computed = |lanes: [Lane; 2]| {
+            let needed = program.needed(lanes, false);
+            matches!(needed[needed.len() - 1].step, Step::Apply(..))
+                || needed.iter().any(|instruction| matches!(instruction.step, Step::Write { .. }))
+        };
         match form {
-            Form::Text(lanes) if program.needed(lanes, false).iter().any(is_write) => Self::Written(lanes),
+            Form::Text(lanes) if is_computed(lanes) => Self::Computed(lanes),
             Form::Plain(lane) if lane.element == Type::Bool => Self::Bits(lane),
             Form::Plain(lane) | Form::Code(lane, _) => Self::Fixed(lane.reinterpret(lane.element.unsigned())),
             Form::Wide(lanes) | Form::Text(lanes) | Form::View(lanes, _) => Self::Pair(lanes),
@@ -52,7 +56,7 @@ impl Store {
     fn lanes(&self) -> &[Lane] {
         match self {
             Self::Bits(lane) | Self::Fixed(lane) => std::slice::from_ref(lane),
-            Self::Pair(lanes) | Self::Written(lanes) => lanes,
+            Self::Pair(lanes) | Self::Computed(lanes) => lanes,
             Self::Quad(lanes) => lanes,
         }
     }
@@ -63,8 +67,8 @@ impl Store {
             Self::Bits(_) if merged => device.allocate_zeroed(rows.div_ceil(64) * 8),
             Self::Bits(_) => device.allocate(rows.div_ceil(64) * 8),
             Self::Fixed(lane) => device.allocate(rows * lane.element.bytes()),
-            Self::Written(_) if device == Device::Cpu => device.allocate(rows * 8),
-            Self::Pair(_) | Self::Written(_) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
+            Self::Computed(_) if device == Device::Cpu => device.allocate(rows * 8),
+            Self::Pair(_) | Self::Computed(_) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
         }
     }
 }
@@ -190,7 +194,7 @@ impl Projection {
 
     /// The write whose strings, on a GPU, already are this store's output.
     fn finished_write(&self, store: Store) -> Option<usize> {
-        matches!(store, Store::Written(_) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
+        matches!(store, Store::Computed(_) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
     }
 
     fn strings(
@@ -202,7 +206,7 @@ impl Projection {
         device: Device,
     ) -> Result<(Storage, Chunk)> {
         match (device, store, stored.position(store)) {
-            (Device::Cpu, Store::Written(_), Some(position)) => {
+            (Device::Cpu, Store::Computed(_), Some(position)) => {
                 gather::join(&stored.gathered[position], &stored.buffer(store), stored.len, large)
             }
             (Device::Gpu(gpu), ..) if let Some(write) = self.finished_write(store) => {
