@@ -37,12 +37,24 @@ fn padded<M: Machine>(value: V<M, u32>, width: V<M, u32>) -> V<M, u64> {
     digits >> spare >> spare
 }
 
+#[inline(always)]
+fn signed<M: Machine>(negative: V<M, bool>, digits: V<M, u64>) -> V<M, u64> {
+    negative.select((digits << 8) | u64::from(b'-'), digits)
+}
+
+/// A number of up to 7 digits, with at least `width`.
+#[inline(always)]
+pub(super) fn short_number<M: Machine>(value: V<M, i64>, width: V<M, u32>) -> V<M, u64> {
+    let value = value.cast::<i32>();
+    signed(value.lt(0), padded(value.max(-value).cast(), width))
+}
+
 /// A number of up to 15 digits, with at least `width`: its sign and leading digits, and then its last eight.
 #[inline(always)]
-pub(super) fn number<M: Machine>(value: V<M, i64>, width: V<M, u32>) -> (V<M, u64>, V<M, u64>) {
+pub(super) fn long_number<M: Machine>(value: V<M, i64>, width: V<M, u32>) -> (V<M, u64>, V<M, u64>) {
     let (high, low) = split::<M, 100_000_000>(value.max(-value));
     let head = padded(high.cast(), width.max(8) - 8);
-    (value.lt(0).select((head << 8) | u64::from(b'-'), head), padded(low.cast(), high.eq(0).select(width, 8)))
+    (signed(value.lt(0), head), padded(low.cast(), high.eq(0).select(width, 8)))
 }
 
 /// The month, the day, and the day again with a space for a leading zero.

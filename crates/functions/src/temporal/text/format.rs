@@ -10,16 +10,17 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Local, Machine, Ptr, Text, Type, V, Writer, repeat};
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row, writing};
 
-use super::digits::{clock, month_and_day, number, offset};
+use super::digits::{clock, long_number, month_and_day, offset, short_number};
 use super::{MERIDIEMS, MONTHS, WEEKDAYS};
 use crate::Operand;
 use crate::call::{Call, result};
+use crate::number::cast::wrap;
 use crate::temporal::calendar::{MONDAY, SUNDAY, Weeks};
 use crate::temporal::integers::Integers;
 use crate::temporal::moment::Moment;
 use crate::temporal::transitions::{word, words};
 use crate::temporal::zone::Zone;
-use crate::temporal::{Clock, Family};
+use crate::temporal::{Clock, Family, SECOND};
 
 /// The words that one write can draw on. A format that needs more appends to its own output.
 const SOURCES: usize = 8;
@@ -92,7 +93,7 @@ impl Layout<'_> {
             "S" => {
                 self.add("%OS.")?;
                 let width = self.moment.per_second.ilog10();
-                self.number(self.moment.fraction, width, width > 8);
+                self.number(self.moment.fraction, width, width > 7);
             }
             name @ ("b" | "h" | "B") => {
                 let index = builder.minus(month, 1);
@@ -103,7 +104,7 @@ impl Layout<'_> {
                 self.name(&WEEKDAYS, index, name == "A")?;
             }
             "p" => {
-                let second = builder.widen(second_of_day).reinterpret(Type::I64);
+                let second = wrap(builder, second_of_day, Type::I64);
                 let index = builder.over(second, 12 * 3600);
                 self.name(&MERIDIEMS, index, false)?;
             }
@@ -142,10 +143,11 @@ impl Layout<'_> {
     fn numeric(&mut self, name: &str) -> Option<(Lane, u32, bool)> {
         let (date, builder) = (self.moment.date, &mut *self.builder);
         let year = if matches!(name, "G" | "g") { date.week_year(builder, Weeks::ISO) } else { date.year(builder) };
+        let far = matches!(self.clock.tick, 1_000_000 | SECOND);
         Some(match name {
-            "Y" | "G" => (year, 4, true),
-            "EY" => (year, 1, true),
-            "C" | "EC" => (builder.over(year, 100), 2, true),
+            "Y" | "G" => (year, 4, far),
+            "EY" => (year, 1, far),
+            "C" | "EC" => (builder.over(year, 100), 2, far),
             "y" | "Ey" | "Oy" | "g" => (builder.modulo(year, 100), 2, false),
             "j" => (date.day_of_year(builder), 3, false),
             "u" | "Ou" => {
@@ -161,14 +163,15 @@ impl Layout<'_> {
         })
     }
 
-    /// A number of at least `width` digits. Only a `long` one may be negative or have more than eight.
+    /// A number of at least `width` digits. Only a `long` one may have more than seven.
     fn number(&mut self, value: Lane, width: u32, long: bool) {
-        let width = self.builder.literal(width);
-        let [head, tail] = self.builder.apply(row!(number), &[value, width]);
-        if long {
-            self.field(head, 0..8);
-        }
-        self.field(tail, 0..8);
+        let arguments = [value, self.builder.literal(width)];
+        let words = if long {
+            self.builder.apply::<2>(row!(long_number), &arguments).to_vec()
+        } else {
+            vec![self.builder.map(row!(short_number), &arguments)]
+        };
+        words.into_iter().for_each(|word| self.field(word, 0..8));
     }
 
     /// One of `names`, in full or cut to three letters.

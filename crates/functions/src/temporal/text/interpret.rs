@@ -9,16 +9,27 @@ use super::{MERIDIEMS, MONTHS, WEEKDAYS};
 use crate::temporal::transitions::{word, words};
 
 const BYTE: u32 = 0;
-const NUMBER: u32 = 1;
-const SPACE: u32 = 2;
-const NAME: u32 = 3;
-const OFFSET: u32 = 4;
-const WORD: u32 = 5;
-const EPOCH: u32 = 6;
-const UNKNOWN: u32 = 7;
+const NAME: u32 = 1;
+const EPOCH: u32 = 2;
+const UNKNOWN: u32 = 3;
+/// This operation and those after it first skip white space.
+const NUMBER: u32 = 4;
+const SPACE: u32 = 5;
+const OFFSET: u32 = 6;
+const WORD: u32 = 7;
 
 /// The table starts with two words for each name: its first three letters, and the rest.
 const FIRST_STEP: u64 = 2 * (MONTHS.len() + WEEKDAYS.len() + MERIDIEMS.len()) as u64;
+
+/// `if`, with its arm inlined. One arm left as a call would keep every variable of a row in memory.
+macro_rules! when {
+    ($condition:expr, $arm:expr) => {
+        $condition.then(
+            #[inline(always)]
+            || $arm,
+        )
+    };
+}
 
 /// What the steps have read.
 pub(super) struct Matched {
@@ -101,8 +112,8 @@ impl<M: Machine> Cursor<M> {
 
     /// Reads `byte` if it is next.
     #[inline(always)]
-    fn accept(&self, byte: V<M, u32>) -> V<M, bool> {
-        let found = self.peek().eq(byte);
+    fn accept(&self, byte: u8) -> V<M, bool> {
+        let found = self.peek().eq(u32::from(byte));
         found.then(|| self.advance());
         found
     }
@@ -166,17 +177,18 @@ impl<M: Machine> Cursor<M> {
     /// `Z`, or a sign and hours with or without minutes, in seconds.
     #[inline(always)]
     fn offset(&self) -> V<M, i64> {
-        let accept = |byte: u8| self.accept(V::lit(byte.into()));
-        let signed = || {
-            let negative = accept(b'-');
-            self.require(negative.choose(|| negative, || accept(b'+')));
-            let hours = self.two_digits();
-            let minutes = (accept(b':') | self.digit().lt(10)).choose(|| self.two_digits(), || V::lit(0));
-            self.require(minutes.lt(60));
-            let seconds = ((hours * 60 + minutes) * 60).cast::<i64>();
-            negative.select(-seconds, seconds)
-        };
-        accept(b'Z').choose(|| V::lit(0), signed)
+        let seconds = Var::<M, i64>::new(0);
+        when!(!self.accept(b'Z'), {
+            let negative = self.peek().eq(u32::from(b'-'));
+            self.require(negative | self.peek().eq(u32::from(b'+')));
+            self.advance();
+            let (hours, minutes) = (self.two_digits(), Var::<M, u32>::new(0));
+            when!(self.accept(b':') | self.digit().lt(10), minutes.set(self.two_digits()));
+            self.require(minutes.get().lt(60));
+            let magnitude = ((hours * 60 + minutes.get()) * 60).cast::<i64>();
+            seconds.set(negative.select(-magnitude, magnitude));
+        });
+        seconds.get()
     }
 
     #[inline(always)]
@@ -220,32 +232,30 @@ fn interpret<M: Machine>(
             let byte = |place: u32| (step >> (8 * place)).cast::<u32>() & 0xff;
             let (operation, shift, operand, least) = (byte(0), byte(1), byte(2), byte(3));
             let greatest = (step >> 32).cast::<u32>();
-            let store = |value: V<M, u32>| {
+            let value = Var::<M, u32>::new(0);
+            when!(operation.eq(BYTE), {
+                cursor.require(cursor.peek().eq(operand));
+                cursor.advance();
+            });
+            when!(operation.ge(NUMBER), cursor.skip_while(is_space));
+            when!(operation.eq(NUMBER), value.set(cursor.number(operand, greatest)));
+            when!(operation.eq(NAME), {
+                value.set(cursor.name(table.skip(operand.cast::<u64>() * 2), greatest - least + 1) + least);
+            });
+            when!(greatest.ne(0), {
+                let value = value.get();
                 cursor.require(value.ge(least) & value.le(greatest));
                 let value = greatest.eq(9999).select((value / 100) | ((value % 100) << 8), value);
                 civil.set(civil.get() | shift.lt(64).select(value.cast::<u64>() << shift, 0));
                 others.set(others.get() | (shift - 64).lt(64).select(value.cast::<u64>() << shift, 0));
-            };
-            operation.eq(BYTE).then(|| {
-                cursor.require(cursor.peek().eq(operand));
-                cursor.advance();
             });
-            operation.eq(NUMBER).then(|| {
-                cursor.skip_while(is_space);
-                store(cursor.number(operand, greatest));
+            when!(operation.eq(OFFSET), seconds.set(is_absolute.get().select(seconds.get(), cursor.offset())));
+            when!(operation.eq(WORD), cursor.skip_while(|byte| !is_space(byte) & byte.ne(0)));
+            when!(operation.eq(EPOCH), {
+                seconds.set(cursor.long_number());
+                is_absolute.set(true);
             });
-            operation.gt(NUMBER).then(|| {
-                (operation.ne(NAME) & operation.ne(EPOCH)).then(|| cursor.skip_while(is_space));
-                let names = table.skip(operand.cast::<u64>() * 2);
-                operation.eq(NAME).then(|| store(cursor.name(names, greatest - least + 1) + least));
-                operation.eq(OFFSET).then(|| seconds.set(is_absolute.get().select(seconds.get(), cursor.offset())));
-                operation.eq(WORD).then(|| cursor.skip_while(|byte| !is_space(byte) & cursor.at.get().lt(text.len())));
-                operation.eq(EPOCH).then(|| {
-                    seconds.set(cursor.long_number());
-                    is_absolute.set(true);
-                });
-                cursor.require(operation.ne(UNKNOWN));
-            });
+            cursor.require(operation.ne(UNKNOWN));
         },
     );
     (civil.get(), others.get(), seconds.get(), wanted & (cursor.failed.get() | cursor.at.get().ne(text.len())))

@@ -48,8 +48,8 @@ pub(super) fn read(builder: &mut Builder, text: [Lane; 2], start: usize, expecte
     let [bases, headrooms] = [bases, headrooms].map(|bytes| builder.literal(word(&bytes)));
     let start = builder.constant(start as u64);
     let bytes = builder.map(row!(word_at), &[text[0], text[1], start]);
-    let left = builder.minus(text[1].reinterpret(Type::I64), start.reinterpret(Type::I64));
-    builder.apply(row!(compare), &[bytes, left, bases, headrooms])
+    let [len, start] = [text[1], start].map(|lane| lane.reinterpret(Type::I64));
+    builder.apply(row!(compare), &[bytes, len, start, bases, headrooms])
 }
 
 /// The civil word whose fields are the pairs of digits at `places` in a text, and the rows that are not as `expected`.
@@ -89,10 +89,11 @@ fn word_at<M: Machine>(text: Text<M>, start: V<M, u64>) -> V<M, u64> {
 #[inline(always)]
 fn compare<M: Machine>(
     bytes: V<M, u64>,
-    left: V<M, i64>,
+    (len, start): (V<M, i64>, V<M, i64>),
     bases: V<M, u64>,
     headrooms: V<M, u64>,
 ) -> (V<M, u64>, V<M, bool>) {
+    let left = len - start;
     let present = left.ge(8).select(u64::MAX, (V::lit(1) << (left.max(0).cast::<u32>() * 8)) - 1);
     let values = (bytes ^ bases) & present;
     (values, (((values + headrooms) | values) & 0x8080_8080_8080_8080).ne(0))
