@@ -12,8 +12,8 @@ use twinarrow_column::{Bitmap, Chunk, Column, Storage};
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::{Type, with_int};
 
-use crate::TypeName;
 use crate::types::{integer_range, is_text};
+use crate::{OptionArray, TypeName};
 
 /// A value of any type but a dictionary, or a typed null.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -193,7 +193,10 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        match self {
+            Self::Row(row) => OptionArray(row.clone()).hash(state),
+            _ => self.identity().hash(state),
+        }
     }
 }
 

@@ -88,7 +88,8 @@ fn sum(
 ) -> Result<(Digits, Lane)> {
     let (a, a_overflow) = Digits::at_scale(call, &operands[0], layout)?;
     let (b, b_overflow) = Digits::at_scale(call, &operands[1], layout)?;
-    if is_narrow(layout.precision) {
+    // A word has room for the carry past 18 digits.
+    if is_narrow(layout.precision - 1) {
         let word = unchecked(call.builder, operator, a.word(), b.word());
         return Ok((Digits::new(Form::Plain(word), layout), Lane::FALSE));
     }

@@ -1,6 +1,6 @@
 //! Row logic between decimals and floats, rounded once, to nearest with ties to even.
 
-use twinarrow_ir::{Float, Machine, V};
+use twinarrow_ir::{Float, Machine, V, Var};
 
 use super::long::{Long, LongVar};
 use crate::number::remainder::significand_and_exponent;
@@ -46,22 +46,32 @@ pub(super) fn decimal_to_float<M: Machine, T: Float, const N: usize, const W: us
     factor: Factor<M, N>,
     divisor: V<M, T>,
 ) -> V<M, T> {
-    let magnitude = value.abs();
-    let both_exact = magnitude.lt(Long::from_word(V::lit(2 << T::FRACTION_BITS))) & divisor.ne(T::ZERO);
-    let in_integers = || {
-        let [up, down] = fraction(factor);
-        let dividend = Long::<M, W>::product(magnitude, up);
-        // The quotient gets at least three bits more than a `T` keeps. The last stands for all that follow.
-        let exponent = down.bit_length() - dividend.bit_length() + (T::FRACTION_BITS + 4) as i32;
-        let (scaled, shifted_out) = dividend.times_power_of_two(exponent);
-        let (quotient, rest) = scaled.divide(down.resized());
-        let sticky = quotient.0[0] | (shifted_out | !rest.is_zero()).count::<u64>();
-        let unscale = (V::lit(f64::BIAS as i32) - exponent).cast::<u64>() << f64::FRACTION_BITS;
-        // A double rounds in the first cast. A float is exact until the second.
-        let float = (sticky.cast::<i64>().cast::<f64>() * unscale.bits::<f64>()).cast::<T>();
-        value.is_negative().select(-float, float)
-    };
-    both_exact.choose(|| value.0[0].cast::<i64>().cast::<T>() / divisor, in_integers)
+    let bound = Long::from_word(V::lit(2 << T::FRACTION_BITS));
+    let both_exact = (value + bound).lt(bound + bound) & divisor.ne(T::ZERO);
+    let result = Var::new(value.0[0].cast::<i64>().cast::<T>() / divisor);
+    (!both_exact).then(
+        #[inline(always)]
+        || result.set(to_float_in_integers::<M, T, N, W>(value, factor)),
+    );
+    result.get()
+}
+
+#[inline(never)]
+fn to_float_in_integers<M: Machine, T: Float, const N: usize, const W: usize>(
+    value: Long<M, N>,
+    factor: Factor<M, N>,
+) -> V<M, T> {
+    let [up, down] = fraction(factor);
+    let dividend = Long::<M, W>::product(value.abs(), up);
+    // The quotient gets at least three bits more than a `T` keeps. The last stands for all that follow.
+    let exponent = down.bit_length() - dividend.bit_length() + (T::FRACTION_BITS + 4) as i32;
+    let (scaled, shifted_out) = dividend.times_power_of_two(exponent);
+    let (quotient, rest) = scaled.divide(down.resized());
+    let sticky = quotient.0[0] | (shifted_out | !rest.is_zero()).count::<u64>();
+    let unscale = (V::lit(f64::BIAS as i32) - exponent).cast::<u64>() << f64::FRACTION_BITS;
+    // A double rounds in the first cast. A float is exact until the second.
+    let float = (sticky.cast::<i64>().cast::<f64>() * unscale.bits::<f64>()).cast::<T>();
+    value.is_negative().select(-float, float)
 }
 
 #[cfg(test)]

@@ -28,11 +28,13 @@ pub(crate) fn remainder(call: &mut Call, sign: SignOf, mode: Mode, a: Lane, b: L
         let by_zero = relate_to_zero(call.builder, Relation::Equal, b);
         call.fail(by_zero, "divide by zero");
     }
-    let lanes = [a, b, sign.floors()];
     if a.element.is_float() {
-        return call.builder.map(with_float!(a.element, T => row!(of_floats::<T>)), &lanes);
+        // The rare branch has a step of its own, so that the rest is vectorised.
+        let near = call.builder.map(with_float!(a.element, T => row!(bring_near::<T>)), &[a, b]);
+        return call.builder.map(with_float!(a.element, T => row!(of_floats::<T>)), &[near, b, sign.floors()]);
     }
-    let [value, overflow] = call.builder.apply(with_int!(a.element, T => row!(of_integers::<T>)), &lanes);
+    let [value, overflow] =
+        call.builder.apply(with_int!(a.element, T => row!(of_integers::<T>)), &[a, b, sign.floors()]);
     if mode == Mode::Checked {
         call.fail(overflow, "overflow");
     }
@@ -48,21 +50,26 @@ fn of_integers<M: Machine, T: Int>(a: V<M, T>, b: V<M, T>, floors: V<M, bool>) -
     (crosses.select(rest + b, rest), by_minus_one & a.eq(T::MIN))
 }
 
+/// A dividend with the same remainder, whose quotient a float holds.
+#[inline(always)]
+fn bring_near<M: Machine, T: Float>(a: V<M, T>, b: V<M, T>) -> V<M, T> {
+    let near = Var::new(a);
+    a.abs().gt(b.abs() * T::from_u64(1 << T::FRACTION_BITS)).then(
+        #[inline(always)]
+        || near.set(by_long_division(a, b)),
+    );
+    near.get()
+}
+
 #[inline(always)]
 fn of_floats<M: Machine, T: Float>(a: V<M, T>, b: V<M, T>, floors: V<M, bool>) -> V<M, T> {
     let (dividend, divisor) = (a.abs(), b.abs());
-    let quotient = (dividend / divisor).trunc();
-    // A quotient that a float holds is right, or one too many.
-    let near = (-quotient).mul_add(divisor, dividend);
-    let rest = Var::new(dividend.lt(divisor).select(dividend, near.lt(T::ZERO).select(near + divisor, near)));
-    let far_apart = quotient.ge(T::from_u64(1 << T::FRACTION_BITS)) & dividend.lt(T::INFINITY) & divisor.gt(T::ZERO);
-    far_apart.then(
-        #[inline(always)]
-        || rest.set(by_long_division(dividend, divisor)),
-    );
-    let truncated = times_sign(rest.get(), a);
+    // The rounded quotient is right, or one too many.
+    let rest = (-(dividend / divisor).trunc()).mul_add(divisor, dividend);
+    let rest = dividend.lt(divisor).select(dividend, rest.lt(T::ZERO).select(rest + divisor, rest));
+    let truncated = times_sign(rest, a);
     let floored = (a.lt(T::ZERO) ^ b.lt(T::ZERO)).select(truncated + b, truncated);
-    floors.select(truncated.eq(T::ZERO).select(times_sign(rest.get(), b), floored), truncated).canonical()
+    floors.select(rest.eq(T::ZERO).select(times_sign(rest, b), floored), truncated).canonical()
 }
 
 /// Brings down the dividend's trailing zeros, as many at a time as a word has room for.
@@ -70,7 +77,8 @@ fn of_floats<M: Machine, T: Float>(a: V<M, T>, b: V<M, T>, floors: V<M, bool>) -
 #[inline(never)]
 fn by_long_division<M: Machine, T: Float>(dividend: V<M, T>, divisor: V<M, T>) -> V<M, T> {
     let [(digits, top), (modulus, bottom)] = [dividend, divisor].map(significand_and_exponent);
-    let (rest, zeros) = (Var::new(digits % modulus), Var::new(top - bottom));
+    let (defined, modulus) = (dividend.abs().lt(T::INFINITY) & modulus.ne(0), modulus.max(1));
+    let (rest, zeros) = (Var::new(digits % modulus), Var::new(defined.select(top - bottom, 0)));
     repeat_while(
         || zeros.get().gt(0),
         || {
@@ -80,7 +88,8 @@ fn by_long_division<M: Machine, T: Float>(dividend: V<M, T>, divisor: V<M, T>) -
         },
     );
     let leading_place = (bottom.cast::<T::Word>() << T::FRACTION_BITS).bits::<T>();
-    rest.get().cast::<i64>().cast::<T>() * T::ONE.over(T::from_u64(1 << T::FRACTION_BITS)) * leading_place
+    let rest = rest.get().cast::<i64>().cast::<T>() * T::ONE.over(T::from_u64(1 << T::FRACTION_BITS)) * leading_place;
+    defined.select(times_sign(rest, dividend), T::NAN)
 }
 
 /// A float's magnitude as an integer and a biased exponent, which for a subnormal is 1.

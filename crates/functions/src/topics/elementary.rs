@@ -10,8 +10,8 @@ use crate::number::arithmetic::abs;
 use crate::number::comparison::{Relation, relate};
 use crate::number::elementary::arc::{acos, asin, atan, atan2};
 use crate::number::elementary::circular::{cos, sin, tan, unwind};
-use crate::number::elementary::exp::{cosh, exp, expm1, sinh, tanh};
-use crate::number::elementary::log::{acosh, asinh, atanh, ln, log1p, log2, log10, logb};
+use crate::number::elementary::exp::{cosh, exp, expm1, reduce_exponent, sinh, tanh};
+use crate::number::elementary::log::{acosh, asinh, atanh, ln, log1p, log2, log10, logb, reduce_logarithm};
 use crate::number::elementary::power::hypot;
 use crate::promotion::{common_float, peers};
 use crate::{Function, Operand};
@@ -35,11 +35,11 @@ macro_rules! functions {
 }
 
 pub(super) static FUNCTIONS: &[Function] = functions! {
-    exp(EXPONENT) by unary, "Raise e to a power";
+    exp(EXPONENT) by exponential, "Raise e to a power";
     expm1(EXPONENT) by unary, "Raise e to a power and subtract 1, keeping the digits of a small result";
-    ln(X) by unary, "Take the natural logarithm", within POSITIVE: "at zero and below";
-    log2(X) by unary, "Take the logarithm in base 2", within POSITIVE: "at zero and below";
-    log10(X) by unary, "Take the logarithm in base 10", within POSITIVE: "at zero and below";
+    ln(X) by logarithm, "Take the natural logarithm", within POSITIVE: "at zero and below";
+    log2(X) by logarithm, "Take the logarithm in base 2", within POSITIVE: "at zero and below";
+    log10(X) by logarithm, "Take the logarithm in base 10", within POSITIVE: "at zero and below";
     log1p(X) by unary, "Take the natural logarithm of 1 + x", within ABOVE_MINUS_ONE: "at -1 and below";
     logb(&["x", "b"]) by binary, "Take the logarithm in base b", within POSITIVE: "if x or b is zero or below";
     hypot(&["x", "y"]) by binary, "Take the square root of x * x + y * y, with no overflow on the way";
@@ -127,10 +127,27 @@ fn binary(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
     on_floats(call, &peers(call.arguments()), domain, |builder, lanes| builder.map(body(lanes[0].element), lanes))
 }
 
-fn circular(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
-    on_floats(call, &call.arguments::<1>(), domain, |builder, lanes| {
-        let element = lanes[0].element;
-        let angle: [Lane; 2] = builder.apply(with_float!(element, T => row!(unwind::<T>)), lanes);
-        builder.map(body(element), &angle)
+/// A function of two steps. The second takes the `N` lanes of the first, after the argument if it `needs_argument`.
+fn in_steps<const N: usize>(
+    call: &mut Call,
+    domain: Domain,
+    [first, second]: [Body; 2],
+    needs_argument: bool,
+) -> Result<Vector> {
+    on_floats(call, &call.arguments::<1>(), domain, |builder, x| {
+        let reduced: [Lane; N] = builder.apply(first(x[0].element), x);
+        builder.map(second(x[0].element), &[if needs_argument { x } else { &[] }, &reduced].concat())
     })
+}
+
+fn exponential(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
+    in_steps::<3>(call, domain, [|element| with_float!(element, T => row!(reduce_exponent::<T>)), body], false)
+}
+
+fn logarithm(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
+    in_steps::<3>(call, domain, [|element| with_float!(element, T => row!(reduce_logarithm::<T>)), body], true)
+}
+
+fn circular(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
+    in_steps::<2>(call, domain, [|element| with_float!(element, T => row!(unwind::<T>)), body], false)
 }

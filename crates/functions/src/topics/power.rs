@@ -1,8 +1,9 @@
 //! Powers and remainders.
 
+use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::{Int, Machine, Type, V, Var, repeat_while, with_float, with_type};
-use twinarrow_kernels::{Lane, Vector, row};
+use twinarrow_kernels::{Builder, Lane, Vector, row};
 
 use crate::call::{Call, plain};
 use crate::decimal::Layout;
@@ -10,7 +11,9 @@ use crate::number::arithmetic::Mode::{self, Checked, Unchecked};
 use crate::number::arithmetic::{Operator, combine, multiply_checked};
 use crate::number::cast::{outside, range, wrap};
 use crate::number::comparison::{Relation, relate_to_zero};
-use crate::number::elementary::power::power;
+use crate::number::elementary::exp::exp;
+use crate::number::elementary::log::{fine_ln, reduce_logarithm};
+use crate::number::elementary::power::{power, reduce_power};
 use crate::number::remainder::SignOf::{self, Dividend, Divisor};
 use crate::promotion::{common_float, common_number, peers};
 use crate::{Function, Operand, Scalar, decimal, number};
@@ -67,17 +70,26 @@ fn raise(call: &mut Call, mode: Mode) -> Result<Vector> {
     let data_type = common_number(base.data_type(), exponent.data_type()).or_else(|| common_float(&operands));
     let data_type = data_type.ok_or_else(|| call.no_kernel())?;
     let a = call.lane(base, &data_type)?;
-    let two = Operand::Literal(Scalar::from(2i8)).exactly_as(exponent.data_type());
-    if matches!((exponent, two), (Operand::Literal(given) | Operand::Weak(given), Some(Operand::Literal(two))) if *given == two)
-    {
+    if is_two(exponent) {
         return Ok(plain(data_type, combine(call, Operator::Multiply, mode, a, a)));
     }
     let b = call.lane(exponent, &data_type)?;
-    let lane = match a.element.is_float() {
-        true => call.builder.map(with_float!(a.element, T => row!(power::<T>)), &[a, b]),
-        false => raise_integer(call, mode, a, b),
-    };
+    let lane = if a.element.is_float() { raise_float(call.builder, a, b) } else { raise_integer(call, mode, a, b) };
     Ok(plain(data_type, lane))
+}
+
+fn is_two(operand: &Operand) -> bool {
+    matches!(operand.exactly_as(&DataType::Float64), Some(Operand::Literal(value)) if value == Scalar::from(2.0))
+}
+
+fn raise_float(builder: &mut Builder, base: Lane, exponent: Lane) -> Lane {
+    with_float!(base.element, T => {
+        let reduced: [Lane; 3] = builder.apply(row!(reduce_logarithm::<T>), &[base]);
+        let [high, low] = builder.apply(row!(fine_ln::<T>), &reduced);
+        let reduced: [Lane; 3] = builder.apply(row!(reduce_power::<T>), &[base, exponent, high, low]);
+        let magnitude = builder.map(row!(exp::<T>), &reduced);
+        builder.map(row!(power::<T>), &[base, exponent, magnitude])
+    })
 }
 
 fn raise_integer(call: &mut Call, mode: Mode, base: Lane, exponent: Lane) -> Lane {
@@ -86,14 +98,21 @@ fn raise_integer(call: &mut Call, mode: Mode, base: Lane, exponent: Lane) -> Lan
         call.fail(negative, "integers to negative integer powers are not allowed");
     }
     let lanes = [call.builder.widen(base), call.builder.widen(exponent).reinterpret(Type::U64)];
+    if mode == Unchecked {
+        let word = call.builder.map(row!(wrapping_power), &lanes.map(|lane| lane.reinterpret(Type::U64)));
+        return wrap(call.builder, word, base.element);
+    }
     let function = with_type!(lanes[0].element, T => row!(integer_power::<T>), I64 i64, U64 u64);
     let [word, past_word] = call.builder.apply(function, &lanes);
-    if mode == Checked {
-        let past_type = outside(call.builder, word, range(base.element));
-        let overflow = call.builder.or(past_word, past_type);
-        call.fail(overflow, "overflow");
-    }
+    let past_type = outside(call.builder, word, range(base.element));
+    let overflow = call.builder.or(past_word, past_type);
+    call.fail(overflow, "overflow");
     wrap(call.builder, word, base.element)
+}
+
+#[inline(always)]
+fn wrapping_power<M: Machine>(base: V<M, u64>, exponent: V<M, u64>) -> V<M, u64> {
+    integer_power(base, exponent).0
 }
 
 /// The wrapped power, and whether it overflowed. From the exponent's top bit down, no step is larger than the result.

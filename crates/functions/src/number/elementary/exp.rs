@@ -3,7 +3,7 @@
 use twinarrow_ir::{Machine, V};
 
 use super::pair::Pair;
-use super::{Real, at_least, at_most, polynomial, power_of_two, real, rounder, times_sign, tiny};
+use super::{Lanes, Real, at_least, at_most, polynomial, power_of_two, real, rounder, times_sign, tiny};
 
 /// Past this many doublings, adding 1 changes nothing.
 const DOUBLINGS_PAST_ONE: f64 = 80.0;
@@ -22,14 +22,6 @@ impl<M: Machine, T: Real> Reduced<M, T> {
         let doublings = x.mul_add(T::LOG2_E[0], rounder::<T>(0)) - rounder::<T>(0);
         let high = doublings.mul_add(T::LN_2[0].negated(), x);
         Self { doublings, rest: Pair { high, low: doublings * T::LN_2[1].negated() } }
-    }
-
-    #[inline(always)]
-    fn exp(self) -> V<M, T> {
-        let r = self.rest.rounded();
-        let curve = r.mul_add(polynomial(r, T::EXP), real::<T>(0.5));
-        let tail = (r * r).mul_add(curve, self.rest.low);
-        doubled(Pair::ordered_sum(T::ONE, self.rest.high).nudged(tail).rounded(), self.doublings)
     }
 
     /// `e^rest - 1`, with some bits to spare.
@@ -77,16 +69,24 @@ fn doubled<M: Machine, T: Real>(x: V<M, T>, doublings: V<M, T>) -> V<M, T> {
     x * (first << T::FRACTION_BITS).bits::<T>() * ((both - first) << T::FRACTION_BITS).bits::<T>()
 }
 
+/// The first step of [`exp`].
 #[inline(always)]
-pub(super) fn exp_of_pair<M: Machine, T: Real>(x: Pair<M, T>) -> V<M, T> {
-    let Reduced { doublings, rest } = Reduced::new(x.high);
-    let low = x.high.abs().lt(beyond_range::<T>()).select(x.low, T::ZERO);
-    Reduced { doublings, rest: rest.nudged(low) }.exp()
+pub(crate) fn reduce_exponent<M: Machine, T: Real>(x: V<M, T>) -> Lanes<M, T> {
+    let Reduced { doublings, rest } = Reduced::new(x);
+    (doublings, rest.high, rest.low)
 }
 
 #[inline(always)]
-pub(crate) fn exp<M: Machine, T: Real>(x: V<M, T>) -> V<M, T> {
-    Reduced::new(x).exp().canonical()
+pub(super) fn reduce_pair<M: Machine, T: Real>(x: Pair<M, T>) -> Lanes<M, T> {
+    let (doublings, high, low) = reduce_exponent(x.high);
+    (doublings, high, low + x.high.abs().lt(beyond_range::<T>()).select(x.low, T::ZERO))
+}
+
+#[inline(always)]
+pub(crate) fn exp<M: Machine, T: Real>((doublings, high, low): Lanes<M, T>) -> V<M, T> {
+    let r = high + low;
+    let curve = r.mul_add(polynomial(r, T::EXP), real::<T>(0.5));
+    doubled(Pair::ordered_sum(T::ONE, high).nudged((r * r).mul_add(curve, low)).rounded(), doublings).canonical()
 }
 
 #[inline(always)]

@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use twinarrow_ir::{Machine, V};
 
 use super::pair::Pair;
-use super::{Real, polynomial, power_of_two, real, rounder, times_sign, tiny, two_to, word};
+use super::{Lanes, Real, polynomial, power_of_two, real, rounder, times_sign, tiny, two_to, word};
 
 /// A positive number as `2^exponent * (1 + u/2) / (1 - u/2)`, whose logarithm is `exponent * ln 2 + 2 atanh(u/2)`.
 #[derive(Clone, Copy)]
@@ -26,19 +26,18 @@ fn split<M: Machine, T: Real>(x: V<M, T>) -> (V<M, T>, V<M, T>) {
 
 impl<M: Machine, T: Real> Reduced<M, T> {
     #[inline(always)]
-    fn new(exponent: V<M, T>, excess: Pair<M, T>) -> Self {
-        let half = excess.high * real::<T>(0.5);
+    fn new(exponent: V<M, T>, excess: V<M, T>) -> Self {
+        let half = excess * real::<T>(0.5);
         let inverse = V::lit(T::ONE) / (half + T::ONE);
-        let high = excess.high * inverse;
-        let residue = (-high).mul_add(half, excess.high - high);
-        Self { exponent, u: Pair { high, low: excess.low.mul_add(inverse, residue) * inverse } }
+        let high = excess * inverse;
+        Self { exponent, u: Pair { high, low: (-high).mul_add(half, excess - high) * inverse } }
     }
 
     #[inline(always)]
     fn of(x: V<M, T>) -> Self {
         let (subnormal, lift) = (x.lt(two_to::<T>(1 - T::BIAS as i32)), T::FRACTION_BITS as i32);
         let (exponent, excess) = split(subnormal.select(x * two_to::<T>(lift), x));
-        Self::new(exponent - subnormal.select(real::<T>(lift.into()), T::ZERO), Pair::of(excess))
+        Self::new(exponent - subnormal.select(real::<T>(lift.into()), T::ZERO), excess)
     }
 
     /// The pair must be normal.
@@ -47,7 +46,10 @@ impl<M: Machine, T: Real> Reduced<M, T> {
         let (exponent, excess) = split(x.high);
         // Halved apart, since the greatest exponent has no normal inverse.
         let low = x.low * power_of_two(-exponent + T::ONE) * real::<T>(0.5);
-        Self::new(exponent, Pair::ordered_sum(excess, low))
+        let excess = Pair::ordered_sum(excess, low);
+        let Self { u, .. } = Self::new(exponent, excess.high);
+        let root_of_slope = u.high.mul_add(real::<T>(-0.5), T::ONE);
+        Self { exponent, u: u.nudged(excess.low * root_of_slope * root_of_slope) }
     }
 
     #[inline(always)]
@@ -65,15 +67,30 @@ impl<M: Machine, T: Real> Reduced<M, T> {
     }
 }
 
+/// The first step of a logarithm of the magnitude.
+#[inline(always)]
+pub(crate) fn reduce_logarithm<M: Machine, T: Real>(x: V<M, T>) -> Lanes<M, T> {
+    let Reduced { exponent, u } = Reduced::of(x.abs());
+    (exponent, u.high, u.low)
+}
+
+impl<M: Machine, T: Real> From<Lanes<M, T>> for Reduced<M, T> {
+    #[inline(always)]
+    fn from((exponent, high, low): Lanes<M, T>) -> Self {
+        Self { exponent, u: Pair { high, low } }
+    }
+}
+
 /// The logarithm of a positive number, fine enough to be multiplied up to the greatest argument of `exp`.
 #[inline(always)]
-pub(super) fn fine_ln<M: Machine, T: Real>(x: V<M, T>) -> Pair<M, T> {
-    let reduced = Reduced::of(x);
+pub(crate) fn fine_ln<M: Machine, T: Real>(reduced: Lanes<M, T>) -> (V<M, T>, V<M, T>) {
+    let reduced = Reduced::from(reduced);
     let square = reduced.u * reduced.u;
     let rest = square.high * polynomial(square.high, T::LOG_FINE);
     let fifth = Pair::constant(T::EIGHTIETH).plus_lesser(Pair::of(rest));
     let third = Pair::constant(T::TWELFTH).plus_lesser(square * fifth);
-    reduced.with_exponent(reduced.u.plus_lesser(square * reduced.u * third)).normalised()
+    let Pair { high, low } = reduced.with_exponent(reduced.u.plus_lesser(square * reduced.u * third)).normalised();
+    (high, low)
 }
 
 /// `logarithm` where `x` is positive and finite, and what any logarithm of `x` is elsewhere.
@@ -85,18 +102,18 @@ pub(super) fn within_domain<M: Machine, T: Real>(x: V<M, T>, logarithm: V<M, T>)
 }
 
 #[inline(always)]
-pub(crate) fn ln<M: Machine, T: Real>(x: V<M, T>) -> V<M, T> {
-    within_domain(x, Reduced::of(x).ln().rounded())
+pub(crate) fn ln<M: Machine, T: Real>(x: V<M, T>, reduced: Lanes<M, T>) -> V<M, T> {
+    within_domain(x, Reduced::from(reduced).ln().rounded())
 }
 
 #[inline(always)]
-pub(crate) fn log2<M: Machine, T: Real>(x: V<M, T>) -> V<M, T> {
-    within_domain(x, (Reduced::of(x).ln() * Pair::constant(T::LOG2_E)).rounded())
+pub(crate) fn log2<M: Machine, T: Real>(x: V<M, T>, reduced: Lanes<M, T>) -> V<M, T> {
+    within_domain(x, (Reduced::from(reduced).ln() * Pair::constant(T::LOG2_E)).rounded())
 }
 
 #[inline(always)]
-pub(crate) fn log10<M: Machine, T: Real>(x: V<M, T>) -> V<M, T> {
-    within_domain(x, (Reduced::of(x).ln() * Pair::constant(T::LOG10_E)).rounded())
+pub(crate) fn log10<M: Machine, T: Real>(x: V<M, T>, reduced: Lanes<M, T>) -> V<M, T> {
+    within_domain(x, (Reduced::from(reduced).ln() * Pair::constant(T::LOG10_E)).rounded())
 }
 
 #[inline(always)]
@@ -106,13 +123,13 @@ pub(crate) fn log1p<M: Machine, T: Real>(x: V<M, T>) -> V<M, T> {
     within_domain(sum.high, negligible.select(x, Reduced::of_pair(sum).ln().rounded()))
 }
 
-/// As in pyarrow, zero has the logarithm -∞ in every positive base.
+/// As in pyarrow, zero has the logarithm -∞ in any base but zero and below.
 #[inline(always)]
 pub(crate) fn logb<M: Machine, T: Real>(x: V<M, T>, base: V<M, T>) -> V<M, T> {
     let (above, below) = (Reduced::of(x).ln().normalised(), Reduced::of(base).ln().normalised());
     let rough = within_domain(x, above.high) / within_domain(base, below.high);
     let ordinary = rough.abs().gt(T::ZERO) & rough.abs().lt(T::INFINITY);
-    let special = (x.eq(T::ZERO) & base.gt(T::ZERO)).select(T::INFINITY.negated(), rough);
+    let special = (x.eq(T::ZERO) & !base.le(T::ZERO)).select(T::INFINITY.negated(), rough);
     ordinary.select((above / below).rounded(), special).canonical()
 }
 

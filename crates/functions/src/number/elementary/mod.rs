@@ -38,6 +38,10 @@ pub(crate) trait Real: Float {
     const ATAN: &[Self];
 }
 
+/// A reduced argument between two steps of a function: a count of doublings, and a pair. The most used functions take
+/// several steps because a CPU overlaps more rows of short loops than of one long one.
+type Lanes<M, T> = (V<M, T>, V<M, T>, V<M, T>);
+
 /// A constant of either float type.
 #[inline(always)]
 fn real<T: Float>(value: f64) -> T {

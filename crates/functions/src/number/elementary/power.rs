@@ -2,16 +2,25 @@
 
 use twinarrow_ir::{Machine, V};
 
-use super::exp::exp_of_pair;
-use super::log::{fine_ln, within_domain};
+use super::exp::reduce_pair;
+use super::log::within_domain;
 use super::pair::Pair;
-use super::{Real, normaliser, real, times_sign};
+use super::{Lanes, Real, normaliser, real, times_sign};
 
-/// A square is the rounded product, so a caller that knows the exponent to be 2 may multiply instead.
+/// The reduced argument of `exp` that gives a power's magnitude, from the [`fine_ln`](super::log::fine_ln) of the base.
 #[inline(always)]
-pub(crate) fn power<M: Machine, T: Real>(base: V<M, T>, exponent: V<M, T>) -> V<M, T> {
-    let Pair { high, low } = fine_ln(base.abs());
-    let magnitude = exp_of_pair(Pair { high: within_domain(base.abs(), high), low }.times(exponent));
+pub(crate) fn reduce_power<M: Machine, T: Real>(
+    base: V<M, T>,
+    exponent: V<M, T>,
+    (high, low): (V<M, T>, V<M, T>),
+) -> Lanes<M, T> {
+    reduce_pair(Pair { high: within_domain(base.abs(), high), low }.times(exponent))
+}
+
+/// Gives a power its sign and its special values. A square is the rounded product, so a caller that knows the exponent
+/// to be 2 may multiply instead.
+#[inline(always)]
+pub(crate) fn power<M: Machine, T: Real>(base: V<M, T>, exponent: V<M, T>, magnitude: V<M, T>) -> V<M, T> {
     let half = exponent * real::<T>(0.5);
     let whole = exponent.trunc().eq(exponent);
     let magnitude = (whole & base.abs().eq(T::ONE)).select(T::ONE, magnitude);
