@@ -77,7 +77,7 @@ fn find_directly<M: Machine>(word: V<M, u64>, table: V<M, u64>, least: V<M, u64>
 fn find_by_hash<M: Machine>(word: V<M, u64>, table: V<M, u64>, seed: V<M, u64>, mask: V<M, u64>) -> V<M, u32> {
     // SAFETY: the table has two words for each slot up to `mask`.
     let table = unsafe { Ptr::<M, u64>::new(table) };
-    let number = |home: V<M, u64>| table.load(home * 2 + 1) & -table.load(home * 2).eq(word).count::<u64>();
     let [first, second] = homes(word, seed, mask);
-    (number(first) | number(second)).cast()
+    let slot = table.skip(table.load(first * 2).eq(word).select(first, second) * 2);
+    slot.load(0).eq(word).select(slot.load(1).cast::<u32>(), 0)
 }

@@ -74,16 +74,6 @@ impl<M: Machine, const WORDS: usize> Figures<M, WORDS> {
         first
     }
 
-    /// The position past the last digit that is not zero, or else the end.
-    #[inline(always)]
-    pub fn significant_end(self) -> V<M, i32> {
-        let mut end = V::lit(Self::END);
-        for (index, &word) in self.0.iter().enumerate() {
-            end = word.eq(0).select(end, V::lit(8 * index as i32 + 8) - (word.leading_zeros() >> 3).cast::<i32>());
-        }
-        end
-    }
-
     /// Writes the digits from one position to another, with a point before the position `point` if that is between.
     #[inline(always)]
     pub fn write(self, start: V<M, i32>, point: V<M, i32>, end: V<M, i32>, out: &impl Writer<M>) {

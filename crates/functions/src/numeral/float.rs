@@ -3,34 +3,73 @@
 //! The leading digits times a 128-bit power of ten settle nearly every case, as in Eisel and Lemire's method. What is
 //! too near the midpoint of two floats is compared with that midpoint's exact digits.
 
-use twinarrow_ir::{Local, Machine, Text, V, Var, repeat, repeat_while};
+use twinarrow_ir::{Local, Machine, Text, V, Var, Wide, repeat, repeat_while};
 
 use super::powers::{EXPONENTS, Powers, binary_exponent, scaled};
 use super::scan::{Numeral, is_named};
 
 /// The bits in a float's fraction, and in its exponent.
-pub(super) type Format<M> = (V<M, u32>, V<M, u32>);
+pub(super) type Format = (u32, u32);
 
 /// The power of two that a subnormal's last bit stands for.
-#[inline(always)]
-pub(super) fn least_unit<M: Machine>((fraction, exponent): Format<M>) -> V<M, i32> {
-    V::lit(2) - (V::lit(1) << (exponent - 1)) - fraction.cast::<i32>()
+pub(super) const fn least_unit((fraction, exponent): Format) -> i32 {
+    2 - (1 << (exponent - 1)) - fraction as i32
 }
 
 /// The float's bits, and whether the text is malformed.
 #[inline(always)]
-pub(super) fn parse_float<M: Machine>(text: Text<M>, format: Format<M>, powers: V<M, u64>) -> (V<M, u64>, V<M, bool>) {
-    let ((fraction, exponent), powers) = (format, Powers::at(powers));
+pub(super) fn parse_float<M: Machine, const FRACTION: u32, const EXPONENT: u32>(
+    text: Text<M>,
+    powers: V<M, u64>,
+) -> (V<M, u64>, V<M, bool>) {
+    let powers = Powers::at(powers);
     let numeral = Numeral::scan(text, powers);
-    let infinity = ((V::lit(1) << exponent) - 1) << fraction;
+    let place = numeral.last_place();
+    let (product, product_unit) = estimate(numeral.digits, place.cast(), powers);
+    let dropped = (product.high >> 63).cast::<u32>() + (62 - FRACTION);
+    let above_subnormal = product_unit + dropped.cast::<i32>() - least_unit((FRACTION, EXPONENT));
+    let rounded = ((product.high >> (dropped - 1)) + 1) >> 1;
+    let magnitude = numeral.digits.eq(0).select(0, (above_subnormal.cast::<u64>() << FRACTION) + rounded);
+    let bits = Var::new(magnitude | (numeral.negative.count::<u64>() << (FRACTION + EXPONENT)));
+
+    let from_midpoint = (product.high ^ (V::lit(1) << (dropped - 1))) + product.low.ne(0).count::<u64>();
+    let near_tie = (product.low + 2).le(2) & (from_midpoint << -dropped).eq(0);
+    let normal = place.ge(i64::from(*EXPONENTS.start())) & place.le(i64::from(*EXPONENTS.end()));
+    let normal = normal & above_subnormal.cast::<u32>().lt((1 << EXPONENT) - 2);
+    let malformed = Var::new(false);
+    (!numeral.well_formed | numeral.is_long() | near_tie | !normal).then(
+        #[inline(always)]
+        || {
+            let (rare, wrong) = parse_any(text, (FRACTION, EXPONENT), powers);
+            bits.set(rare);
+            malformed.set(wrong);
+        },
+    );
+    (bits.get(), malformed.get())
+}
+
+/// `digits * 10^place` with its top bit among the highest two, and the power of two of its high word's last bit.
+///
+/// It is exact while the power fits in a word. Otherwise it falls short by less than two in its low word.
+#[inline(always)]
+fn estimate<M: Machine>(digits: V<M, u64>, place: V<M, i32>, powers: Powers<M>) -> (Wide<M>, V<M, i32>) {
+    let spare = (digits | 1).leading_zeros();
+    (scaled(digits << spare, powers.leading(place)), binary_exponent(place) + 1 - spare.cast::<i32>())
+}
+
+/// [`parse_float`] for any text. It starts afresh, which keeps the common case in registers.
+#[cold]
+#[inline(never)]
+fn parse_any<M: Machine>(text: Text<M>, format: Format, powers: Powers<M>) -> (V<M, u64>, V<M, bool>) {
+    let ((fraction, exponent), numeral) = (format, Numeral::scan(text, powers));
+    let infinity = ((1u64 << exponent) - 1) << fraction;
     let sign = numeral.negative.count::<u64>() << (fraction + exponent);
     let (bits, malformed) = (Var::new(0), Var::new(false));
     numeral.well_formed.branch(
-        #[inline(always)]
         || bits.set(magnitude(numeral, format, powers).min(infinity) | sign),
         || {
             let infinite = is_named(numeral.unsigned, b"inf") | is_named(numeral.unsigned, b"infinity");
-            bits.set(infinity | infinite.select(sign, V::lit(1) << (fraction - 1)));
+            bits.set(infinite.select(sign, 1 << (fraction - 1)) | infinity);
             malformed.set(!(infinite | is_nan(numeral.unsigned)));
         },
     );
@@ -51,19 +90,17 @@ fn is_nan<M: Machine>(text: Text<M>) -> V<M, bool> {
 
 /// The bits of the nearest float with no sign. They pass infinity's if it overflows.
 #[inline(always)]
-fn magnitude<M: Machine>(numeral: Numeral<M>, format: Format<M>, powers: Powers<M>) -> V<M, u64> {
-    let (digits, place) = (Var::new(numeral.digits), Var::new(numeral.last_place()));
-    numeral.long.then(|| {
-        let highest = numeral.highest_place();
+fn magnitude<M: Machine>(numeral: Numeral<M>, format: Format, powers: Powers<M>) -> V<M, u64> {
+    let (digits, place, highest) = (Var::new(numeral.digits), Var::new(numeral.last_place()), numeral.highest_place());
+    let truncated = (highest - numeral.last_place()).ge(19);
+    truncated.then(|| {
         digits.set(numeral.digits_from(highest, 19));
         place.set(highest - 18);
     });
     let place = place.get().max(i64::from(*EXPONENTS.start())).min(i64::from(*EXPONENTS.end())).cast::<i32>();
-    let spare = (digits.get() | 1).leading_zeros();
-    let product = scaled(digits.get() << spare, powers.leading(place));
-    // The powers of two that the last bits of the product's high word and of the float stand for.
-    let product_unit = binary_exponent(place) + 1 - spare.cast::<i32>();
-    let normal_unit = product_unit + (product.high >> 63).cast::<i32>() + 62 - format.0.cast::<i32>();
+    let (product, product_unit) = estimate(digits.get(), place, powers);
+    // The power of two that the float's last bit stands for.
+    let normal_unit = product_unit + (product.high >> 63).cast::<i32>() + (62 - format.0 as i32);
     let unit = normal_unit.max(least_unit(format));
     let excess = (unit - product_unit).cast::<u32>();
     let (high, dropped) = (product.high >> (excess.max(64) - 64).min(63), excess.min(64));
@@ -71,10 +108,9 @@ fn magnitude<M: Machine>(numeral: Numeral<M>, format: Format<M>, powers: Powers<
     let (rest, is_odd) = (high & (half * 2 - 1), (whole & 1).ne(0));
     let rounds_up = Var::new(rest.gt(half) | (rest.eq(half) & (product.low.ne(0) | is_odd)));
 
-    // The product is exact while the power fits in a word. Otherwise it falls short by less than two in its low word,
-    // and by what any digits after the nineteenth add.
-    let coarse = numeral.long | excess.gt(64);
-    let near = (half - rest).le(coarse.select((V::lit(1) << spare.min(4)) + 1, 1));
+    // Digits after the nineteenth add up to one to the digits, which the estimate has shifted by up to four bits.
+    let coarse = truncated | excess.gt(64);
+    let near = (half - rest).le(coarse.select(17, 1));
     let unsure = near & (coarse | (place.cast::<u32>().gt(27) & (product.low + 2).le(2)));
     unsure.then(|| {
         let order = compare_exactly(numeral, whole * 2 + 1, unit - 1, powers);

@@ -11,11 +11,14 @@ mod shortest;
 use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::Type;
-use twinarrow_kernels::{Builder, Form, Lane, Vector, row, writing};
+use twinarrow_kernels::{Form, Lane, Vector, row, writing};
 
+use self::figures::spread;
 use self::float::parse_float;
-use self::parse::{parse_boolean, parse_decimal, parse_integer};
-use self::print::{print_boolean, print_decimal, print_float, print_integer, print_quad, print_wide};
+use self::parse::{finish_integer, parse_boolean, parse_decimal, start_integer};
+use self::print::{
+    PLAIN_SCALE, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad, print_wide,
+};
 use self::shortest::shortest;
 use crate::call::Call;
 use crate::number::cast::{range, wrap};
@@ -43,13 +46,19 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
         (form, malformed, [if truncate { Lane::FALSE } else { inexact }, overflow])
     } else {
         let [word, malformed] = if to.is_floating() {
-            let [fraction, exponent] = float_format(builder, element);
-            let arguments = and(&[fraction, exponent, powers::address(builder)?]);
-            builder.apply(row!(parse_float), &arguments)
+            let function = match element.bytes() {
+                2 => row!(parse_float::<10, 5>),
+                4 => row!(parse_float::<23, 8>),
+                _ => row!(parse_float::<52, 11>),
+            };
+            let arguments = and(&[powers::address(builder)?]);
+            builder.apply(function, &arguments)
         } else if to.is_integer() {
             let (least, greatest) = range(element).into_inner();
-            let limits = [-least, greatest].map(|limit| builder.constant(limit as u64));
-            builder.apply(row!(parse_integer), &and(&limits))
+            let [least, greatest] = [-least, greatest].map(|limit| builder.constant(limit as u64));
+            let hexadecimal = builder.constant(2 * element.bytes() as u32);
+            let started = builder.apply::<4>(row!(start_integer), &and(&[hexadecimal]));
+            builder.apply(row!(finish_integer), &[&started[..], &[text[1], least, greatest]].concat())
         } else {
             builder.apply(row!(parse_boolean), &text)
         };
@@ -70,17 +79,23 @@ pub(crate) fn print(call: &mut Call, operand: &Operand) -> Result<Form> {
     let builder = &mut *call.builder;
     let (lanes, wanted) = (form.lanes(), builder.and(valid, call.wanted));
     let (function, arguments) = if let Some((_, scale)) = precision_and_scale(&data_type) {
-        let scale = builder.constant(i32::from(scale));
+        let scale_lane = builder.constant(i32::from(scale));
         match form {
-            Form::Plain(lane) => (writing!(print_decimal), vec![builder.widen(lane), scale]),
-            Form::Wide(_) => (writing!(print_wide), [&lanes[..], &[scale]].concat()),
-            _ => (writing!(print_quad), [&lanes[..], &[scale]].concat()),
+            Form::Plain(lane) if (1..=PLAIN_SCALE).contains(&scale) => {
+                let unit = builder.constant(10u64.pow(scale as u32));
+                (writing!(print_fixed_point), vec![builder.widen(lane), scale_lane.reinterpret(Type::U32), unit])
+            }
+            Form::Plain(lane) => (writing!(print_decimal), vec![builder.widen(lane), scale_lane]),
+            Form::Wide(_) => (writing!(print_wide), [&lanes[..], &[scale_lane]].concat()),
+            _ => (writing!(print_quad), [&lanes[..], &[scale_lane]].concat()),
         }
     } else if data_type.is_floating() {
         let element = lanes[0].element;
-        let bits = builder.widen(lanes[0].reinterpret(element.unsigned()));
-        let ([fraction, exponent], powers) = (float_format(builder, element), powers::address(builder)?);
-        (writing!(print_float), builder.apply::<3>(row!(shortest), &[bits, fraction, exponent, powers]).into())
+        let function = if element == Type::F32 { row!(shortest::<23, 8>) } else { row!(shortest::<52, 11>) };
+        let arguments = [builder.widen(lanes[0].reinterpret(element.unsigned())), powers::address(builder)?];
+        let [negative, exponent, first, middle, last] = builder.apply(function, &arguments);
+        let [middle, last] = [middle, last].map(|eight| builder.map(row!(spread), &[eight]));
+        (writing!(print_float), vec![negative, exponent, first, middle, last])
     } else if data_type.is_integer() {
         let word = builder.widen(lanes[0]).reinterpret(Type::U64);
         (writing!(print_integer), vec![word, builder.constant(u64::from(data_type.is_signed_integer()) << 63)])
@@ -99,14 +114,4 @@ fn precision_and_scale(data_type: &DataType) -> Option<(u8, i8)> {
         | D::Decimal256(precision, scale) => Some((precision, scale)),
         _ => None,
     }
-}
-
-/// The bits in the fraction and in the exponent of a float of this width.
-fn float_format(builder: &mut Builder, element: Type) -> [Lane; 2] {
-    let widths: [u32; 2] = match element.bytes() {
-        2 => [10, 5],
-        4 => [23, 8],
-        _ => [52, 11],
-    };
-    widths.map(|bits| builder.constant(bits))
 }

@@ -2,8 +2,9 @@
 
 use twinarrow_ir::{Machine, Text, V, Var, Wide, repeat, repeat_while};
 
+use super::figures::WORD;
 use super::powers::Powers;
-use super::scan::{Numeral, ZEROS, extended, is_named, spelled, strays};
+use super::scan::{Numeral, ZEROS, is_named, spelled, strays};
 
 type Flag<M> = V<M, bool>;
 
@@ -14,29 +15,77 @@ pub(super) fn parse_boolean<M: Machine>(text: Text<M>) -> (Flag<M>, Flag<M>) {
     (truth, !(truth | is(b'0', b"false")))
 }
 
+/// An integer's first and last words of text, what the digits before the last word add, and whether those are
+/// malformed. A hexadecimal number is all in what is added.
+type Started<M> = (V<M, u64>, V<M, u64>, V<M, u64>, Flag<M>);
+
+/// The part of reading an integer that touches memory, so that [`finish_integer`] can be vectorised.
+/// `hexadecimal` is how many such digits one may have.
+#[inline(always)]
+pub(super) fn start_integer<M: Machine>(text: Text<M>, hexadecimal: V<M, u32>) -> Started<M> {
+    let first = text.word(0);
+    let (last, upper, malformed) = (Var::new(first), Var::new(0), Var::new(false));
+    is_hexadecimal(first).branch(
+        #[inline(always)]
+        || {
+            let (bits, wrong) = parse_hexadecimal(text.skip(2), hexadecimal);
+            upper.set(bits);
+            malformed.set(wrong);
+        },
+        #[inline(always)]
+        || {
+            let odd = ((text.len() - 1) & 7) + 1;
+            let digits = Var::new(leading_digits(first, odd));
+            repeat(
+                odd,
+                text.len(),
+                8,
+                #[inline(always)]
+                |at| {
+                    let sum = upper.get() + spelled(digits.get());
+                    malformed.set(
+                        malformed.get() | sum.gt(u64::MAX / WORD) | sum.lt(upper.get()) | strays(digits.get()).ne(0),
+                    );
+                    upper.set(sum * WORD);
+                    last.set(text.word(at));
+                    digits.set(last.get() ^ ZEROS);
+                },
+            );
+        },
+    );
+    (first, last.get(), upper.get(), malformed.get())
+}
+
 /// An integer from `-least` to `greatest`, in two's complement.
 #[inline(always)]
-pub(super) fn parse_integer<M: Machine>(text: Text<M>, least: V<M, u64>, greatest: V<M, u64>) -> (V<M, u64>, Flag<M>) {
-    let first = text.word(0);
-    let negative = (first & 0xff).eq(u64::from(b'-')) & least.ne(0);
-    // The first word takes the odd bytes, so that the others are full. A minus counts as a zero.
-    let odd = ((text.len() - 1) & 7) + 1;
-    let digits = (first ^ ZEROS ^ negative.select(u64::from(b'-' ^ b'0'), 0)) << (-odd.cast::<u32>() * 8);
-    let (value, malformed) = (Var::new(spelled(digits)), Var::new(strays(digits).ne(0)));
-    repeat(odd, text.len(), 8, |at| {
-        let digits = text.word(at) ^ ZEROS;
-        let (sum, overflow) = extended(value.get(), V::lit(100_000_000), spelled(digits));
-        value.set(sum);
-        malformed.set(malformed.get() | overflow | strays(digits).ne(0));
-    });
-    let beyond = value.get().gt(negative.select(least, greatest));
-    malformed.set(malformed.get() | beyond | text.len().eq(negative.count::<u64>()));
-    (first & 0xdfff).eq(u64::from(u16::from_le_bytes(*b"0X"))).then(|| {
-        let (bits, wrong) = parse_hexadecimal(text.skip(2), (least | greatest).count_ones() / 4);
-        value.set(bits);
-        malformed.set(wrong);
-    });
-    (negative.select(-value.get(), value.get()), malformed.get())
+pub(super) fn finish_integer<M: Machine>(
+    (first, last, upper, malformed): Started<M>,
+    len: V<M, u64>,
+    least: V<M, u64>,
+    greatest: V<M, u64>,
+) -> (V<M, u64>, Flag<M>) {
+    let digits = len.gt(8).select(last ^ ZEROS, leading_digits(first, len));
+    let (negative, magnitude) = (is_negative(first), upper + spelled(digits));
+    let beyond = magnitude.lt(upper) | magnitude.gt(negative.select(least, greatest)) | (negative & least.eq(0));
+    let wrong = beyond | strays(digits).ne(0) | len.eq(negative.count::<u64>());
+    let hexadecimal = is_hexadecimal(first);
+    (hexadecimal.select(upper, negative.select(-magnitude, magnitude)), malformed | (wrong & !hexadecimal))
+}
+
+#[inline(always)]
+fn is_negative<M: Machine>(first: V<M, u64>) -> Flag<M> {
+    (first & 0xff).eq(u64::from(b'-'))
+}
+
+#[inline(always)]
+fn is_hexadecimal<M: Machine>(first: V<M, u64>) -> Flag<M> {
+    (first & 0xdfff).eq(u64::from(u16::from_le_bytes(*b"0X")))
+}
+
+/// The first 1 to 8 bytes of an integer as the last digits of a word. A minus counts as a zero.
+#[inline(always)]
+fn leading_digits<M: Machine>(first: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
+    (first ^ is_negative(first).select(ZEROS ^ u64::from(b'-' ^ b'0'), ZEROS)) << (-count * 8).cast::<u32>()
 }
 
 /// The bit pattern that up to `most` digits give.
@@ -67,12 +116,13 @@ pub(super) fn parse_decimal<M: Machine>(
     let numeral = Numeral::scan(text, powers);
     let zeros = numeral.last_place() + scale;
     let short = Wide::unsigned_product(numeral.digits, powers.exact(zeros.cast()));
+    let is_rare = numeral.is_long() | zeros.cast::<u64>().ge(20);
     let words = [short.low, short.high, V::lit(0), V::lit(0)].map(Var::new);
     let (inexact, overflow) = (Var::new(false), Var::new(!short.unsigned_lt(limit)));
-    (numeral.well_formed & (numeral.long | (zeros.cast::<u64>().ge(20) & numeral.digits.ne(0)))).then(|| {
+    (numeral.well_formed & is_rare).then(|| {
         let (highest, end) = (numeral.highest_place(), precision - scale);
         inexact.set(numeral.has_digits_below(-scale));
-        overflow.set(highest.ge(end));
+        overflow.set(highest.ge(end) & numeral.digit(highest).ne(0));
         read_places(numeral, highest.min(end), -scale, &words);
     });
     let (mut carry, flip) = (numeral.negative, numeral.negative.select(u64::MAX, 0));

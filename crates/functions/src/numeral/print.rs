@@ -1,15 +1,18 @@
 //! Row logic that writes booleans and numbers as pyarrow does.
 
-use twinarrow_ir::{Machine, V, Wide, Writer};
+use twinarrow_ir::{Machine, V, Var, Wide, Writer};
 
 use super::figures::{Figures, WORD, spread, write_short};
 use super::scan::ZEROS;
-use super::shortest::NOT_FINITE;
+use super::shortest::{NOT_FINITE, Scientific};
 
 /// A number whose first digit stands for a lower power of ten is written with an exponent.
 const LEAST_PLAIN: i32 = -6;
 
-/// So is a float whose first digit stands for a higher one.
+/// Up to this scale, no decimal is that small.
+pub(super) const PLAIN_SCALE: i8 = -LEAST_PLAIN as i8;
+
+/// A float is also written with an exponent if its first digit stands for a higher power than this.
 const GREATEST_PLAIN: i32 = 9;
 
 #[inline(always)]
@@ -22,43 +25,78 @@ pub(super) fn print_boolean<M: Machine>(truth: V<M, bool>, out: &impl Writer<M>)
 #[inline(always)]
 pub(super) fn print_integer<M: Machine>((word, sign): (V<M, u64>, V<M, u64>), out: &impl Writer<M>) {
     let negative = (word & sign).ne(0);
-    let magnitude = negative.select(-word, word);
     write_sign(negative, out);
-    magnitude.lt(WORD).branch(
+    write_unsigned(negative.select(-word, word), out);
+}
+
+#[inline(always)]
+fn write_unsigned<M: Machine>(number: V<M, u64>, out: &impl Writer<M>) {
+    number.lt(WORD).branch(
         #[inline(always)]
-        || write_short(magnitude.cast(), out),
+        || write_short(number.cast(), out),
         #[inline(always)]
         || {
-            let (upper, top) = (magnitude / WORD, magnitude / (WORD * WORD));
+            let (upper, top) = (number / WORD, number / (WORD * WORD));
             write_short(top.eq(0).select(upper, top).cast(), out);
             top.ne(0).then(|| out.word(spread((upper - top * WORD).cast()) | ZEROS, 8));
-            out.word(spread((magnitude - upper * WORD).cast()) | ZEROS, 8);
+            out.word(spread((number - upper * WORD).cast()) | ZEROS, 8);
         },
     );
 }
 
-/// Takes what [`shortest`](super::shortest::shortest) gives.
+/// Takes what [`shortest`](super::shortest::shortest) gives, with the later digits [`spread`].
 #[inline(always)]
 pub(super) fn print_float<M: Machine>(
-    (negative, digits, place): (V<M, bool>, V<M, u64>, V<M, i32>),
+    (negative, exponent, (first, middle, last)): Scientific<M, u64>,
     out: &impl Writer<M>,
 ) {
-    let is_nan = place.eq(NOT_FINITE) & digits.ne(0);
-    write_sign(negative & !is_nan, out);
-    let [nan, infinity] = [*b"nan     ", *b"inf     "].map(u64::from_le_bytes);
-    place.eq(NOT_FINITE).branch(
-        || out.word(is_nan.select(nan, infinity), 3),
+    exponent.eq(NOT_FINITE).branch(
         #[inline(always)]
         || {
-            let figures = Figures::of_word(digits);
-            let (first, point) = (figures.first(), place + Figures::<M, 3>::END);
-            let exponent = point - first - 1;
+            let [nan, infinity] = [*b"nan     ", *b"inf     "].map(u64::from_le_bytes);
+            write_sign(negative & first.eq(0), out);
+            out.word(first.eq(0).select(infinity, nan), 3);
+        },
+        #[inline(always)]
+        || {
             let plain = exponent.ge(LEAST_PLAIN) & exponent.le(GREATEST_PLAIN);
-            let point = plain.select(point, first + 1);
-            figures.write(first.min(point - 1), point, figures.significant_end(), out);
-            plain.branch(|| out.word(ZEROS, place.max(0).cast::<u32>()), || write_exponent(b'e', exponent, out));
+            let below_one = plain & exponent.lt(0);
+            write_sign(negative, out);
+            below_one.then(|| out.word(u64::from_le_bytes(*b"0.000000"), (V::lit(1) - exponent).cast::<u32>()));
+            out.word(first.cast::<u64>() | ZEROS, 1);
+            // Of the sixteen later digits, how many come before the point, and those that follow it.
+            let whole = (plain & !below_one).select(exponent.cast::<u32>(), 0);
+            let (near, far) = (Var::new(middle >> (whole * 8)), Var::new(last));
+            let near_len = V::lit(8) - whole.min(8);
+            out.word(middle | ZEROS, whole.min(8));
+            whole.ge(8).then(|| {
+                out.word(last | ZEROS, whole - 8);
+                near.set(0);
+                far.set(last >> ((whole - 8) * 8));
+            });
+            let significant = |digits: V<M, u64>| V::lit(8) - (digits.leading_zeros() >> 3);
+            let (near, far) = (near.get(), far.get());
+            out.word(u64::from(b'.'), ((near | far).ne(0) & !below_one).count::<u32>());
+            out.word(near | ZEROS, far.eq(0).select(significant(near), near_len));
+            out.word(far | ZEROS, significant(far));
+            (!plain).then(|| write_exponent(b'e', exponent, out));
         },
     );
+}
+
+/// A decimal whose scale is from 1 to [`PLAIN_SCALE`]. `unit` is `10^scale`.
+#[inline(always)]
+pub(super) fn print_fixed_point<M: Machine>(
+    (word, scale, unit): (V<M, i64>, V<M, u32>, V<M, u64>),
+    out: &impl Writer<M>,
+) {
+    let magnitude = word.max(-word).cast::<u64>();
+    let whole = magnitude / unit;
+    write_sign(word.lt(0), out);
+    write_unsigned(whole, out);
+    // The last of the zeros before the fraction becomes the point.
+    let fraction = (spread((magnitude - whole * unit).cast()) | ZEROS) >> ((V::lit(7) - scale) * 8);
+    out.word(fraction ^ u64::from(b'0' ^ b'.'), scale + 1);
 }
 
 #[inline(always)]

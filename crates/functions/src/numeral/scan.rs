@@ -2,6 +2,7 @@
 
 use twinarrow_ir::{Machine, Text, V, Var, repeat, repeat_while};
 
+use super::figures::WORD;
 use super::powers::Powers;
 
 /// Eight `0` characters.
@@ -24,13 +25,6 @@ pub(super) fn spelled<M: Machine>(digits: V<M, u64>) -> V<M, u64> {
     (fours * (1 + (10_000 << 32))) >> 32
 }
 
-/// `value * factor + more`, and whether that overflows.
-#[inline(always)]
-pub(super) fn extended<M: Machine>(value: V<M, u64>, factor: V<M, u64>, more: V<M, u64>) -> (V<M, u64>, V<M, bool>) {
-    let sum = value * factor + more;
-    (sum, value.mul_high(factor).ne(0) | sum.lt(more))
-}
-
 /// Whether text starts with a minus, and the length of its sign.
 #[inline(always)]
 fn sign_at<M: Machine>(text: Text<M>, at: V<M, u64>) -> (V<M, bool>, V<M, u64>) {
@@ -45,9 +39,8 @@ fn sign_at<M: Machine>(text: Text<M>, at: V<M, u64>) -> (V<M, bool>, V<M, u64>) 
 pub(super) struct Numeral<M: Machine> {
     pub well_formed: V<M, bool>,
     pub negative: V<M, bool>,
-    /// All the digits as one integer, unless it is too `long`.
+    /// All the digits as one integer, which wraps past 19 of them.
     pub digits: V<M, u64>,
-    pub long: V<M, bool>,
     /// The text after the sign.
     pub unsigned: Text<M>,
     /// Where in that the whole digits end, and where all digits do.
@@ -61,15 +54,15 @@ impl<M: Machine> Numeral<M> {
     pub fn scan(text: Text<M>, powers: Powers<M>) -> Self {
         let (negative, sign) = sign_at(text, V::lit(0));
         let text = text.skip(sign);
-        let (at, digits, long) = (Var::new(0), Var::new(0), Var::new(false));
-        read_digits(text, powers, &at, &digits, &long);
+        let (at, digits) = (Var::new(0), Var::new(0));
+        read_digits(text, powers, &at, &digits);
         let point = at.get();
         let has_point = text.byte(point).eq(b'.');
         has_point.then(
             #[inline(always)]
             || {
                 at.set(point + 1);
-                read_digits(text, powers, &at, &digits, &long);
+                read_digits(text, powers, &at, &digits);
             },
         );
         let end = at.get();
@@ -79,8 +72,14 @@ impl<M: Machine> Numeral<M> {
             exponent.set(value);
             well_formed.set(well_formed.get() & is_exponent);
         });
-        let (well_formed, digits, long, exponent) = (well_formed.get(), digits.get(), long.get(), exponent.get());
-        Self { well_formed, negative, digits, long, unsigned: text, point: point.cast(), end: end.cast(), exponent }
+        let (well_formed, digits, exponent) = (well_formed.get(), digits.get(), exponent.get());
+        Self { well_formed, negative, digits, unsigned: text, point: point.cast(), end: end.cast(), exponent }
+    }
+
+    /// Whether it has more than 19 digits, leading zeros included.
+    #[inline(always)]
+    pub fn is_long(self) -> V<M, bool> {
+        (self.end - self.end.gt(self.point).count::<i64>()).gt(19)
     }
 
     /// The place of the last digit.
@@ -105,7 +104,7 @@ impl<M: Machine> Numeral<M> {
         value.get()
     }
 
-    /// The place of the first digit that is not zero.
+    /// The place of the first digit that is not zero, or else of the last.
     #[inline(always)]
     pub fn highest_place(self) -> V<M, i64> {
         let place = Var::new(self.exponent + self.point - 1);
@@ -123,31 +122,24 @@ impl<M: Machine> Numeral<M> {
     }
 }
 
-/// Appends the digits from `at` to `value`, and leaves `at` past them.
+/// Appends the digits from `at` to `value`, which wraps, and leaves `at` past them.
 #[inline(always)]
-fn read_digits<M: Machine>(
-    text: Text<M>,
-    powers: Powers<M>,
-    at: &Var<M, u64>,
-    value: &Var<M, u64>,
-    overflow: &Var<M, bool>,
-) {
-    let count = Var::<M, u32>::new(8);
+fn read_digits<M: Machine>(text: Text<M>, powers: Powers<M>, at: &Var<M, u64>, value: &Var<M, u64>) {
+    let digits = Var::new(text.word(at.get()) ^ ZEROS);
     repeat_while(
-        || count.get().eq(8),
+        || strays(digits.get()).eq(0),
         #[inline(always)]
         || {
-            let digits = text.word(at.get()) ^ ZEROS;
-            let strays = strays(digits);
-            count.set(((strays - 1) & !strays).count_ones() >> 3);
-            // Two shifts, since one by 64 would keep every bit.
-            let half = V::lit(32) - count.get() * 4;
-            let (sum, carried) = extended(value.get(), powers.exact(count.get()), spelled((digits << half) << half));
-            value.set(sum);
-            overflow.set(overflow.get() | carried);
-            at.set(at.get() + count.get().cast::<u64>());
+            value.set(value.get() * WORD + spelled(digits.get()));
+            at.set(at.get() + 8);
+            digits.set(text.word(at.get()) ^ ZEROS);
         },
     );
+    let strays = strays(digits.get());
+    let count = ((strays - 1) & !strays).count_ones() >> 3;
+    // Two shifts, since one by 64 would keep every bit.
+    value.set(value.get() * powers.exact(count) + spelled((digits.get() << 8) << ((count * 8) ^ 56)));
+    at.set(at.get() + count.cast::<u64>());
 }
 
 /// The value of text such as `e-7`, and whether it is such text.

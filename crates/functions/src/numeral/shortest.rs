@@ -1,33 +1,35 @@
 //! The fewest digits that read back as a float, by Giulietti's Schubfach method.
 
-use twinarrow_ir::{Machine, V, Wide};
+use twinarrow_ir::{Machine, V, Var, Wide};
 
-use super::float::{Format, least_unit};
+use super::figures::WORD;
+use super::float::least_unit;
 use super::powers::{Powers, binary_exponent, scaled};
 
-/// The place that marks an infinity, whose digits are zero, or a NaN.
+/// The exponent that marks an infinity, whose first digit is zero, or a NaN.
 pub(super) const NOT_FINITE: i32 = i32::MAX;
 
-/// Whether a float is negative, its digits, which may end in zeros, and the power of ten of the last.
+/// Whether a float is negative, the power of ten of its first digit, and 17 digits as one, eight and eight.
+pub(super) type Scientific<M, Eight> = (V<M, bool>, V<M, i32>, (V<M, u32>, V<M, Eight>, V<M, Eight>));
+
 #[inline(always)]
-pub(super) fn shortest<M: Machine>(
+pub(super) fn shortest<M: Machine, const FRACTION: u32, const EXPONENT: u32>(
     bits: V<M, u64>,
-    format: Format<M>,
     powers: V<M, u64>,
-) -> (V<M, bool>, V<M, u64>, V<M, i32>) {
+) -> Scientific<M, u32> {
     const FIXED_POINT: f64 = (1 << 22) as f64;
     const LOG10_2: i32 = (std::f64::consts::LOG10_2 * FIXED_POINT) as i32;
     const LOG10_FOUR_THIRDS: i32 = (0.124_938_736_608_3 * FIXED_POINT) as i32;
 
-    let (hidden, greatest) = (V::lit(1u64) << format.0, (V::lit(1u32) << format.1) - 1);
-    let (fraction, biased) = (bits & (hidden - 1), (bits >> format.0).cast::<u32>() & greatest);
+    let (hidden, greatest, powers) = (1u64 << FRACTION, (1u32 << EXPONENT) - 1, Powers::at(powers));
+    let (fraction, biased) = (bits & (hidden - 1), (bits >> FRACTION).cast::<u32>() & greatest);
     let whole = fraction | biased.eq(0).select(0, hidden);
-    let unit = least_unit(format) + biased.max(1).cast::<i32>() - 1;
+    let unit = biased.max(1).cast::<i32>() + (least_unit((FRACTION, EXPONENT)) - 1);
     // Below a power of two, floats are twice as dense.
     let lopsided = fraction.eq(0) & biased.gt(1);
     // The numbers that round to this float span at least one step of this place, and less than ten.
     let place = (unit * LOG10_2 - lopsided.select(LOG10_FOUR_THIRDS, 0)) >> 22;
-    let power = Powers::at(powers).leading(-place) + Wide::lit(1);
+    let power = powers.leading(-place) + Wide::lit(1);
     let shift = (unit + binary_exponent(-place) + 1).cast::<u32>();
 
     // In quarters of a step. A bound reads back as this float only if ties go its way.
@@ -40,9 +42,18 @@ pub(super) fn shortest<M: Machine>(
     let round = upper / 40 * 10;
     let digits = (lower.le(round * 4) & below.ge(10)).select(round, below + takes_above.count::<u64>());
 
-    let (finite, negative) = (biased.ne(greatest), (bits >> (format.0 + format.1)).ne(0));
-    let digits = (finite & whole.ne(0)).select(digits, fraction);
-    (negative, digits, finite.select(whole.eq(0).select(0, place), NOT_FINITE))
+    // The bit length gives the number of digits, or one fewer.
+    let fewest = ((V::lit(64) - digits.leading_zeros()) * (LOG10_2 as u32)) >> 22;
+    let count = fewest + digits.ge(powers.exact(fewest)).count::<u32>();
+    let (padded, exponent) =
+        (Var::new(digits * powers.exact(V::lit(17) - count)), Var::new(place + count.cast::<i32>() - 1));
+    (biased.eq(greatest) | whole.eq(0)).then(|| {
+        padded.set(fraction.min(1) * (WORD * WORD));
+        exponent.set(whole.eq(0).select(0, NOT_FINITE));
+    });
+    let upper = (padded.get() / WORD).cast::<u32>();
+    let lower = padded.get().cast::<u32>() - upper * WORD as u32;
+    ((bits >> (FRACTION + EXPONENT)).ne(0), exponent.get(), (upper / WORD as u32, upper % WORD as u32, lower))
 }
 
 /// The high word of a product, made odd if a fraction was dropped.
