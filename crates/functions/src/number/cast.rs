@@ -18,7 +18,7 @@ pub(crate) fn convert(call: &mut Call, lane: Lane, from: &DataType, to: &DataTyp
     let lane = if *from == DataType::Float16 { half::widen(call.builder, lane) } else { lane };
     if *to == DataType::Float16 {
         // An integer that a float32 rounds is past the greatest float16.
-        let float = if from.is_floating() { lane } else { integer_to_float(call.builder, lane, Type::F32) };
+        let float = if from.is_floating() { lane } else { convert(call, lane, from, &DataType::Float32, allow) };
         return half::narrow(call.builder, float);
     }
     let Some(target) = element(to) else {

@@ -34,6 +34,10 @@ fn compare(call: &mut Call, relation: Relation, order: [usize; 2]) -> Result<Vec
 
 /// The rows where two operands, taken in this `order`, are so related.
 pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2], order: [usize; 2]) -> Result<Lane> {
+    // A month is neither more nor less than 30 days.
+    if relation != Equal && matches!(operands[0].data_type(), DataType::Interval(_)) {
+        return Err(call.no_kernel());
+    }
     let forms = comparable(call, operands)?;
     Ok(relate_forms(call.builder, relation, order.map(|argument| forms[argument])))
 }
@@ -41,7 +45,7 @@ pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2],
 /// Two operands in one form, with their order.
 fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     temporal::require_comparable(x.data_type(), y.data_type())?;
-    if [&x, &y].iter().any(|side| *side.data_type() == DataType::Float16) {
+    if [&x, &y].iter().any(|side| *side.data_type() == DataType::Float16 || side.data_type().is_nested()) {
         return Err(call.no_kernel());
     }
     // Converting a literal once spares converting every row.
