@@ -123,6 +123,11 @@ def test_only_a_result_that_does_not_fit_raises(run, unit, multiple):
             run(fails, values, multiple, unit)
 
 
+def test_a_step_that_does_not_fit_raises():
+    with pytest.raises(pa.ArrowInvalid, match="too long"):
+        tc.floor_temporal(pa.array([5], pa.timestamp("ns")), 2**31 - 1, "hour")
+
+
 @pytest.mark.parametrize("zone", ["America/New_York", "America/Havana", "America/Sao_Paulo"])
 @pytest.mark.parametrize("minutes", [20, 60])
 def test_around_a_clock_change_the_nearest_steps_of_the_clock_are_found(run, zone, minutes):

@@ -18,15 +18,34 @@ TYPES += [pa.timestamp("ns", "Asia/Kathmandu")]
 
 
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
-def test_every_directive_matches_pyarrow(run, rng, dtype):
-    formats = ["|".join(f"%{name}" for name in DIRECTIVES), "%Y%m%d%H%M%S", ""]
-    calls = [("strftime", "a", {"format": text}) for text in formats]
-    calls += [("strftime", "a", {}), ("cast", "a", {"target_type": pa.string()})]
+def test_every_directive_matches_pyarrow(rng, dtype):
+    values = times(rng, dtype)
+    for time_format in [*(f"%{name}" for name in DIRECTIVES), "%Y%m%d%H%M%S", ""]:
+        with ta.device("cpu"):
+            assert_same(tc.strftime(values, time_format), pc.strftime(values, time_format), time_format)
+
+
+def test_a_format_may_have_any_number_of_fields(run, rng):
+    calls = [("strftime", "a", {"format": "|".join(f"%{name}" for name in DIRECTIVES)})]
+    assert_fused_calls_match_pyarrow(run, {"a": times(rng, TYPES[-1])}, calls)
+
+
+@pytest.mark.parametrize("dtype", TYPES, ids=str)
+def test_casts_to_text_match_pyarrow(run, rng, dtype):
+    calls = [("strftime", "a", {}), ("cast", "a", {"target_type": pa.string()})]
     assert_fused_calls_match_pyarrow(run, {"a": times(rng, dtype)}, calls)
 
 
 def test_an_unknown_directive_is_written_as_it_is(run):
     assert run(tc.strftime, pa.array([0, None], pa.date32()), UNKNOWN).to_pylist() == [UNKNOWN, None]
+
+
+def test_an_escaped_percent_sign_asks_for_no_zone(run):
+    assert run(tc.strftime, pa.array([0], pa.date32()), "%%z").to_pylist() == ["%z"]
+
+
+def test_a_time_outside_the_day_goes_round_the_clock(run):
+    assert run(tc.cast, stored([90_000, -1], pa.time32("s")), pa.string()).to_pylist() == ["01:00:00", "23:59:59"]
 
 
 def test_any_year_is_written(run):
