@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::{Machine, Ptr, Text, Type, V, Writer, repeat};
+use twinarrow_ir::{Int, Machine, Ptr, Text, Type, V, Writer, repeat};
 use twinarrow_kernels::{Lane, Memo, Projection, Source, Vector, row, writing};
 
 use crate::call::{Call, plain, result};
@@ -74,7 +74,7 @@ fn length(call: &mut Call) -> Result<Vector> {
         DataType::LargeList(_) | DataType::LargeListView(_) => {
             plain(DataType::Int64, form.lanes()[0].reinterpret(Type::I64))
         }
-        _ => plain(DataType::Int32, call.builder.map(row!(short_length), &form.lanes())),
+        _ => plain(DataType::Int32, call.builder.short_length(form)),
     })
 }
 
@@ -152,8 +152,9 @@ fn join(call: &mut Call) -> Result<Vector> {
         complete = builder.not(has_null);
     }
     let strings = lists.with(builder, result(DataType::LargeBinary, form));
-    let (strings, wanted) = (builder.gather_strings(strings), builder.and(call.wanted, complete));
-    let form = builder.write(writing!(joined), &[&strings[..], &separator].concat(), wanted);
+    let ((width, strings), wanted) = (builder.gather_strings(strings), builder.and(call.wanted, complete));
+    let function = if width == Type::I32 { writing!(joined::<u32>) } else { writing!(joined::<u64>) };
+    let form = builder.write(function, &[&strings[..], &separator].concat(), wanted);
     Ok(Vector { data_type, form, valid: complete })
 }
 
@@ -204,11 +205,6 @@ fn for_each_item(lists: &Column, wanted: Wanted) -> Result<Column> {
     Ok(projection.run(shapes.0, lists.len(), lists.device())?[0].children()[0].clone())
 }
 
-#[inline(always)]
-fn short_length<M: Machine>(len: V<M, u64>) -> V<M, i32> {
-    len.cast()
-}
-
 /// How many positions from `start` to `stop` a list has.
 #[inline(always)]
 fn reach<M: Machine>(len: V<M, u64>, start: V<M, u64>, stop: V<M, u64>) -> V<M, u64> {
@@ -228,11 +224,11 @@ fn stepped<M: Machine>(start: V<M, u64>, position: V<M, u64>, step: V<M, u64>) -
 type Join<M> = (V<M, u64>, V<M, u64>, V<M, u64>, Text<M>);
 
 #[inline(always)]
-fn joined<M: Machine>((offsets, count, heap, separator): Join<M>, out: &impl Writer<M>) {
-    // SAFETY: the row has `count` strings in the heap, and an offset after the last.
+fn joined<M: Machine, T: Int>((offsets, count, first, separator): Join<M>, out: &impl Writer<M>) {
+    // SAFETY: the row has `count` strings, and an offset after the last.
     let string = |index: V<M, u64>| unsafe {
-        let [start, end] = [index, index + 1].map(|index| Ptr::<M, u64>::new(offsets).load(index));
-        Text::new(heap + start, end - start)
+        let offset = |index| Ptr::<M, T>::new(offsets).load(index).cast::<u64>();
+        Text::new(first + (offset(index) - offset(V::lit(0))), offset(index + 1) - offset(index))
     };
     let part = out.share(count);
     repeat(part.start, part.end, 1, |index| {

@@ -154,6 +154,9 @@ unsafe fn gather(
             pairs!(|chunk, row| words(ViewWords(chunk.at.wide(row)).after(V::lit(chunk.earlier_buffers))));
         }
         Part::Stored(_) => pairs!(|chunk, row| words(chunk.at.wide(row))),
+        Part::ShortLength => {
+            each!(|chunk, row| chunk.at.short_length(row).get(), |index, value| put::<u32>(first, index, value));
+        }
         Part::Half(half) => pairs!(|chunk, row| words(chunk.at.wide(row * 2 + u64::from(half)))),
         Part::Text(Storage::Views) => pairs!(|chunk, row| span(chunk.at.text(Storage::Views, row))),
         Part::Text(Storage::Offsets(Type::I32) | Storage::Lists(Type::I32)) => {

@@ -172,6 +172,7 @@ fn load(
         Part::Stored(Storage::Fixed(element)) => {
             with_width!(element, T => vec![wanted.choose(|| column.fixed::<T>(row), || V::lit(0)).0])
         }
+        Part::ShortLength => vec![wanted.choose(|| column.short_length(row), || V::lit(0)).0],
         Part::Stored(_) | Part::Half(_) => pair(&|| {
             let value = column.wide(if let Part::Half(half) = part { row * 2 + u64::from(half) } else { row });
             [value.low, value.high]

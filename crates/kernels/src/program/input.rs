@@ -5,6 +5,7 @@ use twinarrow_column::{Column, NARROW_DIGITS, Storage, child_types, value_type};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Type, V, Wide};
 
+use super::nested::Items;
 use super::{Builder, Check, Form, Lane, Lanes, Part, Step, Vector};
 use crate::row;
 
@@ -107,6 +108,7 @@ impl Builder {
         let types: &[Type] = match part {
             Part::Validity | Part::Stored(Storage::Bits) => &[Type::Bool],
             Part::Stored(Storage::Fixed(element)) => &[element],
+            Part::ShortLength => &[Type::I32],
             Part::Stored(_) | Part::Half(_) | Part::Text(_) => &[Type::U64; 2],
         };
         self.push(Step::Load { source, part, index }, types)
@@ -166,6 +168,33 @@ impl Builder {
         self.list(len, position, item)
     }
 
+    /// If the lists are runs of a source's strings with offsets: that source, the offsets' type and each run's start.
+    pub(crate) fn consecutive_strings(&self, lists: Form) -> Option<(Source, Type, Lane)> {
+        let Items { position, item: Vector { form: Form::Text([address, len]), .. }, .. } = *self.items(lists) else {
+            return None;
+        };
+        let load = self.definition(address).filter(|&load| Some(load) == self.definition(len))?;
+        let Step::Load { source, part: Part::Text(Storage::Offsets(width)), index: Some(place) } = *load else {
+            return None;
+        };
+        match self.definition(place)? {
+            Step::Apply(function, terms) if *function == row!(sum) && terms[1] == position => {
+                Some((source, width, terms[0]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The lengths of lists as `i32`s, straight from 32-bit offsets where they have those.
+    pub fn short_length(&mut self, lists: Form) -> Lane {
+        match self.definition(lists.lanes()[0]) {
+            Some(&Step::Load { source, part: Part::Text(Storage::Lists(Type::I32)), index }) => {
+                self.load(source, Part::ShortLength, index)[0]
+            }
+            _ => self.map(row!(shortened), &lists.lanes()),
+        }
+    }
+
     /// A source's values for computing on. `index` is as for [`moved`](Self::moved).
     pub fn decoded(&mut self, source: Source, index: Option<Lane>) -> Vector {
         let vector = self.moved(source, index);
@@ -221,6 +250,11 @@ impl Builder {
 #[inline(always)]
 fn is_tag<M: Machine>(own: V<M, i8>, tag: V<M, i8>) -> V<M, bool> {
     own.eq(tag)
+}
+
+#[inline(always)]
+fn shortened<M: Machine>(len: V<M, u64>) -> V<M, i32> {
+    len.cast()
 }
 
 #[inline(always)]

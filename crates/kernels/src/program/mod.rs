@@ -74,6 +74,8 @@ pub(crate) enum Part {
     Stored(Storage),
     /// The first or second pair of four words.
     Half(u8),
+    /// The distance between two 32-bit offsets.
+    ShortLength,
     /// The address and length of a string, or the start and length of a list.
     Text(Storage),
 }

@@ -78,6 +78,11 @@ impl<M: Machine> Addresses<V<M, u64>> {
     }
 
     #[inline(always)]
+    pub fn short_length(self, row: V<M, u64>) -> V<M, u32> {
+        self.fixed::<u32>(row + 1) - self.fixed::<u32>(row)
+    }
+
+    #[inline(always)]
     pub fn wide(self, row: V<M, u64>) -> Wide<M> {
         Wide { low: self.fixed(row * 2), high: self.fixed(row * 2 + 1) }
     }

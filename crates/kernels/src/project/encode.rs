@@ -84,6 +84,8 @@ fn rank_of_word<M: Machine>(word: V<M, u64>, sorted: V<M, u64>, len: V<M, u64>) 
 
 #[inline(always)]
 fn rank_of_text<M: Machine>(text: Text<M>, offsets: V<M, u64>, len: V<M, u64>, heap: V<M, u64>) -> V<M, u64> {
+    // In the rows that a GPU skips, the heap's address reads as zero.
+    let len = heap.eq(0).select(0, len);
     // SAFETY: the offsets are those of `len` strings in the heap.
     partition_point(V::lit(0), len, |index| unsafe {
         let [start, end] = [index, index + 1].map(|index| Ptr::<M, u64>::new(offsets).load(index));

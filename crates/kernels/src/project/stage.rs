@@ -6,13 +6,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use twinarrow_column::{Column, value_type};
+use twinarrow_column::{Column, Storage, value_type};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, Ptr, Type, V};
 
 use super::Projection;
 use super::items::unsigned;
-use crate::program::{Builder, Form, Instruction, Lane, Program, Replacements, Shape, Source, Step, Vector};
+use crate::program::{Builder, Form, Instruction, Lane, Part, Program, Replacements, Shape, Source, Step, Vector};
 use crate::row;
 
 pub(crate) struct Stage {
@@ -65,13 +65,18 @@ impl Builder {
         self.apply(row!(span), &[address, width, start, end])
     }
 
-    /// For large lists of large strings with no nulls: the address of each row's `u64` offsets, its number of
-    /// strings, and the address from which the offsets count.
-    pub fn gather_strings(&mut self, lists: Vector) -> [Lane; 3] {
-        let (items, [start, end]) = self.stage_lists(lists);
-        let (address, width, first) = (self.address(items), self.constant(8u64), self.constant(0u64));
-        let [offsets, count] = self.apply(row!(span), &[address, width, start, end]);
-        [offsets, count, self.moved(items, Some(first)).form.lanes()[0]]
+    /// For large lists of large strings with no nulls: the address of each row's offsets, which have the given
+    /// type, then its number of strings, then the address of the first. Strings that lie so already stay in place.
+    pub fn gather_strings(&mut self, lists: Vector) -> (Type, [Lane; 3]) {
+        let count = lists.form.lanes()[0];
+        let (items, width, start) = self.consecutive_strings(lists.form).unwrap_or_else(|| {
+            let (items, [start, _]) = self.stage_lists(lists);
+            (items, Type::I64, start)
+        });
+        // Read as strings of their own, the offsets give their addresses.
+        let parts = [Storage::Bytes(width.bytes() as u32), Storage::Offsets(width)];
+        let [offsets, first] = parts.map(|storage| self.load(items, Part::Text(storage), Some(start))[0]);
+        (width, [offsets, count, first])
     }
 
     /// If `vector` and `flags` are computed from one dictionary input alone, has them computed once for each of its

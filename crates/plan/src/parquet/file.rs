@@ -57,7 +57,9 @@ impl ParquetFile {
                 }
                 ref other => other.clone(),
             };
-            Field::new(field.name(), data_type, field.is_nullable() && !self.has_no_nulls(column))
+            Field::clone(field)
+                .with_data_type(data_type)
+                .with_nullable(field.is_nullable() && !self.has_no_nulls(column))
         };
         self.footer.schema().fields().iter().enumerate().map(meant).collect()
     }

@@ -1,14 +1,14 @@
 //! The Arrow PyCapsule interface, in both directions and without a copy.
 
 use std::ffi::CStr;
-use std::slice;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, StructArray, make_array};
 use arrow_data::ArrayData;
-use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, UnionMode};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -90,7 +90,8 @@ pub(super) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType) -> twina
     }
     // SAFETY: the producer vouches that the array is valid for the type that it declared.
     let imported = unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?;
-    Ok(Some(make_array(restore_nulls(imported, data_type))))
+    let is_flat = imported.child_data().is_empty() && imported.data_type() == data_type;
+    Ok(Some(make_array(if is_flat { imported } else { restored(&imported, data_type, 0..imported.len()) })))
 }
 
 /// Polars gives the null type a buffer, which arrow-rs refuses. A struct with no fields may have one or not.
@@ -106,17 +107,32 @@ fn nulls_as_structs(data_type: &DataType) -> DataType {
     }
 }
 
-fn restore_nulls(data: ArrayData, data_type: &DataType) -> ArrayData {
-    let fields = match data_type {
-        _ if data.data_type() == data_type => return data,
-        DataType::Struct(fields) => &fields[..],
-        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => slice::from_ref(item),
-        _ => return ArrayData::new_null(data_type, data.len()),
+/// Some `rows` of imported data as `data_type`, with null arrays restored and offsets passed down to the children that
+/// they apply to. arrow-rs would apply an offset twice to a struct that lies inside another.
+fn restored(data: &ArrayData, data_type: &DataType, rows: Range<usize>) -> ArrayData {
+    use DataType as D;
+    let (types, stride) = match data_type {
+        D::Null => return ArrayData::new_null(data_type, rows.len()),
+        D::Struct(fields) => (fields.iter().map(|field| field.data_type()).collect(), Some(1)),
+        D::Union(_, UnionMode::Sparse) => (data.child_data().iter().map(ArrayData::data_type).collect(), Some(1)),
+        D::FixedSizeList(item, size) => (vec![item.data_type()], Some(*size as usize)),
+        D::List(item) | D::LargeList(item) => (vec![item.data_type()], None),
+        _ => (data.child_data().iter().map(ArrayData::data_type).collect::<Vec<_>>(), None),
     };
-    let children = data.child_data().iter().zip(fields);
-    let children = children.map(|(child, field)| restore_nulls(child.clone(), field.data_type())).collect();
-    // SAFETY: the layout is the same but for null arrays, which have kept their lengths.
-    unsafe { data.into_builder().data_type(data_type.clone()).child_data(children).build_unchecked() }
+    let (start, len) = (data.offset() + rows.start, rows.len());
+    let child = |(child, data_type): (&ArrayData, _)| {
+        restored(child, data_type, stride.map_or(0..child.len(), |stride| start * stride..(start + len) * stride))
+    };
+    // A sparse union's tags are the only buffer beside such children.
+    let (offset, skipped) = if stride.is_some() { (0, start) } else { (start, 0) };
+    let builder = ArrayData::builder(data_type.clone())
+        .len(len)
+        .offset(offset)
+        .nulls(data.nulls().map(|nulls| nulls.slice(rows.start, len)))
+        .buffers(data.buffers().iter().map(|buffer| buffer.slice(skipped)).collect())
+        .child_data(data.child_data().iter().zip(types).map(child).collect());
+    // SAFETY: these are rows of valid data, in the same layout.
+    unsafe { builder.build_unchecked() }
 }
 
 fn field_in(capsule: &Bound<'_, PyAny>) -> Result<Field> {
