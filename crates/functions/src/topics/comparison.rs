@@ -45,7 +45,8 @@ pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2],
 /// Two operands in one form, with their order.
 fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     temporal::require_comparable(x.data_type(), y.data_type())?;
-    if [&x, &y].iter().any(|side| *side.data_type() == DataType::Float16 || side.data_type().is_nested()) {
+    let has_no_order = |side: &DataType| side.is_nested() || matches!(side, DataType::Float16 | DataType::Interval(_));
+    if has_no_order(x.data_type()) || has_no_order(y.data_type()) {
         return Err(call.no_kernel());
     }
     // Converting a literal once spares converting every row.
