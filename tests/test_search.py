@@ -218,6 +218,12 @@ def test_empty_matches_make_progress_and_keep_characters_whole(run):
     assert run(tc.split_pattern_regex, strings, "x*").to_pylist() == [["aéa"], [""], ["a", "b"]]
 
 
+def test_a_loop_over_a_lazy_empty_match_finds_the_same_start_on_every_device(run):
+    pattern, strings = r"(?m:$)[^a](?P<x>(?:(?:.|.)??)*)a?b", pa.array(["-\nb1 b"])
+    assert_as_pyarrow(run, strings, "find_substring_regex", pattern)
+    assert run(tc.replace_substring_regex, strings, pattern, r"<\1>").to_pylist() == ["-<>1 b"]
+
+
 def test_a_backslash_escapes_in_every_like_pattern(run):
     assert run(tc.match_like, pa.array(["ab", "\\ab"]), r"\a%").to_pylist() == [True, False]
     assert run(tc.match_like, pa.array(["ba", "ba\\"]), "%a\\").to_pylist() == [True, False]
