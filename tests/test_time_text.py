@@ -81,6 +81,8 @@ def damaged(rng, strings, alphabet="0123456789 -:+TZ.aMé"):
         "%Y-%m-%d %H:%M:%S",
         "%Y%m%d%H%M",
         "%d/%m/%y",
+        "%d %b %Y %H:%M",
+        "%Y %bil",
         "year %C%y, day %e.%m, at %R",
         "%a, %d %b %Y %T %z",
         "%A %B %d %Y %r %Z",

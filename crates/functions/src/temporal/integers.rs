@@ -111,6 +111,11 @@ impl Integers for Builder {
     }
 }
 
+/// The rows where any of some boolean lanes holds.
+pub(super) fn any(builder: &mut Builder, conditions: impl IntoIterator<Item = Lane>) -> Lane {
+    conditions.into_iter().fold(Lane::FALSE, |any, condition| builder.or(any, condition))
+}
+
 /// `2^(63 + shift) / divisor` rounded up, and that shift. Its error is too small to show in a dividend of 63 bits.
 const fn reciprocal(divisor: i64) -> (u64, u32) {
     let shift = (divisor as u64).next_power_of_two().ilog2();

@@ -5,7 +5,7 @@ use twinarrow_ir::Type;
 use twinarrow_kernels::{Builder, Lane, Vector};
 
 use super::calendar::{Date, MONDAY, SUNDAY, Weeks, first_of_month};
-use super::integers::{Given, Integers};
+use super::integers::{Given, Integers, any};
 use super::moment::ticks;
 use super::zone::Zone;
 use super::{Clock, DAY, Family, SECOND};
@@ -101,7 +101,7 @@ pub(crate) fn round(call: &mut Call, direction: Direction) -> Result<Vector> {
         rounded = builder.modulo(rounded, DAY / clock.tick);
     }
     let failures = [builder.select(stay, lost[0], lost[1]), remote, outside(builder, rounded, range(stored))];
-    let overflow = failures.into_iter().fold(Lane::FALSE, |any, failed| builder.or(any, failed));
+    let overflow = any(builder, failures);
     call.fail(overflow, "overflow");
     Ok(plain(data_type.clone(), wrap(call.builder, rounded, stored)))
 }

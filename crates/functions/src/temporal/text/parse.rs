@@ -6,13 +6,13 @@ use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row};
 
 use super::interpret::{Matched, matched};
-use super::pattern::{Field, Pattern, Step, WeekKind};
-use super::template::{self, Civil, field};
+use super::pattern::{Field, Pattern, Step, Template, WeekKind};
+use super::template::{self, Civil, Reading, field};
 use crate::TypeName;
 use crate::call::Call;
 use crate::number::comparison::differ;
 use crate::temporal::calendar::{Date, MONDAY, SUNDAY};
-use crate::temporal::integers::{Given, Integers};
+use crate::temporal::integers::{Given, Integers, any};
 use crate::temporal::{DAY, SECOND, nanoseconds};
 
 pub(crate) fn strptime(call: &mut Call) -> Result<Vector> {
@@ -34,7 +34,7 @@ pub(crate) fn strptime(call: &mut Call) -> Result<Vector> {
     let [seconds, invalid] = seconds(builder, &pattern, &matched);
     let no_fraction = builder.constant(0i64);
     let [ticks, overflow] = template::to_ticks(builder, seconds, no_fraction, SECOND / nanoseconds(unit));
-    let failed = [invalid, overflow].into_iter().fold(matched.failed, |any, failed| builder.or(any, failed));
+    let failed = any(builder, [matched.failed, invalid, overflow]);
     if settings.flag("error_is_null") {
         return Ok(Vector::plain(data_type, ticks, builder.not(failed)));
     }
@@ -43,11 +43,14 @@ pub(crate) fn strptime(call: &mut Call) -> Result<Vector> {
 }
 
 fn read(builder: &mut Builder, pattern: &Pattern, text: [Lane; 2], wanted: Lane) -> Result<Matched> {
-    let Some((expected, places)) = pattern.template() else { return matched(builder, pattern, text, wanted) };
-    let [quick, misfit] = template::civil(builder, text, &expected, places);
-    let len = builder.literal(expected.len() as u64);
-    let wrong_len = differ(builder, text[1], len);
-    let misfit = builder.or(misfit, wrong_len);
+    let Some(Template { expected, places, month_name }) = pattern.template() else {
+        return matched(builder, pattern, text, wanted);
+    };
+    let (reading, len) = (Reading::new(builder, text, text[1], &expected), builder.literal(expected.len() as u64));
+    let (civil, wrong_len) = (reading.civil(builder, places), differ(builder, text[1], len));
+    let [quick, no_month] =
+        month_name.map_or([civil, Lane::FALSE], |place| template::with_named_month(builder, civil, text, place));
+    let misfit = any(builder, [reading.misfit, wrong_len, no_month]);
     let wanted = builder.and(wanted, misfit);
     let slow = matched(builder, pattern, text, wanted)?;
     Ok(Matched { words: [builder.select(misfit, slow.words[0], quick), slow.words[1]], ..slow })

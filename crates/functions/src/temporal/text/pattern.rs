@@ -52,6 +52,15 @@ pub(super) enum Step {
 
 pub(super) struct Pattern(pub Vec<Step>);
 
+/// The text that has every number of a pattern at its full width, and the month's name cut short.
+pub(super) struct Template {
+    pub expected: Vec<Expected>,
+    /// Where the digits of each civil field are.
+    pub places: [u8; 7],
+    /// Where the month's name is.
+    pub month_name: Option<u8>,
+}
+
 impl Field {
     /// The bytes that it takes in the two words of a result, the first of which is a civil word.
     pub fn bytes(self) -> std::ops::Range<u8> {
@@ -186,11 +195,12 @@ impl Pattern {
         self.fields().find_map(|field| if let Field::Week(kind) = field { Some(kind) } else { None })
     }
 
-    /// The text that has every number at its full width, and the place of each civil field in it. `None` if the format
-    /// is too long, or has fields whose bounds the calendar would not check.
-    pub fn template(&self) -> Option<(Vec<Expected>, [u8; 7])> {
-        let (mut expected, mut places) = (Vec::new(), [REACH; 7]);
-        for step in &self.0 {
+    /// `None` if the format is too long for one, or has fields whose bounds the calendar would not check.
+    pub fn template(&self) -> Option<Template> {
+        let (mut expected, mut places, mut month_name) = (Vec::new(), [REACH; 7], None);
+        for (index, step) in self.0.iter().enumerate() {
+            // A letter after a short name might be part of the full one.
+            let letter_follows = matches!(self.0.get(index + 1), Some(Step::Byte(byte)) if byte.is_ascii_alphabetic());
             match *step {
                 Step::Byte(byte) | Step::Space(byte) => expected.push(Expected::Byte(byte)),
                 Step::Number(field @ (Field::Civil(_) | Field::FullYear), ..) => {
@@ -199,9 +209,13 @@ impl Pattern {
                         expected.extend([Expected::Digit; 2]);
                     }
                 }
+                Step::Name(Field::Civil(Civil::Month), _) if !letter_follows => {
+                    month_name = Some(expected.len() as u8);
+                    expected.extend([Expected::Ascii; 3]);
+                }
                 _ => return None,
             }
         }
-        (expected.len() <= REACH.into()).then_some((expected, places))
+        (expected.len() <= REACH.into()).then_some(Template { expected, places, month_name })
     }
 }

@@ -3,6 +3,7 @@
 use twinarrow_ir::{Machine, Text, Type, V};
 use twinarrow_kernels::{Builder, Lane, row};
 
+use super::MONTHS;
 use crate::number::comparison::differ;
 use crate::temporal::calendar::days_of;
 use crate::temporal::integers::Integers;
@@ -30,37 +31,51 @@ pub(super) enum Expected {
     Ascii,
 }
 
-/// The bytes of a text in which [`civil`] can find digits. As a place, it stands for a field that is absent.
+/// The bytes of a text in which [`Reading::civil`] can find digits. As a place, it stands for a field that is absent.
 pub(super) const REACH: u8 = 24;
 
-/// Up to 8 bytes of a text from `start`, with each digit as its value, and the rows where they are not as `expected`.
-/// Bytes past the text's end are zeros, and fit.
-pub(super) fn read(builder: &mut Builder, text: [Lane; 2], start: usize, expected: &[Expected]) -> [Lane; 2] {
-    // A byte is first compared with a base, and then must not reach 128 when its headroom is added.
-    let (bases, headrooms): (Vec<u8>, Vec<u8>) = expected
-        .iter()
-        .map(|expected| match *expected {
-            Expected::Digit => (b'0', 127 - 9),
-            Expected::Byte(byte) => (byte, 127),
-            Expected::Ascii => (0, 0),
-        })
-        .unzip();
-    let [bases, headrooms] = [bases, headrooms].map(|bytes| builder.literal(word(&bytes)));
-    let start = builder.constant(start as u64);
-    let bytes = builder.map(row!(word_at), &[text[0], text[1], start]);
-    let [len, start] = [text[1], start].map(|lane| lane.reinterpret(Type::I64));
-    builder.apply(row!(compare), &[bytes, len, start, bases, headrooms])
+/// The first 32 bytes of a text, compared with what was expected.
+pub(super) struct Reading {
+    /// Each digit as its value. Bytes that were expected, or that lie past the end, are zeros.
+    pub words: [Lane; 4],
+    /// The rows with a byte that was not expected.
+    pub misfit: Lane,
 }
 
-/// The civil word whose fields are the pairs of digits at `places` in a text, and the rows that are not as `expected`.
-pub(super) fn civil(builder: &mut Builder, text: [Lane; 2], expected: &[Expected], places: [u8; 7]) -> [Lane; 2] {
-    let (mut words, mut misfit) = ([builder.constant(0u64); 3], Lane::FALSE);
-    for (index, expected) in expected.chunks(8).enumerate() {
-        let [digits, wrong] = read(builder, text, 8 * index, expected);
-        (words[index], misfit) = (digits, builder.or(misfit, wrong));
+impl Reading {
+    /// Reads as far as `len`, which is at most the text's length.
+    pub fn new(builder: &mut Builder, text: [Lane; 2], len: Lane, expected: &[Expected]) -> Self {
+        let bytes: [Lane; 4] = builder.apply(row!(leading_words), &text);
+        let mut reading = Self { words: [builder.constant(0u64); 4], misfit: Lane::FALSE };
+        for (index, expected) in expected.chunks(8).enumerate() {
+            // A byte is first compared with a base, and then must not reach 128 when its headroom is added.
+            let limits = expected.iter().map(|expected| match *expected {
+                Expected::Digit => (b'0', 127 - 9),
+                Expected::Byte(byte) => (byte, 127),
+                Expected::Ascii => (0, 0),
+            });
+            let (bases, headrooms): (Vec<u8>, Vec<u8>) = limits.unzip();
+            let [bases, headrooms] = [bases, headrooms].map(|bytes| builder.literal(word(&bytes)));
+            let arguments =
+                [bytes[index], len.reinterpret(Type::I64), builder.constant(8 * index as i64), bases, headrooms];
+            let [values, misfit] = builder.apply(row!(compare), &arguments);
+            (reading.words[index], reading.misfit) = (values, builder.or(reading.misfit, misfit));
+        }
+        reading
     }
-    let places = builder.literal(word(&places));
-    [builder.map(row!(gather_pairs), &[words[0], words[1], words[2], places]), misfit]
+
+    /// The civil word whose fields are the pairs of digits at `places`.
+    pub fn civil(&self, builder: &mut Builder, places: [u8; 7]) -> Lane {
+        let ([a, b, c, _], places) = (self.words, builder.literal(word(&places)));
+        builder.map(row!(gather_pairs), &[a, b, c, places])
+    }
+}
+
+/// A civil word with the month whose first three letters are at `place` in a text, and the rows that name none there.
+pub(super) fn with_named_month(builder: &mut Builder, civil: Lane, text: [Lane; 2], place: u8) -> [Lane; 2] {
+    let place = builder.literal(u64::from(place));
+    let letters = builder.map(row!(word_at), &[text[0], text[1], place]);
+    builder.apply(row!(name_month), &[civil, letters])
 }
 
 /// A civil word's days since the epoch, its seconds since midnight, and the rows where it names no time.
@@ -82,8 +97,33 @@ pub(super) fn field<M: Machine>(civil: V<M, u64>, field: Civil) -> V<M, u32> {
 }
 
 #[inline(always)]
-fn word_at<M: Machine>(text: Text<M>, start: V<M, u64>) -> V<M, u64> {
+pub(super) fn word_at<M: Machine>(text: Text<M>, start: V<M, u64>) -> V<M, u64> {
     text.word(start)
+}
+
+#[inline(always)]
+#[allow(clippy::type_complexity)]
+fn leading_words<M: Machine>(text: Text<M>) -> (V<M, u64>, V<M, u64>, V<M, u64>, V<M, u64>) {
+    (text.word(0), text.word(8), text.word(16), text.word(24))
+}
+
+#[inline(always)]
+fn name_month<M: Machine>(civil: V<M, u64>, letters: V<M, u64>) -> (V<M, u64>, V<M, bool>) {
+    const LOWER_CASE: u32 = 0x20_2020;
+    const NAMES: [u32; 12] = {
+        let (mut names, mut index) = ([0; 12], 0);
+        while index < names.len() {
+            let name = MONTHS[index].as_bytes();
+            names[index] = u32::from_le_bytes([name[0], name[1], name[2], 0]) | LOWER_CASE;
+            index += 1;
+        }
+        names
+    };
+    let (letters, mut month) = ((letters.cast::<u32>() & 0xff_ffff) | LOWER_CASE, V::lit(0));
+    for (number, name) in (1u32..).zip(NAMES) {
+        month = month | letters.eq(name).select(number, 0);
+    }
+    (civil | (month.cast::<u64>() << (8 * Civil::Month as u32)), month.eq(0))
 }
 
 #[inline(always)]
