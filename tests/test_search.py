@@ -123,7 +123,16 @@ def test_empty_matches(run):
 def test_long_rows_that_the_cpu_skips_through(run, rng):
     words = ["north", "northwest", "west", "nor", "-" * 70, "é", " ", "ab", "b"]
     strings = pa.array(["".join(rng.choice(words, rng.integers(30))) for _ in range(200)])
-    for pattern in ["north|northwest", r"\bwest\w*", "(?i)NOR(?P<x>.*?)t$", ".bb|b", r"\w+west", "^north.*é"]:
+    for pattern in [
+        "north|northwest",
+        r"\bwest\w*",
+        "(?i)NOR(?P<x>.*?)t$",
+        ".bb|b",
+        r"\w+west",
+        "^north.*é",
+        r"n\w{2}[a-z]h",
+        r"[nw]\w\w.",
+    ]:
         assert_regex_as_pyarrow(run, strings, pattern)
 
 

@@ -3,13 +3,18 @@
 //! Each function here yields nothing on any other machine.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
 
+use arrow_buffer::ArrowNativeType;
+use arrow_buffer::alloc::Allocation;
 use arrow_schema::DataType;
+use memchr::memmem;
 use regex_automata::util::prefilter::Prefilter;
 use regex_automata::{Anchored, Input, MatchKind, meta};
 use regex_syntax::hir::Hir;
+use regex_syntax::hir::literal::Extractor;
 use smallvec::{SmallVec, smallvec};
 use twinarrow_column::Column;
 use twinarrow_device::Result;
@@ -41,13 +46,29 @@ unsafe fn bytes<'row, M: Machine>(text: Text<M>) -> Option<&'row [u8]> {
     Some(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } })
 }
 
-/// Where `needle` first occurs.
+/// The column of a table that holds the address of `owned`, and so keeps it alive.
+fn owning<T: ArrowNativeType>(entries: Vec<T>, owned: Arc<dyn Allocation>) -> Result<Column> {
+    let (start, len) = (NonNull::from(&entries[..]).cast(), size_of_val(&entries[..]));
+    let owner = Arc::new((arrow_buffer::Buffer::from_vec(entries), owned));
+    // SAFETY: the entries stay where they are for as long as their owner lives.
+    let bytes = unsafe { arrow_buffer::Buffer::from_custom_allocation(start, len, owner) };
+    Column::from_buffer(DataType::UInt8, len, bytes.into())
+}
+
+/// The column of a table for plain text: the address of `memchr`'s searcher for `needle`, and then `words`.
+pub(super) fn text_table(needle: &[u8], words: impl Iterator<Item = u64>) -> Result<Column> {
+    let finder = Arc::new(memmem::Finder::new(needle).into_owned());
+    owning([Arc::as_ptr(&finder) as u64].into_iter().chain(words).collect(), finder)
+}
+
+/// Where the needle of a [`text_table`] first occurs.
 #[inline(always)]
-pub(super) fn find_text<M: Machine>(text: Text<M>, needle: Text<M>) -> Option<u64> {
-    // SAFETY: the slices end with this call.
-    let (text, needle) = unsafe { (bytes(text)?, bytes(needle)?) };
-    let place = if let [only] = needle { memchr::memchr(*only, text) } else { memchr::memmem::find(text, needle) };
-    place.map(|place| place as u64)
+pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u64> {
+    // SAFETY: the slice ends with this call.
+    let text = unsafe { bytes(text) }?;
+    // SAFETY: the table owns the searcher, and outlives the run.
+    let finder = unsafe { &*(value(entries::<M, u64>(table).load(0))? as *const memmem::Finder) };
+    finder.find(text).map(|place| place as u64)
 }
 
 /// A pattern as `regex-automata` would run it, compiled when a row first asks.
@@ -66,21 +87,30 @@ pub(super) fn table(mut words: Vec<u32>, hir: &Hir, groups: &[u32]) -> Result<Co
     let library = Arc::new(Library { hir: hir.clone(), groups: groups.into(), regex: OnceLock::new() });
     let address = Arc::as_ptr(&library) as u64;
     words[ADDRESS as usize..][..2].copy_from_slice(&[address as u32, (address >> 32) as u32]);
-    let (start, len) = (NonNull::from(&words[..]).cast(), size_of_val(&words[..]));
-    // SAFETY: the words stay where they are for as long as their owner lives.
-    let bytes = unsafe { arrow_buffer::Buffer::from_custom_allocation(start, len, Arc::new((words, library))) };
-    Column::from_buffer(DataType::UInt8, len, bytes.into())
+    owning(words, library)
 }
 
 impl Library {
     fn compile(&self) -> Option<meta::Regex> {
-        let mut config = meta::Config::new().utf8_empty(false);
-        if !self.groups.is_empty() {
-            // Skipping to a prefix cannot change which match is found. Working back from an inner literal might.
-            let prefilter = Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &self.hir);
-            config = config.auto_prefilter(false).prefilter(prefilter);
-        }
-        meta::Builder::new().configure(config).build_from_hir(&self.hir).ok()
+        let build = |config: meta::Config| {
+            meta::Builder::new().configure(config.utf8_empty(false)).build_from_hir(&self.hir).ok()
+        };
+        // Left to itself the library may work back from an inner literal, which is trusted only for a verdict.
+        let automatic = self.groups.is_empty().then(|| build(meta::Config::new())).flatten();
+        automatic
+            .filter(meta::Regex::is_accelerated)
+            .or_else(|| build(meta::Config::new().auto_prefilter(false).prefilter(self.prefilter())))
+    }
+
+    /// Skips to the prefixes of matches or, where they are too many to find quickly, to their first bytes.
+    fn prefilter(&self) -> Option<Prefilter> {
+        let first_bytes = || {
+            let prefixes = Extractor::new().extract(&self.hir);
+            let firsts = prefixes.literals()?.iter().map(|prefix| prefix.as_bytes().get(..1));
+            let firsts = Vec::from_iter(firsts.collect::<Option<BTreeSet<_>>>()?);
+            Prefilter::new(MatchKind::LeftmostFirst, &firsts)
+        };
+        Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &self.hir).filter(Prefilter::is_fast).or_else(first_bytes)
     }
 }
 

@@ -5,17 +5,17 @@ use twinarrow_device::Result;
 use twinarrow_ir::utf8::HIGH_BITS;
 use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
 
-use super::{Finder, NOWHERE, Span, Table, column, entries, host};
+use super::{Finder, NOWHERE, Span, Table, entries, host};
 
 const LOW_BITS: u64 = HIGH_BITS >> 7;
 
-// The words of a table.
-const LEN: u64 = 0;
+// The words of a table, after that of `host::text_table`.
+const LEN: u64 = 1;
 /// The first byte, eight times.
-const FIRST: u64 = 1;
+const FIRST: u64 = 2;
 /// The last byte, eight times.
-const LAST: u64 = 2;
-const BYTES: u64 = 3;
+const LAST: u64 = 3;
+const BYTES: u64 = 4;
 
 pub(super) struct Literal;
 
@@ -23,7 +23,7 @@ pub(super) struct Literal;
 pub(super) fn table(needle: &[u8]) -> Result<Column> {
     let [first, last] = [0, needle.len() - 1].map(|at| LOW_BITS * u64::from(needle[at]));
     let words = needle.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
-    column([needle.len() as u64, first, last].into_iter().chain(words).collect())
+    host::text_table(needle, [needle.len() as u64, first, last].into_iter().chain(words))
 }
 
 #[inline(always)]
@@ -96,7 +96,7 @@ impl Finder for Literal {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
         let len = needle(table).len();
-        // Setting up `memchr` pays only once the match has proved to be more than two words away.
+        // Calling `memchr` pays only once the match has proved to be more than two words away.
         let near = if host::is_long(text.skip(from)) { text.slice(0, from + len + 15) } else { text };
         let (at, start) = (Var::<M, u64>::new(from), Var::<M, u64>::new(NOWHERE));
         repeat_while(
@@ -116,7 +116,7 @@ impl Finder for Literal {
             },
         );
         if host::value(start.get().eq(NOWHERE) & near.len().lt(text.len())) == Some(true)
-            && let Some(distance) = host::find_text(text.skip(at.get()), needle(table))
+            && let Some(distance) = host::find_text(table, text.skip(at.get()))
         {
             start.set(at.get() + distance);
         }
