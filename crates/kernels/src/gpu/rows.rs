@@ -1,9 +1,13 @@
 //! Which rows a thread takes.
 
-use twinarrow_ir::SUBGROUP;
 use twinarrow_ir::gpu::{self, Val};
+use twinarrow_ir::{SUBGROUP, Target, Type, trace, with_number};
 
-use crate::program::{Program, Step};
+use crate::Memo;
+use crate::program::{Program, RowFunction, Step};
+
+/// Past this many, more rows for a thread cost more in compile time than they gain.
+const OPERATIONS_PER_THREAD: usize = 8192;
 
 /// Some rows, a subgroup's width apart, so that a subgroup covers one run and each ballot is a word of a bitmap.
 #[derive(Clone)]
@@ -38,14 +42,38 @@ impl Rows {
 
 /// How many rows a thread should take at once: enough loads in flight to fill the memory bus, within reason for
 /// registers and compile time.
-pub fn rows_per_thread(program: &Program) -> u32 {
+pub fn rows_per_thread(program: &Program, target: Target) -> u32 {
     let loads = program.instructions.iter().filter(|instruction| matches!(instruction.step, Step::Load { .. }));
     let loads = loads.chain(program.writes());
     let bytes: usize = loads.flat_map(|load| &load.results).map(|lane| lane.element.bytes()).sum();
-    match (bytes, program.instructions.len()) {
+    let wanted = match (bytes, program.instructions.len()) {
         (..=12, ..=24) => 8,
         (..=32, ..=48) => 4,
         (_, ..=96) => 2,
         _ => 1,
+    };
+    if target.doubles && target.subnormals {
+        return wanted;
     }
+    // Floats in software make one step thousands of operations, and each row has its own copy of them.
+    let affordable = OPERATIONS_PER_THREAD / traced_size(program, target).max(1);
+    1 << affordable.clamp(1, wanted as usize).ilog2()
+}
+
+/// The operations that one row's functions become on a target.
+fn traced_size(program: &Program, target: Target) -> usize {
+    static SIZES: Memo<usize> = Memo::new();
+    let size = |function: RowFunction| {
+        let zero = |&element: &Type| match element {
+            Type::Bool => Val::lit(false).0,
+            _ => with_number!(element, T => Val::<T>::lit(T::default()).0),
+        };
+        let body = || drop(function.trace(&function.signature()[0].iter().map(zero).collect::<Vec<_>>()));
+        Ok(trace("size", target, SUBGROUP, body).types.len())
+    };
+    let sizes = program.instructions.iter().map(|instruction| match instruction.step {
+        Step::Apply(function, _) => SIZES.get(&(function, target), || size(function)).map_or(0, |size| *size),
+        _ => 0,
+    });
+    sizes.sum()
 }

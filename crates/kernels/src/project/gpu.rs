@@ -20,7 +20,7 @@ pub(super) fn store(
     gpu: &'static Gpu,
 ) -> Result<Stored> {
     let Projection { program, stores, .. } = projection;
-    let count = rows_per_thread(program);
+    let count = rows_per_thread(program, gpu.target());
     let (starts, len) = match mask {
         Some(mask) if rows > 0 => kept_before(mask, rows, count, gpu).map(|(starts, kept)| (Some(starts), kept))?,
         _ => (None, rows),

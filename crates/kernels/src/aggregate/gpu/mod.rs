@@ -24,7 +24,8 @@ pub(super) fn reduce(aggregation: &Aggregation, inputs: &[Column], rows: usize, 
     let Aggregation { program, reduction, .. } = aggregation;
     let inputs = Inputs::new(program, inputs, rows, gpu)?;
     let room = room(reduction, rows as u64, gpu.target())?;
-    let run = Run { reduction, inputs, rows: rows as u64, room, unroll: rows_per_thread(program), gpu };
+    let unroll = rows_per_thread(program, gpu.target());
+    let run = Run { reduction, inputs, rows: rows as u64, room, unroll, gpu };
     if reduction.is_grouped() { grouped::reduce(&run) } else { whole::reduce(&run) }
 }
 
