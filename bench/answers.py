@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 # The peers' float aggregates round at every step, and in no fixed order.
 FLOAT_TOLERANCE = 1e-9
+# Elementary functions differ between libraries in the last place, which in a float32 is larger than that.
+SINGLE_TOLERANCE = 2**-22
 
 
 class WrongAnswer(Exception):
@@ -66,7 +68,8 @@ def _agree(actual: pa.ChunkedArray, expected: pa.ChunkedArray, tolerance: float 
     if tolerance is not None and actual.type != pa.large_string():
         return _close(actual, expected, max(tolerance, FLOAT_TOLERANCE))
     if pa.types.is_floating(expected.type):
-        return pc.is_null(actual).equals(pc.is_null(expected)) and _close(actual, expected, FLOAT_TOLERANCE)
+        tolerance = SINGLE_TOLERANCE if expected.type == pa.float32() else FLOAT_TOLERANCE
+        return pc.is_null(actual).equals(pc.is_null(expected)) and _close(actual, expected, tolerance)
     try:
         return bool(actual.cast(expected.type).equals(expected))
     except pa.ArrowInvalid:  # The cast would have changed a value.

@@ -22,10 +22,8 @@ def series(coefficient):
 
 def fit(coefficient, interval, weight, bits):
     """Coefficients, constant first, whose error is below 2^-bits of a result in which the series has this weight."""
-    for terms in itertools.count(2):
-        coefficients, error = mp.chebyfit(series(coefficient), interval, terms, error=True)
-        if error * weight < mp.ldexp(1, -bits):
-            return coefficients[::-1]
+    fits = (mp.chebyfit(series(coefficient), interval, terms, error=True) for terms in itertools.count(2))
+    return next(coefficients[::-1] for coefficients, error in fits if error * weight < mp.ldexp(1, -bits))
 
 
 def rounded(value, bits):

@@ -16,5 +16,6 @@ ROWS = [
     per_row(
         "decimal-compare", {"v": PRICES}, lambda pc, v: pc.greater(v, MEDIAN), lambda v: v > MEDIAN, f"v > {MEDIAN}"
     ),
+    per_row("decimal-round", {"v": PRICES}, lambda pc, v: pc.round(v, 2), lambda v: v.round(2)),
     reduction("decimal-sum", "sum", PRICES),
 ]
