@@ -16,28 +16,39 @@ pub(super) const fn least_unit((fraction, exponent): Format) -> i32 {
     2 - (1 << (exponent - 1)) - fraction as i32
 }
 
+/// Whether a number is negative, its digits, and the place of the last. That is past [`EXPONENTS`] for rare text.
+type Scanned<M> = (V<M, bool>, V<M, u64>, V<M, i32>);
+
+/// The first step of [`parse_float`]. A processor overlaps more rows of two short loops than of one long one.
+#[inline(always)]
+pub(super) fn scan_float<M: Machine>(text: Text<M>, powers: V<M, u64>) -> Scanned<M> {
+    let numeral = Numeral::scan(text, Powers::at(powers));
+    let place = numeral.last_place();
+    let usual = numeral.well_formed & !numeral.is_long() & place.cast::<i32>().cast::<i64>().eq(place);
+    (numeral.negative, numeral.digits, usual.select(place.cast::<i32>(), i32::MAX))
+}
+
 /// The float's bits, and whether the text is malformed.
 #[inline(always)]
 pub(super) fn parse_float<M: Machine, const FRACTION: u32, const EXPONENT: u32>(
     text: Text<M>,
+    (negative, digits, place): Scanned<M>,
     powers: V<M, u64>,
 ) -> (V<M, u64>, V<M, bool>) {
     let powers = Powers::at(powers);
-    let numeral = Numeral::scan(text, powers);
-    let place = numeral.last_place();
-    let (product, product_unit) = estimate(numeral.digits, place.cast(), powers);
+    let (product, product_unit) = estimate(digits, place, powers);
     let dropped = (product.high >> 63).cast::<u32>() + (62 - FRACTION);
     let above_subnormal = product_unit + dropped.cast::<i32>() - least_unit((FRACTION, EXPONENT));
     let rounded = ((product.high >> (dropped - 1)) + 1) >> 1;
-    let magnitude = numeral.digits.eq(0).select(0, (above_subnormal.cast::<u64>() << FRACTION) + rounded);
-    let bits = Var::new(magnitude | (numeral.negative.count::<u64>() << (FRACTION + EXPONENT)));
+    let magnitude = digits.eq(0).select(0, (above_subnormal.cast::<u64>() << FRACTION) + rounded);
+    let bits = Var::new(magnitude | (negative.count::<u64>() << (FRACTION + EXPONENT)));
 
     let from_midpoint = (product.high ^ (V::lit(1) << (dropped - 1))) + product.low.ne(0).count::<u64>();
     let near_tie = (product.low + 2).le(2) & (from_midpoint << -dropped).eq(0);
-    let normal = place.ge(i64::from(*EXPONENTS.start())) & place.le(i64::from(*EXPONENTS.end()));
+    let normal = place.ge(*EXPONENTS.start()) & place.le(*EXPONENTS.end());
     let normal = normal & above_subnormal.cast::<u32>().lt((1 << EXPONENT) - 2);
     let malformed = Var::new(false);
-    (!numeral.well_formed | numeral.is_long() | near_tie | !normal).then(
+    (near_tie | !normal).then(
         #[inline(always)]
         || {
             let (rare, wrong) = parse_any(text, (FRACTION, EXPONENT), powers);

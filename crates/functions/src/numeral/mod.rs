@@ -14,7 +14,7 @@ use twinarrow_ir::Type;
 use twinarrow_kernels::{Form, Lane, Vector, row, writing};
 
 use self::figures::spread;
-use self::float::parse_float;
+use self::float::{parse_float, scan_float};
 use self::parse::{finish_integer, parse_boolean, parse_decimal, start_integer};
 use self::print::{
     PLAIN_SCALE, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad, print_wide,
@@ -51,8 +51,9 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
                 4 => row!(parse_float::<23, 8>),
                 _ => row!(parse_float::<52, 11>),
             };
-            let arguments = and(&[powers::address(builder)?]);
-            builder.apply(function, &arguments)
+            let powers = powers::address(builder)?;
+            let [negative, digits, place] = builder.apply(row!(scan_float), &and(&[powers]));
+            builder.apply(function, &and(&[negative, digits, place, powers]))
         } else if to.is_integer() {
             let (least, greatest) = range(element).into_inner();
             let [least, greatest] = [-least, greatest].map(|limit| builder.constant(limit as u64));

@@ -42,11 +42,19 @@ pub(super) fn shortest<M: Machine, const FRACTION: u32, const EXPONENT: u32>(
     let round = upper / 40 * 10;
     let digits = (lower.le(round * 4) & below.ge(10)).select(round, below + takes_above.count::<u64>());
 
-    // The bit length gives the number of digits, or one fewer.
-    let fewest = ((V::lit(64) - digits.leading_zeros()) * (LOG10_2 as u32)) >> 22;
-    let count = fewest + digits.ge(powers.exact(fewest)).count::<u32>();
-    let (padded, exponent) =
-        (Var::new(digits * powers.exact(V::lit(17) - count)), Var::new(place + count.cast::<i32>() - 1));
+    // A normal double has 16 or 17 digits here.
+    let full = digits.ge(WORD * WORD);
+    let (padded, exponent) = (Var::new(full.select(digits, digits * 10)), Var::new(place + full.select(16, 15)));
+    digits.lt(WORD * WORD / 10).then(
+        #[inline(always)]
+        || {
+            // The bit length gives the number of digits, or one fewer.
+            let fewest = ((V::lit(64) - digits.leading_zeros()) * (LOG10_2 as u32)) >> 22;
+            let count = fewest + digits.ge(powers.exact(fewest)).count::<u32>();
+            padded.set(digits * powers.exact(V::lit(17) - count));
+            exponent.set(place + count.cast::<i32>() - 1);
+        },
+    );
     (biased.eq(greatest) | whole.eq(0)).then(|| {
         padded.set(fraction.min(1) * (WORD * WORD));
         exponent.set(whole.eq(0).select(0, NOT_FINITE));
