@@ -1,0 +1,49 @@
+"""Choices among columns, set lookups and the row hash."""
+
+import pyarrow as pa
+
+from bench.columns import CUSTOMERS, NULLABLE_INTS, POSITIVE_INTS, booleans, integers
+from bench.row import Row
+from bench.rows.shapes import per_row
+
+ONE_INT = {"a": NULLABLE_INTS}
+TWO_INTS = {"a": NULLABLE_INTS, "b": POSITIVE_INTS}
+TENS = list(range(0, 1000, 10))
+SPARSE = list(range(0, 10**6, 10**4))
+NAMES = [f"cust_{number:03}_{('north', 'south', 'east', 'west')[number % 4]}" for number in range(100)]
+
+
+def _is_in(name: str, inputs: dict, members: list) -> Row:
+    value_set = pa.array(members)
+    return per_row(
+        name,
+        inputs,
+        lambda pc, a: pc.is_in(a, value_set),
+        lambda a: a.is_in(members, nulls_equal=True),
+        # With IN, DuckDB runs a join, which reorders the rows.
+        f"coalesce(list_contains({members}, a), false)",
+    )
+
+
+ROWS = [
+    per_row("coalesce", TWO_INTS, lambda pc, a, b: pc.coalesce(a, b), lambda a, b: a.fill_null(b), "coalesce(a, b)"),
+    per_row("fill-null", ONE_INT, lambda pc, a: pc.coalesce(a, 0), lambda a: a.fill_null(0), "coalesce(a, 0)"),
+    Row(
+        "case-when",
+        {"c1": booleans(0.3), "c2": booleans(0.9), **TWO_INTS},
+        compute=lambda pc, c1, c2, a, b: pc.case_when(pc.make_struct(c1, c2), a, b, b),
+        lazy=lambda pl, frame: frame.select(pl.when("c1").then("a").when("c2").then("b").otherwise("b")),
+        sql="select case when c1 then a when c2 then b else b end from t",
+    ),
+    Row(
+        "min-element-wise",
+        TWO_INTS,
+        compute=lambda pc, a, b: pc.min_element_wise(a, b),
+        lazy=lambda pl, frame: frame.select(pl.min_horizontal("a", "b")),
+        sql="select least(a, b) from t",
+    ),
+    _is_in("is-in", ONE_INT, TENS),
+    _is_in("is-in-sparse", {"a": integers(0, 10**6)}, SPARSE),
+    _is_in("is-in-strings", {"a": CUSTOMERS}, NAMES),
+    Row("index-in", ONE_INT, compute=lambda pc, a: pc.index_in(a, pa.array(TENS))),
+]
