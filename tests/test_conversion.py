@@ -104,11 +104,6 @@ def test_indexing_and_strided_slices(device):
         array[-5]
 
 
-def test_a_column_of_an_unsupported_type_is_named():
-    with pytest.raises(NotImplementedError, match="'tags'"):
-        ta.table(pa.table({"tags": [[1]]}))
-
-
 def test_polars_columns_of_the_null_type():
     pl = pytest.importorskip("polars")
     frame = pl.DataFrame({"nothing": [None, None], "x": [1, 2]})

@@ -216,6 +216,12 @@ impl Column {
         self.0.nullable
     }
 
+    /// Whether a row may be null by way of its dictionary's values or its union's members, whatever its own bit says.
+    pub fn inherits_nulls(&self) -> bool {
+        (self.dictionary().is_some() || matches!(self.data_type(), DataType::Union(..)))
+            && self.children().iter().any(|child| child.is_nullable() || child.inherits_nulls())
+    }
+
     /// The number of clear validity bits, where that is known without reading them.
     pub fn known_null_count(&self) -> Option<usize> {
         self.chunks().iter().map(|chunk| chunk.validity.as_ref().map_or(Some(0), |validity| validity.zeros)).sum()

@@ -8,7 +8,7 @@ use arrow_schema::{Field, Schema, SchemaRef};
 use twinarrow_column::Column;
 use twinarrow_plan::placement;
 
-use crate::{Argument, Array, Device, Error, Options, Result, SortField, TypeName, call, call_with};
+use crate::{Argument, Array, Device, Error, Options, Result, SortField, call, call_with};
 
 /// Immutable named columns of one length on one device. Cloning and slicing copy no data.
 #[derive(Clone, Debug)]
@@ -28,14 +28,7 @@ impl Table {
         }
         let column = |(position, field): (usize, &Arc<Field>)| {
             let chunks: Vec<ArrayRef> = batches.iter().map(|batch| batch.column(position).clone()).collect();
-            Column::from_arrow(field.data_type(), &chunks).map_err(|error| match error {
-                Error::NotImplemented(_) => Error::NotImplemented(format!(
-                    "column '{}' has type {}, which is not supported",
-                    field.name(),
-                    TypeName(field.data_type())
-                )),
-                other => other,
-            })
+            Column::from_arrow(field.data_type(), &chunks)
         };
         let columns = schema.fields().iter().enumerate().map(column).collect::<Result<_>>()?;
         twinarrow_column::Table::new(schema, columns, batches.iter().map(RecordBatch::num_rows).sum()).map(Self)

@@ -105,7 +105,7 @@ fn by_mode<T>(settings: Settings, [valid, null, all]: [T; 3]) -> T {
 }
 
 fn known_count(array: &Column, settings: Settings) -> Option<Column> {
-    let nulls = array.known_null_count().filter(|_| !array.dictionary().is_some_and(Column::is_nullable));
+    let nulls = array.known_null_count().filter(|_| !array.inherits_nulls());
     let count = by_mode(settings, [nulls.map(|nulls| array.len() - nulls), nulls, Some(array.len())])?;
     Column::from_buffer(DataType::Int64, 1, arrow_buffer::Buffer::from_vec(vec![count as i64]).into()).ok()
 }

@@ -77,7 +77,7 @@ fn take(request: Request) -> Result<Datum> {
 }
 
 fn drop_null(request: Request) -> Result<Datum> {
-    let has_no_nulls = |column: &Column| column.known_null_count() == Some(0) && column.dictionary().is_none();
+    let has_no_nulls = |column: &Column| column.known_null_count() == Some(0) && !column.inherits_nulls();
     if values(request)?.0.iter().all(has_no_nulls) {
         return Ok(request.arguments[0].clone());
     }
