@@ -34,10 +34,6 @@ fn compare(call: &mut Call, relation: Relation, order: [usize; 2]) -> Result<Vec
 
 /// The rows where two operands, taken in this `order`, are so related.
 pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2], order: [usize; 2]) -> Result<Lane> {
-    // A month is neither more nor less than 30 days.
-    if relation != Equal && matches!(operands[0].data_type(), DataType::Interval(_)) {
-        return Err(call.no_kernel());
-    }
     let forms = comparable(call, operands)?;
     Ok(relate_forms(call.builder, relation, order.map(|argument| forms[argument])))
 }
@@ -71,7 +67,7 @@ fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     }
 }
 
-fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [Form; 2]) -> Lane {
+pub(super) fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [Form; 2]) -> Lane {
     let function = match (relation, x, y) {
         (_, Form::Plain(a), Form::Plain(b)) => return relate(builder, relation, a, b),
         (LessEqual, ..) => {

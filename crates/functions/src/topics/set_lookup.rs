@@ -14,7 +14,7 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::Type;
 use twinarrow_kernels::{Form, Lane, Vector};
 
-use super::comparison::holds;
+use super::comparison::relate_forms;
 use crate::call::{Call, boolean};
 use crate::hashing::digest;
 use crate::lookup::{Entry, find};
@@ -71,14 +71,15 @@ fn position(call: &mut Call, values: &Operand, set: &ArrayRef) -> Result<Lane> {
     let seed = call.builder.literal(seed);
     let word = digest(call, values, seed)?;
     let position = find(call.builder, word, &entries)?;
-    if let Form::Plain(_) = call.vector(values)?.form {
+    let form = call.vector(values)?.form;
+    if let Form::Plain(_) = form {
         return Ok(position);
     }
     let (table, one) = (call.builder.table(members), call.builder.constant(1u64));
     let index = call.builder.widen(position);
     let index = unchecked(call.builder, Operator::Subtract, index, one);
-    let member = Operand::Rows(call.builder.decoded(table, Some(index)));
-    let same = holds(call, Relation::Equal, [values.clone(), member], [0, 1])?;
+    let member = call.builder.decoded(table, Some(index)).form;
+    let same = relate_forms(call.builder, Relation::Equal, [form, member]);
     Ok(call.builder.or_zero(same, position))
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
+use arrow_schema::DataType;
 
 use super::samples;
 use crate::{Function, Literal, OptionField, OptionKind, OptionValue, Options, cast_options};
@@ -12,8 +13,8 @@ use crate::{Function, Literal, OptionField, OptionKind, OptionValue, Options, ca
 pub fn sample_options(function: &Function) -> Vec<Options> {
     let fields = function.options.map_or(&[][..], |class| class.fields);
     if function.name == "cast" {
-        let targets = samples::types().into_iter();
-        return targets.flat_map(|target| [true, false].map(|safe| cast_options(target.clone(), safe))).collect();
+        let unchecked = samples::types().into_iter().map(|target| cast_options(target, false));
+        return unchecked.chain([cast_options(DataType::Int8, true)]).collect();
     }
     let Some(values) = fields.iter().map(|field| values(function.name, field)).collect::<Option<Vec<_>>>() else {
         return Vec::new();

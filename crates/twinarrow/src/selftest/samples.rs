@@ -39,11 +39,13 @@ pub enum Range {
     Wild,
     /// Finite floats whose sum cancels and rounds, integers of which many can be summed, and dates as text.
     Finite,
-    /// Whole numbers from 1 to 11 that fall from one argument to the next, on which no checked function fails.
+    /// Whole numbers from 1 to 11 that fall from one argument to the next, on which few checked functions fail.
     Tame,
+    /// The same, but floats are between 0 and 1.
+    Fraction,
 }
 
-pub const RANGES: [Range; 3] = [Range::Wild, Range::Finite, Range::Tame];
+pub const RANGES: [Range; 4] = [Range::Wild, Range::Finite, Range::Tame, Range::Fraction];
 
 /// A type for each storage and each kind of arithmetic.
 pub fn types() -> Vec<DataType> {
@@ -97,7 +99,7 @@ fn values(data_type: &DataType, range: Range, seed: usize) -> Result<ArrayRef> {
         (D::Utf8 | D::Utf8View | D::Binary | D::Dictionary(..), _) => match range {
             Range::Wild => Arc::new(StringArray::from_iter(noise(seed, text))),
             Range::Finite => cast(&values(&D::Date32, range, seed)?, &D::Utf8)?,
-            Range::Tame => cast(&values(&D::Int8, range, seed)?, &D::Utf8)?,
+            Range::Tame | Range::Fraction => cast(&values(&D::Int8, range, seed)?, &D::Utf8)?,
         },
         (D::List(item), _) if item.data_type().is_integer() => list_of_integers(seed),
         (D::List(_), _) => list_of_texts(seed),
@@ -115,7 +117,10 @@ fn values(data_type: &DataType, range: Range, seed: usize) -> Result<ArrayRef> {
         }
         (D::Float16, _) => values(&D::Float32, range, seed)?,
         (D::Decimal256(..), _) => values(&D::Decimal128(24, 4), range, seed)?,
-        (_, Range::Tame) => {
+        (D::Float32 | D::Float64, Range::Fraction) => {
+            Arc::new(Float64Array::from_iter(noise(seed, |bits| (bits % 999 + 1) as f64 / 1e3)))
+        }
+        (_, Range::Tame | Range::Fraction) => {
             Arc::new(Int64Array::from_iter(noise(seed, |bits| (bits % 3 + 9) as i64 - 4 * seed as i64)))
         }
         (D::Float64, Range::Wild) => Arc::new(Float64Array::from_iter(noise(seed, wild_double))),
@@ -137,9 +142,9 @@ fn values(data_type: &DataType, range: Range, seed: usize) -> Result<ArrayRef> {
     Ok(cast(&array, data_type)?)
 }
 
-/// One to four well-mixed words.
+/// Two to five well-mixed words.
 fn items(bits: u64) -> impl Iterator<Item = u64> {
-    (0..=(bits >> 4) % 4).map(move |item| bits.rotate_right(11 * item as u32))
+    (0..2 + (bits >> 4) % 4).map(move |item| bits.rotate_right(11 * item as u32))
 }
 
 fn list_of_integers(seed: usize) -> ArrayRef {
@@ -150,7 +155,7 @@ fn list_of_integers(seed: usize) -> ArrayRef {
 
 fn list_of_texts(seed: usize) -> ArrayRef {
     let mut lists = ListBuilder::new(StringBuilder::new());
-    lists.extend(noise(seed, |bits| items(bits).skip(1).map(|bits| Some(text(bits)))));
+    lists.extend(noise(seed, |bits| items(bits).skip(2).map(|bits| Some(text(bits)))));
     Arc::new(lists.finish())
 }
 
