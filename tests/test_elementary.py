@@ -79,8 +79,12 @@ def test_results_are_within_one_ulp(rng, name, dtype):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("name", UNARY | BINARY)
 def test_every_device_gives_the_same_bits(run, device, rng, name, dtype):
-    if device == "metal-emulated" and (name, str(dtype)) not in EMULATED and not os.environ.get("TWINARROW_TEST_SLOW"):
-        pytest.skip("takes seconds to compile; set TWINARROW_TEST_SLOW")
+    if (
+        device == "metal-emulated"
+        and (name, str(dtype)) not in EMULATED
+        and not os.environ.get("TWINARROW_TEST_EVERY_CASE")
+    ):
+        pytest.skip("takes seconds to compile; set TWINARROW_TEST_EVERY_CASE")
     columns = with_boundaries(rng, dtype)[: 1 + (name in BINARY)]
     assert run(tc.call_function, name, columns).type == dtype
 

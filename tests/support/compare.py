@@ -5,7 +5,7 @@ import pyarrow as pa
 
 import twinarrow as ta
 
-_BITS = {pa.float32(): pa.uint32(), pa.float64(): pa.uint64()}
+_BITS = {pa.float16(): pa.uint16(), pa.float32(): pa.uint32(), pa.float64(): pa.uint64()}
 
 
 def to_arrow(result):
