@@ -1,7 +1,6 @@
 """Columns of every Arrow type: they arrive, move between devices, are selected from, and leave unchanged."""
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -132,6 +131,18 @@ def test_extension_types_and_ordered_dictionaries_survive_moves(device):
     assert pa.table(ta.table({"size": ta.table(table)["size"]})).schema.types == [sizes.type]
 
 
+def test_a_map_keeps_its_promise_of_sorted_keys():
+    table = pa.table({"map": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8(), keys_sorted=True))})
+    assert pa.table(ta.table(table)).equals(table)
+    assert pa.array(ta.table(table)["map"]).type.keys_sorted
+
+
+def test_a_null_index_into_no_rows(device):
+    inner = pa.struct([("label", pa.dictionary(pa.int8(), pa.string()))])
+    for dtype in (inner, pa.list_(inner, 2)):
+        assert_holds(tc.take(pa.array([], dtype), pa.array([None], pa.int8())), dtype, [None])
+
+
 def test_a_slice_reaches_a_struct_inside_another():
     rows = [{"outer": {"inner": {"n": n}}, "pair": [{"n": n}, None]} for n in range(9)]
     point = pa.struct([("n", pa.int64())])
@@ -159,6 +170,7 @@ def test_nested_python_values(values):
 
 
 def test_polars_nested_columns():
+    pl = pytest.importorskip("polars")
     frame = pl.DataFrame({"list": [[1], None], "empty": [[], [None]], "struct": [{"s": "x"}, None]})
     assert pl.DataFrame(ta.table(frame).take([1, 0])).equals(frame.reverse())
     assert tc.struct_field(frame["struct"], "s").to_pylist() == ["x", None]

@@ -24,7 +24,10 @@ impl Column {
             let rows = start..start + chunk.len;
             start = rows.end;
             match (column.storage(), Storage::of(data_type)?) {
-                _ if *data_type == DataType::Null => arrays.push(new_null_array(data_type, chunk.len)),
+                // A code with no value to stand for is null, or lies inside a null.
+                _ if *data_type == DataType::Null || dictionary.as_ref().is_some_and(Array::is_empty) => {
+                    arrays.push(new_null_array(data_type, chunk.len));
+                }
                 (Storage::Lists(Type::I64), Storage::Lists(Type::I32)) => {
                     for piece in with_short_offsets(chunk)? {
                         arrays.push(column.lists(Storage::Lists(Type::I32), &piece)?);

@@ -2,12 +2,14 @@
 
 use std::ffi::CStr;
 use std::ops::Range;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, StructArray, make_array};
 use arrow_data::ArrayData;
+use arrow_schema::ffi::Flags;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, UnionMode};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -145,7 +147,31 @@ fn pointer<T>(capsule: &Bound<'_, PyAny>, name: &CStr) -> PyResult<*mut T> {
 }
 
 pub fn export_field<'py>(py: Python<'py>, field: &Field) -> Result<Bound<'py, PyCapsule>> {
-    Ok(PyCapsule::new_with_value(py, FFI_ArrowSchema::try_from(field)?, SCHEMA)?)
+    Ok(PyCapsule::new_with_value(py, export_schema(field)?, SCHEMA)?)
+}
+
+pub(super) fn export_schema(field: &Field) -> twinarrow::Result<FFI_ArrowSchema> {
+    let mut schema = FFI_ArrowSchema::try_from(field)?;
+    mark_sorted_maps(&mut schema, field.data_type());
+    Ok(schema)
+}
+
+/// arrow-rs overwrites this flag with those of the field.
+fn mark_sorted_maps(schema: &mut FFI_ArrowSchema, data_type: &DataType) {
+    use DataType as D;
+    if let D::Map(_, true) = data_type {
+        schema.flags |= Flags::MAP_KEYS_SORTED.bits();
+    }
+    let fields = match data_type {
+        D::Struct(fields) => &fields[..],
+        D::List(item) | D::LargeList(item) | D::ListView(item) | D::LargeListView(item) => from_ref(item),
+        D::FixedSizeList(item, _) | D::Map(item, _) => from_ref(item),
+        _ => &[],
+    };
+    for (index, field) in fields.iter().enumerate() {
+        // SAFETY: the schema owns a child for each of these fields.
+        mark_sorted_maps(unsafe { &mut **schema.children.add(index) }, field.data_type());
+    }
 }
 
 pub fn export_array<'py>(py: Python<'py>, field: &Field, array: &ArrayRef) -> Result<Pair<'py>> {

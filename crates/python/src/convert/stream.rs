@@ -9,7 +9,7 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream as Stream;
 use arrow_schema::{Field, FieldRef};
 use twinarrow::{Error, Result};
 
-use super::capsule::{Chunked, import_chunk};
+use super::capsule::{Chunked, export_schema, import_chunk};
 
 const EINVAL: c_int = 22;
 
@@ -66,7 +66,7 @@ unsafe extern "C" fn get_schema(stream: *mut Stream, out: *mut FFI_ArrowSchema) 
     // SAFETY: the consumer passes a live stream from `produce`, and room for a schema.
     unsafe {
         let producer = &*(*stream).private_data.cast::<Producer>();
-        FFI_ArrowSchema::try_from(&*producer.field).map(|schema| out.write(schema)).map_or(EINVAL, |()| 0)
+        export_schema(&producer.field).map(|schema| out.write(schema)).map_or(EINVAL, |()| 0)
     }
 }
 
