@@ -36,7 +36,7 @@ def test_fields_and_differences_match_pyarrow(run, rng, dtype):
 
 
 def test_year_month_day_holds_the_three_fields(run, rng):
-    # pyarrow's own crashes on a long array with nulls.
+    # pyarrow's own crashes on a long array.
     values, names = times(rng, pa.timestamp("us", "Asia/Tokyo")), ["year", "month", "day"]
     expected = pa.StructArray.from_arrays([getattr(pc, name)(values) for name in names], names, mask=values.is_null())
     assert run(tc.year_month_day, values).equals(expected)

@@ -34,9 +34,17 @@ TYPES_PER_FUNCTION = 2
 
 def attempt(case, library):
     try:
+        if library is pc and case.function == "year_month_day":
+            return year_month_day(*case.columns.values())
         return case.call(library)
     except (pa.ArrowException, TypeError, ValueError) as error:
         return error
+
+
+def year_month_day(values):
+    """pyarrow's own corrupts memory on a long array."""
+    names = ["year", "month", "day"]
+    return pa.StructArray.from_arrays([getattr(pc, name)(values) for name in names], names, mask=values.is_null())
 
 
 def compare(case, ours, theirs):
@@ -97,7 +105,9 @@ def chosen(name):
     answered = sorted(survey(name)[0], key=lambda case: zlib.crc32(str(case).encode()))
     if os.environ.get("TWINARROW_TEST_EVERY_CASE"):
         return answered
-    return list(dict.fromkeys([*answered[:TYPES_PER_FUNCTION], *{case.variant: case for case in answered}.values()]))
+    first = answered[:TYPES_PER_FUNCTION]
+    tried = {case.variant for case in first}
+    return [*first, *{case.variant: case for case in answered if case.variant not in tried}.values()]
 
 
 def test_every_function_has_the_same_bits_fused_and_on_every_device(device):
