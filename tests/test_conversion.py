@@ -56,7 +56,7 @@ def test_a_type_can_be_asked_for(values, dtype):
 
 @pytest.mark.parametrize(
     ("values", "dtype", "words"),
-    [([300], "int8", "300"), ([1.5], "int64", "would change"), ([1, "a"], None, "row 1"), ([[1]], None, "list")],
+    [([300], "int8", "300"), ([1.5], "int64", "would change"), ([1, "a"], None, "row 1"), ([[1], 2], None, "list")],
     ids=str,
 )
 def test_values_that_do_not_fit_are_refused(values, dtype, words):
@@ -102,11 +102,6 @@ def test_indexing_and_strided_slices(device):
     assert (array[-1].as_py(), array[::-2].to_pylist()) == (8, values[::-2])
     with pytest.raises(IndexError, match="-5"):
         array[-5]
-
-
-def test_a_column_of_an_unsupported_type_is_named():
-    with pytest.raises(NotImplementedError, match="'tags'"):
-        ta.table(pa.table({"tags": [[1]]}))
 
 
 def test_polars_columns_of_the_null_type():

@@ -2,10 +2,27 @@
 
 use twinarrow_device::{Buffer, Device, Download, Gpu, Result};
 
-use crate::repack::{byte_range, rebased_offsets};
+use crate::repack::{byte_range, item_range, rebased_offsets};
 use crate::{Bitmap, Chunk, Column, Heap, Storage};
 
 impl Column {
+    /// The items of all its lists, if no copy is needed because they are in order with no null list among them.
+    /// A GPU is waited for.
+    pub fn items_in_place(&self) -> Result<Option<Self>> {
+        let range = |chunk: &Chunk| match (self.storage(), self.device()) {
+            (storage @ Storage::Lists(width), Device::Gpu(gpu)) => {
+                let (offsets, bytes) = (chunk.used_values(storage), width.bytes());
+                let [start, end] = [0, chunk.len].map(|row| gpu.download(&offsets.slice(row * bytes, bytes)));
+                Ok(byte_range(&start?.wait()?, width).start..byte_range(&end?.wait()?, width).start)
+            }
+            (storage, _) => Ok(item_range(chunk, storage)),
+        };
+        if self.known_null_count() != Some(0) || self.storage() == Storage::Spans {
+            return Ok(None);
+        }
+        Ok(Some(self.children()[0].slices(&self.chunks().iter().map(range).collect::<Result<Vec<_>>>()?)))
+    }
+
     pub(crate) fn download(&self, gpu: &'static Gpu) -> Result<Self> {
         let source = &self.chunks()[0];
         let used_bits = |bits: &Buffer, offset: usize| bits.slice(offset / 8, (offset % 8 + source.len).div_ceil(8));
@@ -19,7 +36,16 @@ impl Column {
         if let Some((bits, copy)) = validity {
             chunk.validity = Some(Bitmap { buffer: copy?.wait()?, offset: bits.offset % 8, zeros: bits.zeros });
         }
+        let mut children = self.children().to_vec();
         match self.storage() {
+            storage @ Storage::Strided(_) => children[0] = children[0].slices(&[item_range(source, storage)]),
+            storage @ Storage::Lists(width) => {
+                let items = item_range(&chunk, storage);
+                if items.start > 0 {
+                    chunk.values = rebased_offsets(std::slice::from_ref(&chunk), width, width)?;
+                }
+                children[0] = children[0].slices(&[items]);
+            }
             Storage::Offsets(width) => {
                 let range = byte_range(&chunk.values, width);
                 let bytes = gpu.download(&source.heap_buffers()[0].slice(range.start, range.len()))?;
@@ -35,7 +61,7 @@ impl Column {
             }
             _ => {}
         }
-        let dictionary = self.dictionary().map(|values| values.download(gpu)).transpose()?;
-        Ok(Self::new(self.data_type().clone(), self.storage(), [chunk], dictionary))
+        let children = children.iter().map(|child| child.download(gpu)).collect::<Result<Vec<_>>>()?;
+        Ok(Self::new(self.data_type().clone(), self.storage(), [chunk], children))
     }
 }

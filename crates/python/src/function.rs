@@ -20,7 +20,8 @@ use crate::table::Table;
 const FEW_ROWS: usize = 16 * 1024;
 
 /// The functions that `pyarrow.Array` has as methods.
-const ARRAY_METHODS: [&str; 8] = ["cast", "drop_null", "filter", "is_nan", "is_null", "is_valid", "sum", "take"];
+const ARRAY_METHODS: [&str; 9] =
+    ["cast", "drop_null", "fill_null", "filter", "is_nan", "is_null", "is_valid", "sum", "take"];
 
 /// Those of `pyarrow.Table` that need nothing more.
 const TABLE_METHODS: [&str; 2] = ["drop_null", "take"];
@@ -43,12 +44,13 @@ impl Function {
             return invoke(py, function, &arguments, Options::default(), Decimals::Refused);
         }
         let keywords = keywords.map_or_else(|| Ok(PyDict::new(py)), PyDictMethods::copy)?;
-        for name in function.arguments.iter().skip(arguments.len()) {
+        let arity = if function.is_variadic() { arguments.len() } else { function.arguments.len() };
+        for name in function.arguments.iter().take(arity).skip(arguments.len()) {
             let missing = || PyTypeError::new_err(format!("{}() is missing its argument '{name}'", function.name));
             arguments.push(keywords.get_item(name)?.ok_or_else(missing)?);
             keywords.del_item(name)?;
         }
-        let (arguments, extra) = arguments.split_at(function.arguments.len());
+        let (arguments, extra) = arguments.split_at(arity);
         invoke(py, function, arguments, options::bind(function, extra, &keywords)?, Decimals::Refused)
     }
 
@@ -89,10 +91,22 @@ impl Function {
         self.0.arguments.to_vec()
     }
 
+    /// Why it runs on the host whatever the device, if it does.
+    #[getter]
+    fn host_reason(&self) -> Option<&str> {
+        self.0.host_reason
+    }
+
     /// Its options class: the name, how many fields are positional, and the fields.
     #[getter]
-    fn options<'py>(&self, py: Python<'py>) -> PyResult<Option<(&str, usize, Vec<options::Field<'py>>)>> {
+    fn options<'py>(&self, py: Python<'py>) -> Result<Option<(&str, usize, Vec<options::Field<'py>>)>> {
         self.0.options.map(|class| Ok((class.name, class.positional, options::describe(py, class)?))).transpose()
+    }
+
+    /// Sets of keywords that between them try every option. The selftest uses the same.
+    #[getter]
+    fn sample_options<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyDict>>> {
+        options::samples(py, self.0)
     }
 
     #[getter]
@@ -149,7 +163,10 @@ pub fn call_function<'py>(
 pub fn add_methods(py: Python<'_>) -> PyResult<()> {
     for &function in twinarrow::functions() {
         let add_to = |class: Bound<'_, PyType>| class.setattr(python_name(function), Function(function));
-        add_to(py.get_type::<Expr>())?;
+        // An expression's own method, such as `fill_null`, has Polars' meaning.
+        if !py.get_type::<Expr>().hasattr(function.name)? {
+            add_to(py.get_type::<Expr>())?;
+        }
         if ARRAY_METHODS.contains(&function.name) {
             add_to(py.get_type::<Array>())?;
         }

@@ -80,9 +80,13 @@ fn measures<const N: usize>(call: &mut Call, statistics: [Statistic; N]) -> Resu
 }
 
 fn takes(statistic: Statistic, input: &DataType) -> bool {
+    use DataType as D;
     match statistic {
-        Statistic::Count | Statistic::Min | Statistic::Max => true,
-        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, DataType::Boolean | DataType::Null),
+        Statistic::Count => true,
+        _ if input.is_nested() || matches!(input, D::Float16 | D::Decimal256(..) | D::Interval(_)) => false,
+        Statistic::Min | Statistic::Max => true,
+        _ if matches!(input, D::Decimal32(..) | D::Decimal64(..)) => false,
+        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, D::Boolean | D::Null),
         Statistic::Variance { .. } | Statistic::Stddev { .. } => input.is_numeric(),
     }
 }
@@ -101,7 +105,7 @@ fn by_mode<T>(settings: Settings, [valid, null, all]: [T; 3]) -> T {
 }
 
 fn known_count(array: &Column, settings: Settings) -> Option<Column> {
-    let nulls = array.known_null_count().filter(|_| !array.dictionary().is_some_and(Column::is_nullable));
+    let nulls = array.known_null_count().filter(|_| !array.inherits_nulls());
     let count = by_mode(settings, [nulls.map(|nulls| array.len() - nulls), nulls, Some(array.len())])?;
     Column::from_buffer(DataType::Int64, 1, arrow_buffer::Buffer::from_vec(vec![count as i64]).into()).ok()
 }

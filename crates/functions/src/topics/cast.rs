@@ -8,7 +8,10 @@ use twinarrow_kernels::{Form, Vector, row};
 use crate::call::Call;
 use crate::text::is_not_utf8;
 use crate::types::{element, is_text};
-use crate::{Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, number, temporal};
+use crate::{
+    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
+    temporal,
+};
 
 static CAST_OPTIONS: OptionsClass = OptionsClass {
     name: "CastOptions",
@@ -26,7 +29,9 @@ static CAST_OPTIONS: OptionsClass = OptionsClass {
 
 pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
     .with_options(&CAST_OPTIONS)
-    .with_shortcut(|input, settings| (input.data_type() == settings.data_type("target_type")).then(|| input.clone()))];
+    .with_shortcut(|input, settings| {
+        (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))
+    })];
 
 /// The ways in which a cast may change a value without failing. By default there are none.
 #[derive(Clone, Copy, Default)]
@@ -57,8 +62,11 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     use DataType as D;
     let from = operand.data_type();
     let unsupported = || Error::NotImplemented(format!("Unsupported cast from {} to {}", TypeName(from), TypeName(to)));
-    if Storage::of(to).is_err() || matches!(to, D::Dictionary(..) | D::Decimal128(0 | 39.., _)) {
+    if Storage::of(to).is_err() || decimal::is_impossible(to) {
         return Err(unsupported());
+    }
+    if nested::cast::covers(from, to) {
+        return nested::cast::convert(call, operand, to, allow);
     }
     if from.is_null() {
         return call.vector(&Operand::Literal(Scalar::null(to.clone())));
@@ -71,15 +79,23 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
     let is_machine_number = |side: &DataType| side.is_integer() || side.is_floating() || *side == D::Boolean;
     let form = if from == to {
         form
+    } else if [[from, to], [to, from]].iter().any(|[a, b]| **a == D::Float16 && (b.is_decimal() || **b == D::Boolean)) {
+        return Err(unsupported());
     } else if is_machine_number(from) && is_machine_number(to) {
-        Form::Plain(number::cast::convert(call, lane, to, allow))
+        Form::Plain(number::cast::convert(call, lane, from, to, allow))
     } else if from.is_numeric() && to.is_numeric() {
         decimal::cast::convert(call, operand, to, allow)?
     } else if from.is_temporal() && to.is_temporal() {
-        Form::Plain(temporal::cast::convert(call, lane, from, to, allow).ok_or_else(unsupported)?)
-    } else if element(from).is_some() && element(from) == element(to) {
+        Form::Plain(temporal::cast::convert(call, lane, from, to, allow)?.ok_or_else(unsupported)?)
+    } else if let Some(form) = temporal::text::iso::convert(call, operand, to)? {
+        form
+    } else if (from.is_integer() || to.is_integer()) && element(from) == element(to) {
         // A time and the integer that stores it.
         form
+    } else if is_text(from) && numeral::covers(to) {
+        numeral::parse(call, form, to, allow.decimal_truncate)?
+    } else if numeral::covers(from) && to.is_string() {
+        numeral::print(call, operand)?
     } else if is_text(from) && is_text(to) {
         if to.is_string() && !from.is_string() && !allow.invalid_utf8 {
             let invalid = call.builder.map(row!(is_not_utf8), &form.lanes());

@@ -5,8 +5,8 @@ use twinarrow_device::Result;
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row};
 
 use crate::call::{Call, boolean};
-use crate::decimal::wide::{wide_equal, wide_less};
-use crate::decimal::{Digits, Layout};
+use crate::decimal::words::{long_equal, long_less};
+use crate::decimal::{Digits, Layout, with_words};
 use crate::number::comparison::Relation::{self, Equal, Less, LessEqual};
 use crate::number::comparison::relate;
 use crate::promotion::{common_number, common_text, peers};
@@ -29,13 +29,22 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 fn compare(call: &mut Call, relation: Relation, order: [usize; 2]) -> Result<Vector> {
-    let forms = comparable(call, peers(call.arguments()))?;
-    Ok(boolean(relate_forms(call.builder, relation, order.map(|argument| forms[argument]))))
+    holds(call, relation, peers(call.arguments()), order).map(boolean)
+}
+
+/// The rows where two operands, taken in this `order`, are so related.
+pub(super) fn holds(call: &mut Call, relation: Relation, operands: [Operand; 2], order: [usize; 2]) -> Result<Lane> {
+    let forms = comparable(call, operands)?;
+    Ok(relate_forms(call.builder, relation, order.map(|argument| forms[argument])))
 }
 
 /// Two operands in one form, with their order.
 fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     temporal::require_comparable(x.data_type(), y.data_type())?;
+    let has_no_order = |side: &DataType| side.is_nested() || matches!(side, DataType::Float16 | DataType::Interval(_));
+    if has_no_order(x.data_type()) || has_no_order(y.data_type()) {
+        return Err(call.no_kernel());
+    }
     // Converting a literal once spares converting every row.
     let y = y.exactly_as(x.data_type()).unwrap_or(y);
     let x = x.exactly_as(y.data_type()).unwrap_or(x);
@@ -58,15 +67,15 @@ fn comparable(call: &mut Call, [x, y]: [Operand; 2]) -> Result<[Form; 2]> {
     }
 }
 
-fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [Form; 2]) -> Lane {
+pub(super) fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [Form; 2]) -> Lane {
     let function = match (relation, x, y) {
         (_, Form::Plain(a), Form::Plain(b)) => return relate(builder, relation, a, b),
         (LessEqual, ..) => {
             let greater = relate_forms(builder, Less, [y, x]);
             return builder.not(greater);
         }
-        (Equal, Form::Wide(_), _) => row!(wide_equal),
-        (Less, Form::Wide(_), _) => row!(wide_less),
+        (Equal, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_equal),
+        (Less, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_less),
         (Equal, ..) => row!(text_equal),
         (Less, ..) => row!(text_less),
     };

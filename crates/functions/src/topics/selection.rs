@@ -77,7 +77,7 @@ fn take(request: Request) -> Result<Datum> {
 }
 
 fn drop_null(request: Request) -> Result<Datum> {
-    let has_no_nulls = |column: &Column| column.known_null_count() == Some(0) && column.dictionary().is_none();
+    let has_no_nulls = |column: &Column| column.known_null_count() == Some(0) && !column.inherits_nulls();
     if values(request)?.0.iter().all(has_no_nulls) {
         return Ok(request.arguments[0].clone());
     }
@@ -106,7 +106,9 @@ fn select(request: Request, selection: Selection, selector: Option<&Column>) -> 
         Ok(Projection::new(builder, outputs))
     })?;
     let mut outputs = projection.run(&inputs, selector.map_or(rows, Column::len), request.device)?;
-    let Datum::Table(table) = &request.arguments[0] else { return Ok(Datum::Column(outputs.remove(0))) };
+    let Datum::Table(table) = &request.arguments[0] else {
+        return Ok(Datum::Column(outputs.remove(0).with_label(columns[0].label())));
+    };
     let rows = outputs[0].len();
     outputs.truncate(columns.len());
     Ok(Datum::Table(Table::new(table.schema().clone(), outputs, rows)?))

@@ -1,8 +1,6 @@
 //! The row program that turns each group's record and picked lanes into result columns.
 
-use std::ops::Range;
-
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 use smallvec::SmallVec;
 use twinarrow_column::{Column, NARROW_DIGITS, Storage};
 use twinarrow_device::{Device, Error, Result};
@@ -72,6 +70,8 @@ pub struct Finisher {
     bests: Vec<(usize, Form)>,
     picks: usize,
     recipes: Vec<Recipe>,
+    /// See [`Aggregation::with_structs`](super::Aggregation::with_structs).
+    pub structs: Vec<&'static [&'static str]>,
     /// By layout, which depends on the range of the data.
     prepared: Memo<Vec<Projection>>,
 }
@@ -79,12 +79,21 @@ pub struct Finisher {
 impl Finisher {
     pub fn new(reduction: &Reduction, keys: Vec<Vector>, recipes: Vec<Recipe>) -> Self {
         let (key_picks, bests, picks) = (reduction.key_picks.clone(), reduction.bests().collect(), reduction.picks());
-        Self { keys, key_picks, bests, picks, recipes, prepared: Memo::new() }
+        Self { keys, key_picks, bests, picks, recipes, structs: Vec::new(), prepared: Memo::new() }
     }
 
     pub fn data_types(&self) -> Vec<DataType> {
-        let measures = self.recipes.iter().map(|recipe| &recipe.data_type);
-        self.keys.iter().map(|key| &key.data_type).chain(measures).cloned().collect()
+        let keys = self.keys.iter().map(|key| key.data_type.clone());
+        keys.chain(self.outputs().iter().map(Output::data_type)).collect()
+    }
+
+    fn outputs(&self) -> Vec<Output<'_>> {
+        let (mut rest, mut structs) = (&self.recipes[..], self.structs.iter());
+        let next = || {
+            let names = structs.next().copied().unwrap_or_default();
+            Some(Output { names, recipes: rest.split_off(..names.len().max(1))? })
+        };
+        std::iter::from_fn(next).collect()
     }
 
     pub(super) fn run(&self, totals: Totals, origins: Vec<Column>) -> Result<Vec<Column>> {
@@ -97,8 +106,13 @@ impl Finisher {
             inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
             inputs.extend(origins);
         }
-        let prepare =
-            || Ok(self.batches().map(|recipes| self.prepare(recipes, &layout, &inputs, ordered, device)).collect());
+        let prepare = || {
+            let batches = batches(self.outputs()).into_iter().enumerate();
+            let keys = |batch| if batch == 0 { &self.keys[..] } else { &[] };
+            Ok(batches
+                .map(|(batch, outputs)| self.prepare(keys(batch), &outputs, &layout, &inputs, ordered, device))
+                .collect())
+        };
         let key = (&layout.fields, layout.words, ordered, device == Device::Cpu);
         let prepared = self.prepared.get(&key, prepare)?;
         let mut columns = prepared[0].run(&inputs, groups, device)?;
@@ -108,30 +122,10 @@ impl Finisher {
         Ok(columns)
     }
 
-    /// Runs of recipes that share a program. Compile time grows much faster than a kernel's length, and batches of
-    /// the same statistics share one kernel.
-    fn batches(&self) -> impl Iterator<Item = Range<usize>> {
-        const MOST_WEIGHT: usize = 12;
-        let (mut starts, mut weight) = (vec![0], 0);
-        for (index, recipe) in self.recipes.iter().enumerate() {
-            let own = match recipe.formula {
-                Formula::Variance { .. } => 8,
-                Formula::FloatSum(_) | Formula::Mean { .. } => 2,
-                _ => 1,
-            };
-            weight += own;
-            if weight > MOST_WEIGHT {
-                starts.push(index);
-                weight = own;
-            }
-        }
-        starts.push(self.recipes.len());
-        (1..starts.len()).map(move |next| starts[next - 1]..starts[next])
-    }
-
     fn prepare(
         &self,
-        recipes: Range<usize>,
+        keys: &[Vector],
+        outputs: &[Output],
         layout: &Layout,
         inputs: &[Column],
         ordered: bool,
@@ -145,14 +139,62 @@ impl Finisher {
             let (index, bytes) = (program.entry(0), program.builder.literal(u64::from(layout.words) * 4));
             program.record = program.builder.map(row!(multiply_add), &[index, bytes, record]);
         }
-        let mut outputs: Vec<Vector> =
-            self.keys.iter().filter(|_| recipes.start == 0).map(|key| program.key(key)).collect();
-        outputs.extend(self.recipes[recipes].iter().map(|recipe| program.measure(recipe)));
-        if device == Device::Cpu {
-            outputs = outputs.into_iter().map(|vector| program.builder.arrow_layout(vector)).collect();
+        let mut vectors: Vec<Vector> = keys.iter().map(|key| program.key(key)).collect();
+        let laid_out =
+            |builder: &mut Builder, vector| if device == Device::Cpu { builder.arrow_layout(vector) } else { vector };
+        vectors = vectors.into_iter().map(|key| laid_out(&mut program.builder, key)).collect();
+        for output in outputs {
+            let mut fields = Vec::new();
+            for recipe in output.recipes {
+                let field = program.measure(recipe);
+                fields.push(laid_out(&mut program.builder, field));
+            }
+            if output.names.is_empty() {
+                vectors.extend(fields);
+            } else {
+                let form = program.builder.structure(fields);
+                vectors.push(Vector { data_type: output.data_type(), form, valid: Lane::TRUE });
+            }
         }
-        Projection::new(program.builder, outputs)
+        Projection::new(program.builder, vectors)
     }
+}
+
+/// One result column: a measure, or a struct of several.
+struct Output<'a> {
+    names: &'a [&'a str],
+    recipes: &'a [Recipe],
+}
+
+impl Output<'_> {
+    fn data_type(&self) -> DataType {
+        let field = |(name, recipe): (&&str, &Recipe)| Field::new(*name, recipe.data_type.clone(), true);
+        match self.names {
+            [] => self.recipes[0].data_type.clone(),
+            names => DataType::Struct(names.iter().zip(self.recipes).map(field).collect()),
+        }
+    }
+}
+
+/// The outputs that share each program. Compile time grows much faster than a kernel's length, and batches of the
+/// same statistics share one kernel.
+fn batches(outputs: Vec<Output>) -> Vec<Vec<Output>> {
+    const MOST_WEIGHT: usize = 12;
+    let (mut batches, mut weight) = (vec![Vec::new()], 0);
+    for output in outputs {
+        let own = match output.recipes[0].formula {
+            Formula::Variance { .. } => 8,
+            Formula::FloatSum(_) | Formula::Mean { .. } => 2,
+            _ => 1,
+        };
+        weight += own;
+        if weight > MOST_WEIGHT {
+            batches.push(Vec::new());
+            weight = own;
+        }
+        batches.last_mut().expect("there is a batch").push(output);
+    }
+    batches
 }
 
 struct Finishing<'a> {

@@ -7,13 +7,14 @@ use std::ptr::null_mut;
 use smallvec::SmallVec;
 use twinarrow_ir::{Scalar, Type, with_width};
 
+use super::arena::Arena;
 use super::bits::{self, Bits};
 use super::load::Rows;
 use super::lookahead::{Lookahead, Trickle};
 use super::schedule::{Action, Fill, Operation, Register};
 use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
-use crate::program::{Failure, Lane, Logic, MAX_LANES, Program};
+use crate::program::{Failure, Lane, Logic, MAX_LANES, Program, TileWrite};
 
 /// Cache lines to fetch before one operation. More would only wait for the processor's queue of misses.
 const MOST_LINES: usize = 32;
@@ -39,6 +40,8 @@ pub struct Evaluator<'a> {
     kept: ([u64; TILE / 64], usize),
     /// Whether filters left so few of the last tile's rows that later loads skipped most cache lines.
     sparse: bool,
+    /// One for each write.
+    arenas: Vec<Arena>,
     /// The least failure so far.
     pub failure: Option<Failure>,
 }
@@ -108,6 +111,13 @@ impl Tile<'_> {
         unsafe { std::slice::from_raw_parts(self.registers[register].cast(), len) }
     }
 
+    #[inline]
+    fn pointers(&self, registers: &[Register]) -> [*mut u8; MAX_LANES] {
+        let mut pointers = [null_mut(); MAX_LANES];
+        pointers.iter_mut().zip(registers).for_each(|(pointer, &at)| *pointer = self.registers[at]);
+        pointers
+    }
+
     /// The whole slot of an operation's result.
     #[inline]
     #[allow(clippy::mut_from_ref)]
@@ -136,8 +146,18 @@ impl<'a> Evaluator<'a> {
             ahead: RefCell::default(),
         };
         let cursors = SmallVec::from_elem((0, 0), sources.0.len());
-        let mut evaluator =
-            Self { program, sources, scratch, cursors, tile, kept: Default::default(), sparse: false, failure: None };
+        let arenas = program.writes().map(|_| Arena::default()).collect();
+        let mut evaluator = Self {
+            program,
+            sources,
+            scratch,
+            cursors,
+            tile,
+            arenas,
+            kept: Default::default(),
+            sparse: false,
+            failure: None,
+        };
         schedule.prologue.iter().for_each(|operation| evaluator.execute(operation));
         evaluator
     }
@@ -238,14 +258,15 @@ impl<'a> Evaluator<'a> {
                 let [then, otherwise] = [1, 2].map(|arm| tile.slice::<T>(operands[arm], len));
                 select(tile.bits_in(operands[0]), then, otherwise, tile.result(results[0]));
             }),
-            Action::Apply(function) => {
-                let pointers = |registers: &[Register]| {
-                    let mut pointers = [null_mut(); MAX_LANES];
-                    pointers.iter_mut().zip(registers).for_each(|(pointer, &at)| *pointer = tile.registers[at]);
-                    pointers
-                };
-                // SAFETY: the builder checked the lanes' types.
-                unsafe { function.run(&pointers(operands), &pointers(results), len) };
+            // SAFETY: the builder checked the lanes' types.
+            Action::Apply(function) => unsafe { function.run(&tile.pointers(operands), &tile.pointers(results), len) },
+            Action::Write(function, arena) => {
+                let [starts, lens] = [0, 1].map(|lane| &mut tile.result(results[lane])[..len]);
+                let wanted = tile.bits_in(operands[operands.len() - 1]).words;
+                let write = TileWrite { arguments: tile.pointers(operands), wanted, starts };
+                // SAFETY: the builder checked the lanes' types, and the last tile has been consumed.
+                let failure = unsafe { self.arenas[arena].write(function, write, lens) }.err();
+                self.failure = self.failure.into_iter().chain(failure).min();
             }
             Action::Expand => vectorised(
                 #[inline(always)]

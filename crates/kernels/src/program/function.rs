@@ -9,6 +9,7 @@ use twinarrow_ir::kernel::Value;
 use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V};
 
 use crate::cpu::simd::vectorised;
+use crate::cpu::{adjoining, is_ascii};
 
 /// The most lanes that a row function takes or returns.
 pub(crate) const MAX_LANES: usize = 12;
@@ -43,7 +44,7 @@ macro_rules! row {
 
 /// A function of one row's lanes. Make one with [`row!`].
 #[derive(Clone, Copy)]
-pub struct RowFunction(&'static dyn Twins);
+pub struct RowFunction(&'static dyn Twins, Option<(&'static dyn Twins, usize)>);
 
 impl RowFunction {
     /// Pairs the two instances of one generic function.
@@ -59,7 +60,14 @@ impl RowFunction {
     {
         const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
-        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))))
+        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))), None)
+    }
+
+    /// Promises that where its first argument is ASCII text, `quicker` gives the same. The CPU then uses that for runs
+    /// of rows that it finds to be ASCII, looking if they have at most `mean_len` bytes each.
+    pub fn or_on_ascii(self, quicker: Self, mean_len: usize) -> Self {
+        assert_eq!(self.signature(), quicker.signature());
+        Self(self.0, Some((quicker.0, mean_len)))
     }
 
     /// Names the pointer type that a function coerces to, for [`row!`].
@@ -77,8 +85,15 @@ impl RowFunction {
     /// # Safety
     /// The pointers must be to `len` values of the signature's types, with booleans as bytes.
     pub(crate) unsafe fn run(self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.0.run(arguments, results, len) }
+        // SAFETY: the caller's promise. A function with a form for ASCII takes a text first.
+        unsafe {
+            let suits = |mean_len: usize| {
+                let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
+                adjoining(addresses, lens).is_some_and(|bytes| bytes.len() / len <= mean_len && is_ascii(bytes))
+            };
+            let twins = self.1.filter(|&(_, mean_len)| suits(mean_len)).map_or(self.0, |(quicker, _)| quicker);
+            twins.run(arguments, results, len);
+        }
     }
 
     pub(crate) fn trace(self, arguments: &[Value]) -> Vec<Value> {
@@ -194,10 +209,10 @@ impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Tw
 }
 
 /// One row of a tile's lanes.
-struct TileRow<'a> {
-    lanes: &'a [*mut u8; MAX_LANES],
-    next: usize,
-    row: usize,
+pub(super) struct TileRow<'a> {
+    pub lanes: &'a [*mut u8; MAX_LANES],
+    pub next: usize,
+    pub row: usize,
 }
 
 impl TileRow<'_> {
@@ -225,7 +240,7 @@ impl LaneSink<Native> for TileRow<'_> {
 }
 
 /// A stack of traced values.
-struct Traced(Vec<Value>);
+pub(super) struct Traced(pub Vec<Value>);
 
 impl LaneSource<Trace> for Traced {
     fn next<T: Scalar>(&mut self) -> V<Trace, T> {

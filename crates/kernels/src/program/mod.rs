@@ -4,8 +4,11 @@ mod builder;
 mod failure;
 mod function;
 mod input;
+mod nested;
+mod pieces;
 pub(crate) mod read;
 mod vector;
+mod write;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -16,12 +19,19 @@ pub(crate) use failure::Failure;
 pub(crate) use function::MAX_LANES;
 pub use function::RowFunction;
 pub use input::{Shape, Source};
+pub use nested::Nested;
+pub(crate) use nested::Replacements;
 use parking_lot::Mutex;
+pub use pieces::{Counted, Cut, Pieces};
 use smallvec::{SmallVec, smallvec};
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::Type;
 pub use vector::{Form, Vector};
+pub(crate) use write::TileWrite;
+pub use write::WriteFunction;
+
+use crate::project::Stage;
 
 /// One scalar for each row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +72,11 @@ pub(crate) enum Part {
     Validity,
     /// The values as stored, which must not be offsets.
     Stored(Storage),
-    /// The address and length of a string.
+    /// The first or second pair of four words.
+    Half(u8),
+    /// The distance between two 32-bit offsets.
+    ShortLength,
+    /// The address and length of a string, or the start and length of a list.
     Text(Storage),
 }
 
@@ -89,6 +103,12 @@ pub(crate) enum Step {
         otherwise: Lane,
     },
     Apply(RowFunction, Lanes),
+    /// Yields the address and length of the string that the function writes.
+    Write {
+        function: WriteFunction,
+        arguments: Lanes,
+        wanted: Lane,
+    },
     /// An index into [`Program::checks`], and the rows that fail it.
     Check(usize, Lane),
     /// Yields its operand. From here on, rows where the lane is false do not matter and may be skipped.
@@ -103,8 +123,24 @@ impl Step {
             Self::Logic(_, a, b) => smallvec![*a, *b],
             Self::Select { condition, then, otherwise } => smallvec![*condition, *then, *otherwise],
             Self::Apply(_, arguments) => arguments.clone(),
+            Self::Write { arguments, wanted, .. } => arguments.iter().chain([wanted]).copied().collect(),
             Self::Check(_, lane) | Self::Filter(lane) => smallvec![*lane],
         }
+    }
+
+    pub(crate) fn with_operands(&self, replace: impl Fn(Lane) -> Lane) -> Self {
+        let mut step = self.clone();
+        let operands: Vec<&mut Lane> = match &mut step {
+            Self::Constant(..) | Self::Literal(_) | Self::Row | Self::Length(_) | Self::Address(_) => Vec::new(),
+            Self::Load { index, .. } => index.iter_mut().collect(),
+            Self::Logic(_, a, b) => vec![a, b],
+            Self::Select { condition, then, otherwise } => vec![condition, then, otherwise],
+            Self::Apply(_, arguments) => arguments.iter_mut().collect(),
+            Self::Write { arguments, wanted, .. } => arguments.iter_mut().chain([wanted]).collect(),
+            Self::Check(_, lane) | Self::Filter(lane) => vec![lane],
+        };
+        operands.into_iter().for_each(|lane| *lane = replace(*lane));
+        step
     }
 
     pub(crate) fn has_effect(&self) -> bool {
@@ -136,6 +172,10 @@ pub(crate) struct Program {
     pub checks: Vec<(usize, Check)>,
     /// The sources that instructions name.
     pub sources: Vec<Source>,
+    /// For each [`Source::Child`], its parent and its place there.
+    children: Vec<(Source, usize)>,
+    /// What operators must run [first](Self::with_stages).
+    pub stages: Vec<Arc<Stage>>,
     /// The constant tables on the host, then on each other device that has asked for them.
     tables: Mutex<Vec<(Device, Arc<[Column]>)>>,
 }
@@ -156,7 +196,10 @@ impl Program {
     pub fn column(&self, source: Source, inputs: &[Column], device: Device) -> Result<Column> {
         Ok(match source {
             Source::Input(index) => inputs[index].clone(),
-            Source::Dictionary(index) => inputs[index].dictionary().expect("the input fits its shape").clone(),
+            Source::Child(index) => {
+                let (parent, child) = self.children[index];
+                self.column(parent, inputs, device)?.children()[child].clone()
+            }
             Source::Table(index) => self.tables(device)?[index].clone(),
         })
     }
@@ -178,17 +221,33 @@ impl Program {
 
     /// The instructions, in order, that `lanes` depend on, and with `effects` all checks and filters too.
     pub fn needed(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
-        let mut wanted = vec![false; self.lane_count];
-        lanes.into_iter().for_each(|lane| wanted[lane.id as usize] = true);
-        let mut needed = Vec::new();
-        for instruction in self.instructions.iter().rev() {
-            let Instruction { step, results } = instruction;
-            if (effects && step.has_effect()) || results.iter().any(|lane| wanted[lane.id as usize]) {
-                step.operands().iter().for_each(|lane| wanted[lane.id as usize] = true);
-                needed.push(instruction);
-            }
-        }
-        needed.reverse();
-        needed
+        needed(&self.instructions, self.lane_count, lanes, effects, Step::operands)
     }
+
+    /// [`needed`](Self::needed) once the strings have been written, so that their arguments are not.
+    pub fn needed_after_writes(&self, lanes: impl IntoIterator<Item = Lane>, effects: bool) -> Vec<&Instruction> {
+        let operands = |step: &Step| if let Step::Write { .. } = step { Lanes::new() } else { step.operands() };
+        needed(&self.instructions, self.lane_count, lanes, effects, operands)
+    }
+}
+
+fn needed(
+    instructions: &[Instruction],
+    lane_count: usize,
+    lanes: impl IntoIterator<Item = Lane>,
+    effects: bool,
+    operands: fn(&Step) -> Lanes,
+) -> Vec<&Instruction> {
+    let mut wanted = vec![false; lane_count];
+    lanes.into_iter().for_each(|lane| wanted[lane.id as usize] = true);
+    let mut needed = Vec::new();
+    for instruction in instructions.iter().rev() {
+        let Instruction { step, results } = instruction;
+        if (effects && step.has_effect()) || results.iter().any(|lane| wanted[lane.id as usize]) {
+            operands(step).iter().for_each(|lane| wanted[lane.id as usize] = true);
+            needed.push(instruction);
+        }
+    }
+    needed.reverse();
+    needed
 }

@@ -1,7 +1,12 @@
 //! Stores a program's outputs as columns, for the rows that its filters keep.
 
 mod cpu;
+mod encode;
+mod gather;
 mod gpu;
+mod items;
+mod nested;
+mod stage;
 
 use std::sync::Arc;
 
@@ -11,8 +16,12 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
+use self::gather::Gathered;
+use self::nested::{Assembly, Parts};
+pub(crate) use self::stage::Stage;
 use crate::cpu::Schedule;
-use crate::program::{Builder, Form, Lane, Program, Vector};
+use crate::gpu::with_written;
+use crate::program::{Builder, Form, Lane, Program, Step, Vector};
 use crate::strings;
 
 /// One buffer that a projection fills.
@@ -21,21 +30,34 @@ enum Store {
     Bits(Lane),
     Fixed(Lane),
     Pair([Lane; 2]),
+    /// Strings that are written or cut. The CPU copies them while they are in cache, and stores where each starts.
+    /// A GPU stores their addresses and lengths, unless they are a write's own, row for row.
+    Computed([Lane; 2]),
+    Quad([Lane; 4]),
 }
 
 impl Store {
-    fn of(form: Form) -> Self {
+    fn of(form: Form, program: &Program) -> Self {
+        let is_computed = |lanes: [Lane; 2]| {
+            let needed = program.needed(lanes, false);
+            matches!(needed[needed.len() - 1].step, Step::Apply(..))
+                || needed.iter().any(|instruction| matches!(instruction.step, Step::Write { .. }))
+        };
         match form {
+            Form::Text(lanes) if is_computed(lanes) => Self::Computed(lanes),
             Form::Plain(lane) if lane.element == Type::Bool => Self::Bits(lane),
             Form::Plain(lane) | Form::Code(lane, _) => Self::Fixed(lane.reinterpret(lane.element.unsigned())),
             Form::Wide(lanes) | Form::Text(lanes) | Form::View(lanes, _) => Self::Pair(lanes),
+            Form::Quad(lanes) => Self::Quad(lanes),
+            Form::Struct(_) | Form::List(..) => unreachable!("nested outputs are taken apart first"),
         }
     }
 
     fn lanes(&self) -> &[Lane] {
         match self {
             Self::Bits(lane) | Self::Fixed(lane) => std::slice::from_ref(lane),
-            Self::Pair(lanes) => lanes,
+            Self::Pair(lanes) | Self::Computed(lanes) => lanes,
+            Self::Quad(lanes) => lanes,
         }
     }
 
@@ -45,13 +67,35 @@ impl Store {
             Self::Bits(_) if merged => device.allocate_zeroed(rows.div_ceil(64) * 8),
             Self::Bits(_) => device.allocate(rows.div_ceil(64) * 8),
             Self::Fixed(lane) => device.allocate(rows * lane.element.bytes()),
-            Self::Pair(_) => device.allocate(rows * 16),
+            Self::Computed(_) if device == Device::Cpu => device.allocate(rows * 8),
+            Self::Pair(_) | Self::Computed(_) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
         }
     }
 }
 
-/// Filled buffers, one for each [`Store`], and their number of rows.
-type Stored = (SmallVec<[Buffer; 2]>, usize);
+/// What a pass leaves.
+struct Stored {
+    /// One for each [`Store`] that the pass filled.
+    buffers: SmallVec<[(Store, Buffer); 2]>,
+    len: usize,
+    /// On the CPU, what each thread kept of each store's strings.
+    gathered: Vec<Vec<Gathered>>,
+}
+
+impl Stored {
+    fn allocate(stores: &[Store], len: usize, merged: bool, device: Device) -> Result<Self> {
+        let buffers = stores.iter().map(|&store| Ok((store, store.allocate(len, merged, device)?)));
+        Ok(Self { buffers: buffers.collect::<Result<_>>()?, len, gathered: Vec::new() })
+    }
+
+    fn position(&self, store: Store) -> Option<usize> {
+        self.buffers.iter().position(|(known, _)| *known == store)
+    }
+
+    fn buffer(&self, store: Store) -> Buffer {
+        self.buffers[self.position(store).expect("the store was filled")].1.clone()
+    }
+}
 
 /// Computes columns in one pass. With filters, a first pass finds the rows, so that outputs have their exact size.
 pub struct Projection {
@@ -61,12 +105,24 @@ pub struct Projection {
     schedule: Schedule,
     /// Outputs with the same lanes, such as a validity, share a buffer.
     stores: Vec<Store>,
-    outputs: Vec<Vector>,
+    outputs: Vec<(Store, Vector)>,
+    /// How the flat `outputs` make up those that were asked for. Empty if they are the same.
+    assemblies: Vec<Assembly>,
 }
 
 impl Projection {
     /// The operator that stores `outputs`.
-    pub fn new(builder: Builder, outputs: Vec<Vector>) -> Self {
+    pub fn new(mut builder: Builder, outputs: Vec<Vector>) -> Self {
+        let mut flat = Vec::new();
+        let mut assemblies: Vec<_> =
+            outputs.into_iter().map(|vector| Assembly::new(&mut builder, vector, &mut flat)).collect();
+        if assemblies.iter().all(|assembly| matches!(assembly, Assembly::Flat)) {
+            assemblies.clear();
+        }
+        Self { assemblies, ..Self::flat(builder, flat) }
+    }
+
+    fn flat(builder: Builder, outputs: Vec<Vector>) -> Self {
         let live = builder.live();
         if live == Lane::TRUE {
             return Self::with_mask(None, builder, outputs);
@@ -77,20 +133,30 @@ impl Projection {
     }
 
     fn with_mask(mask: Option<Box<Self>>, builder: Builder, outputs: Vec<Vector>) -> Self {
-        let mut stores = Vec::new();
-        for vector in &outputs {
-            for store in [Store::of(vector.form)].into_iter().chain(validity_store(vector)) {
+        let lanes_of = |vector: &Vector| vector.form.lanes().into_iter().chain(validity(vector));
+        let lanes: Vec<Lane> = outputs.iter().flat_map(lanes_of).collect();
+        let program = Arc::new(builder.finish(lanes.iter().copied()));
+        let with_store = |vector: Vector| (Store::of(vector.form, &program), vector);
+        let (outputs, mut stores) = (outputs.into_iter().map(with_store).collect::<Vec<_>>(), Vec::new());
+        for (store, vector) in &outputs {
+            for store in [*store].into_iter().chain(validity(vector).map(Store::Bits)) {
                 if !stores.contains(&store) {
                     stores.push(store);
                 }
             }
         }
-        let lanes: Vec<Lane> = stores.iter().flat_map(Store::lanes).copied().collect();
-        let program = Arc::new(builder.finish(lanes.iter().copied()));
-        Self { mask, schedule: Schedule::new(&program, &lanes, 8).with_long_tiles(), program, stores, outputs }
+        Self {
+            mask,
+            schedule: Schedule::new(&program, &lanes, 8).with_long_tiles(),
+            program,
+            stores,
+            outputs,
+            assemblies: Vec::new(),
+        }
     }
 
-    /// The outputs for `rows` rows of `inputs`, which are on `device`. Each has one chunk.
+    /// The outputs for `rows` rows of `inputs`, which are on `device`. Each has one chunk, unless it is
+    /// a part of a nested input that is passed on as it is.
     ///
     /// A GPU raises failed checks at its next wait.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
@@ -99,8 +165,19 @@ impl Projection {
 
     /// [`run`](Self::run), and the number of rows kept, which counts even where there are no outputs.
     pub fn run_counting(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
+        let inputs = &self.program.with_stages(inputs, rows, device)?;
+        if self.assemblies.is_empty() {
+            return self.run_flat(inputs, rows, device);
+        }
+        let is_idle = self.mask.is_none() && self.program.instructions.is_empty();
+        let (flat, len) = if is_idle { (Vec::new(), rows) } else { self.run_flat(inputs, rows, device)? };
+        let mut parts = Parts { inputs, flat: flat.into_iter(), len, device };
+        Ok((self.assemblies.iter().map(|assembly| assembly.run(&mut parts)).collect::<Result<_>>()?, len))
+    }
+
+    fn run_flat(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
         let Some(mask) = &self.mask else { return self.store(inputs, None, rows, device) };
-        let inputs = [inputs, &mask.run(inputs, rows, device)?].concat();
+        let inputs = [inputs, &mask.run_flat(inputs, rows, device)?.0].concat();
         self.store(&inputs, inputs.last().map(|mask| &mask.chunks()[0].values), rows, device)
     }
 
@@ -111,21 +188,60 @@ impl Projection {
         rows: usize,
         device: Device,
     ) -> Result<(Vec<Column>, usize)> {
-        let stored = match device {
-            Device::Cpu => cpu::store(self, inputs, mask, rows)?,
-            Device::Gpu(gpu) => gpu::store(self, inputs, mask, rows, gpu)?,
+        let (stored, inputs) = match device {
+            Device::Cpu => (cpu::store(self, inputs, mask, rows)?, inputs.into()),
+            Device::Gpu(gpu) => {
+                let inputs = with_written(&self.program, inputs, rows, gpu)?;
+                (gpu::store(self, &inputs, mask, rows, gpu)?, inputs)
+            }
         };
-        let columns = self.outputs.iter().map(|vector| self.assemble(vector, &stored, inputs, device));
-        Ok((columns.collect::<Result<_>>()?, stored.1))
+        let columns = self.outputs.iter().map(|output| self.assemble(output, &stored, &inputs, device));
+        Ok((columns.collect::<Result<_>>()?, stored.len))
     }
 
-    fn assemble(&self, vector: &Vector, (buffers, len): &Stored, inputs: &[Column], device: Device) -> Result<Column> {
-        let buffer = |store| buffers[self.stores.iter().position(|&known| known == store).expect("stored")].clone();
-        let mut chunk = Chunk::new(*len, buffer(Store::of(vector.form)));
-        let (mut storage, mut dictionary) = (Storage::of(&vector.data_type)?, None);
+    /// The write whose strings, on a GPU, already are this store's output.
+    fn finished_write(&self, store: Store) -> Option<usize> {
+        matches!(store, Store::Computed(_) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
+    }
+
+    fn strings(
+        &self,
+        store: Store,
+        large: bool,
+        stored: &Stored,
+        inputs: &[Column],
+        device: Device,
+    ) -> Result<(Storage, Chunk)> {
+        match (device, store, stored.position(store)) {
+            (Device::Cpu, Store::Computed(_), Some(position)) => {
+                gather::join(&stored.gathered[position], &stored.buffer(store), stored.len, large)
+            }
+            (Device::Gpu(gpu), ..) if let Some(write) = self.finished_write(store) => {
+                let written = &inputs[inputs.len() - self.program.writes().count()..];
+                strings::narrow_offsets(gpu, &written[write].chunks()[0], large)
+            }
+            _ => strings::pack(&stored.buffer(store), stored.len, large, &self.reachable(inputs, device)?),
+        }
+    }
+
+    /// The buffers in which its strings may lie.
+    fn reachable(&self, inputs: &[Column], device: Device) -> Result<Vec<Buffer>> {
+        let mut reachable = Vec::new();
+        for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
+            column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
+        }
+        Ok(reachable)
+    }
+
+    fn assemble(&self, output: &(Store, Vector), stored: &Stored, inputs: &[Column], device: Device) -> Result<Column> {
+        let (store, vector) = (output.0, &output.1);
+        let (storage, mut dictionary) = (Storage::of(&vector.data_type)?, None);
+        let (mut storage, mut chunk) = match vector.form {
+            Form::Text(_) => self.strings(store, storage == Storage::Offsets(Type::I64), stored, inputs, device)?,
+            _ => (storage, Chunk::new(stored.len, stored.buffer(store))),
+        };
         match vector.form {
             Form::Plain(_) if storage == Storage::Wide => storage = Storage::Fixed(Type::I64),
-            Form::Plain(_) | Form::Wide(_) => {}
             Form::Code(_, source) => dictionary = self.program.column(source, inputs, device)?.dictionary().cloned(),
             Form::View(_, source) => {
                 let origin = self.program.column(source, inputs, device)?;
@@ -135,20 +251,13 @@ impl Projection {
                     _ => Some(Heap::for_views(origin.view_buffers().0, device)?),
                 };
             }
-            Form::Text(_) => {
-                let mut reachable = Vec::new();
-                for column in inputs.iter().chain(&self.program.bind(inputs, device)?) {
-                    column.for_each_buffer(&mut |buffer| reachable.push(buffer.clone()));
-                }
-                let large = storage == Storage::Offsets(Type::I64);
-                (storage, chunk) = strings::pack(&chunk.values, *len, large, &reachable)?;
-            }
+            _ => {}
         }
-        chunk.validity = validity_store(vector).map(|store| Bitmap::from(buffer(store)));
+        chunk.validity = validity(vector).map(|lane| Bitmap::from(stored.buffer(Store::Bits(lane))));
         Ok(Column::new(vector.data_type.clone(), storage, [chunk], dictionary))
     }
 }
 
-fn validity_store(vector: &Vector) -> Option<Store> {
-    (vector.valid != Lane::TRUE).then_some(Store::Bits(vector.valid))
+fn validity(vector: &Vector) -> Option<Lane> {
+    (vector.valid != Lane::TRUE).then_some(vector.valid)
 }

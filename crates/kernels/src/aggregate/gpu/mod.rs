@@ -69,8 +69,8 @@ impl<'a> Run<'a> {
         let Aggregation { program, reduction, .. } = aggregation;
         let (inputs, rows) = (Inputs::new(program, inputs, rows, gpu)?, rows as u64);
         // Each row's copy of every accumulator's code takes time to compile.
-        let unroll =
-            rows_per_thread(program).min((16 / reduction.accumulators.len().max(1).next_power_of_two()).max(1) as u32);
+        let unroll = rows_per_thread(program, gpu.target())
+            .min((16 / reduction.accumulators.len().max(1).next_power_of_two()).max(1) as u32);
         Ok(Self { reduction, inputs, rows, room: room(reduction, rows, gpu.target())?, unroll, gpu })
     }
 
