@@ -123,3 +123,9 @@ def test_random_numbers_follow_from_their_seed(run):
     assert tc.random(4) != tc.random(4)
     with pytest.raises(pa.ArrowInvalid, match="number of rows"):
         tc.random(-1)
+
+
+@pytest.mark.parametrize("value", [1, 1.5, None, math.nan, 0.0, pa.array([1, 1, 1, None, 2])], ids=str)
+def test_a_list_contains_nulls_and_nans_too(run, value):
+    lists = pa.array([[1.0, None], [], None, [math.nan, -0.0], [2.0]])
+    assert_same(run(tc.list_contains, lists, value), pc.list_contains(lists, value))

@@ -8,13 +8,16 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Int, Machine, Ptr, Text, Type, V, Writer, repeat};
 use twinarrow_kernels::{Lane, Memo, Projection, Source, Vector, row, writing};
 
+use super::comparison::holds;
+use super::nulls::nans;
 use crate::call::{Call, plain, result};
 use crate::function::Request;
 use crate::nested::{Marks, Opened, item_field};
 use crate::number::comparison::{Relation, relate};
 use crate::options::Settings;
+use crate::promotion::peers;
 use crate::types::is_text;
-use crate::{Datum, Function, OptionField, OptionKind, OptionsClass, Shapes};
+use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionsClass, Shapes};
 
 const LISTS: &[&str] = &["lists"];
 
@@ -47,6 +50,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
         "Take one item of each list, or raise if it has none.",
         element,
     ),
+    Function::rows(
+        "list_contains",
+        &["lists", "value"],
+        "Tell which lists hold a value. A null matches a null, and a NaN a NaN.",
+        contains,
+    )
+    .seeing_nulls(),
     Function::rows("list_slice", LISTS, "Keep some positions of each list.", slice).with_options(&LIST_SLICE_OPTIONS),
     Function::rows(
         "binary_join",
@@ -92,6 +102,24 @@ fn element(call: &mut Call) -> Result<Vector> {
     let outside = call.builder.not(within);
     call.fail(outside, "Index is out of bounds");
     Ok(call.builder.item(lists.form, position))
+}
+
+fn contains(call: &mut Call) -> Result<Vector> {
+    let (lists, [_, value]) = (lists(call)?, call.arguments());
+    let items = Opened::new(call.builder, &lists);
+    let [item, value] = peers([Operand::Rows(call.builder.decode(items.item.clone())), value]);
+    // Only a row can fail, not an item.
+    let equal =
+        call.only_where(Lane::FALSE, |call| holds(call, Relation::Equal, [item.clone(), value.clone()], [0, 1]))?;
+    let (item_is_nan, value_is_nan) = (nans(call, &item)?, nans(call, &value)?);
+    let builder = &mut *call.builder;
+    let both_nan = builder.and(item_is_nan, value_is_nan);
+    let same = builder.or(equal, both_nan);
+    let [matches_value, matches_null] = [builder.and(same, item.valid()), builder.not(item.valid())];
+    let matches = builder.select(value.valid(), matches_value, matches_null);
+    let marked = items.marked(builder, matches);
+    let [_, found] = Marks::new(builder, marked).count(builder);
+    Ok(Vector::plain(DataType::Boolean, found, lists.valid))
 }
 
 fn slice(call: &mut Call) -> Result<Vector> {
