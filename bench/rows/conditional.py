@@ -1,8 +1,10 @@
 """Choices among columns, set lookups and the row hash."""
 
+from typing import Any
+
 import pyarrow as pa
 
-from bench.columns import CUSTOMERS, NULLABLE_INTS, POSITIVE_INTS, booleans, integers
+from bench.columns import CUSTOMERS, NULLABLE_INTS, POSITIVE_INTS, Column, booleans, integers
 from bench.row import Row
 from bench.rows.shapes import per_row
 
@@ -13,7 +15,7 @@ SPARSE = list(range(0, 10**6, 10**4))
 NAMES = [f"cust_{number:03}_{('north', 'south', 'east', 'west')[number % 4]}" for number in range(100)]
 
 
-def _is_in(name: str, inputs: dict, members: list) -> Row:
+def _is_in(name: str, inputs: dict[str, Column], members: list[int] | list[str]) -> Row:
     value_set = pa.array(members)
     return per_row(
         name,
@@ -23,6 +25,20 @@ def _is_in(name: str, inputs: dict, members: list) -> Row:
         # With IN, DuckDB runs a join, which reorders the rows.
         f"coalesce(list_contains({members}, a), false)",
     )
+
+
+def _hash64(pc: Any, a: Any) -> Any:
+    """pyarrow has no hash, so it spells out twinarrow's."""
+    if hasattr(pc, "hash64"):
+        return pc.hash64(a)
+
+    def word(bits: int) -> pa.Scalar:
+        return pa.scalar(bits, pa.uint64())
+
+    x = pc.add(pc.coalesce(a.view(pa.uint64()), word(0x243F6A8885A308D3)), word(0x9E3779B97F4A7C15))
+    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
+        x = pc.multiply(pc.bit_wise_xor(x, pc.shift_right(x, word(shift))), word(factor))
+    return pc.bit_wise_xor(x, pc.shift_right(x, word(31)))
 
 
 ROWS = [
@@ -46,4 +62,5 @@ ROWS = [
     _is_in("is-in-sparse", {"a": integers(0, 10**6)}, SPARSE),
     _is_in("is-in-strings", {"a": CUSTOMERS}, NAMES),
     Row("index-in", ONE_INT, compute=lambda pc, a: pc.index_in(a, pa.array(TENS))),
+    Row("hash64", ONE_INT, compute=_hash64),
 ]

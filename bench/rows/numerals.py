@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as arrow
 
 from bench.columns import FLOATS, WIDE_INTS, Column, decimals, integers
-from bench.row import Row
+from bench.row import Idiom, Row
 
 SMALL_INTS = integers(0, 10**6)
 PRICES = decimals(10**10)
@@ -17,13 +17,13 @@ def _printed(column: Column, width: int = 0) -> Column:
     )
 
 
-def _cast(name: str, column: Column, dtype: pa.DataType, polars_type, sql_type: str | None) -> Row:
+def _cast(name: str, column: Column, dtype: pa.DataType, polars_type: Idiom, sql_type: str) -> Row:
     return Row(
         name,
         {"a": column},
         compute=lambda pc, a: pc.cast(a, dtype),
         lazy=lambda pl, frame: frame.select(pl.col("a").cast(polars_type(pl))),
-        sql=sql_type and f"select a::{sql_type} from t",
+        sql=f"select a::{sql_type} from t",
     )
 
 

@@ -72,8 +72,8 @@ class Case:
 
     def __str__(self):
         options = [f"{name}={value}" for name, value in self.options]
-        values = f"{self.flavour} values" + " and a choice" * (self.choice is not None) + " and a scalar" * self.ends_in_scalar
-        return f"{self.function}({', '.join([*map(str, self.types), *options])}) on {values}"
+        others = " and a choice" * (self.choice is not None) + " and a scalar" * self.ends_in_scalar
+        return f"{self.function}({', '.join([*map(str, self.types), *options])}) on {self.flavour} values{others}"
 
     @property
     def columns(self):
