@@ -20,6 +20,8 @@ pub struct Dialect {
     pub(super) sqrt: &'static str,
     /// 32-bit arithmetic whose result is then cut to 16.
     pub(super) wrap_16: &'static str,
+    /// A line that keeps the next loop from being unrolled, if the compiler is keen to.
+    pub(super) keep_rolled: Option<&'static str>,
     pub(super) barrier: &'static str,
     pub(super) ballot: &'static str,
     pub(super) shuffle: &'static str,
@@ -46,6 +48,7 @@ pub static CUDA: Dialect = Dialect {
     groups: "gridDim.x",
     sqrt: "sqrt($0)",
     wrap_16: "opaque($0)",
+    keep_rolled: Some("#pragma unroll 1"),
     barrier: "__syncthreads();",
     ballot: "__ballot_sync(~0u, $0)",
     shuffle: "__shfl_sync(~0u, $0, $1)",
@@ -76,6 +79,7 @@ pub static METAL: Dialect = Dialect {
     groups: "group_count",
     sqrt: "precise::sqrt($0)",
     wrap_16: "$0",
+    keep_rolled: None,
     barrier: "threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);",
     ballot: "u32(simd_vote::vote_t(simd_ballot($0)))",
     shuffle: "simd_shuffle($0, u16($1))",

@@ -11,7 +11,7 @@ use std::fmt::{Display, Write};
 pub use dialect::{CUDA, Dialect, METAL};
 
 use crate::Type;
-use crate::kernel::{Array, Kernel, Op, Place, Statement, Value};
+use crate::kernel::{Array, Atomic, Kernel, Op, Place, Statement, Value};
 use dialect::fill;
 use expression::{literal, name};
 
@@ -134,6 +134,11 @@ impl Printer<'_> {
                 self.line("}");
             }
             Statement::Loop { test, condition, body } => {
+                if let Some(pragma) = self.dialect.keep_rolled
+                    && self.is_serial(body)
+                {
+                    self.line(pragma);
+                }
                 // Not `while (true)`, which Apple's compiler is reported to crash on.
                 self.line("for (bool more = true; more;) {");
                 self.indented(|printer| {
@@ -145,6 +150,21 @@ impl Printer<'_> {
             }
             Statement::Barrier => self.line(self.dialect.barrier),
         }
+    }
+
+    /// Whether these use a thread's own array or change memory atomically. Unrolling such a loop overlaps nothing,
+    /// and makes big-number code take five times as long to compile.
+    fn is_serial(&self, statements: &[Statement]) -> bool {
+        statements.iter().any(|statement| match statement {
+            Statement::Let(_, Op::Atomic(atomic, _)) => !matches!(atomic, Atomic::Load),
+            Statement::Let(_, Op::Load(Place::Element { array, .. })) | Statement::Store(Place::Element { array, .. }, _) => {
+                !self.kernel.arrays[array.0 as usize].shared
+            }
+            Statement::If { then: first, otherwise: second, .. } | Statement::Loop { test: first, body: second, .. } => {
+                self.is_serial(first) || self.is_serial(second)
+            }
+            _ => false,
+        })
     }
 
     fn define(&mut self, value: Value, op: Op) {
