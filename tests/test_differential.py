@@ -4,6 +4,7 @@ The CPU answers every case. Another device repeats each option, and a few types 
 compile. With TWINARROW_TEST_EVERY_CASE=1 it repeats them all.
 """
 
+import inspect
 import os
 import re
 import zlib
@@ -100,6 +101,23 @@ def test_a_function_agrees_with_pyarrow(name):
     assert answered, "it has no case: add samples of its options to the selftest, or of its types to support.cases"
 
 
+@pytest.mark.parametrize("name", [name for name in SHARED if tc.get_function(name).options and name != "cast"])
+def test_options_are_passed_as_in_pyarrow(name):
+    def parameters(library):
+        found = inspect.signature(getattr(library, name)).parameters.values()
+        named = (p for p in found if p.name not in ("options", "memory_pool"))
+        return [(p.name, p.kind, None if p.default == () else p.default) for p in named]
+
+    assert parameters(tc) == parameters(pc)
+    options_class = tc.get_function(name).options[0]
+    for case in {case.variant: case for case in survey(name)[0] if not case.ends_in_scalar}.values():
+        for library in (pc, tc):
+            options = getattr(library, options_class)(**case.keywords)
+            with ta.device("cpu"):
+                found = tc.call_function(name, list(case.columns.values()), options)
+                assert_same(stored(found), stored(case.call(tc)), str(case))
+
+
 def chosen(name):
     """The cases that a GPU repeats. Functions that are alike choose different types."""
     answered = sorted(survey(name)[0], key=lambda case: zlib.crc32(str(case).encode()))
@@ -148,3 +166,9 @@ def test_functions_that_pyarrow_lacks_have_tests_of_their_own():
 
 def test_few_functions_run_on_the_host():
     assert len([name for name in ROW_WISE if tc.get_function(name).host_reason]) <= 6
+
+
+def test_a_plan_says_why_it_runs_on_the_host(device):
+    plan = ta.table({"s": ["e\u0301"]}).lazy().select(ta.col("s").utf8_normalize("NFC"))
+    assert "pipeline on cpu\n  utf8_normalize runs on the host because" in plan.explain()
+    assert plan.collect()["s"].to_pylist() == ["\u00e9"]

@@ -23,7 +23,7 @@ def _is_in(name: str, inputs: dict[str, Column], members: list[int] | list[str])
         lambda pc, a: pc.is_in(a, value_set),
         lambda a: a.is_in(members, nulls_equal=True),
         # With IN, DuckDB runs a join, which reorders the rows.
-        f"coalesce(list_contains({members}, a), false)",
+        f"list_position({members}, a) is not null",
     )
 
 

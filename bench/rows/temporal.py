@@ -1,9 +1,11 @@
 """Calendars, time zones and formats, on twenty years of microsecond timestamps."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
 from bench.columns import Column
+from bench.row import Row
 from bench.rows.shapes import per_row
 
 NEW_YORK = "America/New_York"
@@ -19,13 +21,13 @@ def _timestamps(first: int, zone: str | None = None) -> Column:
 
 
 def _printed(time_format: str) -> Column:
-    def draw(random, size):
+    def draw(random: np.random.Generator, size: int) -> pa.Array:
         return arrow.strftime(NAIVE.draw(random, size).cast(pa.timestamp("s"), safe=False), time_format)
 
     return Column(f"timestamps as {time_format}", draw)
 
 
-def _strptime(name: str, time_format: str):
+def _strptime(name: str, time_format: str) -> Row:
     return per_row(
         name,
         {"s": _printed(time_format)},
@@ -35,7 +37,7 @@ def _strptime(name: str, time_format: str):
     )
 
 
-def _strftime(name: str, time_format: str):
+def _strftime(name: str, time_format: str) -> Row:
     return per_row(
         name,
         {"v": NAIVE},
