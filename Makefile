@@ -18,7 +18,7 @@ build: $(INSTALLED)
 test: test-rust test-python
 
 test-rust: $(INSTALLED)
-	cargo test --release --workspace --exclude twinarrow-python
+	cargo test --release --no-fail-fast --workspace --exclude twinarrow-python
 
 test-python: build
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 $(ARGS)
@@ -28,7 +28,7 @@ lint: $(INSTALLED)
 	cargo clippy --release --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict python bench
+	$(BIN)/mypy --strict python bench scripts
 
 format: $(INSTALLED)
 	cargo fmt --all

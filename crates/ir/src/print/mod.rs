@@ -157,12 +157,10 @@ impl Printer<'_> {
     fn is_serial(&self, statements: &[Statement]) -> bool {
         statements.iter().any(|statement| match statement {
             Statement::Let(_, Op::Atomic(atomic, _)) => !matches!(atomic, Atomic::Load),
-            Statement::Let(_, Op::Load(Place::Element { array, .. })) | Statement::Store(Place::Element { array, .. }, _) => {
-                !self.kernel.arrays[array.0 as usize].shared
-            }
-            Statement::If { then: first, otherwise: second, .. } | Statement::Loop { test: first, body: second, .. } => {
-                self.is_serial(first) || self.is_serial(second)
-            }
+            Statement::Let(_, Op::Load(Place::Element { array, .. }))
+            | Statement::Store(Place::Element { array, .. }, _) => !self.kernel.arrays[array.0 as usize].shared,
+            Statement::If { then: first, otherwise: second, .. }
+            | Statement::Loop { test: first, body: second, .. } => self.is_serial(first) || self.is_serial(second),
             _ => false,
         })
     }

@@ -52,7 +52,9 @@ fn tables_sort_and_group_as_in_pyarrow() -> Result<()> {
 
     let groups = sales.group_by(["k"]).aggregate([("v", "sum"), ("v", "min_max")])?;
     assert_eq!(names(&groups), ["k", "v_sum", "v_min_max"]);
-    assert_eq!(groups.columns().map(values).collect::<Vec<_>>(), [[7, 3], [5, 2], [1, 2], [4, 2]]);
+    assert_eq!(groups.columns().take(2).map(values).collect::<Vec<_>>(), [[7, 3], [5, 2]]);
+    let extremes = groups.column("v_min_max")?.to_arrow()?;
+    assert_eq!(arrow_array::cast::as_struct_array(&extremes).columns(), [integers([1, 2]), integers([4, 2])]);
     Ok(())
 }
 
