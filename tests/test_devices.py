@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pyarrow as pa
 import pytest
 
 import twinarrow as ta
@@ -82,3 +83,10 @@ def test_the_devices_command_lists_every_device():
 
 def test_the_selftest_passes():
     assert "cpu" in python("-m", "twinarrow", "selftest").stdout.lower()
+
+
+def test_unified_memory_copies_nothing_in_or_out():
+    values = pa.array(range(100_000)).cast(pa.float64())
+    resident = ta.array(values, device="metal-emulated")
+    assert pa.array(resident).buffers()[1].address == values.buffers()[1].address
+    assert (resident + 1).to_pylist()[-1] == 100_000

@@ -70,8 +70,12 @@ impl Column {
     }
 }
 
+/// One piece need not be copied where the GPU shares the host's memory.
 fn send(gpu: &'static Gpu, pieces: &[Buffer]) -> Result<Buffer> {
-    gpu.upload(&pieces.iter().map(|piece| piece.host().as_slice()).collect::<Vec<_>>())
+    match pieces {
+        [only] => gpu.share(only.host()),
+        _ => gpu.upload(&pieces.iter().map(|piece| piece.host().as_slice()).collect::<Vec<_>>()),
+    }
 }
 
 /// Uploads many buffers in one transfer.
