@@ -5,7 +5,9 @@ Each polynomial interpolates the remainder of a series at Chebyshev nodes, with 
 
 import itertools
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import mpmath as mp
 import numpy as np
@@ -13,33 +15,36 @@ import numpy as np
 TARGET = Path(__file__).parents[1] / "crates/functions/src/number/elementary/constants.rs"
 mp.mp.prec = 300
 
+# One of mpmath's floats, which have no static type.
+Real = Any
 
-def series(coefficient):
+
+def series(coefficient: Callable[[int], Real]) -> Callable[[Real], Real]:
     """The power series with these coefficients, which has no cancellation near zero."""
     terms = [mp.mpf(1) * coefficient(k) for k in reversed(range(60))]
     return lambda x: mp.polyval(terms, x)
 
 
-def fit(coefficient, interval, weight, bits):
+def fit(coefficient: Callable[[int], Real], interval: list[Real], weight: Real, bits: int) -> list[Real]:
     """Coefficients, constant first, whose error is below 2^-bits of a result in which the series has this weight."""
     fits = (mp.chebyfit(series(coefficient), interval, terms, error=True) for terms in itertools.count(2))
     return next(coefficients[::-1] for coefficients, error in fits if error * weight < mp.ldexp(1, -bits))
 
 
-def rounded(value, bits):
+def rounded(value: Real, bits: int) -> Real:
     with mp.workprec(bits):
         return +value
 
 
-def parts(value, *widths):
+def parts(value: Real, *widths: int) -> list[Real]:
     """Floats of these many bits that add up to the value."""
-    result = []
+    result: list[Real] = []
     for bits in widths:
         result.append(rounded(value - sum(result), bits))
     return result
 
 
-def constants(bits, exponent_bits):
+def constants(bits: int, exponent_bits: int) -> dict[str, list[Real]]:
     r, angle = mp.ln2 / 2 * 1.001, mp.pi / 4 * 1.025
     u, t = 2 * (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1), mp.tan(mp.pi / 8) * 1.001
     return {
@@ -58,7 +63,7 @@ def constants(bits, exponent_bits):
     }
 
 
-def implementation(rust, dtype):
+def implementation(rust: str, dtype: type[np.floating[Any]]) -> str:
     limits = np.finfo(dtype)
     lines = [f"impl Real for {rust} {{"]
     for name, values in constants(limits.nmant + 1, limits.nexp).items():
@@ -67,7 +72,7 @@ def implementation(rust, dtype):
     return "\n".join([*lines, "}"])
 
 
-def two_over_pi(words=20):
+def two_over_pi(words: int = 20) -> str:
     with mp.workprec(64 * words + 64):
         bits = int(mp.ldexp(2 / mp.pi, 64 * (words - 1)))
     literals = ", ".join(f"{bits >> 64 * word & 2**64 - 1:#018x}" for word in reversed(range(words)))
