@@ -28,7 +28,7 @@ def series(coefficient: Callable[[int], Real]) -> Callable[[Real], Real]:
 def fit(coefficient: Callable[[int], Real], interval: list[Real], weight: Real, bits: int) -> list[Real]:
     """Coefficients, constant first, whose error is below 2^-bits of a result in which the series has this weight."""
     fits = (mp.chebyfit(series(coefficient), interval, terms, error=True) for terms in itertools.count(2))
-    return next(coefficients[::-1] for coefficients, error in fits if error * weight < mp.ldexp(1, -bits))
+    return next(list(reversed(coefficients)) for coefficients, error in fits if error * weight < mp.ldexp(1, -bits))
 
 
 def rounded(value: Real, bits: int) -> Real:
