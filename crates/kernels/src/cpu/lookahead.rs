@@ -62,6 +62,17 @@ impl Trickle {
         Self { next: address, last: address }
     }
 
+    /// Folds over blocks of words that are long enough to vectorise, ticking once a line in between.
+    #[inline(always)]
+    pub fn fold<T, S>(&mut self, words: &[T], mut state: S, step: impl Fn(S, &[T]) -> S) -> S {
+        const LINES: usize = 16;
+        for block in words.chunks(LINES * LINE / size_of::<T>()) {
+            (0..LINES).for_each(|_| self.tick());
+            state = step(state, block);
+        }
+        state
+    }
+
     #[inline(always)]
     pub fn tick(&mut self) {
         prefetch(self.next as *const u8);

@@ -78,11 +78,11 @@ impl Cells {
                 counts[0] += count(Bits { words: &batch.bits(lane), len: batch.len() });
             }
             (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
-                maxima[0] = maxima[0].max(maximum(batch.words(lane)))
+                maxima[0] = maxima[0].max(maximum(batch.words(lane), batch.trickle()))
             }
             (Self::Sums(sums), Accumulator::Sum(terms)) => {
                 for (sums, term) in sums.iter_mut().zip(terms) {
-                    sums[0].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed()));
+                    sums[0].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed(), batch.trickle()));
                 }
             }
             (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
@@ -250,24 +250,20 @@ fn union(words: &[u64]) -> u64 {
     )
 }
 
-fn maximum(words: &[u64]) -> u64 {
+fn maximum(words: &[u64], mut ahead: Trickle) -> u64 {
     vectorised(
         #[inline(always)]
-        || words.iter().copied().fold(0, u64::max),
+        || ahead.fold(words, 0, |maximum, block| block.iter().copied().fold(maximum, u64::max)),
     )
 }
 
 /// The sum of a tile. The upper halves' sum tells how often the plain one wrapped.
-fn sum(words: &[u64], signed: bool) -> i128 {
+fn sum(words: &[u64], signed: bool, mut ahead: Trickle) -> i128 {
     let bias = u64::from(signed) << 63;
+    let add = |(all, upper): (u64, u64), word: &u64| (all.wrapping_add(word ^ bias), upper + ((word ^ bias) >> 32));
     let (wrapped, upper) = vectorised(
         #[inline(always)]
-        || {
-            words
-                .iter()
-                .map(|word| word ^ bias)
-                .fold((0u64, 0), |(all, upper), word| (all.wrapping_add(word), upper + (word >> 32)))
-        },
+        || ahead.fold(words, (0, 0), |sums, block| block.iter().fold(sums, add)),
     );
     (i128::from(upper) << 32) + i128::from(wrapped.wrapping_sub(upper << 32)) - i128::from(bias) * words.len() as i128
 }

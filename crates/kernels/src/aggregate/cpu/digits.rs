@@ -57,12 +57,12 @@ impl Digits {
         vectorised(
             #[inline(always)]
             || {
-                let mut sums = [0; 2];
-                for block in values.chunks(128) {
-                    (0..16).for_each(|_| ahead.tick());
-                    sums = self.fold(block, sums, add)?;
-                }
-                Some(sums)
+                ahead.fold(
+                    values,
+                    Some([0; 2]),
+                    #[inline(always)]
+                    |sums, block| self.fold(block, sums?, add),
+                )
             },
         )
     }

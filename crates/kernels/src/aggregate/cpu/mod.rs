@@ -27,10 +27,17 @@ use crate::program::Failure;
 
 /// Past this many groups a thread's table is out of cache, and it is quicker to partition the rows first.
 const CACHED_GROUPS: usize = 1 << 17;
+/// With few rows for each thread, merging the tables costs as much as filling them. Partitioning then pays from this
+/// many groups if they are still coming fast, and the rows that it holds are few.
+const MERGED_GROUPS: usize = 1 << 14;
+const FEW_ROWS: usize = 2 << 20;
 
 /// What one thread makes of its rows.
 struct Worker<'a> {
     partial: Partial<'a>,
+    /// The rows that `partial` has taken.
+    rows: usize,
+    has_few_rows: bool,
     overflow: Overflow<'a>,
     failure: Option<Failure>,
     /// With the part in which it arose.
@@ -38,17 +45,26 @@ struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(Aggregation { program, reduction, .. }: &'a Aggregation, streaming: bool) -> Self {
+    /// A stream's `rows` are not known.
+    fn new(Aggregation { program, reduction, .. }: &'a Aggregation, rows: Option<usize>) -> Self {
         Self {
             partial: Partial::new(reduction),
-            overflow: Overflow::new(reduction, streaming || program.writes().next().is_some()),
+            rows: 0,
+            has_few_rows: rows
+                .is_some_and(|rows| morsel_count(rows) > 1 && rows <= FEW_ROWS * rayon::current_num_threads()),
+            overflow: Overflow::new(reduction, rows.is_none() || program.writes().next().is_some()),
             failure: None,
             error: None,
         }
     }
 
     fn add(&mut self, tile: &Tile) {
-        if self.partial.groups.len() < CACHED_GROUPS { self.partial.add(tile) } else { self.overflow.add(tile) }
+        let groups = self.partial.groups.len();
+        if groups >= CACHED_GROUPS || (self.has_few_rows && groups >= MERGED_GROUPS && 5 * groups > 4 * self.rows) {
+            return self.overflow.add(tile);
+        }
+        self.rows += tile.len();
+        self.partial.add(tile);
     }
 
     fn note(&mut self, failure: Option<Failure>) {
@@ -67,7 +83,7 @@ pub(super) fn reduce<R>(
     let sources = Sources::bind(program, inputs)?;
     let workers = share(morsel_count(rows), |parts| {
         let (mut worker, mut evaluator) =
-            (Worker::new(aggregation, false), Evaluator::new(program, schedule, &sources, rows));
+            (Worker::new(aggregation, Some(rows)), Evaluator::new(program, schedule, &sources, rows));
         for part in parts {
             evaluator.run(morsel(part, rows), 0, |tile| worker.add(tile));
             worker.overflow.end_run();
@@ -88,7 +104,7 @@ pub(super) fn reduce_stream<R>(
     let Aggregation { program, schedule, .. } = aggregation;
     let first_broken = AtomicUsize::new(usize::MAX);
     let workers = share(stream.parts(), |parts| {
-        let mut worker = Worker::new(aggregation, true);
+        let mut worker = Worker::new(aggregation, None);
         for part in parts.take_while(|&part| part < first_broken.load(Ordering::Relaxed)) {
             let read = stream.read(part, &mut |first_row, inputs, rows| {
                 let sources = Sources::bind(program, inputs)?;
