@@ -5,6 +5,7 @@
 mod calls;
 mod cooperation;
 mod faults;
+mod floats;
 mod memory;
 mod operations;
 

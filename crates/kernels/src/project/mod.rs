@@ -160,19 +160,14 @@ impl Projection {
     ///
     /// A GPU raises failed checks at its next wait.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        Ok(self.run_counting(inputs, rows, device)?.0)
-    }
-
-    /// [`run`](Self::run), and the number of rows kept, which counts even where there are no outputs.
-    pub fn run_counting(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
         let inputs = &self.program.with_stages(inputs, rows, device)?;
         if self.assemblies.is_empty() {
-            return self.run_flat(inputs, rows, device);
+            return Ok(self.run_flat(inputs, rows, device)?.0);
         }
         let is_idle = self.mask.is_none() && self.program.instructions.is_empty();
         let (flat, len) = if is_idle { (Vec::new(), rows) } else { self.run_flat(inputs, rows, device)? };
         let mut parts = Parts { inputs, flat: flat.into_iter(), len, device };
-        Ok((self.assemblies.iter().map(|assembly| assembly.run(&mut parts)).collect::<Result<_>>()?, len))
+        self.assemblies.iter().map(|assembly| assembly.run(&mut parts)).collect()
     }
 
     fn run_flat(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {

@@ -1,30 +1,15 @@
 //! Traced float operations give the CPU's bits on every device, whatever it lacks.
 
-#[path = "../../ir/tests/soft/operands.rs"]
+#[path = "../../../ir/tests/soft/operands.rs"]
 mod operands;
 
 use twinarrow_device::{Device, Gpu, Launch};
 use twinarrow_ir::gpu::for_each_thread;
 use twinarrow_ir::{Float, Machine, Native, V, Var};
 
-const RANDOM_CASES: usize = 100_000;
+use crate::on_each_gpu;
 
-/// Every real GPU, a card held to Metal's limits, and the emulator.
-fn gpus() -> impl Iterator<Item = &'static Gpu> {
-    let real = Device::available().into_iter().filter(|&device| device != Device::Cpu);
-    let mut names: Vec<_> = real.map(|device| device.to_string()).collect();
-    if names.iter().any(|name| name == "cuda:0") {
-        names.push("cuda-portable".into());
-    }
-    // A GPU host may have no C++ compiler.
-    if names.is_empty() || "metal-emulated".parse::<Device>().is_ok() {
-        names.push("metal-emulated".into());
-    }
-    names.into_iter().map(|name| match name.parse().unwrap() {
-        Device::Gpu(gpu) => gpu,
-        Device::Cpu => unreachable!("{name} is a GPU"),
-    })
-}
+const RANDOM_CASES: usize = 100_000;
 
 fn bits<M: Machine, F: Float>(float: V<M, F>) -> V<M, u64> {
     float.bits::<F::Word>().cast()
@@ -85,8 +70,7 @@ fn assert_same_bits<F: Float>() {
     let native = |case: [F; 3]| results::<Native, F>(case.map(V::lit), V::lit(operands::integer(case)));
     let cases: Vec<_> = operands::triples::<F>(RANDOM_CASES).collect();
     let width = native(cases[0]).len();
-    for gpu in gpus() {
-        println!("on {gpu}");
+    on_each_gpu(|gpu| {
         let words = run(gpu, &cases, width).unwrap();
         assert_eq!(words.len(), cases.len() * width);
         for (&case, row) in cases.iter().zip(words.chunks(width)) {
@@ -94,7 +78,7 @@ fn assert_same_bits<F: Float>() {
                 assert!(actual == expected, "on {gpu}, {name} of {case:?} gave {actual:#x}, not {expected:#x}");
             }
         }
-    }
+    });
 }
 
 #[test]
