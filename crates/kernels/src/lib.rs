@@ -6,14 +6,19 @@
 mod aggregate;
 mod cpu;
 mod gpu;
+pub mod groups;
+pub mod join;
 mod lists;
 mod memo;
 pub mod order;
 mod program;
 mod project;
 pub mod scan;
+pub mod selection;
 pub mod sort;
+pub mod stress;
 pub mod strings;
+pub mod window;
 
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
 pub use memo::Memo;

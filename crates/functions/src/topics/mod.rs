@@ -7,12 +7,21 @@ pub(crate) mod cast;
 mod classify;
 mod comparison;
 mod conditional;
+mod cumulative;
+mod distinct;
 mod elementary;
+mod encodings;
 mod hash;
 mod lists;
 mod logic;
+mod moments;
 mod nulls;
+mod picks;
+mod placement;
 mod power;
+mod quantiles;
+mod rank;
+mod rolling;
 mod rounding;
 mod search;
 mod selection;
@@ -33,13 +42,21 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     classify::FUNCTIONS,
     comparison::FUNCTIONS,
     conditional::FUNCTIONS,
+    cumulative::FUNCTIONS,
+    distinct::FUNCTIONS,
     elementary::FUNCTIONS,
+    encodings::FUNCTIONS,
     hash::FUNCTIONS,
     lists::FUNCTIONS,
     logic::FUNCTIONS,
-    structs::FUNCTIONS,
+    moments::FUNCTIONS,
     nulls::FUNCTIONS,
+    picks::FUNCTIONS,
+    placement::FUNCTIONS,
     power::FUNCTIONS,
+    quantiles::FUNCTIONS,
+    rank::FUNCTIONS,
+    rolling::FUNCTIONS,
     rounding::FUNCTIONS,
     search::FUNCTIONS,
     selection::FUNCTIONS,
@@ -47,6 +64,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     sort::FUNCTIONS,
     string_classes::FUNCTIONS,
     string_transforms::FUNCTIONS,
+    structs::FUNCTIONS,
     temporal::CONVERSIONS,
     temporal::DIFFERENCES,
     temporal::FIELDS,

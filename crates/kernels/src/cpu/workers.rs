@@ -6,17 +6,22 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
+use crate::stress;
+
 /// Rows in a part: enough to repay waking a thread, and few enough that threads finish together.
-const MORSEL: usize = 64 << 10;
+#[inline]
+pub fn morsel_len() -> usize {
+    stress::size(64 << 10, 192)
+}
 
 /// How many parts `rows` rows make.
 pub fn morsel_count(rows: usize) -> usize {
-    rows.div_ceil(MORSEL)
+    rows.div_ceil(morsel_len())
 }
 
 /// The rows of one part.
 pub fn morsel(part: usize, rows: usize) -> Range<usize> {
-    part * MORSEL..rows.min((part + 1) * MORSEL)
+    part * morsel_len()..rows.min((part + 1) * morsel_len())
 }
 
 /// The parts that nobody has taken. Each worker gets its own in ascending order.

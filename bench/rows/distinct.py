@@ -1,0 +1,5 @@
+"""Distinct values."""
+
+from bench.row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+"""Joins."""
+
+from bench.row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+"""Cumulative and rolling functions."""
+
+from bench.row import Row
+
+ROWS: list[Row] = []

@@ -1,0 +1,5 @@
+//! Running totals and differences.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Functions of the distinct values of a column.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Aggregates that pick or collect values.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Functions that put values in other rows.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

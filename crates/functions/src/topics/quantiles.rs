@@ -1,0 +1,5 @@
+//! Order statistics.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Ranks, and the rows that a sort would put first.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

@@ -1,0 +1,5 @@
+//! Aggregates of a moving window.
+
+use crate::Function;
+
+pub(super) static FUNCTIONS: &[Function] = &[];

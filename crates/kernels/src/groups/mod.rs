@@ -1,0 +1,1 @@
+//! Which rows have equal keys.

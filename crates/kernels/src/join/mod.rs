@@ -1,0 +1,1 @@
+//! Finds the rows of one table whose keys match those of another.

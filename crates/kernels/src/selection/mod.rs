@@ -1,0 +1,1 @@
+//! Moves rows in ways that one projection cannot.

@@ -1,0 +1,22 @@
+//! `TWINARROW_STRESS`, a comma-separated list of ways to send small tests down the paths of large or unlucky inputs.
+//! No result may change.
+
+use std::sync::LazyLock;
+
+fn is_asked_for(name: &str) -> bool {
+    std::env::var("TWINARROW_STRESS").is_ok_and(|list| list.split(',').any(|item| item.trim() == name))
+}
+
+/// `constant-hash`: whether every key should hash alike.
+#[inline]
+pub fn has_constant_hash() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("constant-hash"));
+    *IS_SET
+}
+
+/// `tiny-tiles`: a size or threshold that only speed depends on, which is then `tiny` instead of `usual`.
+#[inline]
+pub fn size(usual: usize, tiny: usize) -> usize {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("tiny-tiles"));
+    if *IS_SET { tiny } else { usual }
+}

@@ -1,0 +1,1 @@
+//! Values that depend on the rows before them in their group.
