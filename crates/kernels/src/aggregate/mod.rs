@@ -3,16 +3,16 @@
 //! Every [`Accumulator`](accumulator::Accumulator) is an integer sum or a maximum, so partial results merge in any
 //! order. Each device leaves one record of them for each group, and one row program rounds records into results.
 
-mod accumulator;
-mod big;
+pub(crate) mod accumulator;
+pub(crate) mod big;
 mod cpu;
 mod finish;
 mod gpu;
-mod keys;
+pub(crate) mod keys;
 mod layout;
 mod pending;
 mod plan;
-mod statistics;
+pub(crate) mod statistics;
 
 use std::sync::Arc;
 
