@@ -63,7 +63,7 @@ impl Builder {
     }
 
     /// Adds an input after the others.
-    pub(crate) fn input(&mut self, shape: Shape) -> Source {
+    pub fn input(&mut self, shape: Shape) -> Source {
         self.shapes.push(shape);
         Source::Input(self.shapes.len() - 1)
     }
