@@ -30,6 +30,13 @@ pub struct SortKey {
     pub nulls_first: bool,
 }
 
+impl SortKey {
+    /// Least first and nulls last.
+    pub fn ascending(column: Column) -> Self {
+        Self { column, descending: false, nulls_first: false }
+    }
+}
+
 /// The `uint64` row numbers, on `device`, that put `keys` in order. Rows that tie keep their order, and `0.0` ties
 /// with `-0.0`.
 pub fn sort_indices(keys: &[SortKey], device: Device) -> Result<Column> {
