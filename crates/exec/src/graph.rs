@@ -41,6 +41,8 @@ impl Node {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub(crate) nodes: Vec<Node>,
+    /// Columns of any length that nodes look values up in. They follow an operator's inputs.
+    pub(crate) sides: Vec<Column>,
     known: HashMap<Node, NodeId>,
 }
 

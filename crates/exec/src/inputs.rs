@@ -7,6 +7,8 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_functions::Shapes;
 
+use crate::Graph;
+
 /// Columns of one length on one device. They hash as all that a prepared operator knows of them.
 pub(crate) struct Inputs<'a> {
     pub columns: Cow<'a, [Column]>,
@@ -26,6 +28,15 @@ impl<'a> Inputs<'a> {
             columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?
         };
         Ok(Self { columns, rows, device })
+    }
+
+    /// The columns, and after them the graph's sides.
+    pub fn of(graph: &Graph, columns: &'a [Column], rows: usize, device: Device) -> Result<Self> {
+        let mut inputs = Self::new(columns, rows, device)?;
+        for side in &graph.sides {
+            inputs.columns.to_mut().push(side.to(device)?);
+        }
+        Ok(inputs)
     }
 
     pub fn shapes(&self) -> Shapes<'_> {

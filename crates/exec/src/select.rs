@@ -32,7 +32,7 @@ impl Select {
     /// The outputs over inputs of `rows` rows.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
         static PREPARED: Memo<Projection> = Memo::new();
-        let inputs = Inputs::new(inputs, rows, device)?;
+        let inputs = Inputs::of(&self.graph, inputs, rows, device)?;
         let projection = PREPARED.get(&(self, &inputs), || self.prepare(&inputs, Rules::Expression))?;
         let mut computed = Vec::new().into_iter();
         if self.outputs.iter().any(|&id| self.untouched(id).is_none()) {
