@@ -81,7 +81,7 @@ impl Chunk {
     }
 
     /// The part of `values` that its rows use, for any storage but bits.
-    pub(crate) fn used_values(&self, storage: Storage) -> Buffer {
+    pub fn used_values(&self, storage: Storage) -> Buffer {
         let width = storage.width().expect("bits are not byte-aligned");
         let entries = self.len + usize::from(matches!(storage, Storage::Offsets(_) | Storage::Lists(_)));
         self.values.slice(self.offset * width, entries * width)
@@ -204,6 +204,17 @@ impl Column {
     /// The values that the codes of a dictionary or run-end encoded column stand for.
     pub fn dictionary(&self) -> Option<&Column> {
         self.children().first().filter(|_| matches!(self.storage(), Storage::Fixed(_)))
+    }
+
+    /// The same buffers as another type, for which their storage must be possible.
+    pub fn with_type(&self, data_type: DataType) -> Self {
+        Self(Arc::new(Parts { data_type, label: None, ..Parts::clone(&self.0) }))
+    }
+
+    /// The codes of a column that has a [dictionary](Self::dictionary), as integers.
+    pub fn codes(&self) -> Self {
+        let data_type = if let DataType::Dictionary(codes, _) = self.data_type() { codes } else { &DataType::Int64 };
+        Self::new(data_type.clone(), self.storage(), self.chunks().to_vec(), None)
     }
 
     /// Whether the two are one column. Equal values do not make them so.

@@ -1,20 +1,36 @@
 //! Copies a GPU column to the host.
 
+use std::ops::Range;
+
 use twinarrow_device::{Buffer, Device, Download, Gpu, Result};
+use twinarrow_ir::Type;
 
 use crate::repack::{byte_range, item_range, rebased_offsets};
 use crate::{Bitmap, Chunk, Column, Heap, Storage};
+
+impl Chunk {
+    /// From the first to the last offset of each chunk, which have this `width`. A GPU is waited for once.
+    pub fn spanned(chunks: &[&Self], width: Type) -> Result<Vec<Range<usize>>> {
+        let ends = chunks.iter().flat_map(|chunk| {
+            [0, chunk.len].map(|row| chunk.values.slice((chunk.offset + row) * width.bytes(), width.bytes()))
+        });
+        let ends: Vec<Buffer> = match chunks.first().map(|chunk| chunk.values.device()) {
+            Some(Device::Gpu(gpu)) => {
+                let copies = ends.map(|end| gpu.download(&end)).collect::<Result<Vec<_>>>()?;
+                copies.into_iter().map(Download::wait).collect::<Result<_>>()?
+            }
+            _ => ends.collect(),
+        };
+        Ok(ends.chunks(2).map(|ends| byte_range(&ends[0], width).start..byte_range(&ends[1], width).start).collect())
+    }
+}
 
 impl Column {
     /// The items of all its lists, if no copy is needed because they are in order with no null list among them.
     /// A GPU is waited for.
     pub fn items_in_place(&self) -> Result<Option<Self>> {
         let range = |chunk: &Chunk| match (self.storage(), self.device()) {
-            (storage @ Storage::Lists(width), Device::Gpu(gpu)) => {
-                let (offsets, bytes) = (chunk.used_values(storage), width.bytes());
-                let [start, end] = [0, chunk.len].map(|row| gpu.download(&offsets.slice(row * bytes, bytes)));
-                Ok(byte_range(&start?.wait()?, width).start..byte_range(&end?.wait()?, width).start)
-            }
+            (Storage::Lists(width), Device::Gpu(_)) => Ok(Chunk::spanned(&[chunk], width)?.remove(0)),
             (storage, _) => Ok(item_range(chunk, storage)),
         };
         if self.known_null_count() != Some(0) || self.storage() == Storage::Spans {

@@ -1,10 +1,7 @@
 //! What an eager call takes.
 
-use std::hash::{Hash, Hasher};
-
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Table};
-use twinarrow_kernels::{Builder, Shape};
 
 use crate::Scalar;
 
@@ -28,29 +25,6 @@ impl Datum {
             Self::Column(column) => column.data_type().clone(),
             Self::Table(table) => DataType::Struct(table.schema().fields().clone()),
             Self::Scalar(scalar) | Self::Weak(scalar) => scalar.data_type().clone(),
-        }
-    }
-}
-
-/// All that a program knows of these columns, as a cache key that clones nothing.
-#[derive(Clone, Copy)]
-pub struct Shapes<'a>(pub &'a [Column]);
-
-impl Shapes<'_> {
-    /// A program over columns of these shapes.
-    pub fn builder(self) -> Builder {
-        Builder::new(self.0.iter().map(Shape::from))
-    }
-}
-
-impl Hash for Shapes<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.len().hash(state);
-        for column in self.0 {
-            (column.data_type(), column.storage(), column.is_nullable()).hash(state);
-            if !column.children().is_empty() {
-                Shapes(column.children()).hash(state);
-            }
         }
     }
 }

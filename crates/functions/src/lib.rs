@@ -36,9 +36,10 @@ mod topics;
 mod types;
 
 pub use call::{Effects, Operand, Rules, Scope};
-pub use datum::{Datum, Shapes};
+pub use datum::Datum;
 pub use function::{Function, Kind};
 pub use options::{OptionArray, OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
 pub use registry::{functions, lookup};
 pub use scalar::{Scalar, Value};
+pub use twinarrow_kernels::Shapes;
 pub use types::TypeName;

@@ -23,7 +23,8 @@ pub mod window;
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
 pub use memo::Memo;
 pub use program::{
-    Builder, Check, Counted, Cut, Form, Lane, Lanes, Nested, Pieces, RowFunction, Shape, Source, Vector, WriteFunction,
+    Builder, Check, Counted, Cut, Form, Lane, Lanes, Nested, Pieces, RowFunction, Shape, Shapes, Source, Vector,
+    WriteFunction,
 };
 pub use project::Projection;
 pub use sort::{SortKey, sort_indices};

@@ -1,5 +1,7 @@
 //! Reads a program's input columns.
 
+use std::hash::{Hash, Hasher};
+
 use arrow_schema::DataType;
 use twinarrow_column::{Column, NARROW_DIGITS, Storage, child_types, value_type};
 use twinarrow_device::{Error, Result};
@@ -41,6 +43,29 @@ impl From<&Column> for Shape {
             storage: column.storage(),
             nullable: column.is_nullable(),
             children: column.children().iter().map(Self::from).collect(),
+        }
+    }
+}
+
+/// All that a program knows of these columns, as a cache key that clones nothing.
+#[derive(Clone, Copy)]
+pub struct Shapes<'a>(pub &'a [Column]);
+
+impl Shapes<'_> {
+    /// A program over columns of these shapes.
+    pub fn builder(self) -> Builder {
+        Builder::new(self.0.iter().map(Shape::from))
+    }
+}
+
+impl Hash for Shapes<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.len().hash(state);
+        for column in self.0 {
+            (column.data_type(), column.storage(), column.is_nullable()).hash(state);
+            if !column.children().is_empty() {
+                Shapes(column.children()).hash(state);
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ pub use failure::Check;
 pub(crate) use failure::Failure;
 pub(crate) use function::MAX_LANES;
 pub use function::RowFunction;
-pub use input::{Shape, Source};
+pub use input::{Shape, Shapes, Source};
 pub use nested::Nested;
 pub(crate) use nested::Replacements;
 use parking_lot::Mutex;

@@ -14,7 +14,7 @@ use crate::program::{Builder, Form, Lane, Shape, Source, Vector};
 use crate::{Aggregation, Key, SortKey, row, sort_indices};
 
 /// `values` as `data_type`, a dictionary of their type. Each row searches the sorted distinct values for its own.
-pub(super) fn encode(values: &Column, data_type: &DataType) -> Result<Column> {
+pub(crate) fn encode(values: &Column, data_type: &DataType) -> Result<Column> {
     let (device, Storage::Fixed(code_type)) = (values.device(), Storage::of(data_type)?) else {
         unreachable!("codes are integers")
     };
@@ -35,7 +35,7 @@ pub(super) fn encode(values: &Column, data_type: &DataType) -> Result<Column> {
     if keys.len() as u128 > with_int!(code_type, T => T::MAX as u128) + 1 {
         return Err(Error::Invalid(format!("{} distinct values are too many for {data_type}", keys.len())));
     }
-    let order = sort_indices(&[SortKey { column: keys.clone(), descending: false, nulls_first: false }], device)?;
+    let order = sort_indices(&[SortKey::ascending(keys.clone())], device)?;
 
     let inputs = [order.clone(), keys.clone()];
     let mut builder = over(&inputs);
@@ -57,10 +57,15 @@ pub(super) fn encode(values: &Column, data_type: &DataType) -> Result<Column> {
         form => builder.map(row!(rank_of_word), &[form.lanes()[0], address, len]),
     };
     let code = builder.moved(Source::Input(2), Some(rank)).form.lanes()[0];
-    let code = unsigned(builder.map(with_width!(code_type, T => row!(narrowed::<T>)), &[code]));
+    let code = narrow(&mut builder, code, code_type);
     let codes = store(builder, Vector { valid: value.valid, ..code }, &inputs)?;
     let dictionary = Column::new(values.data_type().clone(), dictionary.storage(), dictionary.chunks().to_vec(), None);
     Ok(Column::new(data_type.clone(), Storage::Fixed(code_type), codes.chunks().to_vec(), [dictionary]))
+}
+
+/// The low bits of a `u64`, as unsigned integers as wide as `element`.
+pub(crate) fn narrow(builder: &mut Builder, word: Lane, element: Type) -> Vector {
+    unsigned(builder.map(with_width!(element, T => row!(narrowed::<T>)), &[word]))
 }
 
 /// The first input, and a string or `u64` that is equal exactly where it has the same bits.

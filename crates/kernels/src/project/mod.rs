@@ -8,6 +8,8 @@ mod items;
 mod nested;
 mod stage;
 
+use std::any::TypeId;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
@@ -16,13 +18,14 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
+pub(crate) use self::encode::{encode, narrow};
 use self::gather::Gathered;
 use self::nested::{Assembly, Parts};
-pub(crate) use self::stage::Stage;
+pub(crate) use self::stage::{Stage, is_below};
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
-use crate::program::{Builder, Form, Lane, Program, Step, Vector};
-use crate::strings;
+use crate::program::{Builder, Form, Lane, Program, Shapes, Step, Vector};
+use crate::{Memo, strings};
 
 /// One buffer that a projection fills.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -120,6 +123,25 @@ impl Projection {
             assemblies.clear();
         }
         Self { assemblies, ..Self::flat(builder, flat) }
+    }
+
+    /// Stores what `outputs` returns for `rows` rows of `inputs`, on the device of the first.
+    ///
+    /// The program is remembered. `outputs` captures nothing, and `spec` must hash all that it reads.
+    pub fn apply<S: Hash, F: FnOnce(&S, &mut Builder) -> Vec<Vector> + 'static>(
+        spec: &S,
+        inputs: &[Column],
+        rows: usize,
+        outputs: F,
+    ) -> Result<Vec<Column>> {
+        const { assert!(size_of::<F>() == 0, "whatever the program depends on belongs in its spec") };
+        static PREPARED: Memo<Projection> = Memo::new();
+        let projection = PREPARED.get(&(TypeId::of::<F>(), spec, Shapes(inputs)), || {
+            let mut builder = Shapes(inputs).builder();
+            let outputs = outputs(spec, &mut builder);
+            Ok(Self::new(builder, outputs))
+        })?;
+        projection.run(inputs, rows, inputs[0].device())
     }
 
     fn flat(builder: Builder, outputs: Vec<Vector>) -> Self {

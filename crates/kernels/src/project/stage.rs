@@ -139,7 +139,7 @@ pub(super) fn successor<M: Machine>(row: V<M, u64>) -> V<M, u64> {
 }
 
 #[inline(always)]
-fn is_below<M: Machine>(index: V<M, u64>, len: V<M, u64>) -> V<M, bool> {
+pub(crate) fn is_below<M: Machine>(index: V<M, u64>, len: V<M, u64>) -> V<M, bool> {
     index.lt(len)
 }
 
