@@ -1,12 +1,14 @@
 //! Filters, groups and reduces rows, in one pass.
 
+mod staged;
+
 use std::sync::Arc;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::{Function, Options, Rules};
-use twinarrow_kernels::{Aggregation, Builder, Key, Memo, Pending, Shape, Stream};
+use twinarrow_kernels::{Aggregation, Builder, Key, Measure, Memo, Pending, Shape, Stream};
 
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
@@ -45,20 +47,34 @@ enum Feed {
 }
 
 impl Aggregate {
+    /// Whether all its calls share one pass that keeps no rows, as [`run_stream`](Self::run_stream) needs.
+    pub fn is_streamable(&self) -> bool {
+        self.calls.iter().all(|call| call.function.is_accumulated())
+    }
+
     /// The types of the result over inputs of these types.
     pub fn data_types(&self, inputs: &[DataType]) -> Result<Vec<DataType>> {
+        if !self.is_streamable() {
+            return staged::types_of(inputs, |inputs| self.run(inputs, 0, Device::Cpu));
+        }
         Ok(self.prepare(Lowering::over_types(&self.graph, inputs)?, Feed::Columns(Device::Cpu))?.data_types())
     }
 
     /// The result over inputs of `rows` rows. With no keys it may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        let inputs = Inputs::new(inputs, rows, device)?;
+        if !self.is_streamable() {
+            return self.run_in_stages(inputs, rows, device);
+        }
+        let inputs = Inputs::of(&self.graph, inputs, rows, device)?;
         Ok(self.graph.labelled(&self.keys, &inputs.columns, self.prepared(&inputs)?.run(&inputs.columns, rows)?))
     }
 
     /// [`run`](Self::run) without waiting for the device.
     pub fn start(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Answer> {
-        let inputs = Inputs::new(inputs, rows, device)?;
+        if !self.is_streamable() {
+            return self.run(inputs, rows, device).map(Answer::from);
+        }
+        let inputs = Inputs::of(&self.graph, inputs, rows, device)?;
         Answer::start(&self.prepared(&inputs)?, &inputs)
     }
 
@@ -78,7 +94,17 @@ impl Aggregate {
         self.prepare(lowering, Feed::Columns(inputs.device))
     }
 
-    fn prepare(&self, mut lowering: Lowering, feed: Feed) -> Result<Aggregation> {
+    fn prepare(&self, lowering: Lowering, feed: Feed) -> Result<Aggregation> {
+        self.prepare_with(lowering, feed, |_| None)
+    }
+
+    /// The result of `extra`, if any, follows those of the calls.
+    fn prepare_with(
+        &self,
+        mut lowering: Lowering,
+        feed: Feed,
+        extra: fn(&mut Builder) -> Option<Measure>,
+    ) -> Result<Aggregation> {
         lowering.filter(&self.filters)?;
         lowering.compute(self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.arguments)).copied())?;
         let key = |&id| {
@@ -93,6 +119,7 @@ impl Aggregate {
             let arguments = lowering.operands(arguments);
             measures.extend(function.measure(&mut lowering.scope, &arguments, options)?);
         }
+        measures.extend(extra(&mut lowering.scope.builder));
         let device = if let Feed::Columns(device) = feed { device } else { Device::Cpu };
         let structs = self.calls.iter().map(|call| call.function.fields).collect();
         Ok(Aggregation::new(lowering.scope.builder, keys, measures, device)?.with_structs(structs))

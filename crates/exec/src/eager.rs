@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use twinarrow_column::{Column, Table};
 use twinarrow_device::{Device, Error, Result, batch};
 use twinarrow_functions::{Datum, Function, Kind, Options, Rules};
+use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::{Aggregation, Memo, Projection};
 
 use crate::inputs::Inputs;
@@ -51,6 +52,10 @@ impl EagerCall<'_> {
     fn run(&self, device: Device) -> Result<Output> {
         let Self { function, arguments, options, .. } = *self;
         let (kind, device) = (function.kind(), function.host_reason.map_or(device, |_| Device::Cpu));
+        if function.is_grouped_only() {
+            let cause = "Direct execution of HASH_AGGREGATE functions is not possible";
+            return Err(Error::NotImplemented(format!("{cause}: call '{}' through group_by", function.name)));
+        }
         if let Some(column) = function.shortcut(arguments, options) {
             return Ok(if kind == Kind::Aggregate {
                 Output::Scalar(vec![column].into())
@@ -58,7 +63,7 @@ impl EagerCall<'_> {
                 Output::Column(column)
             });
         }
-        if kind == Kind::Whole {
+        if function.runs_whole() {
             return Ok(match function.run(arguments, options, device)? {
                 Datum::Column(column) => Output::Column(column),
                 Datum::Table(table) => Output::Table(table),
@@ -71,7 +76,23 @@ impl EagerCall<'_> {
             // Scalars are one row, which is not worth a trip to a GPU.
             None => Inputs::new(&[], arguments.len().min(1), Device::Cpu)?,
         };
-        if kind == Kind::Rows { self.project(&inputs) } else { self.reduce(&inputs).map(Output::Scalar) }
+        match kind {
+            Kind::Rows => self.project(&inputs),
+            Kind::Window => self.as_one_group(&inputs).map(Output::Column),
+            _ if function.is_accumulated() => self.reduce(&inputs).map(Output::Scalar),
+            _ => Ok(Output::Scalar(vec![self.as_one_group(&inputs)?.to(Device::Cpu)?].into())),
+        }
+    }
+
+    fn as_one_group(&self, inputs: &Inputs) -> Result<Column> {
+        let groups = Groups::whole(inputs.rows, inputs.device);
+        if inputs.columns.len() == self.arguments.len() {
+            return self.function.run_grouped(&inputs.columns, self.options, &groups);
+        }
+        let (graph, outputs) = self.graph();
+        let arguments =
+            Select { graph, filters: Vec::new(), outputs }.run(&inputs.columns, inputs.rows, inputs.device)?;
+        self.function.run_grouped(&arguments, self.options, &groups)
     }
 
     /// The arguments that are columns, which must be of one length.

@@ -7,6 +7,7 @@ use std::ptr;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
+use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::{Lane, Measure, Vector};
 
 use crate::call::Call;
@@ -20,13 +21,19 @@ pub enum Kind {
     Rows,
     /// One value for all rows, or for each group.
     Aggregate,
+    /// A value for each row, from the rows of its group. Without keys, all rows are one group.
+    Window,
     /// Whole columns or tables in and out.
     Whole,
 }
 
+/// How pyarrow's names for the aggregates of groups start.
+pub(crate) const GROUPED_PREFIX: &str = "hash_";
+
 type Names = &'static [&'static str];
 type RowsBody = fn(&mut Call) -> Result<Vector>;
 type AggregateBody = fn(&mut Call) -> Result<Vec<Measure>>;
+type GroupedBody = fn(Grouped) -> Result<Column>;
 type WholeBody = fn(Request) -> Result<Datum>;
 type Shortcut = fn(&Column, Settings) -> Option<Column>;
 
@@ -34,6 +41,8 @@ type Shortcut = fn(&Column, Settings) -> Option<Column>;
 enum Body {
     Rows(RowsBody),
     Aggregate(AggregateBody),
+    Grouped(GroupedBody),
+    Window(GroupedBody),
     Whole(WholeBody),
 }
 
@@ -57,6 +66,7 @@ pub struct Function {
     body: Body,
     sees_nulls: bool,
     shortcut: Option<Shortcut>,
+    eager: Option<WholeBody>,
 }
 
 /// What the body of a [`Kind::Whole`] function is given.
@@ -75,6 +85,23 @@ impl Request<'_> {
     }
 }
 
+/// What the body of a window function is given, or that of an aggregate that is not made of accumulators.
+#[derive(Clone, Copy)]
+pub(crate) struct Grouped<'a> {
+    pub function: &'a Function,
+    /// As they are stored, on the groups' device.
+    pub arguments: &'a [Column],
+    pub settings: Settings<'a>,
+    pub groups: &'a Groups,
+}
+
+impl Grouped<'_> {
+    /// The error for arguments of types that the function does not take.
+    pub fn no_kernel(self) -> Error {
+        self.function.no_kernel(self.arguments.iter().map(Column::data_type))
+    }
+}
+
 /// Declaring.
 impl Function {
     const fn new(name: &'static str, arguments: Names, doc: &'static str, body: Body) -> Self {
@@ -89,6 +116,7 @@ impl Function {
             is_undecoded: false,
             sees_nulls: false,
             shortcut: None,
+            eager: None,
         }
     }
 
@@ -104,6 +132,16 @@ impl Function {
         body: AggregateBody,
     ) -> Self {
         Self::new(name, arguments, doc, Body::Aggregate(body))
+    }
+
+    /// An aggregate that needs all of a group's rows at hand. Its type is that of its result for no rows.
+    pub(crate) const fn grouped(name: &'static str, arguments: Names, doc: &'static str, body: GroupedBody) -> Self {
+        Self::new(name, arguments, doc, Body::Grouped(body))
+    }
+
+    /// A window function, whose values are in the rows' own order. Its type is that of its result for no rows.
+    pub(crate) const fn window(name: &'static str, arguments: Names, doc: &'static str, body: GroupedBody) -> Self {
+        Self::new(name, arguments, doc, Body::Window(body))
     }
 
     pub(crate) const fn whole(name: &'static str, arguments: Names, doc: &'static str, body: WholeBody) -> Self {
@@ -137,6 +175,16 @@ impl Function {
     pub(crate) const fn with_shortcut(self, shortcut: Shortcut) -> Self {
         Self { shortcut: Some(shortcut), ..self }
     }
+
+    /// Gives eager calls a body of their own, whose result may have another shape than a plan's.
+    pub(crate) const fn with_eager(self, body: WholeBody) -> Self {
+        Self { eager: Some(body), ..self }
+    }
+
+    /// The same function under another name.
+    pub(crate) const fn renamed(&self, name: &'static str) -> Self {
+        Self { name, ..*self }
+    }
 }
 
 /// Calling.
@@ -145,9 +193,29 @@ impl Function {
     pub fn kind(&self) -> Kind {
         match self.body {
             Body::Rows(_) => Kind::Rows,
-            Body::Aggregate(_) => Kind::Aggregate,
+            Body::Aggregate(_) | Body::Grouped(_) => Kind::Aggregate,
+            Body::Window(_) => Kind::Window,
             Body::Whole(_) => Kind::Whole,
         }
+    }
+
+    /// Whether it is an aggregate made of [measures](Self::measure), which fuse and can be streamed.
+    pub fn is_accumulated(&self) -> bool {
+        matches!(self.body, Body::Aggregate(_))
+    }
+
+    /// Whether it is one of pyarrow's `hash_` aggregates, which cannot be called eagerly.
+    pub fn is_grouped_only(&self) -> bool {
+        self.kind() == Kind::Aggregate && self.name.starts_with(GROUPED_PREFIX)
+    }
+
+    /// Whether an eager call is left to [`run`](Self::run).
+    pub fn runs_whole(&self) -> bool {
+        self.whole_body().is_some()
+    }
+
+    fn whole_body(&self) -> Option<WholeBody> {
+        if let Body::Whole(body) = self.body { Some(body) } else { self.eager }
     }
 
     /// Adds a row-wise call to a program. The caller decides on which rows its failures count.
@@ -175,9 +243,17 @@ impl Function {
         Ok(measures)
     }
 
+    /// Runs a window function, or an aggregate that is not [accumulated](Self::is_accumulated).
+    pub fn run_grouped(&self, arguments: &[Column], options: &Options, groups: &Groups) -> Result<Column> {
+        let (Body::Grouped(body) | Body::Window(body)) = self.body else {
+            return Err(self.is_not("an aggregate or a window function"));
+        };
+        body(Grouped { function: self, arguments, settings: self.settings(arguments.len(), options)?, groups })
+    }
+
     /// Runs a function of whole columns or tables.
     pub fn run(&self, arguments: &[Datum], options: &Options, device: Device) -> Result<Datum> {
-        let Body::Whole(body) = self.body else { return Err(self.is_not("a function of whole columns")) };
+        let body = self.whole_body().ok_or_else(|| self.is_not("a function of whole columns"))?;
         body(Request { function: self, arguments, settings: self.settings(arguments.len(), options)?, device })
     }
 
