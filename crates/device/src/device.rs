@@ -23,6 +23,14 @@ impl Device {
         cuda::usable().chain(metal::gpus()).map(Self::Gpu).chain([Self::Cpu]).collect()
     }
 
+    /// How much memory it has.
+    pub fn memory_bytes(self) -> usize {
+        match self {
+            Self::Cpu => host::physical_bytes(),
+            Self::Gpu(gpu) => gpu.memory_bytes(),
+        }
+    }
+
     /// A buffer, aligned to 16 bytes, whose contents are undefined.
     pub fn allocate(self, bytes: usize) -> Result<Buffer> {
         Ok(Buffer(match self {

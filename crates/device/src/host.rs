@@ -10,14 +10,14 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::pool::Pool;
-use crate::{Error, Result};
+use crate::{Error, Result, usage};
 
 /// From about this size the system allocator returns freed memory to the kernel, and must fault it in again.
 const POOLED_FROM: usize = 64 << 10;
 /// Copying or clearing this much repays waking a thread.
 const BYTES_PER_TASK: usize = 512 << 10;
 
-static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8));
+static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8, &usage::HOST));
 
 pub(crate) fn page_bytes() -> usize {
     // SAFETY: `sysconf` has no preconditions.

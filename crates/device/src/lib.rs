@@ -22,6 +22,7 @@ mod kernel_cache;
 mod launch;
 mod metal;
 mod pool;
+pub mod usage;
 
 pub use arguments::{Arguments, Binder, Reachable, Typed};
 pub use batch::synchronize;

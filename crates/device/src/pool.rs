@@ -7,6 +7,7 @@ use std::panic::RefUnwindSafe;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use crate::usage::Gauge;
 use crate::{Error, Result};
 
 const SMALLEST_BLOCK: usize = 256;
@@ -17,6 +18,8 @@ const SIZES_PER_DOUBLING: usize = 8;
 pub(crate) struct Pool<B> {
     idle_limit: usize,
     idle: Mutex<Idle<B>>,
+    /// Counts the blocks on loan.
+    gauge: &'static Gauge,
 }
 
 struct Idle<B> {
@@ -27,8 +30,8 @@ struct Idle<B> {
 }
 
 impl<B> Pool<B> {
-    pub fn new(idle_limit: usize) -> Self {
-        Self { idle_limit, idle: Mutex::new(Idle { by_size: HashMap::default(), bytes: 0, clock: 0 }) }
+    pub fn new(idle_limit: usize, gauge: &'static Gauge) -> Self {
+        Self { idle_limit, idle: Mutex::new(Idle { by_size: HashMap::default(), bytes: 0, clock: 0 }), gauge }
     }
 
     /// A block of at least `bytes`: an idle one, or else one that `create` makes to the size it is given.
@@ -43,6 +46,7 @@ impl<B> Pool<B> {
             }
             other => other,
         }?;
+        self.gauge.add(size);
         Ok(Lease { block: Some(block), size, fresh, pool: self })
     }
 
@@ -110,6 +114,7 @@ impl<B> Deref for Lease<B> {
 
 impl<B> Drop for Lease<B> {
     fn drop(&mut self) {
+        self.pool.gauge.remove(self.size);
         if let Some(block) = self.block.take().filter(|_| self.size <= self.pool.idle_limit) {
             self.pool.idle.lock().put(self.size, block);
             self.pool.trim(self.pool.idle_limit);
@@ -125,9 +130,10 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::usage::Reading;
 
     fn pool<B>(idle_limit: usize) -> &'static Pool<B> {
-        Box::leak(Box::new(Pool::new(idle_limit)))
+        Box::leak(Box::new(Pool::new(idle_limit, Box::leak(Box::new(Gauge::new())))))
     }
 
     #[test]
@@ -144,6 +150,16 @@ mod tests {
         let pool = pool(1024);
         let is_fresh = |bytes| pool.lease(bytes, Ok).unwrap().is_fresh();
         assert_eq!([256, 512, 256, 768, 256, 512].map(is_fresh), [true, true, false, true, false, true]);
+    }
+
+    #[test]
+    fn only_blocks_on_loan_are_in_use() {
+        let pool = pool(1024);
+        let held = pool.lease(256, Ok).unwrap();
+        drop(pool.lease(512, Ok));
+        assert_eq!(pool.gauge.read(), Reading { used: 256, peak: 768 });
+        drop(held);
+        assert_eq!(pool.gauge.read(), Reading { used: 0, peak: 256 });
     }
 
     #[test]

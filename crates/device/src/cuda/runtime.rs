@@ -22,6 +22,7 @@ use super::staging::Ring;
 use crate::backend::{Backend, Program, Region};
 use crate::host::{self, Concatenation};
 use crate::pool::{self, Lease, Pool};
+use crate::usage::{GPUS, HOST};
 use crate::{Download, Error, Result, debug};
 
 /// Small zeroed buffers are cut from a slab that one call has cleared. Each keeps its whole slab, so slabs are small.
@@ -52,9 +53,9 @@ impl Runtime {
         Ok(Box::leak(Box::new(Self {
             context,
             compiler,
-            device_pool: Pool::new(memory_bytes / 2),
+            device_pool: Pool::new(memory_bytes / 2, &GPUS),
             zeros: Mutex::default(),
-            pinned_pool: Pool::new(host::physical_bytes() / 16),
+            pinned_pool: Pool::new(host::physical_bytes() / 16, &HOST),
             downloaded_sizes: Mutex::default(),
             ring: Ring::new(context),
         })))

@@ -13,6 +13,7 @@ use super::{Driver, Mapped, Span};
 use crate::backend::{Backend, Program, Region};
 use crate::host::{self, Concatenation};
 use crate::pool::{Lease, Pool};
+use crate::usage::GPUS;
 use crate::{Download, Error, Result, debug};
 
 /// Less than this is quicker to copy than to share between the host and the GPU.
@@ -49,7 +50,8 @@ impl<D: Driver> Block<D> {
 
 impl<D: Driver> Runtime<D> {
     pub fn new(driver: D, memory_bytes: usize) -> &'static Self {
-        Box::leak(Box::new(Self { driver, pool: Pool::new(memory_bytes / 8), queue: Mutex::new(Queue::new()) }))
+        let pool = Pool::new(memory_bytes / 8, &GPUS);
+        Box::leak(Box::new(Self { driver, pool, queue: Mutex::new(Queue::new()) }))
     }
 
     /// A new region, which the host is free to `fill` because no queued work holds a pooled block.
