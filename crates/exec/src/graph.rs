@@ -2,13 +2,15 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Index;
+use std::sync::Arc;
 
 use arrow_schema::DataType;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use twinarrow_column::Column;
-use twinarrow_device::Result;
+use twinarrow_device::{Error, Result};
 use twinarrow_functions::{Function, Options, Scalar};
+use twinarrow_kernels::join::Layout;
 
 use crate::lower::Lowering;
 
@@ -28,12 +30,29 @@ pub enum Node {
     /// A row-wise function of earlier nodes.
     #[allow(missing_docs)]
     Call { function: &'static Function, arguments: SmallVec<[NodeId; 3]>, options: Options },
+    /// The row's number among the inputs' rows, a `uint64`.
+    Row,
+    /// The first row that has these keys in an index, or else null. The index's parts are the sides from `first` on.
+    #[allow(missing_docs)]
+    Probe { layout: Arc<Layout>, first: usize, keys: SmallVec<[NodeId; 3]> },
+    /// A side's value at a `uint64` row. If that may be null or past the end, it `is_optional` and gives null there.
+    #[allow(missing_docs)]
+    Fetch { side: usize, row: NodeId, is_optional: bool },
 }
 
 impl Node {
     /// The nodes that it is computed from.
     pub fn arguments(&self) -> &[NodeId] {
-        if let Self::Call { arguments, .. } = self { arguments } else { &[] }
+        match self {
+            Self::Call { arguments, .. } | Self::Probe { keys: arguments, .. } => arguments,
+            Self::Fetch { row, .. } => std::slice::from_ref(row),
+            Self::Input(_) | Self::Literal(_) | Self::Weak(_) | Self::Row => &[],
+        }
+    }
+
+    /// Whether its values are those of a column, so that an output can move them as they are stored.
+    pub(crate) fn is_stored(&self) -> bool {
+        matches!(self, Self::Input(_) | Self::Fetch { .. })
     }
 }
 
@@ -75,12 +94,33 @@ impl Graph {
         self.add(Node::Call { function, arguments: arguments.into(), options })
     }
 
-    /// Passes on the [labels](Column::label) of the inputs among `nodes`, whose values are the first `results`.
+    /// Adds the expressions of a graph that has no sides, with `inputs` in place of its own. Gives each one's new id.
+    pub(crate) fn graft(&mut self, other: &Self, inputs: &[NodeId]) -> Result<impl Fn(&NodeId) -> NodeId + use<>> {
+        let mut ids: Vec<NodeId> = Vec::with_capacity(other.nodes.len());
+        for node in &other.nodes {
+            let id = match node {
+                &Node::Input(position) => *inputs.get(position).ok_or_else(|| no_input(position, inputs.len()))?,
+                Node::Literal(_) | Node::Weak(_) => self.add(node.clone()),
+                Node::Call { function, arguments, options } => {
+                    let arguments = arguments.iter().map(|id| ids[id.0]).collect();
+                    self.add(Node::Call { function, arguments, options: options.clone() })
+                }
+                _ => return Err(Error::Invalid("only row-wise expressions can be applied to a relation".into())),
+            };
+            ids.push(id);
+        }
+        Ok(move |id: &NodeId| ids[id.0])
+    }
+
+    /// Passes on the [labels](Column::label) of the columns among `nodes`, whose values are the first `results`.
     pub(crate) fn labelled(&self, nodes: &[NodeId], inputs: &[Column], mut results: Vec<Column>) -> Vec<Column> {
         for (&id, result) in nodes.iter().zip(&mut results) {
-            if let Node::Input(position) = self[id]
-                && let Some(label) = inputs[position].label().filter(|label| label.data_type() == result.data_type())
-            {
+            let column = match self[id] {
+                Node::Input(position) => &inputs[position],
+                Node::Fetch { side, .. } => &self.sides[side],
+                _ => continue,
+            };
+            if let Some(label) = column.label().filter(|label| label.data_type() == result.data_type()) {
                 *result = result.clone().with_label(Some(label));
             }
         }
@@ -91,6 +131,10 @@ impl Graph {
     pub fn data_types(&self, inputs: &[DataType], nodes: &[NodeId]) -> Result<Vec<DataType>> {
         Lowering::over_types(self, inputs)?.data_types(nodes)
     }
+}
+
+pub(crate) fn no_input(position: usize, inputs: usize) -> Error {
+    Error::Index(format!("an expression reads input {position} of {inputs}"))
 }
 
 impl Index<NodeId> for Graph {

@@ -2,7 +2,7 @@
 //!
 //! A [`Graph`] holds row-wise expressions over inputs that are known by position. [`Select`] and [`Aggregate`] run
 //! one in a single pass, and [`call`] runs one function on its own. Each prepares its program once for every
-//! combination of input shapes and device.
+//! combination of input shapes and device. A [`Relation`] composes them with joins, into as few passes as the keys allow.
 //!
 //! Inputs that are elsewhere are copied to the device. A GPU reports bad rows later, so a caller ends with
 //! [`settle`](twinarrow_device::batch::settle).
@@ -11,10 +11,15 @@ mod aggregate;
 mod eager;
 mod graph;
 mod inputs;
+mod join;
 mod lower;
+mod relation;
 mod select;
 
 pub use aggregate::{Aggregate, AggregateCall, Answer};
 pub use eager::{Output, call, call_operator};
 pub use graph::{Graph, Node, NodeId};
+pub use join::{AsofJoin, Join, JoinKind};
+pub use relation::Relation;
 pub use select::Select;
+pub use twinarrow_kernels::join::{Direction, Tolerance};

@@ -2,30 +2,38 @@
 
 use arrow_schema::DataType;
 use foldhash::HashMap;
+use smallvec::smallvec;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::{Effects, Operand, Rules, Scope, TypeName};
+use twinarrow_kernels::join::within;
 use twinarrow_kernels::{Builder, Lane, Shape, Source, Vector};
 
+use crate::graph::no_input;
 use crate::{Graph, Node, NodeId};
 
 /// A program under construction, and the nodes that it has so far.
 pub(crate) struct Lowering<'a> {
     pub scope: Scope,
     graph: &'a Graph,
+    /// How many inputs come before the graph's sides.
+    scanned: usize,
     lowered: Vec<Option<(Operand, Effects)>>,
     /// What each call returned, before it was decoded.
     returned: HashMap<NodeId, Vector>,
 }
 
 impl<'a> Lowering<'a> {
+    /// The builder's last inputs are the graph's sides.
     pub fn new(graph: &'a Graph, builder: Builder, rules: Rules) -> Self {
+        let scanned = builder.shapes().len() - graph.sides.len();
         let lowered = graph.nodes.iter().map(|_| None).collect();
-        Self { scope: Scope::new(builder, rules), graph, lowered, returned: HashMap::default() }
+        Self { scope: Scope::new(builder, rules), graph, scanned, lowered, returned: HashMap::default() }
     }
 
     /// A program that is built only to learn its types, which do not depend on how inputs are stored.
     pub fn over_types(graph: &'a Graph, inputs: &[DataType]) -> Result<Self> {
-        let shapes = inputs.iter().map(Shape::usual).collect::<Result<Vec<_>>>()?;
+        let shapes = inputs.iter().map(Shape::usual).chain(graph.sides.iter().map(|side| Ok(side.into())));
+        let shapes = shapes.collect::<Result<Vec<_>>>()?;
         Ok(Self::new(graph, Builder::new(shapes), Rules::Expression))
     }
 
@@ -97,7 +105,7 @@ impl<'a> Lowering<'a> {
             Node::Weak(scalar) => Operand::Weak(scalar.clone()),
             Node::Call { function, arguments, options } => {
                 let arguments = if function.is_undecoded {
-                    arguments.iter().map(|&id| self.output(id).map(Operand::Rows)).collect::<Result<_>>()?
+                    arguments.iter().map(|&id| self.undecoded(id)).collect::<Result<_>>()?
                 } else {
                     self.operands(arguments)
                 };
@@ -105,15 +113,45 @@ impl<'a> Lowering<'a> {
                 self.returned.insert(id, vector.clone());
                 return Ok((Operand::Rows(self.scope.builder.decode(vector)), effects));
             }
+            Node::Row => Operand::Rows(Vector::plain(DataType::UInt64, self.scope.builder.row(), Lane::TRUE)),
+            Node::Probe { layout, first, keys } => {
+                let keys = keys.iter().map(|&key| self.decoded(key)).collect::<Result<Vec<_>>>()?;
+                let matches = layout.probe(&mut self.scope.builder, self.scanned + first, &keys)?;
+                Operand::Rows(Vector::plain(DataType::UInt64, matches.row, matches.found))
+            }
+            &Node::Fetch { side, row, is_optional } => {
+                Operand::Rows(self.fetch(side, row, is_optional, Builder::decoded)?)
+            }
         };
-        Ok((operand, Effects::default()))
+        let uses = smallvec![Lane::TRUE; self.graph[id].arguments().len()];
+        Ok((operand, Effects { uses, ..Effects::default() }))
+    }
+
+    fn fetch(
+        &mut self,
+        side: usize,
+        row: NodeId,
+        is_optional: bool,
+        read: fn(&mut Builder, Source, Option<Lane>) -> Vector,
+    ) -> Result<Vector> {
+        let (row, source) = (self.decoded(row)?, Source::Input(self.scanned + side));
+        let builder = &mut self.scope.builder;
+        let [index, valid] =
+            if is_optional { within(builder, source, &row) } else { [row.form.lanes()[0], Lane::TRUE] };
+        let vector = read(builder, source, Some(index));
+        Ok(Vector { valid: builder.and(vector.valid, valid), ..vector })
+    }
+
+    /// An argument as it is stored or was returned. A literal stays one.
+    fn undecoded(&mut self, id: NodeId) -> Result<Operand> {
+        match self.graph[id] {
+            Node::Literal(_) | Node::Weak(_) => Ok(self.operands(&[id]).remove(0)),
+            _ => self.output(id).map(Operand::Rows),
+        }
     }
 
     fn source(&self, position: usize) -> Result<Source> {
-        match self.scope.builder.shapes().len() {
-            inputs if position < inputs => Ok(Source::Input(position)),
-            inputs => Err(Error::Index(format!("an expression reads input {position} of {inputs}"))),
-        }
+        if position < self.scanned { Ok(Source::Input(position)) } else { Err(no_input(position, self.scanned)) }
     }
 
     /// Nodes that have been computed, as the arguments of a call.
@@ -126,19 +164,20 @@ impl<'a> Lowering<'a> {
         self.scope.vector(&self.operands(&[id])[0])
     }
 
-    /// A node as an output: an input as it is stored, and any other node as it has been computed.
+    /// A node as an output: a column as it is stored, and any other node as it has been computed.
     pub fn output(&mut self, id: NodeId) -> Result<Vector> {
-        let Node::Input(position) = self.graph[id] else {
-            return self.returned.get(&id).cloned().map_or_else(|| self.decoded(id), Ok);
-        };
-        let source = self.source(position)?;
-        Ok(self.scope.builder.moved(source, None))
+        match self.graph[id] {
+            Node::Input(position) => self.source(position).map(|source| self.scope.builder.moved(source, None)),
+            Node::Fetch { side, row, is_optional } => self.fetch(side, row, is_optional, Builder::moved),
+            _ => self.returned.get(&id).cloned().map_or_else(|| self.decoded(id), Ok),
+        }
     }
 
-    /// Computes [`output`](Self::output)s. An input is only moved, so it is not decoded.
+    /// Computes [`output`](Self::output)s. A column is only moved, so it is not decoded.
     pub fn outputs(&mut self, nodes: &[NodeId]) -> Result<Vec<Vector>> {
         let graph = self.graph;
-        self.compute(nodes.iter().copied().filter(|&id| !matches!(graph[id], Node::Input(_))))?;
+        let computed = |id| if graph[id].is_stored() { graph[id].arguments().first().copied() } else { Some(id) };
+        self.compute(nodes.iter().copied().filter_map(computed))?;
         nodes.iter().map(|&id| self.output(id)).collect()
     }
 

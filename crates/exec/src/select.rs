@@ -58,9 +58,9 @@ impl Select {
         let mut builder = lowering.scope.builder;
         let stored = self.outputs.iter().zip(vectors).filter(|&(&id, _)| self.untouched(id).is_none());
         // A host result is likely to be exported. On a GPU, narrow decimals halve the traffic of the next kernel.
-        let laid_out = |(&id, vector)| match (inputs.device, &self.graph[id]) {
-            (Device::Gpu(_), _) | (_, Node::Input(_)) => vector,
-            _ => builder.arrow_layout(vector),
+        let laid_out = |(&id, vector)| match inputs.device {
+            Device::Cpu if !self.graph[id].is_stored() => builder.arrow_layout(vector),
+            _ => vector,
         };
         let outputs = stored.map(laid_out).collect();
         Ok(Projection::new(builder, outputs))

@@ -1,0 +1,249 @@
+//! Joins of relations. The right side is stored and indexed, and the left side probes it.
+
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result};
+use twinarrow_functions::Scalar;
+use twinarrow_kernels::join::{Asof, Direction, Index, Need, Pairs, Tolerance, check_room};
+use twinarrow_kernels::selection::rechunk;
+
+use crate::relation::pick;
+use crate::{Graph, Node, NodeId, Relation};
+
+/// Which rows a join gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum JoinKind {
+    /// Each pair of rows that match.
+    Inner,
+    /// Those, and each left row that has no match.
+    Left,
+    /// Those of an inner join, and then each right row that has no match.
+    Right,
+    /// Those of a left join, and then each right row that has no match.
+    Full,
+    /// The left rows that have a match, with no right columns.
+    Semi,
+    /// The left rows that have none.
+    Anti,
+}
+
+/// A join on equal keys. Its rows are the left rows in order, each with its matches in theirs.
+#[derive(Clone, Debug)]
+pub struct Join {
+    /// Which rows it gives.
+    pub kind: JoinKind,
+    /// Left columns, by position. With none, all rows match.
+    pub left_keys: Vec<usize>,
+    /// The right column for each, which has the same type once decoded. Strings may have any layout.
+    pub right_keys: Vec<usize>,
+    /// Whether a null key equals a null.
+    pub nulls_match: bool,
+    /// What must also be true of a match. Its inputs are the left columns and then the right.
+    pub predicate: Option<(Graph, NodeId)>,
+}
+
+/// A left join with the right row whose value lies next to the left row's. Neither side need be in order.
+#[derive(Clone, Debug)]
+pub struct AsofJoin {
+    /// The left values, by position.
+    pub left_on: usize,
+    /// The right values, which have the same type.
+    pub right_on: usize,
+    /// As [`Join::left_keys`].
+    pub left_by: Vec<usize>,
+    /// As [`Join::right_keys`].
+    pub right_by: Vec<usize>,
+    /// Where to look.
+    pub direction: Direction,
+    /// How far to look.
+    pub tolerance: Option<Tolerance>,
+    /// Whether a row with the very same value counts.
+    pub allows_equal: bool,
+    /// Whether a null among the `by` keys equals a null.
+    pub nulls_match: bool,
+}
+
+impl JoinKind {
+    fn only_filters(self) -> bool {
+        matches!(self, Self::Semi | Self::Anti)
+    }
+
+    fn keeps_unmatched_left(self) -> bool {
+        matches!(self, Self::Left | Self::Full)
+    }
+
+    fn keeps_unmatched_right(self) -> bool {
+        matches!(self, Self::Right | Self::Full)
+    }
+}
+
+/// One side of a join, stored.
+struct Side {
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+impl Side {
+    fn of(relation: Relation) -> Result<Self> {
+        relation.collect().map(|(columns, rows)| Self { columns, rows })
+    }
+
+    /// The right side for `probes` left rows. Rows are fetched from it in any order, which is quicker from one chunk.
+    fn right(relation: Relation, probes: usize) -> Result<Self> {
+        let side = Self::of(relation)?;
+        if probes < side.rows {
+            return Ok(side);
+        }
+        Ok(Self { columns: side.columns.iter().map(rechunk).collect::<Result<_>>()?, ..side })
+    }
+}
+
+impl Relation {
+    /// The left columns and then, but for a semi or anti join, the right.
+    ///
+    /// It indexes `right` at once. If no left row can give two rows, the probe is one more step of this relation.
+    /// Otherwise pairs of row numbers are stored, and columns are fetched when something reads them.
+    pub fn join(self, right: Self, join: &Join) -> Result<Self> {
+        check_key_counts(&join.left_keys, &join.right_keys)?;
+        let need = if join.kind.only_filters() && join.predicate.is_none() { Need::Existence } else { Need::Rows };
+        let right = Side::right(right, if need == Need::Rows { self.rows } else { 0 })?;
+        if join.kind == JoinKind::Inner && join.left_keys.is_empty() && right.rows > 1 {
+            return self.cross(&right)?.filtered(join);
+        }
+        let keys = pick(&right.columns, &join.right_keys)?;
+        let index = Index::new(&keys, right.rows, join.nulls_match, need, self.device)?;
+        if need == Need::Existence || (index.is_distinct() && !join.kind.keeps_unmatched_right()) {
+            self.fused(&right, &index, join)
+        } else {
+            self.paired(&right, &index, join)
+        }
+    }
+
+    /// The left columns and then the right. It indexes `right` at once, and the probe is a step of this relation.
+    pub fn join_asof(mut self, right: Self, join: &AsofJoin) -> Result<Self> {
+        check_key_counts(&join.left_by, &join.right_by)?;
+        let right = Side::right(right, self.rows)?;
+        let (by, on) = (pick(&right.columns, &join.right_by)?, pick(&right.columns, &[join.right_on])?);
+        let asof = Asof { direction: join.direction, tolerance: join.tolerance, allows_equal: join.allows_equal };
+        let index = Index::asof(&by, &on[0], asof, join.nulls_match, self.device)?;
+        let row = self.probe(&index, &[&join.left_by[..], &[join.left_on]].concat())?;
+        self.fetch(&right.columns, row, true);
+        Ok(self)
+    }
+
+    fn probe(&mut self, index: &Index, keys: &[usize]) -> Result<NodeId> {
+        let (keys, graph) = (self.columns(keys)?.into(), &mut self.select.graph);
+        let probe = graph.add(Node::Probe { layout: Arc::new(index.layout().clone()), first: graph.sides.len(), keys });
+        graph.sides.extend_from_slice(index.parts());
+        Ok(probe)
+    }
+
+    fn fused(mut self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
+        let (width, mut row) = (self.select.outputs.len(), self.probe(index, &join.left_keys)?);
+        if join.kind == JoinKind::Inner {
+            if self.select.filters.is_empty() && index.layout().is_costly() {
+                self.first_probe = Some(row);
+            }
+            self.keep("is_valid", &[row])?;
+            self.fetch(&right.columns, row, false);
+            return self.filtered(join);
+        }
+        if let Some(predicate) = &join.predicate {
+            self.fetch(&right.columns, row, false);
+            let (passes, found) = (self.condition(predicate)?, self.call("is_valid", &[row])?);
+            let none = self.select.graph.literal(Scalar::null(DataType::UInt64));
+            // The outer choice keeps the predicate from failing on rows that have no partner.
+            let passing = self.call("if_else", &[passes, row, none])?;
+            row = self.call("if_else", &[found, passing, none])?;
+            self.select.outputs.truncate(width);
+        }
+        match join.kind {
+            JoinKind::Semi => self.keep("is_valid", &[row])?,
+            JoinKind::Anti => self.keep("is_null", &[row])?,
+            _ => self.fetch(&right.columns, row, true),
+        }
+        Ok(self)
+    }
+
+    fn filtered(mut self, join: &Join) -> Result<Self> {
+        if let Some(predicate) = &join.predicate {
+            let passes = self.condition(predicate)?;
+            self.select.filters.push(passes);
+        }
+        Ok(self)
+    }
+
+    /// Every pair of rows. Their numbers are computed, so a filter or an aggregate needs no room for them.
+    fn cross(self, right: &Side) -> Result<Self> {
+        let device = self.device;
+        let left = Side::of(self)?;
+        check_room(left.rows as u128 * right.rows as u128, 1, device)?;
+        let mut joined = Self::new(&[], left.rows * right.rows, device)?;
+        let (pair, len) = (joined.select.graph.add(Node::Row), joined.select.graph.literal(right.rows as u64));
+        let left_row = joined.call("divide", &[pair, len])?;
+        let first_pair = joined.call("multiply", &[left_row, len])?;
+        let right_row = joined.call("subtract", &[pair, first_pair])?;
+        joined.fetch(&left.columns, left_row, false);
+        joined.fetch(&right.columns, right_row, false);
+        Ok(joined)
+    }
+
+    fn paired(self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
+        let (kind, device) = (join.kind, self.device);
+        let left = Side::of(self)?;
+        let keys = pick(&left.columns, &join.left_keys)?;
+        let mut pairs = index.pairs(&keys, left.rows, kind.keeps_unmatched_left())?;
+        if kind == JoinKind::Inner {
+            return Self::of_pairs(pairs, [&left, right], kind)?.filtered(join);
+        }
+        if let Some(predicate) = &join.predicate {
+            pairs = Self::passing(pairs, [&left, right], kind, predicate)?;
+        }
+        if kind.only_filters() {
+            let marks = pairs.probe_marks(left.rows)?;
+            let mut kept = Self::new(&[left.columns, vec![marks]].concat(), left.rows, device)?;
+            let mark = kept.select.outputs.pop().expect("the marks are a column");
+            let wanted = kept.select.graph.literal(u8::from(kind == JoinKind::Semi));
+            kept.keep("equal", &[mark, wanted])?;
+            return Ok(kept);
+        }
+        if kind.keeps_unmatched_right() {
+            pairs = pairs.with_unmatched_build_rows(right.rows)?;
+        }
+        Self::of_pairs(pairs, [&left, right], kind)
+    }
+
+    fn of_pairs(Pairs { probe, build }: Pairs, [left, right]: [&Side; 2], kind: JoinKind) -> Result<Self> {
+        let (rows, device) = (probe.len(), probe.device());
+        let mut joined = Self::new(&[probe, build], rows, device)?;
+        let rows = std::mem::take(&mut joined.select.outputs);
+        joined.fetch(&left.columns, rows[0], kind.keeps_unmatched_right());
+        joined.fetch(&right.columns, rows[1], kind.keeps_unmatched_left());
+        Ok(joined)
+    }
+
+    /// The pairs of which a predicate is true, and stand-ins for the left rows that the join keeps regardless.
+    fn passing(pairs: Pairs, sides: [&Side; 2], kind: JoinKind, predicate: &(Graph, NodeId)) -> Result<Pairs> {
+        let mut joined = Self::of_pairs(pairs.clone(), sides, JoinKind::Inner)?;
+        let passes = joined.condition(predicate)?;
+        let [probe, build] = [0, 1].map(|side| joined.select.graph.input(side));
+        if !kind.keeps_unmatched_left() {
+            (joined.select.filters, joined.select.outputs) = (vec![passes], vec![probe, build]);
+            let [probe, build] = joined.collect()?.0.try_into().expect("there are two outputs");
+            return Ok(Pairs { probe, build });
+        }
+        let (len, no) = (joined.select.graph.literal(sides[1].rows as u64), joined.select.graph.literal(false));
+        let has_partner = joined.call("less", &[build, len])?;
+        joined.select.outputs = vec![joined.call("if_else", &[has_partner, passes, no])?];
+        pairs.keeping_every_probe_row(joined.collect()?.0.remove(0), sides[0].rows)
+    }
+}
+
+fn check_key_counts(left: &[usize], right: &[usize]) -> Result<()> {
+    if left.len() == right.len() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("a join has {} keys on the left but {} on the right", left.len(), right.len())))
+}

@@ -1,0 +1,105 @@
+//! The plain columns that joins are made of.
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_ir::{Machine, Ptr, Type, V};
+
+use crate::program::{Builder, Lane, Shape, Source, Vector};
+use crate::{Projection, row};
+
+/// A program over these columns.
+pub fn builder_over(inputs: &[Column]) -> Builder {
+    Builder::new(inputs.iter().map(Shape::from))
+}
+
+/// The first `count` inputs, decoded.
+pub fn decoded(builder: &mut Builder, count: usize) -> Vec<Vector> {
+    (0..count).map(|input| builder.decoded(Source::Input(input), None)).collect()
+}
+
+/// The lane of a source of numbers, at this row or at `index`.
+pub fn number(builder: &mut Builder, source: Source, index: Option<Lane>) -> Lane {
+    builder.moved(source, index).form.lanes()[0]
+}
+
+/// A `u32` or `u64` lane as a vector with no nulls.
+pub fn vector(lane: Lane) -> Vector {
+    Vector::plain(if lane.element == Type::U32 { DataType::UInt32 } else { DataType::UInt64 }, lane, Lane::TRUE)
+}
+
+/// Stores the `u32` or `u64` lanes that `compute` gives, for `rows` rows.
+pub fn store<const N: usize>(
+    inputs: &[Column],
+    rows: usize,
+    device: Device,
+    compute: impl FnOnce(&mut Builder) -> Result<[Lane; N]>,
+) -> Result<[Column; N]> {
+    let mut builder = builder_over(inputs);
+    let outputs = compute(&mut builder)?.map(vector);
+    let columns = Projection::new(builder, outputs.into()).run(inputs, rows, device)?;
+    Ok(columns.try_into().expect("each output is a column"))
+}
+
+/// Fills `len` `u32`s from the rows of `inputs`, which come after the target among the program's inputs.
+/// `compute` gives pairs of `u64` lanes: a place that no other row has, or one past the end, and a value.
+pub fn scatter<const N: usize>(
+    len: usize,
+    inputs: &[Column],
+    compute: impl FnOnce(&mut Builder) -> [[Lane; 2]; N],
+) -> Result<Buffer> {
+    let (rows, device) = (inputs[0].len(), inputs[0].device());
+    let target = device.allocate(4 * len)?;
+    let inputs = [&[Column::from_buffer(DataType::UInt32, len, target.clone())?], inputs].concat();
+    let mut builder = builder_over(&inputs);
+    let (address, len) = (builder.address(Source::Input(0)), builder.length(Source::Input(0)));
+    let (row, row_count) = (builder.row(), builder.length(Source::Input(1)));
+    let mut stored = Lane::FALSE;
+    for [place, value] in compute(&mut builder) {
+        let is_stored = builder.map(row!(put), &[address, len, row, row_count, place, value]);
+        stored = builder.or(stored, is_stored);
+    }
+    Projection::new(builder, vec![Vector::plain(DataType::Boolean, stored, Lane::TRUE)]).run(&inputs, rows, device)?;
+    Ok(target)
+}
+
+/// A column of these words.
+pub fn from_words(words: Vec<u64>, device: Device) -> Result<Column> {
+    Column::from_buffer(DataType::UInt64, words.len(), arrow_buffer::Buffer::from_vec(words).into())?.to(device)
+}
+
+/// The values of a column that has just been stored.
+pub fn values(column: &Column) -> &Buffer {
+    &column.chunks()[0].values
+}
+
+/// The `u64` at `index` in a buffer. It waits for the device.
+pub fn read_word(buffer: &Buffer, index: usize) -> Result<u64> {
+    let word = buffer.slice(8 * index, 8);
+    let word = if let Device::Gpu(gpu) = word.device() { gpu.download(&word)?.wait()? } else { word };
+    Ok(bytemuck::pod_read_unaligned(word.host()))
+}
+
+/// A fresh host buffer as atomics, or as other cells that threads share.
+///
+/// # Safety
+/// `T` must be integers with interior mutability, and nothing may read the buffer otherwise meanwhile.
+pub unsafe fn shared<T>(buffer: &Buffer) -> &[T] {
+    // SAFETY: the caller's promise. Buffers are aligned to 16 bytes.
+    unsafe { std::slice::from_raw_parts(buffer.address() as *const T, buffer.len() / size_of::<T>()) }
+}
+
+pub type Pair<M> = (V<M, u64>, V<M, u64>);
+
+#[inline(always)]
+pub fn shortened<M: Machine>(word: V<M, u64>) -> V<M, u32> {
+    word.cast()
+}
+
+#[inline(always)]
+fn put<M: Machine>((target, len): Pair<M>, (row, rows): Pair<M>, (place, value): Pair<M>) -> V<M, bool> {
+    let is_stored = row.lt(rows) & place.lt(len);
+    // SAFETY: the place is in the target, and is this row's alone.
+    is_stored.then(|| unsafe { Ptr::<M, u32>::new(target) }.store(place, value.cast::<u32>()));
+    is_stored
+}

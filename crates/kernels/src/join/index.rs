@@ -1,0 +1,289 @@
+//! Chooses and builds the structure in which a join's build side is looked up.
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Error, Result};
+use twinarrow_ir::{Machine, Type, V};
+
+use super::columns::{Pair, builder_over, decoded, from_words, number, scatter, shortened, store};
+use super::keys::{KeyShape, Packed};
+use super::probe::{Layout, Search};
+use super::{ABSENT, hashed, ranked, sorted};
+use crate::aggregate::keys::SHORT_TEXT;
+use crate::program::{Builder, Lane, Source, Vector};
+use crate::{Aggregation, Measure, SortKey, Statistic, row, selection, sort_indices};
+
+/// What probes will ask of an index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Only whether a key is there.
+    Existence,
+    /// Which rows have it.
+    Rows,
+}
+
+/// The rows of a table by their keys.
+#[derive(Clone, Debug)]
+pub struct Index {
+    pub(super) layout: Layout,
+    pub(super) parts: Vec<Column>,
+    pub(super) device: Device,
+}
+
+impl Index {
+    /// Indexes `rows` rows of `keys`. With no keys, every row matches every probe. It waits for the device.
+    pub fn new(keys: &[Column], rows: usize, nulls_match: bool, need: Need, device: Device) -> Result<Self> {
+        Build::new(keys, None, rows, nulls_match, device)?.index(need)
+    }
+
+    /// How programs read the [`parts`](Self::parts).
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The columns that a probing program needs among its inputs.
+    pub fn parts(&self) -> &[Column] {
+        &self.parts
+    }
+
+    /// Whether it is known that no probe has two matches.
+    pub fn is_distinct(&self) -> bool {
+        self.layout.runs.is_none() && !matches!(self.layout.search, Search::Sorted { .. })
+    }
+
+    /// For each of `rows` rows of `keys`, its first match as a `uint64`, or else [`ABSENT`].
+    pub fn positions(&self, keys: &[Column], rows: usize) -> Result<Column> {
+        self.for_each_probe(keys, rows, |_, matches| matches.row)
+    }
+
+    pub(super) fn for_each_probe(
+        &self,
+        keys: &[Column],
+        rows: usize,
+        output: impl FnOnce(&mut Builder, super::Matches) -> Lane,
+    ) -> Result<Column> {
+        let inputs = keys.iter().chain(&self.parts).map(|column| column.to(self.device));
+        let [column] = store(&inputs.collect::<Result<Vec<_>>>()?, rows, self.device, |builder| {
+            let vectors = decoded(builder, keys.len());
+            let matches = self.layout.probe(builder, keys.len(), &vectors)?;
+            Ok([output(builder, matches)])
+        })?;
+        Ok(column)
+    }
+
+    /// Adds a part and gives its place.
+    pub(super) fn add(&mut self, part: Column) -> usize {
+        self.parts.push(part);
+        self.parts.len() - 1
+    }
+}
+
+/// The build side of an index.
+pub(super) struct Build {
+    /// The keys, and then any column by which the rows of each key are to be ordered. Its nulls match nothing.
+    inputs: Vec<Column>,
+    shapes: Vec<KeyShape>,
+    rows: usize,
+    device: Device,
+}
+
+/// What the build keys span.
+struct Survey {
+    /// The rows that can match.
+    present: usize,
+    /// For each word, its least value and its number of values.
+    ranges: Vec<u64>,
+    /// How many [exact codes](Packed::exact_code) there are, if keys have those.
+    codes: Option<u64>,
+}
+
+impl Build {
+    pub fn new(
+        keys: &[Column],
+        within: Option<&Column>,
+        rows: usize,
+        nulls_match: bool,
+        device: Device,
+    ) -> Result<Self> {
+        if rows >= u32::MAX as usize {
+            let cause = format!("the right side of a join must have fewer than {} rows, not {rows}", u32::MAX);
+            return Err(Error::NotImplemented(cause));
+        }
+        let inputs = keys.iter().chain(within).map(|column| column.to(device)).collect::<Result<Vec<_>>>()?;
+        let vectors = decoded(&mut builder_over(&inputs), keys.len());
+        Ok(Self { shapes: vectors.iter().map(|key| KeyShape::new(key, nulls_match)).collect(), inputs, rows, device })
+    }
+
+    pub fn index(&self, need: Need) -> Result<Index> {
+        let Survey { present, ranges, codes } = self.survey()?;
+        let Some(span) = codes else { return self.compared(present, need) };
+        let ranges = from_words(ranges, self.device)?;
+        let codes = self.store(std::slice::from_ref(&ranges), |builder, packed| {
+            Ok(packed.exact_code(builder, Source::Input(self.inputs.len())))
+        })?;
+        if !ranked::suits(span, present) {
+            let table = hashed::Table::new(&codes, present)?;
+            let index = self.searched(Search::Hashed { ranges: 0, table: 1 }, vec![ranges, table.column()?]);
+            let has_runs = need == Need::Rows && (self.within().is_some() || table.has_repeats()?);
+            return if has_runs { self.with_runs(index, self.rows) } else { Ok(index) };
+        }
+        let bitmap = ranked::Bitmap::new(&codes, span)?;
+        let mut index = self.searched(Search::Ranked { ranges: 0, entries: 1 }, vec![ranges, bitmap.column()?]);
+        if need == Need::Existence {
+            return Ok(index);
+        }
+        let ranked::Census { distinct, is_ascending } = bitmap.rank()?;
+        if distinct < present || self.within().is_some() {
+            return self.with_runs(index, distinct);
+        }
+        if !is_ascending {
+            let order = scatter(distinct, &[codes, bitmap.column()?], |builder| {
+                let code = number(builder, Source::Input(1), None);
+                [[ranked::search(builder, Source::Input(2), code)[1], builder.row()]]
+            })?;
+            index.layout.order = Some(index.add(Column::from_buffer(DataType::UInt32, distinct, order)?));
+        }
+        Ok(index)
+    }
+
+    fn within(&self) -> Option<&Column> {
+        self.inputs.get(self.shapes.len())
+    }
+
+    fn searched(&self, search: Search, parts: Vec<Column>) -> Index {
+        let layout = Layout { keys: self.shapes.clone(), search, runs: None, order: None, nearby: None };
+        Index { layout, parts, device: self.device }
+    }
+
+    /// The keys, in a program whose first inputs are these.
+    fn packed(&self, builder: &mut Builder) -> Result<Packed> {
+        let vectors = decoded(builder, self.inputs.len());
+        let (keys, within) = vectors.split_at(self.shapes.len());
+        let packed = Packed::new(builder, &self.shapes, keys)?;
+        Ok(within.iter().fold(packed, |packed, within| packed.only_where(builder, within.valid)))
+    }
+
+    /// Stores a lane for each row. `parts` follow the inputs.
+    fn store(&self, parts: &[Column], compute: impl FnOnce(&mut Builder, &Packed) -> Result<Lane>) -> Result<Column> {
+        let [column] = store(&[&self.inputs, parts].concat(), self.rows, self.device, |builder| {
+            let packed = self.packed(builder)?;
+            Ok([compute(builder, &packed)?])
+        })?;
+        Ok(column)
+    }
+
+    /// Statistics of `i64` lanes over the rows where `valid` holds. They are junk if there are none, counts aside.
+    fn measure(
+        &self,
+        builder: Builder,
+        parts: &[Column],
+        valid: Lane,
+        statistics: impl IntoIterator<Item = (Statistic, Lane)>,
+    ) -> Result<Vec<u64>> {
+        let measure = |(statistic, lane): (Statistic, Lane)| {
+            let input = Vector::plain(DataType::Int64, lane.reinterpret(Type::I64), valid);
+            Measure { statistic, input, skip_nulls: true, min_count: 0 }
+        };
+        let measures = statistics.into_iter().map(measure).collect();
+        let results = Aggregation::new(builder, Vec::new(), measures, self.device)?
+            .run(&[&self.inputs, parts].concat(), self.rows)?;
+        let only_value = |column: &Column| {
+            let column = column.to(Device::Cpu)?;
+            Ok(column.chunks()[0].values.host().typed_data::<u64>()[column.chunks()[0].offset])
+        };
+        results.iter().map(only_value).collect()
+    }
+
+    fn survey(&self) -> Result<Survey> {
+        let mut builder = builder_over(&self.inputs);
+        let Packed { words, texts, present, .. } = self.packed(&mut builder)?;
+        let count = (Statistic::Count, builder.constant(0i64));
+        let lens = texts.iter().map(|&[_, len]| (Statistic::Max, len));
+        let ends = words.iter().flat_map(|&word| [(Statistic::Min, word), (Statistic::Max, word)]);
+        let results = self.measure(builder, &[], present, [count].into_iter().chain(lens).chain(ends))?;
+        let (present, (longest, ends)) = (results[0] as usize, results[1..].split_at(texts.len()));
+        if present == 0 {
+            return Ok(Survey { present, ranges: vec![0; ends.len()], codes: Some(0) });
+        }
+        // A word that takes all 2^64 values has a span of zero here.
+        let range = |&[least, greatest]: &[u64; 2]| [least, greatest.wrapping_sub(least).wrapping_add(1)];
+        let ranges: Vec<_> = ends.as_chunks().0.iter().map(range).collect();
+        let codes = ranges.iter().try_fold(1u64, |codes, &[_, span]| codes.checked_mul(span));
+        let codes = codes.filter(|&codes| codes > 0 && longest.iter().all(|&len| len <= SHORT_TEXT));
+        Ok(Survey { present, ranges: ranges.into_flattened(), codes })
+    }
+
+    /// The index of keys that have no exact codes.
+    fn compared(&self, present: usize, need: Need) -> Result<Index> {
+        let table = hashed::Table::new(&self.store(&[], |builder, packed| Ok(packed.hashed_code(builder)))?, present)?;
+        let keys = self.inputs[..self.shapes.len()].iter().map(selection::rechunk);
+        let parts = [table.column()].into_iter().chain(keys).collect::<Result<_>>()?;
+        let index = self.searched(Search::Compared { table: 0, keys: 1 }, parts);
+        let has_repeats = table.has_repeats()?;
+        if has_repeats && self.count_found(&index)? < present {
+            return self.sorted();
+        }
+        let has_runs = need == Need::Rows && (has_repeats || self.within().is_some());
+        if has_runs { self.with_runs(index, self.rows) } else { Ok(index) }
+    }
+
+    /// How many build rows find their own key. One that does not has the hash of an earlier key.
+    fn count_found(&self, index: &Index) -> Result<usize> {
+        let mut builder = builder_over(&[&self.inputs[..], &index.parts].concat());
+        let packed = self.packed(&mut builder)?;
+        let [found, id] = index.layout.identify(&mut builder, self.inputs.len(), &packed)?;
+        Ok(self.measure(builder, &index.parts, found, [(Statistic::Count, id)])?[0] as usize)
+    }
+
+    fn sorted(&self) -> Result<Index> {
+        let mut builder = builder_over(&self.inputs);
+        let packed = self.packed(&mut builder)?;
+        let (order, fields) = sorted::build(builder, &packed, &self.inputs, self.within(), (self.rows, self.device))?;
+        let mut index = self.searched(Search::Sorted { fields: 0 }, fields);
+        let [order] = store(&[order], self.rows, self.device, |builder| {
+            let row = number(builder, Source::Input(0), None);
+            Ok([builder.map(row!(shortened), &[row])])
+        })?;
+        index.layout.order = Some(index.add(order));
+        Ok(index)
+    }
+
+    /// Brings the rows of each id together. Ids are below `id_count`.
+    fn with_runs(&self, mut index: Index, id_count: usize) -> Result<Index> {
+        let ids = self.store(&index.parts, |builder, packed| {
+            let [found, id] = index.layout.identify(builder, self.inputs.len(), packed)?;
+            let past_the_end = builder.literal(id_count as u64);
+            let id = builder.select(found, id, past_the_end);
+            Ok(builder.map(row!(shortened), &[id]))
+        })?;
+        let keys: Vec<_> = [&ids].into_iter().chain(self.within()).cloned().map(SortKey::ascending).collect();
+        let [order, ids] = store(&[sort_indices(&keys, self.device)?, ids], self.rows, self.device, |builder| {
+            let row = number(builder, Source::Input(0), None);
+            Ok([builder.map(row!(shortened), &[row]), number(builder, Source::Input(1), Some(row))])
+        })?;
+        let runs = scatter(2 * id_count, &[ids], |builder| {
+            let (ids, place) = (Source::Input(1), builder.row());
+            let [before, after] = builder.apply(row!(neighbours), &[place]);
+            let [previous, own, next] = [Some(before), None, Some(after)].map(|at| number(builder, ids, at));
+            let len = builder.length(ids);
+            let [start, end] = builder.apply(row!(run_ends), &[place, len, previous, own, next]);
+            [[start, place], [end, after]]
+        })?;
+        index.layout.runs = Some(index.add(Column::from_buffer(DataType::UInt64, id_count, runs)?));
+        index.layout.order = Some(index.add(order));
+        Ok(index)
+    }
+}
+
+#[inline(always)]
+pub(super) fn neighbours<M: Machine>(place: V<M, u64>) -> Pair<M> {
+    (place - 1, place + 1)
+}
+
+/// Where to note that a run starts here, and that it ends here, if it does.
+#[inline(always)]
+fn run_ends<M: Machine>((place, len): Pair<M>, previous: V<M, u32>, own: V<M, u32>, next: V<M, u32>) -> Pair<M> {
+    let (starts, ends) = (place.eq(0) | previous.ne(own), (place + 1).eq(len) | next.ne(own));
+    let cell = own.cast::<u64>() * 2;
+    (starts.select(cell, ABSENT), ends.select(cell + 1, ABSENT))
+}

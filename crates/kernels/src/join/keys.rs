@@ -1,0 +1,180 @@
+//! A row's keys as words that both sides of a join agree on, and as one code.
+
+use arrow_schema::DataType;
+use twinarrow_device::{Error, Result};
+use twinarrow_ir::{Machine, Ptr, Text, V};
+
+use super::ABSENT;
+use crate::aggregate::keys::pack;
+use crate::program::{Builder, Form, Lane, Source, Vector};
+use crate::{Key, row, stress};
+
+/// What both sides must know of a key to pack it alike.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct KeyShape {
+    data_type: DataType,
+    /// Whether null is a value that the build side may have. If not, a null matches nothing.
+    has_null: bool,
+}
+
+impl KeyShape {
+    pub fn new(build: &Vector, nulls_match: bool) -> Self {
+        Self { data_type: build.data_type.clone(), has_null: nulls_match && build.valid != Lane::TRUE }
+    }
+
+    fn check(&self, key: &Vector) -> Result<()> {
+        let is_text = |data_type: &DataType| data_type.is_string() || data_type.is_binary();
+        if key.data_type == self.data_type || (is_text(&key.data_type) && is_text(&self.data_type)) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("cannot join a key of type {} to one of type {}", key.data_type, self.data_type)))
+    }
+}
+
+/// The keys of one side.
+pub struct Packed {
+    /// `u64`s that are equal where the keys are, long strings aside.
+    pub words: Vec<Lane>,
+    pub texts: Vec<[Lane; 2]>,
+    /// The words that say more than the texts do.
+    rest: Vec<Lane>,
+    /// The rows that can match.
+    pub present: Lane,
+}
+
+impl Packed {
+    /// Packs decoded keys, each into words of its own so that each has its own range.
+    pub fn new(builder: &mut Builder, shapes: &[KeyShape], keys: &[Vector]) -> Result<Self> {
+        assert_eq!(shapes.len(), keys.len(), "both sides have as many keys");
+        let mut packed = Self { words: Vec::new(), texts: Vec::new(), rest: Vec::new(), present: Lane::TRUE };
+        for (shape, key) in shapes.iter().zip(keys) {
+            shape.check(key)?;
+            let mut decoded = nullable_throughout(builder, key.clone());
+            if !shape.has_null {
+                packed.present = builder.and(packed.present, key.valid);
+                decoded.valid = Lane::TRUE;
+            }
+            let (words, texts) = pack(builder, &[Key { moved: decoded.clone(), decoded }]);
+            let words = words.iter().map(|word| word.lane);
+            packed.rest.extend(words.clone().skip(matches!(key.form, Form::Text(_)).into()));
+            packed.words.extend(words);
+            packed.texts.extend(texts);
+        }
+        Ok(packed)
+    }
+
+    /// The same keys, which can match only in `rows`.
+    pub fn only_where(self, builder: &mut Builder, rows: Lane) -> Self {
+        Self { present: builder.and(self.present, rows), ..self }
+    }
+
+    /// The rows in which two sides have the same keys.
+    pub fn equals(&self, builder: &mut Builder, other: &Self) -> Lane {
+        let mut same = Lane::TRUE;
+        for (&own, &other) in self.rest.iter().zip(&other.rest) {
+            let is_equal = builder.map(row!(is_same_word), &[own, other]);
+            same = builder.and(same, is_equal);
+        }
+        for (&own, &other) in self.texts.iter().zip(&other.texts) {
+            let is_equal = builder.map(row!(is_same_text), [own, other].as_flattened());
+            same = builder.and(same, is_equal);
+        }
+        same
+    }
+
+    /// The words as the digits of one number. `ranges` has each one's least value and then its number of values.
+    /// Keys outside those ranges get a code that none within them has.
+    pub fn exact_code(&self, builder: &mut Builder, ranges: Source) -> Lane {
+        let mut code = builder.constant(0u64);
+        for (index, &word) in (0..).zip(&self.words) {
+            let [least, span] = [0, 1].map(|field| parameter(builder, ranges, 2 * index + field));
+            code = match self.words.len() {
+                1 => builder.map(row!(difference), &[word, least]),
+                _ => builder.map(row!(append_digit), &[code, word, least, span]),
+            };
+        }
+        self.where_present(builder, code)
+    }
+
+    /// A hash of the words, for keys that one number cannot hold.
+    pub fn hashed_code(&self, builder: &mut Builder) -> Lane {
+        let words = if stress::has_constant_hash() { &[] } else { &self.words[..] };
+        let code = words.iter().fold(builder.constant(0u64), |hash, &word| builder.map(row!(absorb), &[hash, word]));
+        self.where_present(builder, code)
+    }
+
+    fn where_present(&self, builder: &mut Builder, code: Lane) -> Lane {
+        let absent = builder.constant(ABSENT);
+        builder.select(self.present, code, absent)
+    }
+}
+
+/// The same values with a validity lane at every depth, so that their words do not depend on which side has nulls.
+fn nullable_throughout(builder: &mut Builder, vector: Vector) -> Vector {
+    let inner = |builder: &mut Builder, vector: Vector| {
+        let vector = builder.decode(vector);
+        nullable_throughout(builder, vector)
+    };
+    let form = match vector.form {
+        Form::Struct(_) => {
+            let mut fields = builder.fields(vector.form).to_vec();
+            fields.iter_mut().for_each(|field| *field = inner(builder, field.clone()));
+            builder.structure(fields)
+        }
+        Form::List(len, _) => {
+            let position = builder.position();
+            let item = builder.item(vector.form, position);
+            let item = inner(builder, item);
+            builder.list(len, position, item)
+        }
+        form => form,
+    };
+    let valid = if vector.valid == Lane::TRUE { builder.literal(true) } else { vector.valid };
+    Vector { form, valid, ..vector }
+}
+
+/// One of the `u64`s of a source, for all rows. Unlike a literal it may differ between runs of one program.
+pub fn parameter(builder: &mut Builder, source: Source, index: u64) -> Lane {
+    let arguments = [builder.address(source), builder.constant(index)];
+    builder.map(row!(word_at), &arguments)
+}
+
+#[inline(always)]
+fn word_at<M: Machine>(words: V<M, u64>, index: V<M, u64>) -> V<M, u64> {
+    // SAFETY: `parameter` is asked only for words that its source has.
+    unsafe { Ptr::new(words) }.load(index)
+}
+
+#[inline(always)]
+fn is_same_word<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, bool> {
+    a.eq(b)
+}
+
+#[inline(always)]
+fn is_same_text<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
+    a.eq(b)
+}
+
+#[inline(always)]
+pub fn difference<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
+    a - b
+}
+
+#[inline(always)]
+pub fn is_below<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, bool> {
+    a.lt(b)
+}
+
+#[inline(always)]
+fn append_digit<M: Machine>(code: V<M, u64>, word: V<M, u64>, least: V<M, u64>, span: V<M, u64>) -> V<M, u64> {
+    (code.ne(ABSENT) & (word - least).lt(span)).select(code * span + (word - least), ABSENT)
+}
+
+/// Never [`ABSENT`].
+#[inline(always)]
+fn absorb<M: Machine>(hash: V<M, u64>, word: V<M, u64>) -> V<M, u64> {
+    let mixed = hash ^ word;
+    let mixed = (mixed ^ (mixed >> 32)) * 0xd6e8_feb8_6659_fd93;
+    let mixed = (mixed ^ (mixed >> 32)) * 0xd6e8_feb8_6659_fd93;
+    (mixed ^ (mixed >> 32)).min(ABSENT - 1)
+}

@@ -1,0 +1,184 @@
+//! Direct addressing for codes in a small range, at two bits for each possible code.
+//!
+//! An entry has a bit for each of 32 codes, and above those the number of bits set in earlier entries. So one load
+//! tells whether a code is there and gives its rank, which is its row if the build side is in order.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use arrow_schema::DataType;
+use rayon::prelude::*;
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
+use twinarrow_ir::{Machine, V, gpu};
+
+use super::ABSENT;
+use super::columns::{number, read_word, shared, values};
+use crate::cpu::simd::{prefetch, vectorised};
+use crate::cpu::workers::{morsel, morsel_count, morsel_len, share};
+use crate::program::{Builder, Lane, Source};
+use crate::{row, scan, stress};
+
+/// How many rows ahead a thread fetches its entries.
+const LOOKAHEAD: usize = 24;
+
+/// Whether `span` possible codes take no more room than a hash table of `rows`, or little anyway.
+pub fn suits(span: u64, rows: usize) -> bool {
+    span <= (rows * stress::size(128, 4)).max((rows * 4096).min(stress::size(1 << 24, 16))) as u64
+}
+
+/// The entries, with their bits but no ranks yet.
+pub struct Bitmap {
+    entries: Buffer,
+    /// A word that is zero if every code is greater than the one before.
+    disorder: Buffer,
+}
+
+/// What ranking finds.
+pub struct Census {
+    pub distinct: usize,
+    pub is_ascending: bool,
+}
+
+impl Bitmap {
+    /// The set of `codes`, which are below `span` or absent.
+    pub fn new(codes: &Column, span: u64) -> Result<Self> {
+        let device = codes.device();
+        let entries = device.allocate_zeroed(8 * span.div_ceil(32) as usize)?;
+        let bitmap = Self { entries, disorder: device.allocate_zeroed(8)? };
+        match device {
+            Device::Cpu => bitmap.fill_on_cpu(values(codes).host().typed_data()),
+            Device::Gpu(gpu) => bitmap.fill_on_gpu(gpu, codes)?,
+        }
+        Ok(bitmap)
+    }
+
+    pub fn column(&self) -> Result<Column> {
+        Column::from_buffer(DataType::UInt64, self.entries.len() / 8, self.entries.clone())
+    }
+
+    /// Completes the entries. It waits for the device.
+    pub fn rank(&self) -> Result<Census> {
+        let distinct = match self.entries.device() {
+            Device::Cpu => self.rank_on_cpu(),
+            Device::Gpu(gpu) => self.rank_on_gpu(gpu)?,
+        };
+        Ok(Census { distinct, is_ascending: read_word(&self.disorder, 0)? == 0 })
+    }
+
+    fn fill_on_cpu(&self, codes: &[u64]) {
+        // SAFETY: the buffers are fresh, and zero is `false`.
+        let (entries, disorder) =
+            unsafe { (shared::<[AtomicU32; 2]>(&self.entries), &shared::<AtomicBool>(&self.disorder)[0]) };
+        let set = |entry: u64, bits: u32| {
+            if let Some([known, _]) = entries.get(entry as usize).filter(|[known, _]| bits & !known.load(Relaxed) != 0)
+            {
+                known.fetch_or(bits, Relaxed);
+            }
+        };
+        share(morsel_count(codes.len()), |parts| {
+            for rows in parts.map(|part| morsel(part, codes.len())) {
+                if !codes[rows.start.saturating_sub(1)..rows.end].is_sorted_by(|a, b| a < b) {
+                    disorder.store(true, Relaxed);
+                }
+                // Neighbours that share an entry share its atomic.
+                let (mut entry, mut bits) = (ABSENT, 0);
+                for row in rows {
+                    if codes[row] / 32 != entry {
+                        let ahead = codes.get(row + LOOKAHEAD).map_or(0, |code| code / 32);
+                        prefetch(entries.as_ptr().wrapping_add(ahead as usize));
+                        set(entry, bits);
+                        (entry, bits) = (codes[row] / 32, 0);
+                    }
+                    bits |= 1 << (codes[row] % 32);
+                }
+                set(entry, bits);
+            }
+        });
+    }
+
+    fn rank_on_cpu(&self) -> usize {
+        // SAFETY: nothing else refers to the entries yet.
+        let entries =
+            unsafe { std::slice::from_raw_parts_mut(self.entries.address() as *mut u64, self.entries.len() / 8) };
+        let count = |entries: &[u64]| {
+            vectorised(
+                #[inline(always)]
+                || entries.iter().map(|entry| u64::from(entry.count_ones())).sum(),
+            )
+        };
+        let mut before: Vec<u64> = entries.par_chunks(morsel_len()).map(count).collect();
+        let distinct = before.iter_mut().fold(0, |total, count| total + std::mem::replace(count, total));
+        entries.par_chunks_mut(morsel_len()).zip(before).for_each(|(entries, mut rank)| {
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for entry in entries {
+                        (*entry, rank) = (*entry | (rank << 32), rank + u64::from(entry.count_ones()));
+                    }
+                },
+            );
+        });
+        distinct as usize
+    }
+
+    fn fill_on_gpu(&self, gpu: &'static Gpu, codes: &Column) -> Result<()> {
+        let rows = codes.len() as u64;
+        let arguments = (values(codes).typed::<u64>(), rows, self.entries.typed::<u32>(), self.disorder.typed::<u32>());
+        gpu.launch(Launch::per_thread("set_codes", rows), &(), arguments, |(), (codes, rows, entries, disorder)| {
+            let is_ascending = gpu::Variable::new(true);
+            gpu::for_each_thread(rows, |row| {
+                let (code, previous) = (codes.load(row), codes.load(row.max(1) - 1));
+                is_ascending.set(is_ascending.get() & (row.eq(0) | previous.lt(code)));
+                code.ne(ABSENT).then(|| {
+                    let (known, bit) = (entries.at(code / 32 * 2), bit(code));
+                    (known.atomic_load() & bit).eq(0).then(|| {
+                        known.atomic_or(bit);
+                    });
+                });
+            });
+            (!is_ascending.get()).then(|| disorder.at(0).raise_to(V::lit(1)));
+        })
+    }
+
+    fn rank_on_gpu(&self, gpu: &'static Gpu) -> Result<usize> {
+        let len = self.entries.len() / 8;
+        let (entries, count) = (self.entries.typed::<u32>(), len as u64);
+        gpu.launch(Launch::per_thread("count_codes", count), &(), (entries, count), |(), (entries, len)| {
+            gpu::for_each_thread(len, |entry| entries.store(entry * 2 + 1, entries.load(entry * 2).count_ones()));
+        })?;
+        let ranks = scan::exclusive_sum_of_field::<u32>(gpu, &self.entries, len, scan::Field { index: 1, of: 2 })?;
+        let arguments = (entries, count, ranks.typed::<u64>());
+        gpu.launch(Launch::per_thread("rank_codes", count), &(), arguments, |(), (entries, len, ranks)| {
+            gpu::for_each_thread(len, |entry| entries.store(entry * 2 + 1, ranks.load(entry).cast::<u32>()));
+        })?;
+        Ok(read_word(&ranks, len)? as usize)
+    }
+}
+
+/// Whether each code is there, and its rank or else [`ABSENT`].
+pub fn search(builder: &mut Builder, entries: Source, code: Lane) -> [Lane; 2] {
+    let index = builder.map(row!(entry_of), &[code]);
+    let entry = number(builder, entries, Some(index));
+    [row!(is_set), row!(rank)].map(|function| builder.map(function, &[entry, code]))
+}
+
+#[inline(always)]
+fn entry_of<M: Machine>(code: V<M, u64>) -> V<M, u64> {
+    code >> 5
+}
+
+#[inline(always)]
+fn bit<M: Machine>(code: V<M, u64>) -> V<M, u32> {
+    V::lit(1) << (code.cast::<u32>() & 31)
+}
+
+#[inline(always)]
+fn is_set<M: Machine>(entry: V<M, u64>, code: V<M, u64>) -> V<M, bool> {
+    (entry.cast::<u32>() & bit(code)).ne(0)
+}
+
+#[inline(always)]
+fn rank<M: Machine>(entry: V<M, u64>, code: V<M, u64>) -> V<M, u64> {
+    let within = (entry.cast::<u32>() & (bit(code) - 1)).count_ones();
+    is_set(entry, code).select((entry >> 32) + within.cast::<u64>(), ABSENT)
+}

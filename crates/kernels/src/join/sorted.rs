@@ -1,0 +1,80 @@
+//! The search for keys whose hashes collide: the build side in order, narrowed by one field after another.
+
+use arrow_schema::DataType;
+use twinarrow_column::{Column, Storage};
+use twinarrow_device::{Device, Result};
+use twinarrow_ir::{Machine, Ptr, Text, Type, V};
+
+use super::columns::{Pair, values, vector};
+use super::keys::Packed;
+use crate::order::partition_point;
+use crate::program::{Builder, Form, Lane, Source, Vector};
+use crate::{Projection, SortKey, row, selection, sort_indices};
+
+/// The first field. Rows that cannot match have a value there that no row of the other side has.
+fn absence(builder: &mut Builder, packed: &Packed, mark: u64) -> Lane {
+    let (is_absent, mark) = (builder.not(packed.present), builder.constant(mark));
+    builder.or_zero(is_absent, mark)
+}
+
+/// The build rows in order of their keys and then of `within`, and the columns that [`search`] reads.
+pub fn build(
+    mut builder: Builder,
+    packed: &Packed,
+    inputs: &[Column],
+    within: Option<&Column>,
+    (rows, device): (usize, Device),
+) -> Result<(Column, Vec<Column>)> {
+    let text = |&text| Vector { data_type: DataType::LargeBinary, form: Form::Text(text), valid: Lane::TRUE };
+    let words = [absence(&mut builder, packed, 1)].into_iter().chain(packed.words.iter().copied());
+    let fields = words.map(vector).chain(packed.texts.iter().map(text)).collect();
+    let fields = Projection::new(builder, fields).run(inputs, rows, device)?;
+    let keys: Vec<_> = fields.iter().chain(within).cloned().map(SortKey::ascending).collect();
+    let order = sort_indices(&keys, device)?;
+    let mut columns = Vec::new();
+    for field in selection::take(&fields, &order)? {
+        if let [bytes] = field.chunks()[0].heap_buffers() {
+            assert_eq!(field.storage(), Storage::Offsets(Type::I64));
+            columns.push(Column::from_buffer(DataType::UInt64, rows + 1, values(&field).clone())?);
+            columns.push(Column::from_buffer(DataType::UInt8, bytes.len(), bytes.clone())?);
+        } else {
+            columns.push(field);
+        }
+    }
+    Ok((order, columns))
+}
+
+/// The start and end of each row's matches in the order. The columns are the inputs from `first` on.
+pub fn search(builder: &mut Builder, first: usize, packed: &Packed) -> [Lane; 2] {
+    let mut columns = (first..).map(Source::Input);
+    let mut address = |builder: &mut Builder| builder.address(columns.next().expect("the range is endless"));
+    let mut range = [builder.constant(0u64), builder.length(Source::Input(first))];
+    for &word in [absence(builder, packed, 2)].iter().chain(&packed.words) {
+        let words = address(builder);
+        range = builder.apply(row!(narrow_by_word), &[range[0], range[1], words, word]);
+    }
+    for &[start, len] in &packed.texts {
+        let (offsets, bytes) = (address(builder), address(builder));
+        range = builder.apply(row!(narrow_by_text), &[range[0], range[1], offsets, bytes, start, len]);
+    }
+    range
+}
+
+#[inline(always)]
+fn narrow_by_word<M: Machine>((start, end): Pair<M>, words: V<M, u64>, word: V<M, u64>) -> Pair<M> {
+    // SAFETY: the range is of the column's rows.
+    let words = unsafe { Ptr::<M, u64>::new(words) };
+    let start = partition_point(start, end, |row| words.load(row).lt(word));
+    (start, partition_point(start, end, |row| words.load(row).eq(word)))
+}
+
+#[inline(always)]
+fn narrow_by_text<M: Machine>((start, end): Pair<M>, (offsets, bytes): Pair<M>, text: Text<M>) -> Pair<M> {
+    // SAFETY: the range is of the column's rows, whose offsets point into its bytes.
+    let at = |row: V<M, u64>| unsafe {
+        let offsets = Ptr::<M, u64>::new(offsets);
+        Text::new(bytes + offsets.load(row), offsets.load(row + 1) - offsets.load(row))
+    };
+    let start = partition_point(start, end, |row| at(row).lt(text));
+    (start, partition_point(start, end, |row| at(row).eq(text)))
+}
