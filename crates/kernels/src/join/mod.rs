@@ -26,10 +26,7 @@ pub const ABSENT: u64 = u64::MAX;
 
 /// Refuses a result that the device could never hold. A host would map the memory, and end the process on its use.
 pub fn check_room(rows: u128, row_bytes: usize, device: Device) -> Result<()> {
-    let (needed, available) = (
-        rows * row_bytes as u128,
-        if let Device::Gpu(gpu) = device { gpu.memory_bytes() } else { isize::MAX as usize },
-    );
+    let (needed, available) = (rows * row_bytes as u128, device.memory_bytes());
     if needed <= available as u128 {
         return Ok(());
     }
