@@ -250,7 +250,7 @@ impl<M: Machine, const N: usize> Bundle<M> for Long<M, N> {
 }
 
 /// A mutable [`Long`].
-pub(super) struct LongVar<M: Machine, const N: usize>([Var<M, u64>; N]);
+pub(crate) struct LongVar<M: Machine, const N: usize>([Var<M, u64>; N]);
 
 impl<M: Machine, const N: usize> LongVar<M, N> {
     #[inline(always)]

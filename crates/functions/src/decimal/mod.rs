@@ -4,7 +4,7 @@ pub(crate) mod arithmetic;
 pub(crate) mod cast;
 mod digits;
 mod float;
-mod long;
+pub(crate) mod long;
 mod quad;
 pub(crate) mod wide;
 pub(crate) mod words;
