@@ -165,9 +165,9 @@ impl<'a> Evaluator<'a> {
     /// Gives `consume` each tile of `rows` that has any left. Row 0 of the sources is row `base` of the whole input.
     pub fn run(&mut self, rows: Range<usize>, base: u64, mut consume: impl FnMut(&Tile)) {
         let schedule = self.tile.schedule;
-        let mut start = rows.start;
+        let (mut start, longest) = (rows.start, schedule.tile.min(self.sources.longest_tile()));
         while start < rows.end {
-            let mut len = schedule.tile.min(rows.end - start);
+            let mut len = longest.min(rows.end - start);
             for &slot in &schedule.scanned {
                 let column = &self.sources.0[slot].column;
                 let (chunk, row) = column.locate(start);

@@ -7,16 +7,42 @@ use twinarrow_ir::{Native, Scalar, Text, Type, V, Wide, with_width};
 
 use super::bits::Bits;
 use super::simd::vectorised;
+use super::workers::{Morsels, morsel_len};
 use super::{TILE, bits};
 use crate::program::read::Addresses;
-use crate::program::{Part, Program};
+use crate::program::{Part, Program, Step};
 
-/// The columns that a program reads, by slot.
-pub struct Sources(pub SmallVec<[Reader; 2]>);
+/// The bytes of strings in a morsel, and in a tile, which should stay in the second-level cache from step to step.
+const MORSEL_BYTES: usize = 2 << 20;
+const TILE_BYTES: usize = 64 << 10;
+
+/// The columns that a program reads, by slot, and about how many bytes of strings it reads in a row.
+pub struct Sources(pub SmallVec<[Reader; 2]>, usize);
 
 impl Sources {
     pub fn bind(program: &Program, inputs: &[Column]) -> Result<Self> {
-        Ok(Self(program.bind(inputs, Device::Cpu)?.into_iter().map(Reader::new).collect()))
+        let readers: SmallVec<[_; 2]> = program.bind(inputs, Device::Cpu)?.into_iter().map(Reader::new).collect();
+        let lens = program.instructions.iter().map(|instruction| match instruction.step {
+            Step::Load { source, part: Part::Text(_), index: None } => readers[program.slot(source)].typical_len(),
+            _ => 0,
+        });
+        let text_bytes = lens.sum();
+        Ok(Self(readers, text_bytes))
+    }
+
+    /// The parts that threads should take. They have fewer rows where strings are long.
+    pub fn morsels(&self, rows: usize) -> Morsels {
+        Morsels { len: self.rows_in(MORSEL_BYTES).min(morsel_len()), rows }
+    }
+
+    /// The most rows that a tile should have.
+    pub(super) fn longest_tile(&self) -> usize {
+        self.rows_in(TILE_BYTES).min(crate::stress::size(usize::MAX, 128))
+    }
+
+    /// Whole words of a bitmap.
+    fn rows_in(&self, bytes: usize) -> usize {
+        bytes.checked_div(self.1).map_or(usize::MAX, |rows| rows.max(1).next_multiple_of(64))
     }
 }
 
@@ -51,6 +77,20 @@ impl Reader {
             chunks.iter_mut().zip(column.view_buffers().1).for_each(|(chunk, count)| chunk.earlier_buffers = count);
         }
         Self { column, chunks }
+    }
+
+    /// The mean length of a few strings from all over the column.
+    fn typical_len(&self) -> usize {
+        const SAMPLES: usize = 8;
+        let (storage, rows) = (self.column.storage(), self.column.len());
+        if rows <= 64 || !matches!(storage, Storage::Offsets(_) | Storage::Views | Storage::Bytes(_)) {
+            return 0;
+        }
+        let len = |sample| {
+            let (chunk, row) = self.column.locate(sample * (rows / SAMPLES));
+            self.chunks[chunk].at.text(storage, V::lit(row as u64)).len().get() as usize
+        };
+        (0..SAMPLES).map(len).sum::<usize>() / SAMPLES
     }
 
     /// Loads `part` into the `targets`, or points the first at the column itself.

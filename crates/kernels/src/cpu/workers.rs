@@ -24,6 +24,25 @@ pub fn morsel(part: usize, rows: usize) -> Range<usize> {
     part * morsel_len()..rows.min((part + 1) * morsel_len())
 }
 
+/// Rows in parts of another length than [`morsel_len`], which is a multiple of 64.
+#[derive(Clone, Copy)]
+pub struct Morsels {
+    pub(super) len: usize,
+    pub(super) rows: usize,
+}
+
+impl Morsels {
+    /// How many parts there are.
+    pub fn count(self) -> usize {
+        self.rows.div_ceil(self.len)
+    }
+
+    /// The rows of one part.
+    pub fn get(self, part: usize) -> Range<usize> {
+        part * self.len..self.rows.min((part + 1) * self.len)
+    }
+}
+
 /// The parts that nobody has taken. Each worker gets its own in ascending order.
 pub struct Unclaimed {
     next: AtomicUsize,
