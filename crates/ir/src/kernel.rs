@@ -23,8 +23,19 @@ pub struct Kernel {
     pub types: Vec<Type>,
     /// Shared and per-thread arrays.
     pub arrays: Vec<Array>,
+    /// What [`Op::Call`] names.
+    pub routines: Vec<Routine>,
     /// What every thread runs.
     pub body: Vec<Statement>,
+}
+
+/// A function that only computes. Its values are numbered among the kernel's, but it sees no others.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Routine {
+    pub parameters: Vec<Value>,
+    pub body: Vec<Statement>,
+    pub result: Value,
 }
 
 /// A fixed-size array, whose contents start undefined.
@@ -90,6 +101,8 @@ pub enum Op {
         then: Value,
         otherwise: Value,
     },
+    /// An index into [`Kernel::routines`], and an argument for each of its parameters.
+    Call(u32, [Option<Value>; 3]),
     Load(Place),
     /// A relaxed atomic on a `u32` or `u64`. Yields what was there before.
     Atomic(Atomic, Place),

@@ -4,11 +4,36 @@
 
 use crate::kernel::{Binary, Op, Unary, Value};
 use crate::soft::{Guarded, Ieee, Soft};
-use crate::trace::{emit, target, unlowered, with_kernel};
+use crate::trace::{call, emit, target, unlowered, with_kernel};
 use crate::{Float, Scalar, Target, Trace, Type, V, with_int};
 
 type Double = Soft<Trace, f64>;
 type Single = Guarded<Trace>;
+
+/// Once a kernel has this many values, it calls its stand-ins. Until then each is written out where it is used, which
+/// runs quicker but takes a compiler minutes for a few dozen transcendental functions.
+const MOST_INLINED: usize = 10_000;
+
+/// An operation that has a stand-in, with the type of its operands and perhaps of its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Operation {
+    Unary(Unary, Type, Type),
+    Binary(Binary, Type),
+    Fma(Type),
+}
+
+fn stand_in<const N: usize>(
+    operation: Operation,
+    operands: [Value; N],
+    body: impl FnOnce([Value; N]) -> Value,
+) -> Value {
+    let is_short = matches!(
+        operation,
+        Operation::Unary(Unary::Negate, ..) | Operation::Binary(Binary::Equal | Binary::Less | Binary::LessEqual, _)
+    );
+    let has_room = with_kernel(|kernel| kernel.types.len() < MOST_INLINED);
+    if is_short || has_room { body(operands) } else { call(operation, operands, body) }
+}
 
 /// The type in which a kernel holds a `logical` one: the bits alone, for a float that the target lacks.
 pub(crate) fn held_as(logical: Type, target: Target) -> Type {
@@ -28,27 +53,31 @@ pub(crate) fn unary(op: Unary, a: Value, from: Type, to: Type) -> Value {
         (Unary::Reinterpret, ..) => reinterpret(a, to),
         (Unary::Convert, ..) if from == to => a,
         _ if !is_lowered(from) && !is_lowered(to) => emit(to, Op::Unary(op, a)),
-        (Unary::Convert, Type::F32, Type::F64) => convert_float::<f32, f64>(a),
-        (Unary::Convert, Type::F64, Type::F32) => convert_float::<f64, f32>(a),
-        (_, Type::F64, _) | (_, _, Type::F64) => unlowered(|| lowered_unary::<f64, Double>(op, a, from, to)),
-        _ => unlowered(|| lowered_unary::<f32, Single>(op, a, from, to)),
+        _ => stand_in(Operation::Unary(op, from, to), [a], |[a]| match (from, to) {
+            (Type::F32, Type::F64) => convert_float::<f32, f64>(a),
+            (Type::F64, Type::F32) => convert_float::<f64, f32>(a),
+            (Type::F64, _) | (_, Type::F64) => unlowered(|| lowered_unary::<f64, Double>(op, a, from, to)),
+            _ => unlowered(|| lowered_unary::<f32, Single>(op, a, from, to)),
+        }),
     }
 }
 
 pub(crate) fn binary(op: Binary, a: Value, b: Value, operands: Type, result: Type) -> Value {
-    match operands {
-        _ if !is_lowered(operands) => emit(result, Op::Binary(op, a, b)),
-        Type::F64 => unlowered(|| lowered_binary::<f64, Double>(op, a, b)),
-        _ => unlowered(|| lowered_binary::<f32, Single>(op, a, b)),
-    }
+    let lowered = match operands {
+        _ if !is_lowered(operands) => return emit(result, Op::Binary(op, a, b)),
+        Type::F64 => lowered_binary::<f64, Double>,
+        _ => lowered_binary::<f32, Single>,
+    };
+    stand_in(Operation::Binary(op, operands), [a, b], |[a, b]| unlowered(|| lowered(op, a, b)))
 }
 
 pub(crate) fn fma([a, b, c]: [Value; 3], float: Type) -> Value {
-    match float {
-        _ if !is_lowered(float) => emit(float, Op::Fma(a, b, c)),
-        Type::F64 => unlowered(|| lowered_fma::<f64, Double>([a, b, c])),
-        _ => unlowered(|| lowered_fma::<f32, Single>([a, b, c])),
-    }
+    let lowered = match float {
+        _ if !is_lowered(float) => return emit(float, Op::Fma(a, b, c)),
+        Type::F64 => lowered_fma::<f64, Double>,
+        _ => lowered_fma::<f32, Single>,
+    };
+    stand_in(Operation::Fma(float), [a, b, c], |operands| unlowered(|| lowered(operands)))
 }
 
 fn reinterpret(value: Value, to: Type) -> Value {

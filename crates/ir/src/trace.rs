@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::kernel::{Array, ArrayId, Binary, Kernel, Op, Place, Statement, Unary, Value};
+use crate::kernel::{Array, ArrayId, Binary, Kernel, Op, Place, Routine, Statement, Unary, Value};
 use crate::{Machine, Ptr, Scalar, Target, Type, V, Var, lower, repeat};
 
 /// The machine that appends to the kernel which [`trace`] is building on this thread.
@@ -15,6 +15,8 @@ struct Recording {
     kernel: Kernel,
     /// Local arrays that have been dropped. Compilers give each declared array its own memory in every thread.
     spare_arrays: Vec<ArrayId>,
+    /// What each of the kernel's routines does.
+    routines: Vec<lower::Operation>,
 }
 
 /// A local array, which a later one of the same shape takes over once it is dropped.
@@ -36,7 +38,7 @@ thread_local! {
 /// A float that `target` lacks is recorded as an unsigned integer, and its operations as [`soft`](crate::soft) code.
 pub fn trace(name: &'static str, target: Target, threads: u32, body: impl FnOnce()) -> Kernel {
     let kernel = Kernel { name, threads, ..Kernel::default() };
-    RECORDING.set(Some(Recording { target, kernel, spare_arrays: Vec::new() }));
+    RECORDING.set(Some(Recording { target, kernel, spare_arrays: Vec::new(), routines: Vec::new() }));
     body();
     RECORDING.take().expect("traces do not nest").kernel
 }
@@ -83,7 +85,7 @@ pub(crate) fn declare(array: Array) -> ArrayId {
 }
 
 fn local_array(element: Type, len: u32) -> LocalArray {
-    let spare = recording(|Recording { target, kernel, spare_arrays }| {
+    let spare = recording(|Recording { target, kernel, spare_arrays, .. }| {
         let fits = |array: &Array| (array.element, array.len) == (lower::held_as(element, *target), len);
         let place = spare_arrays.iter().position(|id| fits(&kernel.arrays[id.0 as usize]))?;
         Some(spare_arrays.swap_remove(place))
@@ -95,6 +97,31 @@ fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
     let outer = with_kernel(|kernel| std::mem::take(&mut kernel.body));
     let result = body();
     (with_kernel(|kernel| std::mem::replace(&mut kernel.body, outer)), result)
+}
+
+/// Records a call of the routine for `operation`, which `body` defines if this is the first.
+pub(crate) fn call<const N: usize>(
+    operation: lower::Operation,
+    arguments: [Value; N],
+    body: impl FnOnce([Value; N]) -> Value,
+) -> Value {
+    let known = recording(|recording| recording.routines.iter().position(|&known| known == operation));
+    let index = known.unwrap_or_else(|| {
+        let parameters = arguments.map(|argument| {
+            with_kernel(|kernel| {
+                kernel.types.push(kernel.types[argument.0 as usize]);
+                Value(kernel.types.len() as u32 - 1)
+            })
+        });
+        let (body, result) = block(|| body(parameters));
+        recording(|Recording { kernel, routines, .. }| {
+            kernel.routines.push(Routine { parameters: parameters.into(), body, result });
+            routines.push(operation);
+            routines.len() - 1
+        })
+    });
+    let result = with_kernel(|kernel| kernel.types[kernel.routines[index].result.0 as usize]);
+    emit(result, Op::Call(index as u32, std::array::from_fn(|place| arguments.get(place).copied())))
 }
 
 impl Machine for Trace {

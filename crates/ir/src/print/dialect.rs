@@ -9,6 +9,8 @@ pub struct Dialect {
     pub(super) prelude: &'static str,
     /// Opens function `$0`, for groups of `$1`, with `parameters` and `shared` in scope.
     pub(super) opening: &'static str,
+    /// What comes before a routine's type.
+    pub(super) routine: &'static str,
     /// Declares `$1` as `$2` elements of type `$0`.
     pub(super) array: &'static str,
     pub(super) local_initializer: &'static str,
@@ -40,6 +42,7 @@ pub static CUDA: Dialect = Dialect {
     prelude: include_str!("prelude.cuh"),
     opening: "extern \"C\" __global__ void __launch_bounds__($1) $0(const Parameters parameters) {
   Shared* const shared = reinterpret_cast<Shared*>(shared_block);",
+    routine: "static __device__ __noinline__",
     array: "$0 $1[$2]",
     local_initializer: "",
     pointer: "global<$0>($1)",
@@ -70,6 +73,7 @@ pub static METAL: Dialect = Dialect {
     uint thread_index [[thread_position_in_threadgroup]],
     uint group_index [[threadgroup_position_in_grid]],
     uint group_count [[threadgroups_per_grid]]) {",
+    routine: "static",
     array: "array<$0, $2> $1",
     // Apple's compiler is reported to crash on a local array with none.
     local_initializer: " = {}",

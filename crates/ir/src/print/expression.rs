@@ -28,6 +28,12 @@ impl Printer<'_> {
             Op::Select { condition, then, otherwise } => {
                 format!("{} ? {} : {}", operand(condition), operand(then), operand(otherwise))
             }
+            Op::Call(routine, arguments) => {
+                format!(
+                    "routine{routine}({})",
+                    arguments.into_iter().flatten().map(operand).collect::<Vec<_>>().join(", ")
+                )
+            }
             Op::Load(place) => self.place(place, &format!("const {}", stored(result))),
             Op::Atomic(atomic, place) => self.atomic(atomic, place, result),
             Op::Ballot(condition) => fill(dialect.ballot, &[&operand(condition)]),

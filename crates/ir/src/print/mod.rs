@@ -11,7 +11,7 @@ use std::fmt::{Display, Write};
 pub use dialect::{CUDA, Dialect, METAL};
 
 use crate::Type;
-use crate::kernel::{Array, Atomic, Kernel, Op, Place, Statement, Value};
+use crate::kernel::{Array, Atomic, Kernel, Op, Place, Routine, Statement, Value};
 use dialect::fill;
 use expression::{literal, name};
 
@@ -39,6 +39,7 @@ impl Dialect {
         let mut printer = Printer { dialect: self, kernel, constants, text: self.prelude.into(), depth: 0 };
         printer.parameter_block();
         let shared_bytes = printer.shared_block().next_multiple_of(16);
+        kernel.routines.iter().enumerate().for_each(|(index, routine)| printer.routine(index, routine));
         printer.line(fill(self.opening, &[&entry, &kernel.threads]));
         printer.indented(|printer| {
             printer.local_arrays();
@@ -95,6 +96,18 @@ impl Printer<'_> {
         self.indented(|printer| arrays.iter().for_each(|&(id, array)| printer.declare(id, array, "")));
         self.line("};");
         arrays.iter().map(|(_, array)| array.element.bytes() * array.len.max(1) as usize).sum()
+    }
+
+    fn routine(&mut self, index: usize, Routine { parameters, body, result }: &Routine) {
+        let declared = |&value: &Value| format!("{} v{}", name(self.type_of(value)), value.0);
+        let parameters = parameters.iter().map(declared).collect::<Vec<_>>().join(", ");
+        let (qualifiers, result_type) = (self.dialect.routine, name(self.type_of(*result)));
+        self.line(format_args!("{qualifiers} {result_type} routine{index}({parameters}) {{"));
+        self.indented(|printer| {
+            printer.statements(body);
+            printer.line(format_args!("return {};", printer.operand(*result)));
+        });
+        self.line("}");
     }
 
     fn local_arrays(&mut self) {

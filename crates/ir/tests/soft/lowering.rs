@@ -59,3 +59,17 @@ fn a_capable_target_gets_the_operation_alone() {
     let computed = kernel.body.iter().filter(|statement| !matches!(statement, Statement::Let(_, Op::Constant(_))));
     assert_eq!(computed.count(), 2);
 }
+
+#[test]
+fn a_long_kernel_calls_its_stand_ins_and_a_short_one_does_not() {
+    let products = |count: usize| {
+        trace("products", Target::PORTABLE, 32, || {
+            let x: Val<f64> = gpu::thread().cast();
+            (0..count).fold(x, |product, _| product * x);
+        })
+    };
+    assert!(products(8).routines.is_empty());
+    let (long, longer) = (products(1000), products(2000));
+    assert_eq!(longer.routines.len(), 1);
+    assert_eq!(longer.types.len() - long.types.len(), 1000);
+}
