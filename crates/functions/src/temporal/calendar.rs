@@ -117,10 +117,12 @@ impl Date {
     }
 }
 
-/// The days from the epoch to the first of a month, counted as by [`Date::months`].
-pub(super) fn first_of_month(builder: &mut Builder, months: Lane) -> Lane {
+/// The days from the epoch to the first of a month, counted as by [`Date::months`]. It is within `reach` months of a
+/// date that came from a count of `tick` nanoseconds.
+pub(super) fn first_of_month(builder: &mut Builder, months: Lane, tick: i64, reach: i64) -> Lane {
     let since_march = builder.minus(months, 2);
-    builder.map(row!(month_start), &[since_march])
+    let is_near = tick <= 1000 && reach <= 12 * 10_000;
+    builder.map(if is_near { row!(near_month_start) } else { row!(far_month_start) }, &[since_march])
 }
 
 #[inline(always)]
@@ -238,7 +240,14 @@ fn week<M: Machine>(day: V<M, u32>, deciding: V<M, u32>) -> V<M, i64> {
 }
 
 #[inline(always)]
-fn month_start<M: Machine>(since_march: V<M, i64>) -> V<M, i64> {
+fn near_month_start<M: Machine>(since_march: V<M, i64>) -> V<M, i64> {
+    let months = since_march.cast::<u32>() + (ERAS_BACK * 4800) as u32;
+    let year = months / 12;
+    (days_before(year, months - year * 12) - (EPOCH + ERAS_BACK * DAYS_IN_ERA) as u32).cast::<i32>().cast()
+}
+
+#[inline(always)]
+fn far_month_start<M: Machine>(since_march: V<M, i64>) -> V<M, i64> {
     let (era, months) = split::<M, 4800>(since_march);
     let months = months.cast::<u32>();
     let year = small_quotient(months, 12);

@@ -192,7 +192,9 @@ impl Grid {
         let below = if step == 1 { position } else { builder.minus(position, back) };
         let points = [below, builder.plus(below, Given(step))];
         match self.unit {
-            Unit::Year | Unit::Months(_) => (points.map(|months| first_of_month(builder, months)), 31 * step),
+            Unit::Year | Unit::Months(_) => {
+                (points.map(|months| first_of_month(builder, months, tick, step)), 31 * step)
+            }
             _ => (points, step),
         }
     }

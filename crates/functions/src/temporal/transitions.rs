@@ -67,7 +67,9 @@ impl Rules {
             }
             // The database ignores case, and Arrow does not.
             let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name() == Some(name));
-            let zone = zone.ok_or_else(|| Error::Invalid(format!("Cannot locate or parse timezone '{name}'")))?;
+            let zone = zone.ok_or_else(|| {
+                Error::Invalid(format!("Cannot locate or parse timezone '{name}': not found in timezone database"))
+            })?;
             let changes = changes(&zone);
             if changes.is_empty() {
                 return Ok(Self::Fixed(State::at(&zone, 0)));
