@@ -13,21 +13,22 @@ use super::{Gathered, Projection, Store, Stored};
 use crate::cpu::bits::Bits;
 use crate::cpu::lookahead::Trickle;
 use crate::cpu::simd::{finish_streaming, stream, vectorised};
-use crate::cpu::workers::{morsel, morsel_count, share};
+use crate::cpu::workers::{Morsels, share};
 use crate::cpu::{Evaluator, Sources, TILE, Tile};
 
 pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Buffer>, rows: usize) -> Result<Stored> {
     let Projection { program, schedule, stores, .. } = projection;
-    let starts = mask.map(|mask| kept_before(mask.host().typed_data(), rows));
+    let sources = Sources::bind(program, inputs)?;
+    let morsels = sources.morsels(rows);
+    let starts = mask.map(|mask| kept_before(mask.host().typed_data(), morsels));
     let len = starts.as_ref().map_or(rows, |starts| starts[starts.len() - 1]);
     let mut stored = Stored::allocate(stores, len, true, Device::Cpu)?;
-    let sources = Sources::bind(program, inputs)?;
-    let workers = share(morsel_count(rows), |parts| {
+    let workers = share(morsels.count(), |parts| {
         let mut gathered: SmallVec<[Gathered; 2]> = stores.iter().map(|_| Gathered::default()).collect();
         let mut outcome = Ok(());
         let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
         for part in parts {
-            let range = morsel(part, rows);
+            let range = morsels.get(part);
             let mut at = starts.as_ref().map_or(range.start, |starts| starts[part]);
             evaluator.run(range, 0, |tile| {
                 assert!(at + tile.len() <= len, "a filter kept more rows than were counted");
@@ -54,15 +55,15 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
 }
 
 /// How many rows the mask keeps before each morsel, and in all.
-fn kept_before(mask: &[u64], rows: usize) -> Vec<usize> {
+fn kept_before(mask: &[u64], morsels: Morsels) -> Vec<usize> {
     let kept = |part| {
-        let range = morsel(part, rows);
+        let range = morsels.get(part);
         vectorised(
             #[inline(always)]
             || Bits { words: &mask[range.start / 64..], len: range.len() }.count(),
         )
     };
-    let parts = 0..morsel_count(rows);
+    let parts = 0..morsels.count();
     let counts: Vec<usize> =
         if parts.len() < 64 { parts.map(kept).collect() } else { parts.into_par_iter().map(kept).collect() };
     let running = counts.into_iter().scan(0, |total, count| {
