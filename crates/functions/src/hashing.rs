@@ -2,7 +2,8 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Text, Type, V, Var, Wide, repeat};
+use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, Type, V, Var, Wide, gpu, repeat};
+use twinarrow_kernels::together::Sharing;
 use twinarrow_kernels::{Form, Lane, row};
 
 use crate::Operand;
@@ -32,7 +33,7 @@ pub(crate) fn digest(call: &mut Call, operand: &Operand, seed: Lane) -> Result<L
         Form::Plain(lane) => return Ok(call.builder.widen(lane).reinterpret(Type::U64)),
         Form::Wide(_) => row!(wide_word),
         Form::Quad(_) => row!(quad_word),
-        Form::Text(_) => row!(text_word),
+        Form::Text(_) => row!(text_word).sharing(Sharing::Outliers, text_word_together),
         _ => return Err(call.no_kernel()),
     };
     Ok(call.builder.map(function, &[&form.lanes()[..], &[seed]].concat()))
@@ -60,5 +61,16 @@ fn quad_word<M: Machine>(low: Wide<M>, high: Wide<M>, seed: V<M, u64>) -> V<M, u
 fn text_word<M: Machine>(text: Text<M>, seed: V<M, u64>) -> V<M, u64> {
     let hash = Var::new(seed + text.len() * GOLDEN);
     repeat(0, text.len(), 8, |at| hash.set(absorb(hash.get(), text.word(at))));
+    hash.get()
+}
+
+/// Each word waits for the one before it, so the threads can share only the loads.
+fn text_word_together(text: Text<Trace>, seed: V<Trace, u64>) -> V<Trace, u64> {
+    const ROUND: u64 = 8 * SUBGROUP as u64;
+    let hash = Var::new(seed + text.len() * GOLDEN);
+    repeat(0, text.len(), ROUND, |at| {
+        let (own, len) = (text.word(at + gpu::lane().cast::<u64>() * 8), (text.len() - at).min(ROUND).cast::<u32>());
+        repeat(0, (len + 7) / 8, 1, |lane| hash.set(absorb(hash.get(), gpu::shuffle(own, lane))));
+    });
     hash.get()
 }

@@ -1,6 +1,8 @@
 //! Row logic on strings and binary values.
 
-use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
+use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::{RowFunction, row};
 
 #[inline(always)]
 pub(crate) fn text_equal<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
@@ -12,8 +14,15 @@ pub(crate) fn text_less<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
     a.lt(b)
 }
 
+/// Whether bytes are not UTF-8.
+pub(crate) fn test_of_malformed() -> RowFunction {
+    row!(is_not_utf8).sharing(Sharing::Long, |text: Text<Trace>| {
+        together::any(text, |piece| is_not_utf8(text.slice(piece.start, piece.end)))
+    })
+}
+
 #[inline(always)]
-pub(crate) fn is_not_utf8<M: Machine>(text: Text<M>) -> V<M, bool> {
+fn is_not_utf8<M: Machine>(text: Text<M>) -> V<M, bool> {
     let (at, step) = (Var::<M, u64>::new(0), Var::<M, u64>::new(1));
     repeat_while(
         || step.get().ne(0) & at.get().lt(text.len()),

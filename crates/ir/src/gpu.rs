@@ -1,6 +1,7 @@
 //! What only cooperative GPU kernels use: positions, shared memory, barriers, subgroups and atomics.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use crate::kernel::{Array, ArrayId, Atomic, Op, Place, Position, Statement, Value};
 use crate::trace::{self, declare, emit, push, with_kernel};
@@ -73,6 +74,13 @@ pub fn for_each_thread(count: Val<u64>, body: impl FnMut(Val<u64>)) {
 /// Shares `0..count` among this group's threads.
 pub fn for_each_in_group(count: impl Operand<Trace, u32>, body: impl FnMut(Val<u32>)) {
     repeat(thread(), count, threads(), body);
+}
+
+/// This thread's part of `0..count`, cut in order among its subgroup at multiples of 8.
+pub fn own_part(count: Val<u64>) -> Range<Val<u64>> {
+    let len = (count / u64::from(8 * SUBGROUP) + 1) * 8;
+    let start = len * lane().cast::<u64>();
+    start.min(count)..(start + len).min(count)
 }
 
 /// Waits for the whole group and makes its shared-memory writes visible.

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use crate::gpu::{self, Global, Val, Variable};
-use crate::{Machine, Native, Operand, SUBGROUP, Text, Trace, V, repeat, utf8};
+use crate::{Machine, Native, Operand, Text, Trace, V, repeat, utf8};
 
 /// Appends bytes to one row's string. The same logic may run again on a row, and must then write the same.
 pub trait Writer<M: Machine> {
@@ -224,9 +224,7 @@ impl Writer<Trace> for Emitter {
 
     fn share(&self, units: Val<u64>) -> Range<Val<u64>> {
         if self.together {
-            let part = (units / u64::from(8 * SUBGROUP) + 1) * 8;
-            let start = part * gpu::lane().cast::<u64>();
-            return start.min(units)..(start + part).min(units);
+            return gpu::own_part(units);
         }
         self.shares.set(true);
         self.postponed.set(units.gt(LONG_ROW));

@@ -21,6 +21,7 @@ pub mod strings;
 pub mod window;
 
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Pending, Statistic, Stream};
+pub use gpu::together;
 pub use memo::Memo;
 pub use program::{
     Builder, Check, Counted, Cut, Form, Lane, Lanes, Nested, Pieces, RowFunction, Shape, Shapes, Source, Vector,

@@ -11,7 +11,8 @@ use regex_automata::util::primitives::StateID;
 use regex_automata::util::start;
 use regex_automata::{Anchored, MatchKind};
 use regex_syntax::hir::Hir;
-use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
+use twinarrow_kernels::together;
 
 use super::host::Search;
 use super::{Finder, NOWHERE, PREAMBLE, Span, Table, entries, graph, mapped, preamble};
@@ -57,6 +58,38 @@ pub(super) fn finding_table(hir: &Hir) -> Option<Vec<u32>> {
         }
     }
     Some(words)
+}
+
+/// Whether, by a [`finding_table`], a search that reads on past its match in vain may pass over a later match.
+/// Only then can repeated searches read a byte more than a few times.
+pub(super) fn may_overrun_matches(words: &[u32]) -> bool {
+    const MOST_PAIRS: usize = 1 << 16;
+    let (edge, first_accepting) = (words[EDGE as usize], words[FIRST_ACCEPTING as usize]);
+    let next = |state: u32, column: u32| words[ROWS as usize + (state + column) as usize];
+    let accepts = |state: u32| state >= first_accepting;
+    let past_states = if words[BACKWARD as usize] == 0 { words.len() as u32 } else { words[BACKWARD as usize] };
+    let width = edge + 2;
+    let starts: HashSet<u32> = (0..=edge).map(|before| next(width, before)).collect();
+
+    // The states of a search after its match and of the next search, which starts at the match's end or a byte later.
+    let mut seen = HashSet::default();
+    for state in (2 * width..past_states - ROWS as u32).step_by(width as usize) {
+        for column in (0..edge).filter(|&column| accepts(next(state, column))) {
+            let later = starts.iter().flat_map(|&start| [start, next(start, column)]);
+            seen.extend(later.map(|later| (next(state, column), later)));
+        }
+    }
+    let mut pending: Vec<(u32, u32)> = seen.iter().copied().collect();
+    while let Some((earlier, later)) = pending.pop() {
+        let pairs = (0..edge).map(|column| (next(earlier, column), next(later, column)));
+        for pair in pairs.filter(|&(earlier, later)| earlier != 0 && !accepts(earlier) && later != 0) {
+            if accepts(pair.1) || seen.len() > MOST_PAIRS {
+                return true;
+            }
+            pending.extend(seen.insert(pair).then_some(pair));
+        }
+    }
+    false
 }
 
 fn determinize(hir: &Hir, backward: bool) -> Option<dense::DFA<Vec<u32>>> {
@@ -140,9 +173,40 @@ impl<M: Machine> Walker<M> {
         at.lt(text.len()).choose(|| mapped(self.table, text.byte(at)), || self.edge)
     }
 
-    /// The last place at which a byte led to an accepting state, going from `first` by `step` and short of `past`.
+    /// Whether a state of a [`testing_table`] is dead or accepting.
     #[inline(always)]
-    fn last_accepted(self, text: Text<M>, first: V<M, u64>, past: V<M, u64>, step: i64) -> V<M, u64> {
+    fn is_settled(self, state: V<M, u32>) -> V<M, bool> {
+        (state - 1).ge(self.first_accepting - 1)
+    }
+
+    /// The state of a [`testing_table`] after some text.
+    #[inline(always)]
+    fn advance(self, state: V<M, u32>, text: Text<M>) -> V<M, u32> {
+        let (state, at) = (Var::new(state), Var::<M, u64>::new(0));
+        repeat_while(
+            || at.get().lt(text.len()) & !self.is_settled(state.get()),
+            #[inline(always)]
+            || {
+                let (word, len) = (text.word(at.get()), (text.len() - at.get()).min(8).cast::<u32>());
+                for index in 0..8 {
+                    let column = mapped(self.table, (word >> (8 * index)).cast());
+                    state.set(self.next(state.get(), len.gt(index).select(column, self.edge + 1)));
+                }
+                at.set(at.get() + 8);
+            },
+        );
+        state.get()
+    }
+
+    #[inline(always)]
+    fn accepts_at_end(self, state: V<M, u32>) -> V<M, bool> {
+        self.next(state, self.edge).ge(self.first_accepting)
+    }
+
+    /// The last place at which a byte led to an accepting state, going from `first` by `step` and short of `past`,
+    /// and the place at which the walk stopped.
+    #[inline(always)]
+    fn last_accepted(self, text: Text<M>, first: V<M, u64>, past: V<M, u64>, step: i64) -> (V<M, u64>, V<M, u64>) {
         let state = Var::<M, u32>::new(self.start(self.column(text, first - step as u64)));
         let (at, last) = (Var::<M, u64>::new(first), Var::<M, u64>::new(NOWHERE));
         repeat_while(
@@ -154,7 +218,7 @@ impl<M: Machine> Walker<M> {
                 at.set(at.get() + step as u64);
             },
         );
-        last.get()
+        (last.get(), at.get())
     }
 }
 
@@ -165,20 +229,34 @@ pub(super) fn matches<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> 
         return verdict;
     }
     let dfa = Walker::new(table);
-    let (state, at) = (Var::<M, u32>::new(dfa.start(dfa.edge)), Var::<M, u64>::new(0));
-    repeat_while(
-        || at.get().lt(text.len()) & (state.get() - 1).lt(dfa.first_accepting - 1),
+    dfa.accepts_at_end(dfa.advance(dfa.start(dfa.edge), text))
+}
+
+/// [`matches`] by a whole subgroup.
+pub(super) fn matches_together(text: Text<Trace>, table: Table<Trace>) -> V<Trace, bool> {
+    let dfa = Walker::new(table);
+    let advance = |state, piece| dfa.advance(state, piece);
+    dfa.accepts_at_end(together::final_state(text, dfa.start(dfa.edge), |state| dfa.is_settled(state), advance))
+}
+
+/// [`Finder::find`] by the table alone, and how far it read.
+#[inline(always)]
+pub(super) fn walk<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> (Span<M>, V<M, u64>) {
+    let words = entries::<M, u32>(table);
+    let (end, reached) = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
+    let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(MATCH_LEN));
+    end.ne(NOWHERE).then(
         #[inline(always)]
         || {
-            let (word, len) = (text.word(at.get()), (text.len() - at.get()).min(8).cast::<u32>());
-            for index in 0..8 {
-                let column = mapped(table, (word >> (8 * index)).cast());
-                state.set(dfa.next(state.get(), len.gt(index).select(column, dfa.edge + 1)));
-            }
-            at.set(at.get() + 8);
+            let backward = Walker::new(words.skip(words.load(BACKWARD).cast::<u64>()).address());
+            start.set(len.eq(VARIES).choose(
+                #[inline(always)]
+                || backward.last_accepted(text, end - 1, from - 2, -1).0 + 1,
+                || end - len.cast::<u64>(),
+            ));
         },
     );
-    dfa.next(state.get(), dfa.edge).ge(dfa.first_accepting)
+    (Span { start: start.get(), end }, reached)
 }
 
 pub(super) struct Dfa;
@@ -189,20 +267,6 @@ impl Finder for Dfa {
         if let Some(found) = Search::run_if_skipping(table, text, from, |search| search.find(from)) {
             return found;
         }
-        let words = entries::<M, u32>(table);
-        let end = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
-        let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(MATCH_LEN));
-        end.ne(NOWHERE).then(
-            #[inline(always)]
-            || {
-                let backward = Walker::new(words.skip(words.load(BACKWARD).cast::<u64>()).address());
-                start.set(len.eq(VARIES).choose(
-                    #[inline(always)]
-                    || backward.last_accepted(text, end - 1, from - 2, -1) + 1,
-                    || end - len.cast::<u64>(),
-                ));
-            },
-        );
-        Span { start: start.get(), end }
+        walk(table, text, from).0
     }
 }

@@ -20,7 +20,7 @@ use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Native, Scalar, Text, V};
 
-use super::{NOWHERE, PREAMBLE, Span, Table, entries};
+use super::{NOWHERE, PREAMBLE, Span, Table, barriers, entries};
 
 /// Up to this many bytes, a search is over before a library has set up.
 const SHORT: u64 = 64;
@@ -55,10 +55,15 @@ fn owning<T: ArrowNativeType>(entries: Vec<T>, owned: Arc<dyn Allocation>) -> Re
     Column::from_buffer(DataType::UInt8, len, bytes.into())
 }
 
-/// The column of a table for plain text: the address of `memchr`'s searcher for `needle`, and then `words`.
+/// The word of a [`text_table`] that holds the address of `memchr`'s searcher.
+pub(super) const SEARCHER: u64 = barriers::LEN / 8;
+
+/// The column of a table for plain text: the barriers of `needle`, its [`SEARCHER`], and then `words`.
 pub(super) fn text_table(needle: &[u8], words: impl Iterator<Item = u64>) -> Result<Column> {
     let finder = Arc::new(memmem::Finder::new(needle).into_owned());
-    owning([Arc::as_ptr(&finder) as u64].into_iter().chain(words).collect(), finder)
+    let barriers = barriers::of(&Hir::literal(needle));
+    let barriers = barriers.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
+    owning(barriers.chain([Arc::as_ptr(&finder) as u64]).chain(words).collect(), finder)
 }
 
 /// Where the needle of a [`text_table`] first occurs.
@@ -67,7 +72,7 @@ pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u6
     // SAFETY: the slice ends with this call.
     let text = unsafe { bytes(text) }?;
     // SAFETY: the table owns the searcher, and outlives the run.
-    let finder = unsafe { &*(value(entries::<M, u64>(table).load(0))? as *const memmem::Finder) };
+    let finder = unsafe { &*(value(entries::<M, u64>(table).load(SEARCHER))? as *const memmem::Finder) };
     finder.find(text).map(|place| place as u64)
 }
 
@@ -87,6 +92,7 @@ pub(super) fn table(mut words: Vec<u32>, hir: &Hir, groups: &[u32]) -> Result<Co
     let library = Arc::new(Library { hir: hir.clone(), groups: groups.into(), regex: OnceLock::new() });
     let address = Arc::as_ptr(&library) as u64;
     words[ADDRESS as usize..][..2].copy_from_slice(&[address as u32, (address >> 32) as u32]);
+    words.iter_mut().zip(barriers::of(hir).as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));
     owning(words, library)
 }
 

@@ -9,13 +9,13 @@ use super::{Finder, NOWHERE, Span, Table, entries, host};
 
 const LOW_BITS: u64 = HIGH_BITS >> 7;
 
-// The words of a table, after that of `host::text_table`.
-const LEN: u64 = 1;
+// The words of a table, after those of `host::text_table`.
+const LEN: u64 = host::SEARCHER + 1;
 /// The first byte, eight times.
-const FIRST: u64 = 2;
+const FIRST: u64 = LEN + 1;
 /// The last byte, eight times.
-const LAST: u64 = 3;
-const BYTES: u64 = 4;
+const LAST: u64 = LEN + 2;
+const BYTES: u64 = LEN + 3;
 
 pub(super) struct Literal;
 
@@ -27,7 +27,7 @@ pub(super) fn table(needle: &[u8]) -> Result<Column> {
 }
 
 #[inline(always)]
-fn needle<M: Machine>(table: Table<M>) -> Text<M> {
+pub(super) fn needle<M: Machine>(table: Table<M>) -> Text<M> {
     let words = entries::<M, u64>(table);
     // SAFETY: the table holds that many bytes.
     unsafe { Text::new(words.skip(BYTES).address(), words.load(LEN)) }

@@ -2,14 +2,17 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Text, Type, V};
-use twinarrow_kernels::{Builder, Lane, Vector, row};
+use twinarrow_ir::gpu::{self, Val, Variable};
+use twinarrow_ir::{Machine, Text, Trace, Type, V};
+use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::{Builder, Lane, RowFunction, Vector, row};
 
-use super::dfa::matches as dfa_matches;
-use super::literal::{Literal, ends, equals, starts};
+use super::barriers::in_own_part;
+use super::dfa::{self, matches as dfa_matches};
+use super::literal::{Literal, ends, equals, needle, starts};
 use super::nfa::matches as nfa_matches;
-use super::pattern::{Automaton, TestKind, with_finder, with_nfa};
-use super::{Finder, Pattern, Table, address};
+use super::pattern::{Automaton, TestKind, Wanted, with_finder, with_nfa};
+use super::{Finder, NOWHERE, Pattern, Table, address};
 use crate::call::plain;
 use crate::strings::Strings;
 
@@ -20,9 +23,13 @@ pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &
         TestKind::Literal([true, true]) => row!(equals),
         TestKind::Literal([true, false]) => row!(starts),
         TestKind::Literal([false, true]) => row!(ends),
-        TestKind::Literal([false, false]) => row!(contains),
-        TestKind::Automaton(Automaton::Dfa) => row!(dfa_matches),
-        TestKind::Automaton(Automaton::Nfa(size)) => with_nfa!(size, N => row!(nfa_matches::<N>)),
+        TestKind::Literal([false, false]) => row!(contains).sharing(Sharing::Long, contains_together),
+        TestKind::Automaton(Automaton::Dfa) => row!(dfa_matches).sharing(Sharing::Outliers, dfa::matches_together),
+        TestKind::Automaton(Automaton::Nfa(size)) => with_nfa!(size, N => {
+            row!(nfa_matches::<N>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Table<Trace>| {
+                first_match_together::<N>(text, table).1.ne(NOWHERE)
+            })
+        }),
     };
     let table = address(builder, table);
     Ok(builder.map(function, &[start, len, table]))
@@ -30,16 +37,18 @@ pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &
 
 /// The bounds of the first match as `u64`s, which are all ones if there is none.
 pub(crate) fn first(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<[Lane; 2]> {
-    let (kind, table) = &pattern.finder()?;
+    let (kind, table) = &pattern.finder(Wanted::First)?;
     let table = address(builder, table);
-    Ok(builder.apply(with_finder!(kind, F => row!(first_match::<F>)), &[start, len, table]))
+    let function =
+        with_finder!(kind, F => row!(first_match::<F>).sharing(Sharing::Outliers, first_match_together::<F>));
+    Ok(builder.apply(function, &[start, len, table]))
 }
 
 /// The number of matches that do not overlap, a `u64`.
 pub(crate) fn count(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
-    let (kind, table) = &pattern.finder()?;
+    let (kind, table) = &pattern.finder(Wanted::All)?;
     let table = address(builder, table);
-    Ok(builder.map(with_finder!(kind, F => row!(count_matches::<F>)), &[start, len, table]))
+    Ok(builder.map(with_finder!(kind, F => counter::<F>()), &[start, len, table]))
 }
 
 /// A `u64` place or count as the type of the strings' offsets.
@@ -60,13 +69,37 @@ fn contains<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
     Literal::find(table, text, V::lit(0)).is_found()
 }
 
+fn contains_together(text: Text<Trace>, table: Table<Trace>) -> Val<bool> {
+    together::any(text, |piece| contains(text.slice(piece.start, piece.end + needle(table).len() - 1), table))
+}
+
 #[inline(always)]
 fn first_match<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> (V<M, u64>, V<M, u64>) {
     let found = F::find(table, text, V::lit(0));
     (found.start, found.end)
 }
 
+fn first_match_together<F: Finder>(text: Text<Trace>, table: Table<Trace>) -> (Val<u64>, Val<u64>) {
+    let bounds = [Variable::new(NOWHERE), Variable::new(NOWHERE)];
+    in_own_part(table, text, |part, offset| {
+        let found = F::find(table, part, V::lit(0));
+        found
+            .is_found()
+            .then(|| bounds.iter().zip([found.start, found.end]).for_each(|(bound, at)| bound.set(offset + at)));
+    });
+    bounds.map(|bound| gpu::subgroup_reduce(bound.get(), |a, b| a.min(b))).into()
+}
+
+/// The number of matches, from a text and a table.
+pub(super) fn counter<F: Finder + 'static>() -> RowFunction {
+    row!(count_matches::<F>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Table<Trace>| {
+        let count = Variable::new(0);
+        in_own_part(table, text, |part, _| count.set(F::count(table, part)));
+        gpu::subgroup_reduce(count.get(), |a, b| a + b)
+    })
+}
+
 #[inline(always)]
-pub(super) fn count_matches<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> V<M, u64> {
+fn count_matches<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> V<M, u64> {
     F::count(table, text)
 }

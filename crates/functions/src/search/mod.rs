@@ -9,8 +9,9 @@
 //! | `wordwise` | One byte, and runs of whitespace |
 //! | `dfa` | Any other, unless its DFA is too large |
 //! | `one_pass` | Groups, where each byte of a match has one way forward |
-//! | `nfa` | All that is left |
+//! | `nfa` | All that is left, and repeated searches that a DFA would make quadratic |
 
+mod barriers;
 mod classes;
 mod dfa;
 pub(crate) mod extract;
@@ -21,6 +22,7 @@ pub(crate) mod matching;
 mod nfa;
 mod one_pass;
 mod pattern;
+mod repeated;
 pub(crate) mod replace;
 pub(crate) mod split;
 mod syntax;
@@ -73,25 +75,15 @@ trait Finder {
         table: Table<M>,
         text: Text<M>,
         limit: V<M, u64>,
-        mut take: impl FnMut(Span<M>) -> V<M, bool>,
+        take: impl FnMut(Span<M>) -> V<M, bool>,
     ) -> V<M, u64> {
-        let (from, taken) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
-        repeat_while(
-            || from.get().le(text.len()) & taken.get().lt(limit),
+        take_found(
+            text,
+            limit,
             #[inline(always)]
-            || {
-                let found = Self::find(table, text, from.get());
-                from.set(found.end);
-                found.is_found().then(
-                    #[inline(always)]
-                    || {
-                        taken.set(taken.get() + take(found).count::<u64>());
-                        from.set(found.end + found.is_empty().count::<u64>());
-                    },
-                );
-            },
-        );
-        taken.get()
+            |from| Self::find(table, text, from),
+            take,
+        )
     }
 
     /// The number of matches.
@@ -99,6 +91,33 @@ trait Finder {
     fn count<M: Machine>(table: Table<M>, text: Text<M>) -> V<M, u64> {
         Self::take_matches(table, text, V::lit(u64::MAX), |_| V::lit(true))
     }
+}
+
+/// [`Finder::take_matches`] with some way to `find` each.
+#[inline(always)]
+fn take_found<M: Machine>(
+    text: Text<M>,
+    limit: V<M, u64>,
+    find: impl Fn(V<M, u64>) -> Span<M>,
+    mut take: impl FnMut(Span<M>) -> V<M, bool>,
+) -> V<M, u64> {
+    let (from, taken) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
+    repeat_while(
+        || from.get().le(text.len()) & taken.get().lt(limit),
+        #[inline(always)]
+        || {
+            let found = find(from.get());
+            from.set(found.end);
+            found.is_found().then(
+                #[inline(always)]
+                || {
+                    taken.set(taken.get() + take(found).count::<u64>());
+                    from.set(found.end + found.is_empty().count::<u64>());
+                },
+            );
+        },
+    );
+    taken.get()
 }
 
 /// A kind of table that finds groups.
@@ -126,16 +145,18 @@ fn address(builder: &mut Builder, table: &Column) -> Lane {
     builder.address(source)
 }
 
-/// The words that start an automaton's table: a byte for each byte value, and room for [`host::table`]'s address.
+/// The words that start an automaton's table: a byte for each byte value, between the room that [`host::table`] fills
+/// with barriers and with an address.
 fn preamble(byte_map: impl Fn(u8) -> u8) -> Vec<u32> {
-    (0..64).map(|word| u32::from_le_bytes([0, 1, 2, 3].map(|byte| byte_map(4 * word + byte)))).chain([0; 2]).collect()
+    let map = (0..64).map(|word| u32::from_le_bytes([0, 1, 2, 3].map(|byte| byte_map(4 * word + byte))));
+    [0; barriers::LEN as usize / 4].into_iter().chain(map).chain([0; 2]).collect()
 }
 
 /// The number of words in a [`preamble`].
-const PREAMBLE: u64 = 66;
+const PREAMBLE: u64 = barriers::LEN / 4 + 66;
 
 /// What the byte map of a [`preamble`] has for `byte`.
 #[inline(always)]
 fn mapped<M: Machine>(table: Table<M>, byte: V<M, u8>) -> V<M, u32> {
-    entries::<M, u8>(table).load(byte.cast::<u64>()).cast()
+    entries::<M, u8>(table).skip(barriers::LEN).load(byte.cast::<u64>()).cast()
 }

@@ -4,15 +4,16 @@
 //!
 //! A path remembers one place only, so its memory does not grow with the groups. A group takes two runs.
 //!
-//! A table is a preamble with a map of neighbours, the word at which each node's edges start, and three words for each
-//! edge.
+//! A table is a preamble with a map of neighbours, the header of [`repeated`], the word at which each node's edges
+//! start, and three words for each edge.
 
 use regex_syntax::hir::{Hir, HirKind};
 use twinarrow_ir::{Local, Machine, Text, V, Var, repeat, repeat_while};
 
 use super::graph::{END, Edge, Graph, MATCH, MAX_NODES, neighbour};
 use super::host::Search;
-use super::{Finder, Groups, NOWHERE, PREAMBLE, Span, Table, entries, mapped, preamble};
+use super::repeated::{self, Searches};
+use super::{Finder, Groups, NOWHERE, Span, Table, entries, mapped, preamble, take_found};
 
 /// A simulation with room for two lists of `PATHS / 2` paths, and a bit for each of `32 * WORDS` nodes.
 pub(super) struct Nfa<const PATHS: usize, const WORDS: usize>;
@@ -34,6 +35,10 @@ pub(super) enum Size {
 /// A path is its node above this many bits of place.
 const PLACE_BITS: u32 = 48;
 const NO_PLACE: u64 = (1 << PLACE_BITS) - 1;
+/// In place of a place, for a path that is [`Doomed`].
+const DOOMED: u64 = NO_PLACE - 1;
+
+const NODES: u64 = repeated::PAST_HEADER;
 
 /// The table for the graph of `hir`, unless it is too large.
 pub(super) fn table(hir: &Hir, Graph { nodes, .. }: &Graph) -> Option<(Size, Vec<u32>)> {
@@ -44,6 +49,7 @@ pub(super) fn table(hir: &Hir, Graph { nodes, .. }: &Graph) -> Option<(Size, Vec
         _ => return None,
     };
     let mut words = preamble(neighbour);
+    words.resize(NODES as usize, 0);
     let mut start = words.len() + nodes.len() + 1;
     for edges in nodes.iter().map(Vec::len).chain([0]) {
         words.push(start as u32);
@@ -87,9 +93,11 @@ impl<M: Machine, const PATHS: usize, const WORDS: usize> Paths<M, PATHS, WORDS> 
         });
     }
 
+    /// Whether the next list has a path that may match. Doomed paths come first.
     #[inline(always)]
     fn any_go_on(&self) -> V<M, bool> {
-        self.next[0].get().lt(self.next[1].get())
+        let [start, end] = [self.next[0].get(), self.next[1].get()];
+        start.lt(end).choose(|| (self.lists.get(end - 1) & NO_PLACE).ne(DOOMED), || V::lit(false))
     }
 
     /// Makes the next list current, and gives its bounds.
@@ -102,14 +110,56 @@ impl<M: Machine, const PATHS: usize, const WORDS: usize> Paths<M, PATHS, WORDS> 
     }
 }
 
+/// The paths that outlived a search's match, and so were followed to their end without completing another.
+///
+/// The next search follows them first, which shuts its own paths out of their nodes. It then reads past its match only
+/// for the sake of a node that is not yet doomed there, so all searches together read a byte at most once for each path.
+struct Doomed<M: Machine, const PATHS: usize> {
+    nodes: Local<M, u16, PATHS>,
+    len: Var<M, u32>,
+    /// The end of the match. The paths have taken the byte there.
+    after: Var<M, u64>,
+}
+
+impl<M: Machine, const PATHS: usize> Doomed<M, PATHS> {
+    #[inline(always)]
+    fn none() -> Self {
+        Self { nodes: Local::zeroed(PATHS / 2), len: Var::new(0), after: Var::new(NOWHERE) }
+    }
+
+    /// Remembers the next list, after a step that completed a match.
+    #[inline(always)]
+    fn remember<const WORDS: usize>(&self, paths: &Paths<M, PATHS, WORDS>, end: V<M, u64>) {
+        let start = paths.next[0].get();
+        self.after.set(end);
+        self.len.set(paths.next[1].get() - start);
+        let node = |index: V<M, u32>| (paths.lists.get(start + index) >> PLACE_BITS).cast::<u16>();
+        repeat(0, self.len.get(), 1, |index| self.nodes.set(index, node(index)));
+    }
+
+    /// Starts the next list with these paths, if it is for those that have taken the byte at `at`.
+    #[inline(always)]
+    fn resume<const WORDS: usize>(&self, paths: &Paths<M, PATHS, WORDS>, at: V<M, u64>) {
+        let len = self.after.get().eq(at).select(self.len.get(), 0);
+        repeat(0, len, 1, |index| paths.add(self.nodes.get(index).cast(), V::lit(DOOMED)));
+    }
+}
+
 impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
     /// The preferred match within `bounds`: from where it last crossed an edge that has `mark`, to its end.
     #[inline(never)]
-    fn run<M: Machine>(table: Table<M>, text: Text<M>, bounds: Span<M>, mark: V<M, u32>) -> Span<M> {
+    fn run<M: Machine>(
+        table: Table<M>,
+        text: Text<M>,
+        bounds: Span<M>,
+        mark: V<M, u32>,
+        doomed: Option<&Doomed<M, PATHS>>,
+    ) -> Span<M> {
         let word = |index: V<M, u32>| entries::<M, u32>(table).load(index.cast::<u64>());
         let neighbour = |at: V<M, u64>| at.lt(text.len()).choose(|| mapped(table, text.byte(at)), || V::lit(0));
         let next = [Var::new(0), Var::new(0)];
         let paths = Paths::<M, PATHS, WORDS> { lists: Local::zeroed(PATHS), next, taken: Local::zeroed(WORDS) };
+        doomed.inspect(|doomed| doomed.resume(&paths, bounds.start - 1));
         paths.add(V::lit(0), V::lit(NO_PLACE));
         let [at, marked, end] = [bounds.start, V::lit(NO_PLACE), V::lit(NOWHERE)].map(Var::<M, u64>::new);
         let step = || {
@@ -117,11 +167,12 @@ impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
             let symbol = here.lt(text.len()).select(text.byte(here).cast::<u32>(), END);
             let context = V::lit(1 << 16) << (neighbour(here - 1) * 4 + neighbour(here));
             let [first, past] = paths.advance();
+            doomed.inspect(|doomed| doomed.resume(&paths, here));
             // A match ends the step, since all that is left is less preferred.
             let unmatched = || end.get().ne(here);
             repeat(first, past, 1, |index| {
                 let path = paths.lists.get(index);
-                let node = (path >> PLACE_BITS).cast::<u32>() + PREAMBLE as u32;
+                let node = (path >> PLACE_BITS).cast::<u32>() + NODES as u32;
                 repeat(word(node), word(node + 1), 3, |edge| {
                     let (range, link) = (word(edge), word(edge + 1));
                     ((symbol - (range & 0xffff)).le(range >> 16) & (link & context).ne(0) & unmatched()).then(|| {
@@ -134,6 +185,7 @@ impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
                     });
                 });
             });
+            doomed.inspect(|doomed| end.get().eq(here).then(|| doomed.remember(&paths, here)));
             at.set(here + 1);
         };
         repeat_while(|| paths.any_go_on() & at.get().le(bounds.end), step);
@@ -145,8 +197,20 @@ impl<const PATHS: usize, const WORDS: usize> Nfa<PATHS, WORDS> {
 impl<const PATHS: usize, const WORDS: usize> Finder for Nfa<PATHS, WORDS> {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
-        let simulate = || Self::run(table, text, Span { start: from, end: text.len() }, V::lit(1));
+        let simulate = || Self::run(table, text, Span { start: from, end: text.len() }, V::lit(1), None);
         Search::run(table, text, |search| search.find(from)).unwrap_or_else(simulate)
+    }
+
+    #[inline(always)]
+    fn take_matches<M: Machine>(
+        table: Table<M>,
+        text: Text<M>,
+        limit: V<M, u64>,
+        take: impl FnMut(Span<M>) -> V<M, bool>,
+    ) -> V<M, u64> {
+        let (searches, doomed) = (Searches::new(table, text), Doomed::none());
+        let simulate = |start| Self::run(table, text, Span { start, end: text.len() }, V::lit(1), Some(&doomed));
+        take_found(text, limit, |from| searches.find(from, &simulate), take)
     }
 }
 
@@ -157,7 +221,7 @@ impl<const PATHS: usize, const WORDS: usize> Groups for Nfa<PATHS, WORDS> {
         if let Some(group) = Search::run(table, text, |search| search.group(whole, index)) {
             return group;
         }
-        let [start, end] = [1, 2].map(|side| Self::run(table, text, whole, V::lit(side) << (index * 2)).start);
+        let [start, end] = [1, 2].map(|side| Self::run(table, text, whole, V::lit(side) << (index * 2), None).start);
         Span { start, end }
     }
 }

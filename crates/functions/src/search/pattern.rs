@@ -10,7 +10,7 @@ use twinarrow_kernels::Memo;
 use super::graph::Graph;
 use super::nfa::{MAX_PATHS, Size};
 use super::syntax::{self, Syntax, invalid};
-use super::{Encoding, column, dfa, host, literal, nfa, one_pass};
+use super::{Encoding, column, dfa, host, literal, nfa, one_pass, repeated};
 
 /// A regular expression in RE2's syntax.
 #[derive(Hash)]
@@ -98,6 +98,13 @@ pub(super) enum GroupsKind {
     Nfa(Size),
 }
 
+/// How many of a row's matches are wanted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Wanted {
+    First,
+    All,
+}
+
 /// A table and its kind.
 type Compiled<Kind> = Result<Arc<(Kind, Column)>>;
 
@@ -120,21 +127,28 @@ impl Pattern {
         })
     }
 
-    pub(super) fn finder(&self) -> Result<(FinderKind, Column)> {
+    pub(super) fn finder(&self, wanted: Wanted) -> Result<(FinderKind, Column)> {
         if let HirKind::Literal(text) = self.syntax()?.hir.kind() {
             let kind = if let [1..=u8::MAX] = *text.0 { FinderKind::Byte } else { FinderKind::Literal };
             return Ok((kind, literal::table(&text.0)?));
         }
-        let (kind, table) = &*self.automaton()?;
+        let (kind, table) = &*self.automaton(wanted)?;
         Ok((FinderKind::Automaton(*kind), table.clone()))
     }
 
     /// The [`finder`](Self::finder) of a pattern that is taken for more than plain text.
-    pub(super) fn automaton(&self) -> Compiled<Automaton> {
+    pub(super) fn automaton(&self, wanted: Wanted) -> Compiled<Automaton> {
         static KNOWN: Memo<(Automaton, Column)> = Memo::new();
-        KNOWN.get(self, || {
+        KNOWN.get(&(self, wanted), || {
             let hir = &self.syntax()?.hir;
-            let (kind, words) = dfa_or_nfa(dfa::finding_table(hir), hir)?;
+            let dfa = dfa::finding_table(hir);
+            let may_be_quadratic = wanted == Wanted::All
+                && hir.properties().maximum_len().is_none()
+                && dfa.as_deref().is_none_or(dfa::may_overrun_matches);
+            let (kind, words) = match may_be_quadratic.then(|| unanchored_nfa(hir)).flatten() {
+                Some((kind, nfa)) => (kind, repeated::guarded(nfa, dfa)),
+                None => dfa_or_nfa(dfa, hir)?,
+            };
             Ok((kind, host::table(words, hir, &[0])?))
         })
     }
@@ -163,8 +177,11 @@ impl Pattern {
 }
 
 fn dfa_or_nfa(dfa: Option<Vec<u32>>, hir: &Hir) -> Result<(Automaton, Vec<u32>)> {
-    let nfa = || nfa::table(hir, &Graph::new(hir, &[0], false)?).map(|(size, words)| (Automaton::Nfa(size), words));
-    dfa.map(|words| (Automaton::Dfa, words)).or_else(nfa).ok_or_else(too_large)
+    dfa.map(|words| (Automaton::Dfa, words)).or_else(|| unanchored_nfa(hir)).ok_or_else(too_large)
+}
+
+fn unanchored_nfa(hir: &Hir) -> Option<(Automaton, Vec<u32>)> {
+    nfa::table(hir, &Graph::new(hir, &[0], false)?).map(|(size, words)| (Automaton::Nfa(size), words))
 }
 
 fn too_large() -> Error {

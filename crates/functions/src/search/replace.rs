@@ -1,11 +1,13 @@
 //! Writes a text with its matches replaced.
 
+use std::ops::Range;
+
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat};
 use twinarrow_kernels::{Builder, Lane, WriteFunction, writing};
 
-use super::pattern::{with_automaton, with_finder, with_groups};
-use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, column, entries};
+use super::pattern::{Wanted, with_automaton, with_finder, with_groups};
+use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, barriers, column, entries, host};
 
 /// The groups that a replacement can name.
 const NAMEABLE: [u32; 10] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
@@ -100,11 +102,12 @@ pub(crate) fn writer(
     limit: u64,
 ) -> Result<(WriteFunction, [Lane; 4])> {
     let (function, [finder, groups]) = if replacement.pieces.iter().any(|piece| piece.group > Some(0)) {
-        let ((finder_kind, finder), (groups_kind, groups)) = (&*pattern.automaton()?, &*pattern.groups(&NAMEABLE)?);
+        let ((finder_kind, finder), (groups_kind, groups)) =
+            (&*pattern.automaton(Wanted::All)?, &*pattern.groups(&NAMEABLE)?);
         let function = with_automaton!(finder_kind, F => with_groups!(groups_kind, G => writing!(replaced::<F, G>)));
         (function, [finder, groups].map(|table| address(builder, table)))
     } else {
-        let (kind, finder) = pattern.finder()?;
+        let (kind, finder) = pattern.finder(Wanted::All)?;
         (with_finder!(kind, F => writing!(replaced::<F, WholeMatch>)), [address(builder, &finder); 2])
     };
     let (replacement, limit) = (address(builder, &column(replacement.words())?), builder.literal(limit));
@@ -124,12 +127,27 @@ impl Groups for WholeMatch {
 /// Those of the finder, the groups and the replacement.
 type Tables<M> = (Table<M>, Table<M>, Table<M>);
 
+/// The part of a text that this call must write. A GPU shares a long one if a sample of it has a barrier.
+#[inline(always)]
+fn own_part<M: Machine>(finder: Table<M>, text: Text<M>, limit: V<M, u64>, out: &impl Writer<M>) -> Range<V<M, u64>> {
+    const SAMPLE: u64 = 128;
+    if host::value(limit).is_some() {
+        return V::lit(0)..text.len();
+    }
+    let has_barrier = || barriers::next(finder, text.skip(text.len() / 2).slice(0, SAMPLE), V::lit(0)).lt(SAMPLE);
+    let is_divisible = (limit.eq(u64::MAX) & text.len().gt(2 * SAMPLE)).choose(has_barrier, || V::lit(false));
+    let part = barriers::aligned(finder, text, out.share(is_divisible.select(text.len(), 0)));
+    part.start..is_divisible.select(part.end, text.len())
+}
+
 #[inline(always)]
 fn replaced<M: Machine, F: Finder, G: Groups>(
-    (text, (finder, groups, replacement), limit): (Text<M>, Tables<M>, V<M, u64>),
+    (whole, (finder, groups, replacement), limit): (Text<M>, Tables<M>, V<M, u64>),
     out: &impl Writer<M>,
 ) {
     let words = entries::<M, u64>(replacement);
+    let part = own_part(finder, whole, limit, out);
+    let text = barriers::searched(whole, &part);
     let (copied, previous_end) = (Var::<M, u64>::new(0), Var::<M, u64>::new(NOWHERE));
     F::take_matches(
         finder,
@@ -152,7 +170,7 @@ fn replaced<M: Machine, F: Finder, G: Groups>(
             is_replaced
         },
     );
-    out.text(text.skip(copied.get()));
+    out.text(text.slice(copied.get(), part.end - part.start));
 }
 
 #[inline(always)]

@@ -3,11 +3,13 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, V, Var, gpu, repeat_while};
+use twinarrow_kernels::together::Sharing;
 use twinarrow_kernels::{Builder, Counted, Cut, Lane, RowFunction, Vector, row};
 
-use super::matching::count_matches;
-use super::pattern::with_finder;
+use super::barriers::in_own_part;
+use super::matching::counter;
+use super::pattern::{Wanted, with_finder};
 use super::wordwise::Spaces;
 use super::{Encoding, Finder, Pattern, Table, address, literal};
 use crate::call::result;
@@ -27,9 +29,8 @@ pub(crate) fn split(
     pattern: &Pattern,
     separators: Separators,
 ) -> Result<Vector> {
-    let (kind, table) = pattern.finder()?;
-    let functions = with_finder!(kind, F => [row!(count_matches::<F>), row!(cut_forward::<F>)]);
-    Ok(split_with(builder, strings, &table, functions, separators))
+    let (kind, table) = pattern.finder(Wanted::All)?;
+    Ok(with_finder!(kind, F => split_with::<F>(builder, strings, &table, separators)))
 }
 
 /// [`split`] at runs of whitespace, that of ASCII or of all Unicode.
@@ -39,32 +40,30 @@ pub(crate) fn split_at_spaces(
     unicode: bool,
     separators: Separators,
 ) -> Result<Vector> {
-    type Ascii = Spaces<false>;
-    type Unicode = Spaces<true>;
-    let (run, functions) = if unicode {
-        (r"[[:space:]\x1c-\x1f\x85\pZ]+", [row!(count_matches::<Unicode>), row!(cut_forward::<Unicode>)])
-    } else {
-        ("[[:space:]]+", [row!(count_matches::<Ascii>), row!(cut_forward::<Ascii>)])
-    };
-    let (_, dfa) = Pattern::regex(run.as_bytes(), Encoding::Utf8, false).finder()?;
-    Ok(split_with(builder, strings, &dfa, functions, separators))
+    let run = if unicode { r"[[:space:]\x1c-\x1f\x85\pZ]+" } else { "[[:space:]]+" };
+    let (_, dfa) = Pattern::regex(run.as_bytes(), Encoding::Utf8, false).finder(Wanted::First)?;
+    let split = if unicode { split_with::<Spaces<true>> } else { split_with::<Spaces<false>> };
+    Ok(split(builder, strings, &dfa, separators))
 }
 
-fn split_with(
+fn split_with<F: Finder + 'static>(
     builder: &mut Builder,
     strings: &Strings,
     table: &Column,
-    [counter, cutter]: [RowFunction; 2],
     separators: Separators,
 ) -> Vector {
     let table = address(builder, table);
     let [skipped, limit] = match separators {
         Separators::First(limit) => [builder.constant(0u64), builder.literal(limit)],
         Separators::Last(limit) => {
-            let (count, limit) = (builder.map(counter, &strings.and(&[table])), builder.literal(limit));
+            let (count, limit) = (builder.map(counter::<F>(), &strings.and(&[table])), builder.literal(limit));
             [builder.map(row!(excess), &[count, limit]), limit]
         }
     };
+    let mut cutter = row!(cut_forward::<F>);
+    if let Separators::First(u64::MAX) = separators {
+        cutter = cutter.sharing(Sharing::Outliers, cut_together::<F>);
+    }
     lists(builder, strings, cutter, &[table, skipped, limit])
 }
 
@@ -120,6 +119,37 @@ fn cut_forward<M: Machine, F: Finder>(
             pieces.push(text.skip(start.get()));
         },
     )
+}
+
+/// [`cut_forward`] at every separator, by a whole subgroup.
+fn cut_together<F: Finder>(
+    text: Text<Trace>,
+    table: Table<Trace>,
+    (_, limit): (V<Trace, u64>, V<Trace, u64>),
+    cut: Cut<Trace>,
+) -> Counted<Trace> {
+    let start = Var::<Trace, u64>::new(0);
+    let cut_own_part = |take: &dyn Fn(Text<Trace>)| {
+        in_own_part(table, text, |part, offset| {
+            F::take_matches(table, part, limit, |found| {
+                (!found.is_empty()).then(|| {
+                    take(text.slice(start.get(), offset + found.start));
+                    start.set(offset + found.end);
+                });
+                V::lit(false)
+            });
+        });
+    };
+    let count = Var::<Trace, u64>::new(0);
+    cut_own_part(&|_| count.set(count.get() + 1));
+    // A thread's first piece starts after the last separator that any thread before it has.
+    let before = gpu::ballot(count.get().gt(0)) & ((V::lit(1) << gpu::lane()) - 1);
+    start.set(before.eq(0).select(0, gpu::shuffle(start.get(), V::lit(31) - (before | 1).leading_zeros())));
+    let is_last = gpu::lane().eq(SUBGROUP - 1);
+    cut.collect_together(count.get() + is_last.count::<u64>(), |pieces| {
+        cut_own_part(&|piece| pieces.push(piece));
+        is_last.then(|| pieces.push(text.skip(start.get())));
+    })
 }
 
 #[inline(always)]

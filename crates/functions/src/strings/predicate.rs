@@ -1,7 +1,9 @@
 //! Tests of all a string's characters, eight at a time while they are ASCII.
 
 use twinarrow_ir::utf8::{self, HIGH_BITS};
-use twinarrow_ir::{Machine, Text, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
+use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::{RowFunction, row};
 
 use super::classes::{CASED, LOWER, PRINTABLE, bytes_in, is};
 use super::code_map::Codes;
@@ -37,29 +39,77 @@ fn any<M: Machine>(
     found.get()
 }
 
-/// Whether every character is in one of the `CLASSES`. The empty string is printable, and nothing else.
 #[inline(always)]
-pub fn consists_of<M: Machine, const CLASSES: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
-    let stray = any(text, table, |word| bytes_in(word, CLASSES) ^ HIGH_BITS, |entry| !is(entry, CLASSES));
-    !stray & (text.len().gt(0) | (CLASSES == PRINTABLE))
+fn has<M: Machine>(text: Text<M>, table: Codes<M>, classes: u32) -> V<M, bool> {
+    any(
+        text,
+        table,
+        #[inline(always)]
+        |word| bytes_in(word, classes),
+        |entry| is(entry, classes),
+    )
+}
+
+fn has_together(text: Text<Trace>, table: Codes<Trace>, classes: u32) -> V<Trace, bool> {
+    together::any(text, |piece| has(text.slice(piece.start, piece.end), table, classes))
+}
+
+/// Whether every character is in one of the `CLASSES`. The empty string is printable, and nothing else.
+pub fn test_of_classes<const CLASSES: u32>() -> RowFunction {
+    row!(consists_of::<CLASSES>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Codes<Trace>| {
+        !together::any(text, |piece| has_stray::<Trace, CLASSES>(text.slice(piece.start, piece.end), table))
+    })
 }
 
 #[inline(always)]
-fn has<M: Machine, const CLASSES: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
-    any(text, table, |word| bytes_in(word, CLASSES), |entry| is(entry, CLASSES))
+fn has_stray<M: Machine, const CLASSES: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
+    any(text, table, |word| bytes_in(word, CLASSES) ^ HIGH_BITS, |entry| !is(entry, CLASSES))
+}
+
+#[inline(always)]
+fn consists_of<M: Machine, const CLASSES: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
+    !has_stray::<M, CLASSES>(text, table) & (text.len().gt(0) | (CLASSES == PRINTABLE))
 }
 
 /// Whether there are cased characters, and all are in `CASE`.
+pub fn test_of_case<const CASE: u32>() -> RowFunction {
+    row!(is_in_case::<CASE>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Codes<Trace>| {
+        has_together(text, table, CASED & !CASE).choose(|| V::lit(false), || has_together(text, table, CASE))
+    })
+}
+
 #[inline(always)]
-pub fn is_in_case<M: Machine, const CASE: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
-    let stray = any(text, table, |word| bytes_in(word, CASED & !CASE), |entry| is(entry, CASED & !CASE));
-    (!stray).choose(|| has::<M, CASE>(text, table), || V::lit(false))
+fn is_in_case<M: Machine, const CASE: u32>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
+    has(text, table, CASED & !CASE).choose(
+        || V::lit(false),
+        #[inline(always)]
+        || has(text, table, CASE),
+    )
 }
 
 /// Whether there are cased characters, and just those that follow another are in lower case.
+pub fn test_of_title() -> RowFunction {
+    row!(is_title).sharing(Sharing::Outliers, |text: Text<Trace>, table: Codes<Trace>| {
+        let misplaced = together::any(text, |piece| {
+            let (previous, _) = text.character(text.character_start(piece.start - 1));
+            has_misplaced_case(text.slice(piece.start, piece.end), table, is(table.get(previous), CASED))
+        });
+        misplaced.choose(|| V::lit(false), || has_together(text, table, CASED))
+    })
+}
+
 #[inline(always)]
-pub fn is_title<M: Machine>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
-    let after_cased = Var::<M, bool>::new(false);
+fn is_title<M: Machine>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
+    has_misplaced_case(text, table, V::lit(false)).choose(
+        || V::lit(false),
+        #[inline(always)]
+        || has(text, table, CASED),
+    )
+}
+
+#[inline(always)]
+fn has_misplaced_case<M: Machine>(text: Text<M>, table: Codes<M>, after_cased: V<M, bool>) -> V<M, bool> {
+    let after_cased = Var::new(after_cased);
     let misplaced = |entry: V<M, u32>| {
         let follows = after_cased.get();
         after_cased.set(is(entry, CASED));
@@ -71,7 +121,14 @@ pub fn is_title<M: Machine>(text: Text<M>, table: Codes<M>) -> V<M, bool> {
         after_cased.set((cased >> 63).ne(0));
         cased & (bytes_in(word, LOWER) ^ follows)
     };
-    (!any(text, table, misplaced_bytes, misplaced)).choose(|| has::<M, CASED>(text, table), || V::lit(false))
+    any(text, table, misplaced_bytes, misplaced)
+}
+
+/// Whether all bytes are ASCII.
+pub fn test_of_ascii() -> RowFunction {
+    row!(is_ascii).sharing(Sharing::Long, |text: Text<Trace>| {
+        !together::any(text, |piece| !is_ascii(text.slice(piece.start, piece.end)))
+    })
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat_while};
 use twinarrow_kernels::{Lane, Vector, row, writing};
 
 use super::join::Window;
-use super::predicate::is_ascii;
+use super::predicate::test_of_ascii;
 use super::{SHORT_ROW, Strings, by_units, has_bytes, unit, unit_start};
 use crate::call::Call;
 use crate::options::Settings;
@@ -70,7 +70,7 @@ pub fn reverse_bytes(call: &mut Call) -> Result<Vector> {
 
 pub fn reverse_ascii(call: &mut Call) -> Result<Vector> {
     let strings = Strings::utf8(call)?;
-    let ascii = call.builder.map(row!(is_ascii), &strings.lanes);
+    let ascii = call.builder.map(test_of_ascii(), &strings.lanes);
     let failed = call.builder.not(ascii);
     call.fail(failed, "Non-ASCII sequence in input");
     Ok(strings.rewrite(call, writing!(write_reversed::<false>), &[]))

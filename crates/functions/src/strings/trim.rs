@@ -10,7 +10,7 @@ use super::classes::{SPACE, UNICODE_SPACE, entry};
 use super::code_map::{CodeMap, Codes};
 use super::{Strings, require_utf8, unit, unit_start};
 use crate::call::Call;
-use crate::text::is_not_utf8;
+use crate::text::test_of_malformed;
 
 /// Which ends to trim.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub fn characters<const UNICODE: bool>(call: &mut Call, ends: Ends) -> Result<Ve
     };
     let trimmed = trim::<UNICODE>(call, ends, &set)?;
     if !UNICODE && !given.is_ascii() {
-        let broken = call.builder.map(row!(is_not_utf8), &trimmed.form.lanes());
+        let broken = call.builder.map(test_of_malformed(), &trimmed.form.lanes());
         call.fail(broken, "a character was cut in two");
     }
     Ok(trimmed)

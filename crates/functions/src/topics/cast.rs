@@ -3,10 +3,10 @@
 use arrow_schema::DataType;
 use twinarrow_column::Storage;
 use twinarrow_device::{Error, Result};
-use twinarrow_kernels::{Form, Vector, row};
+use twinarrow_kernels::{Form, Vector};
 
 use crate::call::Call;
-use crate::text::is_not_utf8;
+use crate::text::test_of_malformed;
 use crate::types::{element, is_text};
 use crate::{
     Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
@@ -98,7 +98,7 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
         numeral::print(call, operand)?
     } else if is_text(from) && is_text(to) {
         if to.is_string() && !from.is_string() && !allow.invalid_utf8 {
-            let invalid = call.builder.map(row!(is_not_utf8), &form.lanes());
+            let invalid = call.builder.map(test_of_malformed(), &form.lanes());
             call.fail(invalid, "Invalid UTF8 payload");
         }
         form

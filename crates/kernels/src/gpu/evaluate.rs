@@ -5,9 +5,10 @@ use twinarrow_ir::gpu::{self, Val, Variable};
 use twinarrow_ir::kernel::{Unary, Value};
 use twinarrow_ir::{Machine, SUBGROUP, Scalar, Trace, Type, V, with_number, with_width};
 
+use super::together::{Sharing, for_each_owner};
 use super::{Rows, TracedInputs};
 use crate::program::read::Addresses;
-use crate::program::{Instruction, Lane, Logic, Part, Step};
+use crate::program::{Instruction, Lane, Logic, Part, RowFunction, Step};
 
 /// One row's lanes. They are kept as unsigned integers, which no device alters in passing.
 pub struct Row {
@@ -25,10 +26,7 @@ impl Row {
 
     /// Any lane as a bit pattern.
     pub fn word(&self, lane: Lane) -> Val<u64> {
-        match lane.element {
-            Type::Bool => self.get::<bool>(lane).count(),
-            element => with_width!(element, T => self.get::<T>(lane).cast()),
-        }
+        widened(self.typed(lane), lane.element)
     }
 
     /// Lanes as a function's arguments.
@@ -45,9 +43,35 @@ impl Row {
         Self { values, ..*self }
     }
 
+    /// Applies a function whose first argument is a text. The subgroup takes the rows that `sharing` selects together.
+    fn apply_sharing(&self, function: RowFunction, sharing: Sharing, lanes: &[Lane], results: &[Lane]) -> Vec<Value> {
+        let words: Vec<_> = results.iter().map(|_| Variable::<u64>::new(0)).collect();
+        let keep = |values: Vec<Value>| {
+            words
+                .iter()
+                .zip(values)
+                .zip(results)
+                .for_each(|((word, value), lane)| word.set(widened(value, lane.element)));
+        };
+        let is_shared = sharing.selects(self.live.select(self.get::<u64>(lanes[1]), 0));
+        (self.live & !is_shared).then(|| keep(function.trace(&self.arguments(lanes))));
+        for_each_owner(is_shared, |owner| {
+            let values = function.trace_together(&self.of_thread(owner, lanes).arguments(lanes));
+            gpu::lane().eq(owner).then(|| keep(values));
+        });
+        words.iter().zip(results).map(|(word, lane)| narrowed(word.get(), lane.element)).collect()
+    }
+
     fn typed(&self, lane: Lane) -> Value {
         let value = self.values[lane.id as usize].expect("the lane was asked for");
         reinterpret(value, lane.element.unsigned(), lane.element)
+    }
+}
+
+fn widened(value: Value, element: Type) -> Val<u64> {
+    match element {
+        Type::Bool => V::<Trace, bool>(value).count(),
+        _ => with_width!(element, T => V::<Trace, T>(reinterpret(value, element, T::TYPE)).cast()),
     }
 }
 
@@ -96,7 +120,15 @@ impl TracedInputs {
         let mut traced: Vec<Row> = rows.present.iter().enumerate().map(start).collect();
         for Instruction { step, results } in instructions {
             for (index, row) in traced.iter_mut().enumerate() {
-                let values = self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP)));
+                let values = match *step {
+                    Step::Apply(function, ref arguments)
+                        if let Some(sharing) = function.shared_rows()
+                            && rows.in_step =>
+                    {
+                        row.apply_sharing(function, sharing, arguments, results)
+                    }
+                    _ => self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP))),
+                };
                 results.iter().zip(values).for_each(|(lane, value)| row.values[lane.id as usize] = Some(value));
             }
         }

@@ -3,6 +3,7 @@
 mod evaluate;
 mod inputs;
 mod rows;
+pub mod together;
 mod write;
 
 pub(crate) use evaluate::Row;

@@ -15,12 +15,14 @@ pub struct Rows {
     pub first: Val<u64>,
     /// Whether each is within the input.
     pub present: Vec<Val<bool>>,
+    /// Whether the whole subgroup computes its rows at once, so that its threads can help each other.
+    pub(super) in_step: bool,
 }
 
 impl Rows {
     /// Any one row, which need not be among the first `len`.
     pub fn at(row: Val<u64>, len: Val<u64>) -> Self {
-        Self { first: row, present: vec![row.lt(len)] }
+        Self { first: row, present: vec![row.lt(len)], in_step: false }
     }
 
     /// Gives each thread of the launch `count` of the first `len` rows at a time. Subgroups stay together.
@@ -30,7 +32,7 @@ impl Rows {
             let remaining = (len - index * tile).min(tile).cast::<u32>();
             let offset = gpu::subgroup() * (SUBGROUP * count) + gpu::lane();
             let present = (0..count).map(|step| (offset + step * SUBGROUP).lt(remaining)).collect();
-            body(Self { first: index * tile + offset.cast::<u64>(), present });
+            body(Self { first: index * tile + offset.cast::<u64>(), present, in_step: true });
         });
     }
 
@@ -46,12 +48,15 @@ pub fn rows_per_thread(program: &Program, target: Target) -> u32 {
     let loads = program.instructions.iter().filter(|instruction| matches!(instruction.step, Step::Load { .. }));
     let loads = loads.chain(program.writes());
     let bytes: usize = loads.flat_map(|load| &load.results).map(|lane| lane.element.bytes()).sum();
-    let wanted = match (bytes, program.instructions.len()) {
+    let wanted: u32 = match (bytes, program.instructions.len()) {
         (..=12, ..=24) => 8,
         (..=32, ..=48) => 4,
         (_, ..=96) => 2,
         _ => 1,
     };
+    // A subgroup takes its long rows one after another.
+    let shares = |step: &Step| matches!(step, Step::Apply(function, _) if function.shared_rows().is_some());
+    let wanted = if program.instructions.iter().any(|next| shares(&next.step)) { wanted.min(2) } else { wanted };
     if target.doubles && target.subnormals {
         return wanted;
     }

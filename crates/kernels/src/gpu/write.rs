@@ -10,8 +10,9 @@ use twinarrow_column::{Chunk, Column, Heap, Storage};
 use twinarrow_device::{Device, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Val, Variable};
 use twinarrow_ir::kernel::Value;
-use twinarrow_ir::{Emitter, SUBGROUP, Type, V, repeat_while};
+use twinarrow_ir::{Emitter, SUBGROUP, Type};
 
+use super::together::for_each_owner;
 use super::{Inputs, Rows, TracedInputs};
 use crate::program::{Program, Step, WriteFunction};
 use crate::scan::{Field, exclusive_sum_of_field};
@@ -62,17 +63,11 @@ fn write_row(inputs: &TracedInputs, index: usize, rows: &Rows, start: Option<Val
     (row.live & row.get::<bool>(wanted)).then(|| function.trace(&row.arguments(arguments), &out));
     let (postponed, len) = (out.postponed(), Variable::new(out.finish()));
     if let Some(postponed) = postponed {
-        let waiting = Variable::new(gpu::ballot(postponed));
-        repeat_while(
-            || waiting.get().ne(0),
-            || {
-                let owner = V::lit(31) - waiting.get().leading_zeros();
-                waiting.set(waiting.get() ^ (V::lit(1) << owner));
-                let arguments = row.of_thread(owner, arguments).arguments(arguments);
-                let total = write_together(function, &arguments, start.map(|start| gpu::shuffle(start, owner)));
-                len.set(gpu::lane().eq(owner).select(total, len.get()));
-            },
-        );
+        for_each_owner(postponed, |owner| {
+            let arguments = row.of_thread(owner, arguments).arguments(arguments);
+            let total = write_together(function, &arguments, start.map(|start| gpu::shuffle(start, owner)));
+            len.set(gpu::lane().eq(owner).select(total, len.get()));
+        });
     }
     len.get()
 }

@@ -10,6 +10,7 @@ use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V}
 
 use crate::cpu::simd::vectorised;
 use crate::cpu::{adjoining, is_ascii};
+use crate::gpu::together::Sharing;
 
 /// The most lanes that a row function takes or returns.
 pub(crate) const MAX_LANES: usize = 12;
@@ -44,7 +45,11 @@ macro_rules! row {
 
 /// A function of one row's lanes. Make one with [`row!`].
 #[derive(Clone, Copy)]
-pub struct RowFunction(&'static dyn Twins, Option<(&'static dyn Twins, usize)>);
+pub struct RowFunction {
+    twins: &'static dyn Twins,
+    on_ascii: Option<(&'static dyn Twins, usize)>,
+    together: Option<(&'static dyn Recipe, Sharing)>,
+}
 
 impl RowFunction {
     /// Pairs the two instances of one generic function.
@@ -60,14 +65,24 @@ impl RowFunction {
     {
         const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
-        Self(Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData))), None)
+        let twins = Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData)));
+        Self { twins, on_ascii: None, together: None }
     }
 
     /// Promises that where its first argument is ASCII text, `quicker` gives the same. The CPU then uses that for runs
     /// of rows that it finds to be ASCII, looking if they have at most `mean_len` bytes each.
     pub fn or_on_ascii(self, quicker: Self, mean_len: usize) -> Self {
         assert_eq!(self.signature(), quicker.signature());
-        Self(self.0, Some((quicker.0, mean_len)))
+        Self { on_ascii: Some((quicker.twins, mean_len)), ..self }
+    }
+
+    /// Promises that where its first argument is a text that is not empty, `together` gives the same when a whole
+    /// subgroup calls it with that one row. A GPU then uses it for long rows. [`together`](crate::together) has the
+    /// usual folds.
+    pub fn sharing<T: Callable<Trace, B>, B: 'static>(self, rows: Sharing, together: T) -> Self {
+        const { assert!(size_of::<T>() == 0, "a row function captures nothing, so leaking it is free") };
+        assert_eq!(self.signature(), signature::<Trace, T::Arguments, T::Results>());
+        Self { together: Some((Box::leak(Box::new(Pair::<(), T, B>((), together, PhantomData))), rows)), ..self }
     }
 
     /// Names the pointer type that a function coerces to, for [`row!`].
@@ -79,7 +94,7 @@ impl RowFunction {
 
     /// The types of the lanes that it takes and returns.
     pub(crate) fn signature(self) -> [Vec<Type>; 2] {
-        self.0.signature()
+        self.twins.signature()
     }
 
     /// # Safety
@@ -91,19 +106,33 @@ impl RowFunction {
                 let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
                 adjoining(addresses, lens).is_some_and(|bytes| bytes.len() / len <= mean_len && is_ascii(bytes))
             };
-            let twins = self.1.filter(|&(_, mean_len)| suits(mean_len)).map_or(self.0, |(quicker, _)| quicker);
+            let twins =
+                self.on_ascii.filter(|&(_, mean_len)| suits(mean_len)).map_or(self.twins, |(quicker, _)| quicker);
             twins.run(arguments, results, len);
         }
     }
 
     pub(crate) fn trace(self, arguments: &[Value]) -> Vec<Value> {
-        self.0.trace(arguments)
+        self.twins.trace(arguments)
+    }
+
+    /// The rows for which a GPU should use [`trace_together`](Self::trace_together).
+    pub(crate) fn shared_rows(self) -> Option<Sharing> {
+        self.together.map(|(_, rows)| rows)
+    }
+
+    pub(crate) fn trace_together(self, arguments: &[Value]) -> Vec<Value> {
+        self.together.expect("the function shares rows").0.trace(arguments)
+    }
+
+    fn identity(self) -> (TypeId, Option<(TypeId, Sharing)>) {
+        (self.twins.identity().0, self.together.map(|(recipe, rows)| (recipe.identity().0, rows)))
     }
 }
 
 impl PartialEq for RowFunction {
     fn eq(&self, other: &Self) -> bool {
-        self.0.identity().0 == other.0.identity().0
+        self.identity() == other.identity()
     }
 }
 
@@ -111,13 +140,13 @@ impl Eq for RowFunction {}
 
 impl Hash for RowFunction {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.identity().0.hash(state);
+        self.identity().hash(state);
     }
 }
 
 impl fmt::Debug for RowFunction {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.0.identity().1)
+        formatter.write_str(self.twins.identity().1)
     }
 }
 
@@ -165,25 +194,40 @@ callable!(A 0, B 1);
 callable!(A 0, B 1, C 2);
 callable!(A 0, B 1, C 2, D 3);
 
-trait Twins: Send + Sync {
+trait Recipe: Send + Sync {
     fn identity(&self) -> (TypeId, &'static str);
+    fn trace(&self, arguments: &[Value]) -> Vec<Value>;
+}
+
+trait Twins: Recipe {
     fn signature(&self) -> [Vec<Type>; 2];
     unsafe fn run(&self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize);
-    fn trace(&self, arguments: &[Value]) -> Vec<Value>;
+}
+
+fn signature<M: twinarrow_ir::Machine, Arguments: Bundle<M>, Results: Bundle<M>>() -> [Vec<Type>; 2] {
+    let (mut arguments, mut results) = (Vec::new(), Vec::new());
+    Arguments::types(&mut arguments);
+    Results::types(&mut results);
+    [arguments, results]
 }
 
 struct Pair<P, T, B>(P, T, PhantomData<fn(B)>);
 
-impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
+impl<P: Send + Sync, T: Callable<Trace, B>, B> Recipe for Pair<P, T, B> {
     fn identity(&self) -> (TypeId, &'static str) {
         (TypeId::of::<T>(), std::any::type_name::<T>())
     }
 
+    fn trace(&self, arguments: &[Value]) -> Vec<Value> {
+        let mut results = Traced(Vec::new());
+        self.1.call(Bundle::read(&mut Traced(arguments.iter().rev().copied().collect()))).write(&mut results);
+        results.0
+    }
+}
+
+impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Twins for Pair<P, T, B> {
     fn signature(&self) -> [Vec<Type>; 2] {
-        let (mut arguments, mut results) = (Vec::new(), Vec::new());
-        N::Arguments::types(&mut arguments);
-        N::Results::types(&mut results);
-        [arguments, results]
+        signature::<Native, N::Arguments, N::Results>()
     }
 
     unsafe fn run(&self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
@@ -199,12 +243,6 @@ impl<N: Pointer, P: Fn() -> N + Copy + Send + Sync, T: Callable<Trace, B>, B> Tw
                 }
             },
         );
-    }
-
-    fn trace(&self, arguments: &[Value]) -> Vec<Value> {
-        let mut results = Traced(Vec::new());
-        self.1.call(Bundle::read(&mut Traced(arguments.iter().rev().copied().collect()))).write(&mut results);
-        results.0
     }
 }
 

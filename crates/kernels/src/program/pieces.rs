@@ -1,7 +1,7 @@
 //! Row functions that cut a string into a list of its pieces.
 
 use arrow_schema::DataType;
-use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Ptr, Text, Type, V, Var};
+use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Ptr, SUBGROUP, Text, Trace, Type, V, Var, gpu};
 
 use super::nested::Items;
 use super::{Builder, Form, Lane, RowFunction, Vector};
@@ -57,6 +57,21 @@ impl<M: Machine> Cut<M> {
                 );
             },
         )
+    }
+}
+
+impl Cut<Trace> {
+    /// [`collect`](Self::collect) by a whole subgroup that has one row. Each thread pushes its `count` pieces, which
+    /// follow those of the threads before it.
+    pub fn collect_together(self, count: V<Trace, u64>, body: impl FnOnce(&Pieces<Trace>)) -> Counted<Trace> {
+        let end = gpu::subgroup_running_sum(count);
+        let (_, chosen) = self.collect(|pieces| {
+            pieces.count.set(end - count);
+            self.total.ne(0).then(|| body(pieces));
+        });
+        let [address, len] = [chosen.address(), chosen.len()].map(|word| gpu::subgroup_reduce(word, |a, b| a | b));
+        // SAFETY: at most one thread has chosen a piece, and the others have zeros.
+        (gpu::shuffle(end, SUBGROUP - 1), unsafe { Text::new(address, len) })
     }
 }
 
