@@ -1,6 +1,7 @@
 //! Copies scattered strings into one heap with offsets.
 
-use std::ops::RangeInclusive;
+use std::marker::PhantomData;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use twinarrow_column::{Chunk, Heap, Storage};
@@ -8,12 +9,15 @@ use twinarrow_device::{Buffer, Device, Gpu, Launch, Reachable, Result};
 use twinarrow_ir::gpu::{self, Global, Val, Variable};
 use twinarrow_ir::{Int, Text, Type, V, repeat, repeat_while, with_type};
 
+use crate::cpu::simd::prefetch;
 use crate::order::partition_point;
 use crate::scan::{Field, exclusive_sum_of_field};
 
 const ROWS_PER_TASK: usize = 16 << 10;
 /// The CPU moves a string of up to this many bytes as one whole block, which takes no branch on its length.
 const BLOCK: usize = 32;
+/// How many rows ahead the CPU fetches a string.
+const AHEAD: usize = 24;
 const GPU_THREADS: u32 = 256;
 /// The bytes of the heap that a group fills at a time.
 const GPU_TILE: u64 = 16 << 10;
@@ -60,6 +64,14 @@ impl Packed {
         (Storage::Offsets(self.offset_type), chunk)
     }
 
+    /// With its last offset, which is the size of the heap. It must be on the host.
+    pub fn closed(self) -> Self {
+        let end = self.offsets.address() as usize + self.offsets.len();
+        // SAFETY: the fresh buffer has at least one offset.
+        with_type!(self.offset_type, T => unsafe { (end as *mut T).sub(1).write(self.heap.len() as T) }, I32 i32, I64 i64);
+        self
+    }
+
     pub fn allocate(device: Device, len: usize, bytes: usize, large: bool) -> Result<Self> {
         let offset_type = offset_type(bytes, large);
         let offsets = device.allocate((len + 1) * offset_type.bytes())?;
@@ -74,46 +86,62 @@ fn pack_on_cpu(texts: &Buffer, len: usize, large: bool, reachable: &[Buffer]) ->
     let bytes = starts.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
     starts.push(bytes);
     let packed = Packed::allocate(Device::Cpu, len, bytes, large)?;
-    with_type!(packed.offset_type, T => {
-        // SAFETY: the fresh buffer has `len + 1` offsets.
-        unsafe { (packed.offsets.address() as *mut T).add(len).write(bytes as T) };
-        tasks.enumerate().for_each(|(task, texts)| {
-            let bytes = starts[task]..=starts[task + 1];
+    tasks.enumerate().for_each(|(task, texts)| {
+        // Neighbouring rows mostly share a buffer.
+        let sample = texts.iter().find(|[_, len]| *len > 0).map_or(0, |[address, _]| *address as u64);
+        let source = reachable.iter().find(|buffer| sample.wrapping_sub(buffer.address()) < buffer.len() as u64);
+        with_type!(packed.offset_type, T => {
             // SAFETY: tasks have rows and bytes of their own, and `starts` was summed from these very lengths.
-            unsafe { copy_rows::<T>(texts, task * ROWS_PER_TASK, bytes, &packed, reachable) }
-        });
-    }, I32 i32, I64 i64);
-    Ok(packed)
+            unsafe {
+                let mut filler = Filler::<T>::new(&packed, task * ROWS_PER_TASK, starts[task]..starts[task + 1], source);
+                for (row, &[address, len]) in texts.iter().enumerate() {
+                    prefetch(texts[(row + AHEAD).min(texts.len() - 1)][0] as *const u8);
+                    filler.push(address, len);
+                }
+            }
+        }, I32 i32, I64 i64);
+    });
+    Ok(packed.closed())
 }
 
-/// # Safety
-/// `texts` must be readable and reach from the start of `bytes` to its end. Nothing else may touch that part of the
-/// heap, or these rows' offsets, which must be `T`s.
-unsafe fn copy_rows<T: Int>(
-    texts: &[[usize; 2]],
-    first_row: usize,
-    bytes: RangeInclusive<usize>,
-    packed: &Packed,
-    reachable: &[Buffer],
-) {
-    // A block may run past its string but not past its buffer. Neighbouring rows mostly share one.
-    let sample = texts.iter().find(|[_, len]| *len > 0).map_or(0, |[address, _]| *address);
-    let mut spans = reachable.iter().map(|buffer| (buffer.address() as usize, buffer.len()));
-    let (source, source_len) = spans.find(|&(start, len)| sample.wrapping_sub(start) < len).unwrap_or_default();
-    let block_starts = source_len.saturating_sub(BLOCK - 1);
-    let (offsets, heap) = (packed.offsets.address() as *mut T, packed.heap.address() as *mut u8);
-    let (mut at, end) = bytes.into_inner();
-    for (row, &[address, len]) in (first_row..).zip(texts) {
-        // SAFETY: the caller's promise. The excess of a block is read within `source`, and later rows overwrite it.
+/// Fills one thread's part of a [`Packed`] on the host, whose offsets are `T`s.
+pub(crate) struct Filler<'a, T> {
+    offset: *mut T,
+    heap: *mut u8,
+    bytes: Range<usize>,
+    /// The addresses from which a whole block can be read.
+    block_starts: Range<usize>,
+    packed: PhantomData<&'a Packed>,
+}
+
+impl<'a, T: Int> Filler<'a, T> {
+    /// It is quickest for strings that lie in `source`.
+    pub fn new(packed: &'a Packed, first_row: usize, bytes: Range<usize>, source: Option<&Buffer>) -> Self {
+        let (start, len) = source.map_or((0, 0), |source| (source.address() as usize, source.len()));
+        Self {
+            offset: (packed.offsets.address() as *mut T).wrapping_add(first_row),
+            heap: packed.heap.address() as *mut u8,
+            bytes,
+            block_starts: start..start + len.saturating_sub(BLOCK - 1),
+            packed: PhantomData,
+        }
+    }
+
+    /// # Safety
+    /// The string must be readable and fit in what is left. Nothing else may touch these bytes or this row's offset.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, address: usize, len: usize) {
+        let Range { start: at, end } = self.bytes;
+        // SAFETY: the caller's promise. The excess of a block is read within its source, and later rows overwrite it.
         unsafe {
-            offsets.add(row).write(T::from_u64(at as u64));
-            if len <= BLOCK && address.wrapping_sub(source) < block_starts && at + BLOCK <= end {
-                heap.add(at).copy_from_nonoverlapping(address as *const u8, BLOCK);
+            self.offset.write(T::from_u64(at as u64));
+            if len <= BLOCK && self.block_starts.contains(&address) && at + BLOCK <= end {
+                self.heap.add(at).copy_from_nonoverlapping(address as *const u8, BLOCK);
             } else if len > 0 {
-                heap.add(at).copy_from_nonoverlapping(address as *const u8, len);
+                self.heap.add(at).copy_from_nonoverlapping(address as *const u8, len);
             }
         }
-        at += len;
+        (self.offset, self.bytes.start) = (self.offset.wrapping_add(1), at + len);
     }
 }
 

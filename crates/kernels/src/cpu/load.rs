@@ -6,15 +6,21 @@ use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Native, Scalar, Text, Type, V, Wide, with_width};
 
 use super::bits::Bits;
-use super::simd::vectorised;
+use super::compress::compress;
+use super::simd::{prefetch, vectorised};
 use super::workers::{Morsels, morsel_len};
 use super::{TILE, bits};
 use crate::program::read::Addresses;
 use crate::program::{Part, Program, Step};
+use crate::stress;
 
 /// The bytes of strings in a morsel, and in a tile, which should stay in the second-level cache from step to step.
 const MORSEL_BYTES: usize = 2 << 20;
 const TILE_BYTES: usize = 64 << 10;
+
+/// Rows are picked at random from a column of this many faster if they are fetched [`AHEAD`] rows before their turn.
+const FETCHED_FROM: usize = 128 << 10;
+const AHEAD: usize = 32;
 
 /// The columns that a program reads, by slot, and about how many bytes of strings it reads in a row.
 pub struct Sources(pub SmallVec<[Reader; 2]>, usize);
@@ -37,7 +43,7 @@ impl Sources {
 
     /// The most rows that a tile should have.
     pub(super) fn longest_tile(&self) -> usize {
-        self.rows_in(TILE_BYTES).min(crate::stress::size(usize::MAX, 128))
+        self.rows_in(TILE_BYTES).min(stress::size(usize::MAX, 128))
     }
 
     /// Whole words of a bitmap.
@@ -129,24 +135,86 @@ impl Reader {
                         || kept.select_from(&all, std::slice::from_raw_parts_mut(slots[0].cast(), TILE / 64)),
                     );
                 }
+                Rows::Selected { chunk, start, positions, kept }
+                    if let Part::Stored(Storage::Fixed(element)) = part
+                        && positions.len() >= kept.len / 8 =>
+                {
+                    let values = self.chunks[chunk].at.values.get();
+                    with_width!(element, T => compress((values as *const T).add(start), kept, slots[0].cast()));
+                }
                 Rows::Selected { chunk, start, positions, .. } => {
                     let chunk = self.chunks[chunk];
                     let row = move |row: usize| Some((chunk, start + usize::from(*positions.get_unchecked(row))));
                     gather(part, positions.len(), slots, row);
                 }
                 Rows::Indexed(indices) if let [chunk] = self.chunks[..] => {
-                    gather(part, indices.len(), slots, move |row| {
+                    let place = move |row: usize| {
                         let index = *indices.get_unchecked(row);
                         (index < column_len).then_some((chunk, index as usize))
-                    });
+                    };
+                    if self.is_scattered(indices) {
+                        let (entries, last) = (chunk.entries(part), indices.len() - 1);
+                        let fetch = move |row: usize| entries.fetch(*indices.get_unchecked(row.min(last)) as usize);
+                        (0..AHEAD).for_each(fetch);
+                        gather(part, indices.len(), slots, move |row| {
+                            fetch(row + AHEAD);
+                            place(row)
+                        });
+                    } else {
+                        gather(part, indices.len(), slots, place);
+                    }
                 }
-                Rows::Indexed(indices) => gather(part, indices.len(), slots, move |row| {
-                    let (chunk, row) =
-                        (indices[row] < column_len).then(|| self.column.locate(indices[row] as usize))?;
-                    Some((self.chunks[chunk], row))
-                }),
+                Rows::Indexed(indices) => {
+                    // Searching first leaves the loads nothing to wait for but memory.
+                    let mut places = [None; TILE];
+                    for (place, &index) in places.iter_mut().zip(indices).filter(|(_, index)| **index < column_len) {
+                        let (chunk, row) = self.column.locate(index as usize);
+                        self.chunks[chunk].entries(part).fetch(row);
+                        *place = Some((&self.chunks[chunk], row));
+                    }
+                    let places = &places;
+                    gather(part, indices.len(), slots, move |row| places[row].map(|(chunk, row)| (*chunk, row)));
+                }
             }
         }
+    }
+
+    /// Whether these rows seem to lie too far apart for the cache, or for the processor to foresee.
+    fn is_scattered(&self, indices: &[u64]) -> bool {
+        let is_far = |pair: &[u64]| pair[0].abs_diff(pair[1]) > 64;
+        self.column.len() >= stress::size(FETCHED_FROM, 100) && indices.chunks_exact(2).step_by(64).any(is_far)
+    }
+}
+
+/// Where the entry of each row starts, in bits.
+#[derive(Clone, Copy)]
+struct Entries {
+    address: u64,
+    first: u64,
+    width: u64,
+}
+
+impl ChunkReader {
+    /// What a load of `part` reads first.
+    #[inline(always)]
+    fn entries(self, part: Part) -> Entries {
+        let at = self.at.map(V::get);
+        let bytes = |width: usize| Entries { address: at.values, first: 0, width: 8 * width as u64 };
+        match part {
+            Part::Validity => Entries { address: at.validity, first: at.first_validity_bit, width: 1 },
+            Part::Stored(Storage::Bits) => Entries { address: at.values, first: at.first_value_bit, width: 1 },
+            Part::Stored(storage) | Part::Text(storage) => bytes(storage.width().unwrap_or(0)),
+            Part::Half(_) => bytes(32),
+            Part::ShortLength => bytes(4),
+        }
+    }
+}
+
+impl Entries {
+    #[inline(always)]
+    fn fetch(self, row: usize) {
+        let bit = self.first.wrapping_add((row as u64).wrapping_mul(self.width));
+        prefetch(self.address.wrapping_add(bit / 8) as *const u8);
     }
 }
 

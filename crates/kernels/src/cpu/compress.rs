@@ -1,0 +1,78 @@
+//! Moves together the values that a mask keeps, with no branch on its bits.
+
+use super::TILE;
+use super::bits::Bits;
+use super::simd::prefetch;
+
+/// Writes the kept values to the start of `target`, and junk after them. Meanwhile it fetches the next tile.
+///
+/// # Safety
+/// Both pointers must be to a value for each bit, and must not overlap.
+pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) {
+    let (mut done, mut count) = (0, 0);
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() >= 4 && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+        done = kept.len / 64 * 64;
+        // SAFETY: the caller's promise, and the processor has the instructions.
+        count = unsafe { by_permutation(source, &kept.words[..kept.len / 64], target) };
+    }
+    for first in (done..kept.len).step_by(64) {
+        fetch_ahead(source.wrapping_add(first));
+        let mut word = kept.words[first / 64];
+        for row in first..kept.len.min(first + 64) {
+            // SAFETY: the caller's promise, as `count` is at most `row`.
+            unsafe { target.add(count).write(source.add(row).read()) };
+            (count, word) = (count + (word & 1) as usize, word >> 1);
+        }
+    }
+}
+
+/// Fetches the 64 values that lie a tile after these.
+#[inline(always)]
+fn fetch_ahead<T>(values: *const T) {
+    (0..size_of::<T>()).for_each(|line| prefetch(values.wrapping_add(TILE).cast::<u8>().wrapping_add(64 * line)));
+}
+
+/// [`compress`] for whole words and values of 4 or 8 bytes. Returns how many it kept.
+///
+/// # Safety
+/// As for [`compress`].
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,popcnt")]
+unsafe fn by_permutation<T>(source: *const T, words: &[u64], target: *mut T) -> usize {
+    use std::arch::x86_64::{_mm256_loadu_si256, _mm256_permutevar8x32_epi32, _mm256_storeu_si256};
+
+    /// For each mask of a vector's values, its 32-bit lanes with those of the kept values first.
+    const fn permutations<const MASKS: usize>() -> [[u32; 8]; MASKS] {
+        let (mut table, mut mask) = ([[0; 8]; MASKS], 0);
+        while mask < MASKS {
+            let (mut lane, mut count) = (0, 0);
+            while lane < 8 {
+                table[mask][count] = lane;
+                count += mask >> (lane * MASKS.ilog2() / 8) & 1;
+                lane += 1;
+            }
+            mask += 1;
+        }
+        table
+    }
+    static OF_EIGHT: [[u32; 8]; 256] = permutations();
+    static OF_FOUR: [[u32; 8]; 16] = permutations();
+
+    let (per_vector, mut count) = (32 / size_of::<T>(), 0);
+    let table: &[[u32; 8]] = if per_vector == 8 { &OF_EIGHT } else { &OF_FOUR };
+    for (first, &word) in (0..).step_by(64).zip(words) {
+        fetch_ahead(source.wrapping_add(first));
+        for row in (0..64).step_by(per_vector) {
+            let mask = (word >> row) as usize & (table.len() - 1);
+            // SAFETY: the caller's promise, as `count` is at most the number of the row.
+            unsafe {
+                let [values, order] = [source.add(first + row).cast(), table[mask].as_ptr().cast()];
+                let packed = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(values), _mm256_loadu_si256(order));
+                _mm256_storeu_si256(target.add(count).cast(), packed);
+            }
+            count += mask.count_ones() as usize;
+        }
+    }
+    count
+}
