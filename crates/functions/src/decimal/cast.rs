@@ -1,11 +1,11 @@
 //! Casts to and from decimals.
 
 use arrow_schema::DataType;
-use twinarrow_device::{Error, Result};
+use twinarrow_device::Result;
 use twinarrow_ir::{Float, Type, with_float};
 use twinarrow_kernels::{Builder, Form, Lane, Lanes, row};
 
-use super::float::{decimal_to_float, float_to_decimal};
+use super::float::{decimal_to_float, far_decimal_to_float, float_to_decimal, float_to_far_decimal};
 use super::{Digits, Layout, power_of_ten, words_for};
 use crate::call::Call;
 use crate::number::arithmetic::{Operator, unchecked};
@@ -31,11 +31,11 @@ pub(crate) fn convert(call: &mut Call, operand: &Operand, to: &DataType, allow: 
         }
         (Some(from), None, Some(target)) => {
             let digits = Digits::of(call, operand)?;
-            Ok(Form::Plain(to_float(call.builder, digits, from, target)?))
+            Ok(Form::Plain(to_float(call.builder, digits, from, target)))
         }
         (None, Some(layout), _) => {
             let float = call.vector(operand)?.form.lanes()[0];
-            let (digits, misfit) = from_float(call.builder, float, layout)?;
+            let (digits, misfit) = from_float(call.builder, float, layout);
             if !allow.decimal_truncate {
                 call.fail(misfit, format_args!("Cannot convert a float to {}: overflow or NaN", TypeName(to)));
             }
@@ -71,22 +71,26 @@ fn to_integer(call: &mut Call, digits: Digits, target: Type, allow: Allow) -> La
     wrap(call.builder, digits.word(), target)
 }
 
-fn to_float(builder: &mut Builder, digits: Digits, layout: Layout, target: Type) -> Result<Lane> {
+fn to_float(builder: &mut Builder, digits: Digits, layout: Layout, target: Type) -> Lane {
     let (significand_bits, exact_divisor) =
         with_float!(target, T => (T::FRACTION_BITS + 1, exact_power::<T>(layout.scale)));
     let divisor = builder.constant_bits(target, exact_divisor.unwrap_or(0));
     if exact_divisor.is_some() && 10i128.saturating_pow(digits.count() as u32) <= 1 << significand_bits {
         let exact = integer_to_float(builder, digits.word(), target);
-        return Ok(unchecked(builder, Operator::Divide, exact, divisor));
+        return unchecked(builder, Operator::Divide, exact, divisor);
     }
-    let factor = factor(builder, layout, -layout.scale)?;
+    if layout.scale.abs() > layout.room {
+        let lanes = [&digits.words(builder, 4)[..], &[builder.literal(-layout.scale)]].concat();
+        return builder.map(with_float!(target, T => row!(far_decimal_to_float::<T>)), &lanes);
+    }
+    let factor = factor(builder, layout, -layout.scale);
     let words = factor.len() - 1;
     let lanes = [&digits.words(builder, words)[..], &factor, &[divisor]].concat();
     let function = with_float!(target, T => match words {
         2 => row!(decimal_to_float::<T, 2, 4>),
         _ => row!(decimal_to_float::<T, 4, 8>),
     });
-    Ok(builder.map(function, &lanes))
+    builder.map(function, &lanes)
 }
 
 /// The bits of `10^exponent`, if a `T` holds it.
@@ -96,11 +100,16 @@ fn exact_power<T: Float>(exponent: i32) -> Option<u64> {
     Some(T::from_u64(odd_part).times(T::from_u64(1 << exponent)).to_word())
 }
 
-fn from_float(builder: &mut Builder, float: Lane, layout: Layout) -> Result<(Digits, Lane)> {
+fn from_float(builder: &mut Builder, float: Lane, layout: Layout) -> (Digits, Lane) {
     let double = resize_float(builder, float, Type::F64);
-    let factor = factor(builder, layout, layout.scale)?;
-    let words = factor.len() - 1;
     let limit = power_of_ten(layout.precision).map(|word| builder.constant(word));
+    if layout.scale.abs() > layout.room {
+        let lanes = [&[double, builder.literal(layout.scale)], &limit[..]].concat();
+        let [digits @ .., misfit] = builder.apply::<5>(row!(float_to_far_decimal), &lanes);
+        return (Digits::new(Form::Quad(digits), layout), misfit);
+    }
+    let factor = factor(builder, layout, layout.scale);
+    let words = factor.len() - 1;
     let lanes = [&[double], &factor[..], &limit[..words]].concat();
     let (form, misfit) = if words == 2 {
         let [digits @ .., misfit] = builder.apply::<3>(row!(float_to_decimal::<2, 4>), &lanes);
@@ -109,18 +118,12 @@ fn from_float(builder: &mut Builder, float: Lane, layout: Layout) -> Result<(Dig
         let [digits @ .., misfit] = builder.apply::<5>(row!(float_to_decimal::<4, 8>), &lanes);
         (Form::Quad(digits), misfit)
     };
-    Ok((Digits::new(form, layout), misfit))
+    (Digits::new(form, layout), misfit)
 }
 
 /// The lanes of `10^exponent` as a factor for the digits of `layout`: two or four words, and whether they divide.
-fn factor(builder: &mut Builder, layout: Layout, exponent: i32) -> Result<Lanes> {
-    if exponent.abs() > layout.room {
-        let room = layout.room;
-        return Err(Error::NotImplemented(format!(
-            "a cast between a float and this decimal needs a scale within ±{room}"
-        )));
-    }
+fn factor(builder: &mut Builder, layout: Layout, exponent: i32) -> Lanes {
     let words = layout.words().max(words_for(exponent.abs())).max(2);
     let power = power_of_ten(exponent.abs()).map(|word| builder.constant(word));
-    Ok(power[..words].iter().copied().chain([builder.constant(exponent < 0)]).collect())
+    power[..words].iter().copied().chain([builder.constant(exponent < 0)]).collect()
 }

@@ -1,6 +1,6 @@
 //! Row logic between decimals and floats, rounded once, to nearest with ties to even.
 
-use twinarrow_ir::{Float, Machine, V, Var};
+use twinarrow_ir::{Float, Machine, V, Var, repeat};
 
 use super::long::{Long, LongVar};
 use crate::number::remainder::significand_and_exponent;
@@ -72,6 +72,31 @@ fn to_float_in_integers<M: Machine, T: Float, const N: usize, const W: usize>(
     // A double rounds in the first cast. A float is exact until the second.
     let float = (sticky.cast::<i64>().cast::<f64>() * unscale.bits::<f64>()).cast::<T>();
     value.is_negative().select(-float, float)
+}
+
+/// `10^exponent` for any scale that a type can have. Its product with four words fits in eleven.
+#[inline(always)]
+fn far_factor<M: Machine>(exponent: V<M, i32>) -> Factor<M, 7> {
+    let power = LongVar::new(Long::one());
+    repeat(0, exponent.max(-exponent), 1, |_| power.set(Long::product(power.get(), Long([V::lit(10)]))));
+    (power.get(), exponent.lt(0))
+}
+
+/// [`float_to_decimal`] for a scale past a decimal's own digits, which is rare enough to be slow.
+#[inline(never)]
+pub(super) fn float_to_far_decimal<M: Machine>(
+    value: V<M, f64>,
+    exponent: V<M, i32>,
+    limit: Long<M, 4>,
+) -> (Long<M, 4>, V<M, bool>) {
+    let (digits, misfit) = float_to_decimal::<M, 7, 11>(value, far_factor(exponent), limit.resized());
+    (digits.resized(), misfit)
+}
+
+/// The same for [`decimal_to_float`].
+#[inline(never)]
+pub(super) fn far_decimal_to_float<M: Machine, T: Float>(value: Long<M, 4>, exponent: V<M, i32>) -> V<M, T> {
+    to_float_in_integers::<M, T, 7, 11>(value.abs().resized().negated_if(value.is_negative()), far_factor(exponent))
 }
 
 #[cfg(test)]

@@ -105,6 +105,11 @@ impl Layout {
         Self { room: self.room.max(other.room), ..wider.with_scale(self.scale.max(other.scale)) }
     }
 
+    /// With the room of a decimal256, if it needs that and would not be capped.
+    pub fn widened(self, rules: Rules) -> Self {
+        if self.precision > self.room && rules == Rules::Arrow { Self { room: MAX_QUAD_DIGITS, ..self } } else { self }
+    }
+
     /// The type of a result with this layout.
     pub fn data_type(self, rules: Rules) -> Result<DataType> {
         let Self { precision, scale, room } = self;
