@@ -155,12 +155,16 @@ impl Column {
 
     /// The same rows with this field as their [label](Self::label), if it makes one.
     pub fn with_label(mut self, field: Option<&FieldRef>) -> Self {
-        let label =
-            field.filter(|field| field.extension_type_name().is_some() || field.dict_is_ordered() == Some(true));
+        let label = field.filter(|field| Self::is_label(field));
         if label != self.label() {
             Arc::make_mut(&mut self.0).label = label.cloned();
         }
         self
+    }
+
+    /// Whether a field makes a [label](Self::label).
+    pub fn is_label(field: &Field) -> bool {
+        field.extension_type_name().is_some() || field.dict_is_ordered() == Some(true)
     }
 
     /// A nullable field for it.

@@ -7,19 +7,21 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryViewArray, make_array, new_null_array};
 use arrow_buffer::{ArrowNativeType, Buffer, bit_util};
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, FieldRef};
 use twinarrow_column::{Bitmap, Chunk, Column, Storage};
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::{Type, with_int};
+use twinarrow_kernels::selection::encode;
 
 use crate::types::{integer_range, is_text};
 use crate::{OptionArray, TypeName};
 
-/// A value of any type but a dictionary, or a typed null.
+/// A value or a typed null. One from a dictionary or of an extension type acts as its value, and remembers its field.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
     data_type: DataType,
     value: Option<Value>,
+    field: Option<FieldRef>,
 }
 
 /// What a [`Scalar`] holds. Floats are equal when their bits are.
@@ -54,19 +56,21 @@ impl Scalar {
         if !holds {
             return Err(Error::Invalid(format!("{} cannot hold {value:?}", TypeName(&data_type))));
         }
-        Ok(Self { data_type, value: Some(value) })
+        Ok(Self { data_type, value: Some(value), field: None })
     }
 
-    /// The null of a type. For a dictionary type, that of its values.
+    /// The null of a type.
     pub fn null(data_type: DataType) -> Self {
-        match data_type {
-            DataType::Dictionary(_, values) => Self::null(*values),
-            _ => Self { data_type, value: None },
+        match &data_type {
+            DataType::Dictionary(_, values) => {
+                Self { field: Some(Field::new("", data_type.clone(), true).into()), ..Self::null((**values).clone()) }
+            }
+            _ => Self { data_type, value: None, field: None },
         }
     }
 
     pub(crate) const fn double(value: f64) -> Self {
-        Self { data_type: DataType::Float64, value: Some(Value::Float64(value)) }
+        Self { data_type: DataType::Float64, value: Some(Value::Float64(value)), field: None }
     }
 
     /// `digits / 10^scale`, as the decimal of least precision that has this scale.
@@ -80,18 +84,33 @@ impl Scalar {
         &self.data_type
     }
 
+    /// The type that it came with: a dictionary's, or else its [own](Self::data_type).
+    pub fn stored_type(&self) -> &DataType {
+        self.field.as_ref().map_or(&self.data_type, |field| field.data_type())
+    }
+
+    /// As a [column's](Column::label).
+    pub fn label(&self) -> Option<&FieldRef> {
+        self.field.as_ref().filter(|field| Column::is_label(field))
+    }
+
     /// The value, or `None` for a null.
     pub fn value(&self) -> Option<&Value> {
         self.value.as_ref()
     }
 
-    /// The first row of a column on any device. A dictionary gives its value.
+    /// The first row of a column on any device.
     pub fn from_column(column: &Column) -> Result<Self> {
+        let says_more = column.label().is_some() || matches!(column.data_type(), DataType::Dictionary(..));
+        Ok(Self { field: says_more.then(|| column.field("").into()), ..Self::first_value(column)? })
+    }
+
+    fn first_value(column: &Column) -> Result<Self> {
         if column.is_empty() {
             return Err(Error::Index("an empty column has no first row".into()));
         }
         if column.device() != Device::Cpu {
-            return Self::from_column(&column.slice(0, 1).to(Device::Cpu)?);
+            return Self::first_value(&column.slice(0, 1).to(Device::Cpu)?);
         }
         let chunk = &column.chunks()[column.locate(0).0];
         let is_set = |bits: &Bitmap| bit_util::get_bit(bits.buffer.host(), bits.offset);
@@ -110,8 +129,8 @@ impl Scalar {
             _ => Value::Row(row()?),
         };
         match (column.dictionary(), value) {
-            (Some(values), Value::Integer(code)) => Self::from_column(&values.slice(code as usize, 1)),
-            (_, value) => Ok(Self { data_type: column.data_type().clone(), value: Some(value) }),
+            (Some(values), Value::Integer(code)) => Self::first_value(&values.slice(code as usize, 1)),
+            (_, value) => Ok(Self { data_type: column.data_type().clone(), value: Some(value), field: None }),
         }
     }
 
@@ -123,6 +142,13 @@ impl Scalar {
     /// A host column of one row.
     pub fn to_column(&self) -> Result<Column> {
         Column::from_arrow(&self.data_type, &[self.to_arrow()?])
+    }
+
+    /// [`to_column`](Self::to_column) with its [stored type](Self::stored_type) and label.
+    pub fn to_stored(&self) -> Result<Column> {
+        let (value, data_type) = (self.to_column()?, self.stored_type());
+        let stored = if *data_type == self.data_type { value } else { encode(&value, data_type)? };
+        Ok(stored.with_label(self.label()))
     }
 
     /// An array of one row.
@@ -204,7 +230,7 @@ macro_rules! from_rust {
     ($($rust:ty => $data_type:ident, $variant:ident;)*) => {$(
         impl From<$rust> for Scalar {
             fn from(value: $rust) -> Self {
-                Self { data_type: DataType::$data_type, value: Some(Value::$variant(value.into())) }
+                Self { data_type: DataType::$data_type, value: Some(Value::$variant(value.into())), field: None }
             }
         }
     )*};
@@ -227,6 +253,6 @@ from_rust! {
 
 impl From<&str> for Scalar {
     fn from(text: &str) -> Self {
-        Self { data_type: DataType::Utf8, value: Some(Value::Bytes(text.as_bytes().into())) }
+        Self { data_type: DataType::Utf8, value: Some(Value::Bytes(text.as_bytes().into())), field: None }
     }
 }

@@ -109,6 +109,10 @@ impl Caster {
         convert: impl FnOnce(&mut Self, &mut Call, Vector) -> Result<Vector>,
     ) -> Result<Form> {
         if let DataType::FixedSizeList(_, size) = *to {
+            if matches!(list.data_type, DataType::FixedSizeList(_, own) if own != size) {
+                let (from, to) = (TypeName(&list.data_type), TypeName(to));
+                return Err(Error::Type(format!("Size of FixedSizeList is not the same. Cannot cast {from} to {to}")));
+            }
             require_len(call, list.form.lanes()[0], size, "lists must all have the expected size");
         }
         let list = Opened::new(call.builder, list);

@@ -1,11 +1,13 @@
 //! What the functions of lists, structs and maps share.
 
 pub(crate) mod cast;
+pub(crate) mod hash;
 
 use arrow_schema::{DataType, FieldRef};
 use twinarrow_ir::{Machine, Text, V, Var, repeat, repeat_while};
 use twinarrow_kernels::{Builder, Lane, Vector, row};
 
+use crate::Operand;
 use crate::call::{plain, result};
 
 /// The item of any kind of list but a map.
@@ -15,6 +17,14 @@ pub(crate) fn item_field(data_type: &DataType) -> Option<&FieldRef> {
         D::List(item) | D::LargeList(item) | D::ListView(item) | D::LargeListView(item) => Some(item),
         D::FixedSizeList(item, _) => Some(item),
         _ => None,
+    }
+}
+
+/// The type of an undecoded argument, which for a dictionary's scalar is the dictionary's.
+pub(crate) fn stored_type(operand: &Operand) -> &DataType {
+    match operand {
+        Operand::Rows(vector) => &vector.data_type,
+        Operand::Literal(scalar) | Operand::Weak(scalar) => scalar.stored_type(),
     }
 }
 
@@ -57,7 +67,7 @@ pub(crate) struct Marks([Lane; 2]);
 
 impl Marks {
     pub fn new(builder: &mut Builder, marked: Vector) -> Self {
-        Self(builder.gather_bytes(marked))
+        Self(builder.gather_items(marked))
     }
 
     /// How many there are, and whether there are any.

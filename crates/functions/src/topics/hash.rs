@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use arrow_schema::DataType;
+use twinarrow_column::Storage;
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::{Builder, Lane, Projection, Vector, row};
@@ -10,10 +11,8 @@ use twinarrow_kernels::{Builder, Lane, Projection, Vector, row};
 use crate::call::{Call, plain};
 use crate::function::Request;
 use crate::hashing::{GOLDEN, absorb, digest};
+use crate::nested::hash::{NULL, list_word};
 use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, Value};
-
-/// The word that stands for a null: the first bits of pi's fraction.
-const NULL: u64 = 0x243f_6a88_85a3_08d3;
 
 static RANDOM_OPTIONS: OptionsClass = OptionsClass {
     name: "RandomOptions",
@@ -47,6 +46,10 @@ fn hash_of(call: &mut Call, values: &[Operand]) -> Result<Lane> {
                 let fields = call.builder.fields(form).to_vec().into_iter();
                 let fields: Vec<_> = fields.map(|field| Operand::Rows(call.builder.decode(field))).collect();
                 hash_of(call, &fields)?
+            }
+            lists if Storage::of(lists)?.is_list() => {
+                let lists = call.vector(value)?;
+                list_word(call, lists)?
             }
             _ => digest(call, value, zero)?,
         };

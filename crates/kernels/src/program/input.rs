@@ -110,7 +110,7 @@ impl Builder {
         if let Source::Input(input) = source { Some((input, path)) } else { None }
     }
 
-    fn shape(&self, source: Source) -> Shape {
+    pub(crate) fn shape(&self, source: Source) -> Shape {
         match source {
             Source::Input(index) => self.shapes[index].clone(),
             Source::Child(index) => self.shape(self.children[index].0).children.swap_remove(self.children[index].1),
@@ -232,6 +232,13 @@ impl Builder {
         self.decode_checking(vector, Lane::FALSE)
     }
 
+    /// The rows of a union whose value is of its member at `index`.
+    pub fn has_member(&mut self, data_type: &DataType, union: Form, index: usize) -> Lane {
+        let DataType::Union(members, _) = data_type else { panic!("{data_type} is no union") };
+        let tag = self.constant(members.iter().nth(index).expect("the union has this member").0);
+        self.map(row!(is_tag), &[self.fields(union)[0].form.lanes()[0], tag])
+    }
+
     /// Refuses decimals that overflow their type in the `checked` rows.
     fn decode_checking(&mut self, vector: Vector, checked: Lane) -> Vector {
         let checked = self.and(vector.valid, checked);
@@ -245,11 +252,11 @@ impl Builder {
             (_, coded) if let Some(values) = value_type(coded) => {
                 return Vector { data_type: values.clone(), ..vector };
             }
-            (Form::Struct(_), DataType::Union(members, _)) => {
+            (Form::Struct(_), DataType::Union(..)) => {
                 let (fields, mut present) = (self.fields(vector.form).to_vec(), Lane::FALSE);
-                for ((tag, _), member) in members.iter().zip(&fields[1..]) {
-                    let (tag, member) = (self.constant(tag), self.decode(member.clone()));
-                    let is_chosen = self.map(row!(is_tag), &[fields[0].form.lanes()[0], tag]);
+                for (index, member) in fields[1..].iter().enumerate() {
+                    let is_chosen = self.has_member(&vector.data_type, vector.form, index);
+                    let member = self.decode(member.clone());
                     present = self.select(is_chosen, member.valid, present);
                 }
                 return Vector { valid: self.and(vector.valid, present), ..vector };

@@ -99,13 +99,13 @@ impl Builder {
         match (then, otherwise) {
             (Form::Struct(_), _) => {
                 let pairs: Vec<_> = self.fields(then).iter().cloned().zip(self.fields(otherwise).to_vec()).collect();
-                let fields: Vec<_> = pairs.into_iter().map(|(a, b)| self.select_inner(condition, a, b)).collect();
+                let fields: Vec<_> = pairs.into_iter().map(|(a, b)| self.select_vector(condition, a, b)).collect();
                 self.structure(fields)
             }
             (Form::List(a, _), Form::List(b, _)) => {
                 let (len, position) = (self.select(condition, a, b), self.position());
                 let [a, b] = [then, otherwise].map(|list| self.item(list, position));
-                let item = self.select_inner(condition, a, b);
+                let item = self.select_vector(condition, a, b);
                 self.list(len, position, item)
             }
             _ => {
@@ -115,7 +115,8 @@ impl Builder {
         }
     }
 
-    fn select_inner(&mut self, condition: Lane, then: Vector, otherwise: Vector) -> Vector {
+    /// [`select_form`](Self::select_form) for vectors as they are stored, with their validity.
+    pub fn select_vector(&mut self, condition: Lane, then: Vector, otherwise: Vector) -> Vector {
         let data_type = then.data_type.clone();
         let [then, otherwise] = match (then.form, otherwise.form) {
             (Form::Code(_, a), Form::Code(_, b)) if a == b => [then, otherwise],

@@ -6,7 +6,7 @@ use arrow_schema::DataType;
 use foldhash::HashSet;
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Buffer, Result};
-use twinarrow_ir::{Machine, Type, V};
+use twinarrow_ir::{Int, Machine, Type, V, with_width};
 
 use super::Projection;
 use super::nested::Parts;
@@ -157,7 +157,7 @@ fn captures(builder: &mut Builder, item: &Vector) -> (Vec<Vector>, Vec<Instructi
 }
 
 /// A lane's bits as a vector.
-pub(super) fn unsigned(lane: Lane) -> Vector {
+pub(crate) fn unsigned(lane: Lane) -> Vector {
     let data_type = match (lane.element, lane.element.bytes()) {
         (Type::Bool, _) => return Vector::plain(DataType::Boolean, lane, Lane::TRUE),
         (_, 1) => DataType::UInt8,
@@ -166,6 +166,19 @@ pub(super) fn unsigned(lane: Lane) -> Vector {
         _ => DataType::UInt64,
     };
     Vector::plain(data_type, lane.reinterpret(lane.element.unsigned()), Lane::TRUE)
+}
+
+/// The low bits of a `u64`, as unsigned integers as wide as `element`.
+pub(crate) fn narrow(builder: &mut Builder, word: Lane, element: Type) -> Vector {
+    match element.bytes() {
+        8 => unsigned(word),
+        _ => unsigned(builder.map(with_width!(element, T => row!(narrowed::<T>)), &[word])),
+    }
+}
+
+#[inline(always)]
+fn narrowed<M: Machine, T: Int>(word: V<M, u64>) -> V<M, T> {
+    word.cast()
 }
 
 #[inline(always)]

@@ -1,7 +1,6 @@
 //! Stores a program's outputs as columns, for the rows that its filters keep.
 
 mod cpu;
-mod encode;
 mod gather;
 mod gpu;
 mod items;
@@ -18,8 +17,8 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
-pub(crate) use self::encode::{encode, narrow};
 use self::gather::Gathered;
+pub(crate) use self::items::{narrow, unsigned};
 use self::nested::{Assembly, Parts};
 pub(crate) use self::stage::{Stage, is_below};
 use crate::cpu::Schedule;

@@ -7,9 +7,9 @@ use twinarrow_column::{Bitmap, Chunk, Column, Storage, value_type};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::Type;
 
-use super::encode::encode;
 use super::items::ItemPass;
 use crate::program::{Builder, Form, Lane, Vector};
+use crate::selection::encode;
 
 /// How to make one output from the flat columns of a pass.
 pub(super) enum Assembly {

@@ -57,11 +57,12 @@ impl Builder {
         (source, range)
     }
 
-    /// Each row's items as the lanes of a [`Text`](twinarrow_ir::Text), for a row function to loop over.
-    /// `lists` are large lists of `uint8`, or of such lists, with no nulls.
-    pub fn gather_bytes(&mut self, lists: Vector) -> [Lane; 2] {
+    /// The address and number of each row's items, for a row function to loop over. Bytes make a
+    /// [`Text`](twinarrow_ir::Text). `lists` are large lists of integers, or of such lists, with no nulls.
+    pub fn gather_items(&mut self, lists: Vector) -> [Lane; 2] {
         let (items, [start, end]) = self.stage_lists(lists);
-        let (address, width) = (self.address(items), self.constant(1u64));
+        let width = self.shape(items).storage.width().expect("integers are whole bytes");
+        let (address, width) = (self.address(items), self.constant(width as u64));
         self.apply(row!(span), &[address, width, start, end])
     }
 

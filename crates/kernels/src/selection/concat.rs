@@ -5,12 +5,13 @@ use std::slice::from_ref;
 use arrow_schema::DataType;
 use twinarrow_column::{Chunk, Column, Storage, Table};
 use twinarrow_device::{Device, Error, Result};
-use twinarrow_ir::{Type, with_int};
+use twinarrow_ir::Type;
 
 use super::rechunk::join_chunks;
+use super::{encode, take};
 use crate::Projection;
 use crate::program::{Form, Source, Vector};
-use crate::project::{encode, narrow};
+use crate::project::unsigned;
 
 /// Columns of one type as one column on `device`. There must be at least one.
 ///
@@ -103,15 +104,10 @@ fn share_dictionary(pieces: &mut [Column]) -> Result<Column> {
     if pieces.iter().all(|piece| piece.children()[0].is_clone_of(&first)) {
         return Ok(first);
     }
-    let Storage::Fixed(code_type) = pieces[0].storage() else { unreachable!("codes are integers") };
     let values = appended_children(pieces)?.remove(0);
-    // The values of runs may repeat. Nested values cannot be compared, and need not be while the codes suffice.
-    let may_repeat = matches!(data_type, DataType::RunEndEncoded(..)) || values.data_type().is_nested();
-    let (codes, dictionary) = if may_repeat && values.len() as u64 <= with_int!(code_type, T => T::MAX as u64) {
-        let codes = Projection::apply(&code_type, from_ref(&values), values.len(), |&code_type, builder| {
-            let row = builder.row();
-            vec![narrow(builder, row, code_type)]
-        })?;
+    let (codes, dictionary) = if let DataType::RunEndEncoded(..) = data_type {
+        let codes =
+            Projection::apply(&(), from_ref(&values), values.len(), |(), builder| vec![unsigned(builder.row())])?;
         (codes[0].clone(), values)
     } else {
         let encoded = encode(&values, &data_type)?;
@@ -121,7 +117,7 @@ fn share_dictionary(pieces: &mut [Column]) -> Result<Column> {
     for piece in pieces {
         let own = codes.slice(start, piece.children()[0].len());
         start += own.len();
-        let recoded = super::take(&[own], &piece.codes())?.remove(0);
+        let recoded = take(&[own], &piece.codes())?.remove(0);
         *piece = Column::new(data_type.clone(), piece.storage(), recoded.chunks().to_vec(), [dictionary.clone()]);
     }
     Ok(dictionary)

@@ -7,6 +7,7 @@ use twinarrow_column::{Column, Storage, Table, child_types};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 
+use super::identity::differs;
 use super::take;
 use crate::program::{Builder, Check, Lane, Source, Vector};
 use crate::project::is_below;
@@ -81,11 +82,6 @@ fn zip(&(options, with_rows): &(Explode, bool), builder: &mut Builder) -> Vec<Ve
     let item = Vector { data_type: data_type.clone(), form: builder.structure(fields), valid: Lane::TRUE };
     let form = builder.list(len, position, item);
     vec![Vector { data_type: DataType::new_large_list(data_type, true), form, valid: Lane::TRUE }]
-}
-
-#[inline(always)]
-fn differs<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, bool> {
-    a.ne(b)
 }
 
 #[inline(always)]

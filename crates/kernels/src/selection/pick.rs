@@ -1,12 +1,15 @@
 //! Picks rows by index or by mask. Values move as they are stored.
 
-use twinarrow_column::Column;
-use twinarrow_device::{Error, Result};
+use std::slice::from_ref;
+
+use twinarrow_column::{Column, Storage};
+use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::Type;
 
+use super::sift::sift;
 use crate::program::{Builder, Check, Lane, Source, Vector};
-use crate::project::is_below;
-use crate::{Projection, row};
+use crate::project::{is_below, unsigned};
+use crate::{Projection, row, stress};
 
 #[derive(Clone, Copy, Hash)]
 enum Pick {
@@ -43,51 +46,71 @@ pub fn drop_null(columns: &[Column]) -> Result<Vec<Column>> {
     Pick::DropNull.run(columns, None)
 }
 
+/// The first row of a column, `rows` times.
+pub fn repeat(column: &Column, rows: usize) -> Result<Column> {
+    let mut repeated = Projection::apply(&(), from_ref(column), rows, |(), builder| {
+        let first = builder.constant(0u64);
+        vec![builder.moved(Source::Input(0), Some(first))]
+    })?;
+    Ok(repeated.remove(0).with_label(column.label()))
+}
+
 impl Pick {
     fn run(self, columns: &[Column], selector: Option<&Column>) -> Result<Vec<Column>> {
         let Some(first) = columns.first() else { return Ok(Vec::new()) };
         let inputs: Vec<Column> = columns.iter().chain(selector).cloned().collect();
         let rows = selector.unwrap_or(first).len();
-        let outputs = Projection::apply(&(self, columns.len()), &inputs, rows, |&(pick, width), builder| {
-            pick.outputs(builder, width)
-        })?;
+        let sifts =
+            first.device() == Device::Cpu && !matches!(self, Self::Take { .. }) && rows >= stress::size(1 << 12, 64);
+        let mut outputs = Projection::apply(&(self, columns.len(), sifts), &inputs, rows, Self::outputs)?;
+        let is_sifted = |column: &Column| sifts && matches!(column.storage(), Storage::Offsets(_));
+        if columns.iter().any(is_sifted) {
+            let kept = Projection::apply(&(self, columns.len()), &inputs, rows, |&(pick, width), builder| {
+                vec![unsigned(pick.kept(builder, width).0)]
+            })?;
+            for (output, column) in outputs.iter_mut().zip(columns).filter(|(_, column)| is_sifted(column)) {
+                *output = sift(column, &kept[0].chunks()[0].values, output.chunks()[0].validity.clone())?;
+            }
+        }
         Ok(outputs.into_iter().zip(columns).map(|(output, column)| output.with_label(column.label())).collect())
     }
 
-    /// Picks from the first `width` inputs. The selector, if any, comes after them.
-    fn outputs(self, builder: &mut Builder, width: usize) -> Vec<Vector> {
-        let (sources, selector) = ((0..width).map(Source::Input), Source::Input(width));
-        let (index, valid) = match self {
-            Self::Filter { emit_null } => (None, keep_true(builder, selector, emit_null)),
-            Self::Take { checked } => {
-                let (index, valid) = index(builder, selector, checked);
-                (Some(index), valid)
-            }
-            Self::DropNull => {
-                let complete = sources.clone().fold(Lane::TRUE, |complete, source| {
-                    let stored = builder.moved(source, None);
-                    let valid = builder.decode(stored).valid;
-                    builder.and(complete, valid)
-                });
-                builder.filter(complete);
-                return sources.map(|source| Vector { valid: Lane::TRUE, ..builder.moved(source, None) }).collect();
+    /// Picks from the first `width` inputs. The selector, if any, comes after them. Strings that will be
+    /// [sifted](sift) give only their validity.
+    fn outputs(&(pick, width, sifts): &(Self, usize, bool), builder: &mut Builder) -> Vec<Vector> {
+        let (index, valid) = if let Self::Take { checked } = pick {
+            let (index, valid) = index(builder, Source::Input(width), checked);
+            (Some(index), valid)
+        } else {
+            let (kept, valid) = pick.kept(builder, width);
+            builder.filter(kept);
+            (None, valid)
+        };
+        let output = |input| {
+            let vector = builder.moved(Source::Input(input), index);
+            let valid = if let Self::DropNull = pick { Lane::TRUE } else { builder.and(vector.valid, valid) };
+            match builder.shapes()[input].storage {
+                Storage::Offsets(_) if sifts => Vector { valid, ..unsigned(valid) },
+                _ => Vector { valid, ..vector },
             }
         };
-        let output = |source| {
-            let vector = builder.moved(source, index);
-            Vector { valid: builder.and(vector.valid, valid), ..vector }
-        };
-        sources.map(output).collect()
+        (0..width).map(output).collect()
     }
-}
 
-/// Filters by a mask, and returns the rows that it does not make null.
-fn keep_true(builder: &mut Builder, mask: Source, emit_null: bool) -> Lane {
-    let Vector { form, valid, .. } = builder.decoded(mask, None);
-    let (value, null) = (form.lanes()[0], builder.not(valid));
-    let keep = if emit_null { builder.or(value, null) } else { builder.and(value, valid) };
-    builder.filter(keep);
-    if emit_null { valid } else { Lane::TRUE }
+    /// The rows that a filter keeps, and those that it does not make null.
+    fn kept(self, builder: &mut Builder, width: usize) -> (Lane, Lane) {
+        let Self::Filter { emit_null } = self else {
+            let complete = (0..width).fold(Lane::TRUE, |complete, input| {
+                let stored = builder.moved(Source::Input(input), None);
+                let valid = builder.decode(stored).valid;
+                builder.and(complete, valid)
+            });
+            return (complete, Lane::TRUE);
+        };
+        let Vector { form, valid, .. } = builder.decoded(Source::Input(width), None);
+        let (value, null) = (form.lanes()[0], builder.not(valid));
+        if emit_null { (builder.or(value, null), valid) } else { (builder.and(value, valid), Lane::TRUE) }
+    }
 }
 
 /// Indices into the first input, and the rows where they are not null.
