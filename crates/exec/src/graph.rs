@@ -94,6 +94,18 @@ impl Graph {
         self.add(Node::Call { function, arguments: arguments.into(), options })
     }
 
+    /// Some nodes and all that they are computed from, arguments first.
+    pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
+        let mut reached = vec![false; self.nodes.len()];
+        roots.into_iter().for_each(|root| reached[root.0] = true);
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if reached[index] {
+                node.arguments().iter().for_each(|argument| reached[argument.0] = true);
+            }
+        }
+        (0..reached.len()).filter(|&index| reached[index]).map(NodeId).collect()
+    }
+
     /// Adds the expressions of a graph that has no sides, with `inputs` in place of its own. Gives each one's new id.
     pub(crate) fn graft(&mut self, other: &Self, inputs: &[NodeId]) -> Result<impl Fn(&NodeId) -> NodeId + use<>> {
         let mut ids: Vec<NodeId> = Vec::with_capacity(other.nodes.len());

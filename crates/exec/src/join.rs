@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::Scalar;
 use twinarrow_kernels::join::{Asof, Direction, Index, Need, Pairs, Tolerance, check_room};
-use twinarrow_kernels::selection::rechunk;
 
-use crate::relation::pick;
+use crate::relation::{Arrangement, Side, pick};
 use crate::{Graph, Node, NodeId, Relation};
 
 /// Which rows a join gives.
@@ -79,24 +77,11 @@ impl JoinKind {
     }
 }
 
-/// One side of a join, stored.
-struct Side {
-    columns: Vec<Column>,
-    rows: usize,
-}
-
 impl Side {
-    fn of(relation: Relation) -> Result<Self> {
-        relation.collect().map(|(columns, rows)| Self { columns, rows })
-    }
-
-    /// The right side for `probes` left rows. Rows are fetched from it in any order, which is quicker from one chunk.
-    fn right(relation: Relation, probes: usize) -> Result<Self> {
-        let side = Self::of(relation)?;
-        if probes < side.rows {
-            return Ok(side);
-        }
-        Ok(Self { columns: side.columns.iter().map(rechunk).collect::<Result<_>>()?, ..side })
+    /// Stores a relation from which about `fetches` rows will be fetched in no order.
+    fn of(relation: Relation, fetches: usize) -> Result<Self> {
+        let (columns, rows) = relation.collect()?;
+        Ok(Self { columns, rows, arrangement: (fetches >= rows).then_some(Arrangement::OneChunk) })
     }
 }
 
@@ -108,7 +93,7 @@ impl Relation {
     pub fn join(self, right: Self, join: &Join) -> Result<Self> {
         check_key_counts(&join.left_keys, &join.right_keys)?;
         let need = if join.kind.only_filters() && join.predicate.is_none() { Need::Existence } else { Need::Rows };
-        let right = Side::right(right, if need == Need::Rows { self.rows } else { 0 })?;
+        let right = Side::of(right, self.rows)?;
         if join.kind == JoinKind::Inner && join.left_keys.is_empty() && right.rows > 1 {
             return self.cross(&right)?.filtered(join);
         }
@@ -117,19 +102,19 @@ impl Relation {
         if need == Need::Existence || (index.is_distinct() && !join.kind.keeps_unmatched_right()) {
             self.fused(&right, &index, join)
         } else {
-            self.paired(&right, &index, join)
+            self.paired(right, index, join)
         }
     }
 
     /// The left columns and then the right. It indexes `right` at once, and the probe is a step of this relation.
     pub fn join_asof(mut self, right: Self, join: &AsofJoin) -> Result<Self> {
         check_key_counts(&join.left_by, &join.right_by)?;
-        let right = Side::right(right, self.rows)?;
+        let right = Side::of(right, self.rows)?;
         let (by, on) = (pick(&right.columns, &join.right_by)?, pick(&right.columns, &[join.right_on])?);
         let asof = Asof { direction: join.direction, tolerance: join.tolerance, allows_equal: join.allows_equal };
         let index = Index::asof(&by, &on[0], asof, join.nulls_match, self.device)?;
         let row = self.probe(&index, &[&join.left_by[..], &[join.left_on]].concat())?;
-        self.fetch(&right.columns, row, true);
+        self.fetch(&right, row, true);
         Ok(self)
     }
 
@@ -147,11 +132,11 @@ impl Relation {
                 self.first_probe = Some(row);
             }
             self.keep("is_valid", &[row])?;
-            self.fetch(&right.columns, row, false);
+            self.fetch(right, row, false);
             return self.filtered(join);
         }
         if let Some(predicate) = &join.predicate {
-            self.fetch(&right.columns, row, false);
+            self.fetch(right, row, false);
             let (passes, found) = (self.condition(predicate)?, self.call("is_valid", &[row])?);
             let none = self.select.graph.literal(Scalar::null(DataType::UInt64));
             // The outer choice keeps the predicate from failing on rows that have no partner.
@@ -162,7 +147,7 @@ impl Relation {
         match join.kind {
             JoinKind::Semi => self.keep("is_valid", &[row])?,
             JoinKind::Anti => self.keep("is_null", &[row])?,
-            _ => self.fetch(&right.columns, row, true),
+            _ => self.fetch(right, row, true),
         }
         Ok(self)
     }
@@ -178,21 +163,29 @@ impl Relation {
     /// Every pair of rows. Their numbers are computed, so a filter or an aggregate needs no room for them.
     fn cross(self, right: &Side) -> Result<Self> {
         let device = self.device;
-        let left = Side::of(self)?;
+        let left = Side::of(self, 0)?;
         check_room(left.rows as u128 * right.rows as u128, 1, device)?;
         let mut joined = Self::new(&[], left.rows * right.rows, device)?;
         let (pair, len) = (joined.select.graph.add(Node::Row), joined.select.graph.literal(right.rows as u64));
         let left_row = joined.call("divide", &[pair, len])?;
         let first_pair = joined.call("multiply", &[left_row, len])?;
         let right_row = joined.call("subtract", &[pair, first_pair])?;
-        joined.fetch(&left.columns, left_row, false);
-        joined.fetch(&right.columns, right_row, false);
+        joined.fetch(&left, left_row, false);
+        joined.fetch(right, right_row, false);
         Ok(joined)
     }
 
-    fn paired(self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
+    fn paired(self, mut right: Side, mut index: Index, join: &Join) -> Result<Self> {
         let (kind, device) = (join.kind, self.device);
-        let left = Side::of(self)?;
+        let left = Side::of(self, 0)?;
+        if left.rows >= right.rows
+            && !kind.keeps_unmatched_right()
+            && let Some(order) = index.take_order()
+        {
+            // Each left row's matches then share their cache lines.
+            right.arrangement = Some(Arrangement::InOrder(order));
+        }
+        let right = &right;
         let keys = pick(&left.columns, &join.left_keys)?;
         let mut pairs = index.pairs(&keys, left.rows, kind.keeps_unmatched_left())?;
         if kind == JoinKind::Inner {
@@ -219,8 +212,8 @@ impl Relation {
         let (rows, device) = (probe.len(), probe.device());
         let mut joined = Self::new(&[probe, build], rows, device)?;
         let rows = std::mem::take(&mut joined.select.outputs);
-        joined.fetch(&left.columns, rows[0], kind.keeps_unmatched_right());
-        joined.fetch(&right.columns, rows[1], kind.keeps_unmatched_left());
+        joined.fetch(left, rows[0], kind.keeps_unmatched_right());
+        joined.fetch(right, rows[1], kind.keeps_unmatched_left());
         Ok(joined)
     }
 

@@ -54,8 +54,7 @@ impl<'a> Lowering<'a> {
     /// Computes `roots` for the rows that are left, with their checks.
     pub fn compute(&mut self, roots: impl IntoIterator<Item = NodeId>) -> Result<()> {
         let mut used = vec![Lane::FALSE; self.lowered.len()];
-        roots.into_iter().for_each(|root| used[root.0] = Lane::TRUE);
-        let nodes = self.beneath(&used);
+        let nodes = self.graph.beneath(roots.into_iter().inspect(|root| used[root.0] = Lane::TRUE));
         for &id in &nodes {
             if self.lowered[id.0].is_none() {
                 self.lowered[id.0] = Some(self.lower(id)?);
@@ -82,17 +81,6 @@ impl<'a> Lowering<'a> {
             }
         }
         Ok(())
-    }
-
-    /// The nodes that are in use and all that they are computed from, arguments first.
-    fn beneath(&self, used: &[Lane]) -> Vec<NodeId> {
-        let mut reached: Vec<bool> = used.iter().map(|&rows| rows != Lane::FALSE).collect();
-        for (index, node) in self.graph.nodes.iter().enumerate().rev() {
-            if reached[index] {
-                node.arguments().iter().for_each(|argument| reached[argument.0] = true);
-            }
-        }
-        (0..reached.len()).filter(|&index| reached[index]).map(NodeId).collect()
     }
 
     fn lower(&mut self, id: NodeId) -> Result<(Operand, Effects)> {

@@ -5,6 +5,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::{Options, lookup};
 use twinarrow_kernels::join::check_room;
+use twinarrow_kernels::selection::{rechunk, take};
 
 use crate::graph::no_input;
 use crate::inputs::Inputs;
@@ -22,6 +23,23 @@ pub struct Relation {
     pub(crate) device: Device,
     /// A costly probe that every input row goes through, and that both a filter and columns depend on.
     pub(crate) first_probe: Option<NodeId>,
+    /// What to do to sides before they are read. Many never are.
+    arrangements: Vec<(usize, Arrangement)>,
+}
+
+/// A pass over a side that makes many fetches from it quicker.
+#[derive(Clone, Debug)]
+pub(crate) enum Arrangement {
+    OneChunk,
+    /// The rows that this names, in turn. Fetches count on it.
+    InOrder(Column),
+}
+
+/// One side of a join, stored.
+pub(crate) struct Side {
+    pub columns: Vec<Column>,
+    pub rows: usize,
+    pub arrangement: Option<Arrangement>,
 }
 
 impl Relation {
@@ -30,7 +48,8 @@ impl Relation {
         let inputs = Inputs::new(columns, rows, device)?.columns.into_owned();
         let mut graph = Graph::default();
         let outputs = (0..inputs.len()).map(|position| graph.input(position)).collect();
-        Ok(Self { select: Select { graph, filters: Vec::new(), outputs }, inputs, rows, device, first_probe: None })
+        let select = Select { graph, filters: Vec::new(), outputs };
+        Ok(Self { select, inputs, rows, device, first_probe: None, arrangements: Vec::new() })
     }
 
     /// Applies a selection whose inputs are these columns. Nothing runs yet.
@@ -57,12 +76,17 @@ impl Relation {
             ..call.clone()
         };
         let (keys, calls) = (aggregate.keys.iter().map(&graft).collect(), aggregate.calls.iter().map(call).collect());
-        Aggregate { graph, filters, keys, calls }.run(&self.inputs, self.rows, self.device)
+        let mut aggregate = Aggregate { graph, filters, keys, calls };
+        let arguments = aggregate.calls.iter().flat_map(|call| &call.arguments);
+        arrange(&mut aggregate.graph, arguments.chain(&aggregate.filters).chain(&aggregate.keys), self.arrangements)?;
+        aggregate.run(&self.inputs, self.rows, self.device)
     }
 
     /// Stores the columns, and gives them with their number of rows.
     pub fn collect(mut self) -> Result<(Vec<Column>, usize)> {
         let width = self.select.outputs.len();
+        let Select { graph, filters, outputs } = &mut self.select;
+        arrange(graph, filters.iter().chain(&*outputs), std::mem::take(&mut self.arrangements))?;
         if self.select.filters.is_empty() {
             check_room(self.rows as u128, self.fetched_bytes(), self.device)?;
             return Ok((self.select.run(&self.inputs, self.rows, self.device)?, self.rows));
@@ -98,9 +122,10 @@ impl Relation {
     }
 
     /// Adds columns of another table, at the rows that `row` names.
-    pub(crate) fn fetch(&mut self, columns: &[Column], row: NodeId, is_optional: bool) {
+    pub(crate) fn fetch(&mut self, side: &Side, row: NodeId, is_optional: bool) {
         let Select { graph, outputs, .. } = &mut self.select;
-        for column in columns {
+        for column in &side.columns {
+            self.arrangements.extend(side.arrangement.clone().map(|arrangement| (graph.sides.len(), arrangement)));
             outputs.push(graph.add(Node::Fetch { side: graph.sides.len(), row, is_optional }));
             graph.sides.push(column.clone());
         }
@@ -126,6 +151,25 @@ impl Relation {
             .data_types(&types)?;
         Ok(condition)
     }
+}
+
+/// Arranges the sides that `roots` read.
+fn arrange<'a>(
+    graph: &mut Graph,
+    roots: impl Iterator<Item = &'a NodeId>,
+    arrangements: Vec<(usize, Arrangement)>,
+) -> Result<()> {
+    let nodes = graph.beneath(roots.copied());
+    for (arranged, arrangement) in arrangements {
+        if nodes.iter().any(|&id| matches!(graph[id], Node::Fetch { side, .. } if side == arranged)) {
+            let column = rechunk(&graph.sides[arranged])?;
+            graph.sides[arranged] = match arrangement {
+                Arrangement::OneChunk => column,
+                Arrangement::InOrder(order) => take(&[column], &order)?.remove(0),
+            };
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn pick<T: Clone>(all: &[T], positions: &[usize]) -> Result<Vec<T>> {

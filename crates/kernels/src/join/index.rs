@@ -51,6 +51,12 @@ impl Index {
         self.layout.runs.is_none() && !matches!(self.layout.search, Search::Sorted { .. })
     }
 
+    /// Gives up the `uint32` build rows in the order that has each key's together, unless they are so already.
+    /// Probes then give places in that order instead of rows.
+    pub fn take_order(&mut self) -> Option<Column> {
+        self.layout.order.take().map(|order| self.parts[order].clone())
+    }
+
     /// For each of `rows` rows of `keys`, its first match as a `uint64`, or else [`ABSENT`].
     pub fn positions(&self, keys: &[Column], rows: usize) -> Result<Column> {
         self.for_each_probe(keys, rows, |_, matches| matches.row)

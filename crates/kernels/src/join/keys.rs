@@ -68,15 +68,17 @@ impl Packed {
         Self { present: builder.and(self.present, rows), ..self }
     }
 
-    /// The rows in which two sides have the same keys.
-    pub fn equals(&self, builder: &mut Builder, other: &Self) -> Lane {
+    /// The rows in which two sides have the same keys. The other's may lie anywhere, and a byte at `spare` is readable.
+    pub fn equals(&self, builder: &mut Builder, other: &Self, spare: Lane) -> Lane {
         let mut same = Lane::TRUE;
         for (&own, &other) in self.rest.iter().zip(&other.rest) {
             let is_equal = builder.map(row!(is_same_word), &[own, other]);
             same = builder.and(same, is_equal);
         }
         for (&own, &other) in self.texts.iter().zip(&other.texts) {
-            let is_equal = builder.map(row!(is_same_text), [own, other].as_flattened());
+            // A step with no branches lets the CPU overlap the misses of a whole tile.
+            let first = builder.map(row!(first_byte), &[other[0], other[1], spare]);
+            let is_equal = builder.map(row!(is_same_text), &[own[0], own[1], other[0], other[1], first]);
             same = builder.and(same, is_equal);
         }
         same
@@ -151,8 +153,14 @@ fn is_same_word<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, bool> {
 }
 
 #[inline(always)]
-fn is_same_text<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
-    a.eq(b)
+fn first_byte<M: Machine>(text: Text<M>, spare: V<M, u64>) -> V<M, u8> {
+    // SAFETY: either the text has a byte, or the spare one is read.
+    unsafe { Ptr::new(text.len().eq(0).select(spare, text.address())) }.load(0)
+}
+
+#[inline(always)]
+fn is_same_text<M: Machine>(a: Text<M>, b: Text<M>, first_of_b: V<M, u8>) -> V<M, bool> {
+    (a.len().eq(0) | a.byte(0).eq(first_of_b)) & a.eq(b)
 }
 
 #[inline(always)]

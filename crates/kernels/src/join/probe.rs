@@ -123,7 +123,8 @@ impl Layout {
                     })
                     .collect();
                 let theirs = Packed::new(builder, &self.keys, &theirs)?;
-                let is_equal = packed.equals(builder, &theirs);
+                let spare = builder.address(part(table));
+                let is_equal = packed.equals(builder, &theirs, spare);
                 let (found, absent) = (builder.and(has_hash, is_equal), builder.constant(ABSENT));
                 [found, builder.select(found, row, absent)]
             }
