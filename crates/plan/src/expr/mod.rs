@@ -107,7 +107,7 @@ impl Expr {
             Term::Call(function, _) => match function.kind() {
                 Kind::Rows => {}
                 Kind::Aggregate => reach = Reach { rows: false, aggregates: reach.aggregates + 1, ..reach },
-                Kind::Whole => reach = Reach { rows: true, whole: true, ..reach },
+                Kind::Whole | Kind::Window => reach = Reach { rows: true, whole: true, ..reach },
             },
             Term::Literal(_) | Term::Weak(_) | Term::Derived(_) => {}
         }
