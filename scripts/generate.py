@@ -6,7 +6,8 @@ import sys
 from inspect import Parameter, Signature
 from pathlib import Path
 
-from twinarrow._describe import options_signature, signature
+from twinarrow import _wrappers, compute
+from twinarrow._describe import annotated_signature, options_signature
 from twinarrow._native import Function, functions
 
 REPOSITORY = Path(__file__).parents[1]
@@ -15,6 +16,8 @@ NOTICE = "Generated from the function registry by scripts/generate.py."
 SECTIONS = {
     "Rows": ("Row by row", "Each gives a value for each row. In a plan they fuse into one pass."),
     "Aggregate": ("Aggregates", "Each gives one value for a column, or for each group."),
+    "Grouped": ("Grouped aggregates", "Only `group_by` takes these. An aggregate above may have a `hash_` name too."),
+    "Window": ("Window functions", "Each gives a value for each row, from all rows or from those of its `over` keys."),
     "Whole": ("Whole columns", "Each reads whole arrays or tables. In a plan it takes a pass of its own."),
 }
 
@@ -37,22 +40,31 @@ def compute_stub() -> str:
         f'"""{NOTICE}"""\n',
         "from collections.abc import Sequence",
         "from typing import Any, Literal, Self\n",
-        "from twinarrow._native import Function as Function",
-        "from twinarrow._native import call_function as call_function",
         "from twinarrow._options import FunctionOptions as FunctionOptions",
-        "from twinarrow._typing import OptionsLike, SortKeys, TypeLike\n",
-        "def list_functions() -> list[str]: ...",
-        "def get_function(name: str) -> Function: ...",
+        *reexports("twinarrow._registry"),
+        "from twinarrow._typing import OptionsLike, SortKeys, TypeLike",
+        *reexports("twinarrow._wrappers"),
+        "",
+        *(f"{name}: Any" for name in compute.__dict__["_PYARROWS"].split()),
     ]
     for name in options_classes():
         lines.append(f"class {name}(FunctionOptions):")
         lines.append(f"    def __init__{typed([SELF, *options_signature(name).parameters.values()])} -> None: ...")
         for constructor in ["safe", "unsafe"] if name == "CastOptions" else []:
             lines.append(f"    @classmethod\n    def {constructor}(cls, target_type: TypeLike = None) -> Self: ...")
-    for function in functions():
-        parameters = list(signature(function).parameters.values())
+    for function in filter(lambda function: function.name not in _wrappers.__all__, callables()):
+        parameters = list(annotated_signature(function).parameters.values())
         lines.append(f'def {function.__name__}{typed(parameters)} -> Any:\n    """{function.summary}"""')
-    return "\n".join(lines)
+    return "\n".join([*lines, "utf8_zfill = utf8_zero_fill"])
+
+
+def reexports(module: str) -> list[str]:
+    names = [name for name, member in vars(compute).items() if getattr(member, "__module__", None) == module]
+    return [f"from {module} import {name} as {name}" for name in sorted(names)]
+
+
+def callables() -> list[Function]:
+    return [function for function in functions() if function.kind != "Grouped"]
 
 
 SELF = Parameter("self", Parameter.POSITIONAL_ONLY)
@@ -67,7 +79,7 @@ def methods_stub() -> str:
         "from twinarrow._typing import SortKeys, TypeLike\n",
         "class FunctionMethods:",
     ]
-    for function in filter(lambda function: function.arguments, functions()):
+    for function in filter(lambda function: function.arguments, callables()):
         first, *others = essential(function)
         method = typed([SELF, *([first] if first.kind == Parameter.VAR_POSITIONAL else []), *others])
         lines.append(f'    def {function.__name__}{method} -> Expr:\n        """{function.summary}"""')
@@ -80,10 +92,14 @@ def manual() -> str:
         "# Functions\n",
         "Each is a function of `twinarrow.compute` and a method of expressions. In Rust, `call` and `Expr::call` take",
         "its name, with no trailing underscore. In Python each also accepts `options=` and `memory_pool=`.",
+        "Python also has pyarrow's `top_k_unstable`, `bottom_k_unstable` and `utf8_zfill`, and its `index` takes a",
+        "`start` and an `end`.",
     ]
+    names = {function.name for function in callables()}
+    listed = callables() + [function for function in functions() if function.name.removeprefix("hash_") not in names]
     for kind, (title, introduction) in SECTIONS.items():
         lines += [f"\n## {title}\n\n{introduction}\n", "| Function | What it does |", "|---|---|"]
-        for function in filter(lambda function: function.kind == kind, functions()):
+        for function in filter(lambda function: function.kind == kind, listed):
             plain = Signature([parameter.replace(annotation=Parameter.empty) for parameter in essential(function)])
             host = f" It runs on the host because {function.host_reason}." if function.host_reason else ""
             lines.append(f"| `{function.__name__}{str(plain).replace(', /', '')}` | {function.summary}{host} |")
@@ -101,7 +117,8 @@ def options_classes() -> dict[str, list[tuple[str, str, object, str]]]:
 
 
 def essential(function: Function) -> list[Parameter]:
-    return [value for name, value in signature(function).parameters.items() if name not in ("options", "memory_pool")]
+    parameters = annotated_signature(function).parameters.values()
+    return [parameter for parameter in parameters if parameter.name not in ("options", "memory_pool")]
 
 
 def typed(parameters: list[Parameter]) -> Signature:

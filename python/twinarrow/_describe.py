@@ -8,8 +8,18 @@ from twinarrow._native import Function, functions
 
 def signature(function: Function) -> Signature:
     """The function's parameters, as pyarrow has them."""
+    return unannotated(annotated_signature(function))
+
+
+def unannotated(annotated: Signature) -> Signature:
+    return Signature([parameter.replace(annotation=Parameter.empty) for parameter in annotated.parameters.values()])
+
+
+def annotated_signature(function: Function) -> Signature:
+    """The function's parameters, with the type of each option as text."""
+    fixed = Parameter.POSITIONAL_OR_KEYWORD if function.name == "random" else Parameter.POSITIONAL_ONLY
     parameters = [
-        Parameter(name.lstrip("*"), Parameter.VAR_POSITIONAL if name[0] == "*" else Parameter.POSITIONAL_ONLY)
+        Parameter(name.lstrip("*"), Parameter.VAR_POSITIONAL if name[0] == "*" else fixed)
         for name in function.arguments
     ]
     if function.options:

@@ -1,41 +1,62 @@
-"""Options objects: twinarrow's classes of the same names as pyarrow's, and how to read either."""
+"""Options objects. Where pyarrow is installed, each class also derives from its namesake, so either library takes it."""
 
-import re
-import sys
-from typing import Any, Self
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, ClassVar, Self
 
-_DIRECTIONS = ("down", "up", "towards_zero", "towards_infinity")
-_CALENDAR_UNITS = ("day", "week", "month", "quarter", "year")
+from twinarrow._native import array
 
-# pyarrow's enumerations, by their numbers.
-_CHOICES = {
-    "ambiguous": ("raise", "earliest", "latest"),
-    "form": ("NFC", "NFKC", "NFD", "NFKD"),
-    "mode": ("only_valid", "only_null", "all"),
-    "nonexistent": ("raise", "earliest", "latest"),
-    "null_handling": ("emit_null", "skip", "replace"),
-    "null_placement": ("at_start", "at_end"),
-    "null_selection_behavior": ("drop", "emit_null"),
-    "occurrence": ("first", "last", "all"),
-    "order": ("ascending", "descending"),
-    "round_mode": (*_DIRECTIONS, *(f"half_{mode}" for mode in (*_DIRECTIONS, "to_even", "to_odd"))),
-    "unit": ("nanosecond", "microsecond", "millisecond", "second", "minute", "hour", *_CALENDAR_UNITS),
-}
+# Older versions spell sort keys in another way.
+_OLDEST_PYARROW = 25
 
 
 class FunctionOptions:
-    """The base of the options classes. Values are checked by the function that takes them."""
+    """The base of the options classes."""
+
+    __signature__: ClassVar[Any]
 
     def __init__(self, *positional: object, **keywords: object) -> None:
-        from twinarrow._describe import options_signature
-
-        self._settings = options_signature(type(self).__name__).bind(*positional, **keywords).arguments
+        self._settings: dict[str, Any] = self.__signature__.bind(*positional, **keywords).arguments
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, type(self)) and self._settings == other._settings
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._settings.items())})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._settings), ()
+
+    @staticmethod
+    def deserialize(buf: object) -> "FunctionOptions":
+        """The options whose `serialize()` gave this buffer. Both need pyarrow."""
+        theirs = import_module("pyarrow.compute").FunctionOptions.deserialize(buf)
+        return options_class(type(theirs).__name__)(**import_module("twinarrow._pyarrow").settings(theirs))
+
+
+class _SharedOptions(FunctionOptions):
+    """Options that are pyarrow's too. They compare and print as pyarrow's do."""
+
+    _namesake: ClassVar[Any]
+
+    def __init__(self, *positional: object, **keywords: object) -> None:
+        super().__init__(*positional, **keywords)
+        parameters = self.__signature__.parameters
+        given = {
+            name: _for_pyarrow(name, value, parameters[name].default)
+            for name, value in self._settings.items()
+            if value is not None or parameters[name].default is parameters[name].empty
+        }
+        self._namesake.__init__(self, **given)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, self._namesake) and self._namesake.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return str(self._namesake.__repr__(self))
 
 
 class _CastOptions(FunctionOptions):
@@ -47,15 +68,25 @@ class _CastOptions(FunctionOptions):
     @classmethod
     def unsafe(cls, target_type: object = None) -> Self:
         """Options that allow every change of value."""
-        options = cls(target_type)
-        options._settings["safe"] = False
-        return options
+        return cls(target_type, **{name: True for name in cls.__signature__.parameters if name.startswith("allow_")})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name.startswith("allow_"):
+            self._settings[name] = value
 
 
+@cache
 def options_class(name: str) -> type[FunctionOptions]:
-    """A new options class for the registry's class of this name."""
+    """The options class for the registry's class of this name."""
+    from twinarrow._describe import options_signature, unannotated
+
     base = _CastOptions if name == "CastOptions" else FunctionOptions
-    return type(name, (base,), {"__module__": "twinarrow.compute", "__doc__": f"As `pyarrow.compute.{name}`."})
+    members = {"__module__": "twinarrow.compute", "__signature__": unannotated(options_signature(name))}
+    if not (namesake := _namesake(name)):
+        return type(name, (base,), members)
+    bases = (_SharedOptions, namesake) if base is FunctionOptions else (base, _SharedOptions, namesake)
+    return type(name, bases, members | {"__doc__": f"As `pyarrow.compute.{name}`.", "_namesake": namesake})
 
 
 def settings(options: Any, function: str, wanted_class: str | None) -> list[tuple[str, object]]:
@@ -66,40 +97,30 @@ def settings(options: Any, function: str, wanted_class: str | None) -> list[tupl
         raise TypeError(f"Function {function!r} takes {wanted_class or 'no options'}, not {type(options).__name__}")
     if isinstance(options, FunctionOptions):
         return list(options._settings.items())
-    # pyarrow's objects have no attributes. They serialise as one row of a struct.
-    (row,) = sys.modules["pyarrow"].ipc.open_file(options.serialize()).read_all().column(0)
-    return [_from_pyarrow(name, row) for name in row if name not in ("_type_name", "seed")]
+    return list(import_module("twinarrow._pyarrow").settings(options).items())
 
 
-def _from_pyarrow(name: str, row: Any) -> tuple[str, object]:
-    value = row[name]
+def _namesake(name: str) -> type | None:
+    try:
+        is_recent = int(import_module("pyarrow").__version__.partition(".")[0]) >= _OLDEST_PYARROW
+        return getattr(import_module("pyarrow.compute"), name, None) if is_recent else None
+    except ImportError:
+        return None
+
+
+def _for_pyarrow(name: str, value: Any, default: object) -> object:
+    """A setting as pyarrow's constructors take it, for those that twinarrow takes in more ways."""
+    pyarrow = import_module("pyarrow")
     match name:
-        case "to_type":
-            return "target_type", value.type
-        case "sort_keys":
-            return name, [_sort_key(key) for key in value.as_py()]
-        case "value_set":
-            return name, value.values
-        case "null_matching_behavior":
-            return "skip_nulls", value.as_py() == 1
-        case "initializer":
-            return name, row["seed"].as_py() if value.as_py() else "system"
-        case "field_ref":
-            steps = re.findall(r"\[(\d+)\]|\.((?:\\.|[^.\[\\])*)", value.as_py())
-            return "indices", [int(position) if position else _unescaped(field) for position, field in steps]
-        case "unit" if "format" in row:
-            return name, ("s", "ms", "us", "ns")[value.as_py()]
-        case "query_key" | "multiple" if "unit" not in row:
-            return name, value
-        case "pattern" | "replacement" | "padding" | "characters" | "null_replacement":
-            return name, value.as_buffer().to_pybytes()
-    return name, _CHOICES[name][value.as_py()] if name in _CHOICES else value.as_py()
-
-
-def _unescaped(name: str) -> str:
-    return re.sub(r"\\(.)", r"\1", name)
-
-
-def _sort_key(key: dict[str, Any]) -> tuple[str, ...]:
-    name = _unescaped(key["target"].removeprefix("."))
-    return name, *(_CHOICES[part][key[part]] for part in ("order", "null_placement") if part in key)
+        case _ if name.endswith("_type") and not isinstance(value, pyarrow.DataType):
+            return pyarrow.field(array([], value, device="cpu").type).type
+        case "value_set" if not isinstance(value, pyarrow.Array | pyarrow.ChunkedArray):
+            return pyarrow.array(array(value, device="cpu"))
+        case "sort_keys" if default != "ascending" or not isinstance(value, str):
+            keys = [value] if isinstance(value, str) else value
+            return [(key, "ascending") if isinstance(key, str) else key for key in keys]
+        case "value" | "start" | "query_key" | "multiple" if hasattr(value, "as_py"):
+            return value if isinstance(value, pyarrow.Scalar) else pyarrow.scalar(value.as_py())
+        case "value":
+            return pyarrow.scalar(value)
+    return value

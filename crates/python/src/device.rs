@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 use twinarrow::Placement;
+use twinarrow_device::usage;
 
 use crate::error::{Failure, Result, released, unexpected};
 
@@ -111,6 +112,14 @@ impl Batch {
 #[pyfunction]
 pub fn synchronize(py: Python<'_>) -> Result<()> {
     released(py, twinarrow::synchronize)
+}
+
+/// The bytes in use on the host or on the GPUs, and the most that were since the last reading.
+#[pyfunction]
+pub fn read_memory(device: Device) -> (usize, usize) {
+    let is_host = device.or(twinarrow::Device::Cpu) == twinarrow::Device::Cpu;
+    let reading = if is_host { &usage::HOST } else { &usage::GPUS }.read();
+    (reading.used, reading.peak)
 }
 
 /// Compares a device with the CPU. Gives the number of subjects, the number of results that agree, and the failures.

@@ -1,5 +1,6 @@
 //! The registry's functions as Python callables.
 
+use arrow_schema::FieldRef;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -8,7 +9,7 @@ use smallvec::SmallVec;
 use twinarrow::{Datum, Decimals, Device, Options, Output};
 
 use crate::array::Array;
-use crate::convert::pyarrow::{self, Export};
+use crate::convert::pyarrow::{self, Export, Pyarrow};
 use crate::convert::{self, Form};
 use crate::error::{Result, guarded, released};
 use crate::expr::{self, Expr};
@@ -26,14 +27,28 @@ const ARRAY_METHODS: [&str; 9] =
 /// Those of `pyarrow.Table` that need nothing more.
 const TABLE_METHODS: [&str; 2] = ["drop_null", "take"];
 
+/// The functions for which pyarrow gives one array, however their arguments are chunked.
+const NEVER_CHUNKED: [&str; 12] = [
+    "indices_nonzero",
+    "mode",
+    "quantile",
+    "rank",
+    "rank_normal",
+    "rank_quantile",
+    "search_sorted",
+    "select_k_unstable",
+    "sort_indices",
+    "tdigest",
+    "unique",
+    "value_counts",
+];
+
 // No doc comment: it would replace the `__doc__` of each function.
 #[pyclass(frozen, module = "twinarrow.compute")]
 pub struct Function(&'static twinarrow::Function);
 
-#[pymethods]
 impl Function {
-    #[pyo3(signature = (*positional, **keywords))]
-    fn __call__<'py>(
+    fn call<'py>(
         &self,
         positional: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
@@ -46,12 +61,36 @@ impl Function {
         let keywords = keywords.map_or_else(|| Ok(PyDict::new(py)), PyDictMethods::copy)?;
         let arity = if function.is_variadic() { arguments.len() } else { function.arguments.len() };
         for name in function.arguments.iter().take(arity).skip(arguments.len()) {
-            let missing = || PyTypeError::new_err(format!("{}() is missing its argument '{name}'", function.name));
+            let missing = || {
+                let function = function.name;
+                PyTypeError::new_err(format!(
+                    "{function} takes {arity} positional argument(s), but '{name}' is missing"
+                ))
+            };
             arguments.push(keywords.get_item(name)?.ok_or_else(missing)?);
             keywords.del_item(name)?;
         }
         let (arguments, extra) = arguments.split_at(arity);
-        invoke(py, function, arguments, options::bind(function, extra, &keywords)?, Decimals::Refused)
+        let (options, target) = options::bind_with_target(function, extra, &keywords)?;
+        invoke_as(py, function, arguments, options, Decimals::Refused, target)
+    }
+}
+
+#[pymethods]
+impl Function {
+    #[pyo3(signature = (*positional, **keywords))]
+    fn __call__<'py>(
+        &self,
+        positional: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> Result<Bound<'py, PyAny>> {
+        self.call(positional, keywords).or_else(|failure| match positional.get_item(0) {
+            // Only pyarrow can build on its own expressions, which are for its datasets and tables.
+            Ok(first) if pyarrow::is_expression(&first)? => {
+                Ok(first.py().import("pyarrow.compute")?.call_method(self.0.name, positional, keywords)?)
+            }
+            _ => Err(failure),
+        })
     }
 
     /// As a class's attribute it is a method, as a Python function would be.
@@ -79,10 +118,10 @@ impl Function {
         self.0.doc
     }
 
-    /// `Rows`, `Aggregate` or `Whole`.
+    /// `Rows`, `Aggregate`, `Window` or `Whole`, or `Grouped` for an aggregate that only `group_by` takes.
     #[getter]
     fn kind(&self) -> String {
-        format!("{:?}", self.0.kind())
+        if self.0.is_grouped_only() { "Grouped".into() } else { format!("{:?}", self.0.kind()) }
     }
 
     /// The names of its arguments.
@@ -124,8 +163,14 @@ impl Function {
         slf.py().import("twinarrow._describe")?.call_method1("signature", (slf,))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (&str,))> {
-        Ok((py.import("twinarrow.compute")?.getattr("get_function")?, (self.0.name,)))
+    #[getter]
+    fn __arrow_compute_function__(slf: Bound<'_, Self>) -> PyResult<Bound<'_, PyAny>> {
+        slf.py().import("twinarrow._registry")?.call_method1("description", (slf,))
+    }
+
+    /// It is pickled as its name in `twinarrow.compute`.
+    fn __reduce__(&self) -> String {
+        python_name(self.0)
     }
 
     fn __repr__(&self) -> String {
@@ -156,12 +201,13 @@ pub fn call_function<'py>(
     let (function, keywords) = (twinarrow::lookup(name)?, PyDict::new(py));
     keywords.set_item("options", options)?;
     keywords.set_item("memory_pool", memory_pool)?;
-    invoke(py, function, &args, options::bind(function, &[], &keywords)?, Decimals::Refused)
+    let (options, target) = options::bind_with_target(function, &[], &keywords)?;
+    invoke_as(py, function, &args, options, Decimals::Refused, target)
 }
 
 /// Makes every function a method of expressions, and some those of arrays and tables.
 pub fn add_methods(py: Python<'_>) -> PyResult<()> {
-    for &function in twinarrow::functions() {
+    for &function in twinarrow::functions().iter().filter(|function| !function.is_grouped_only()) {
         let add_to = |class: Bound<'_, PyType>| class.setattr(python_name(function), Function(function));
         // An expression's own method, such as `fill_null`, has Polars' meaning.
         if !py.get_type::<Expr>().hasattr(function.name)? {
@@ -187,14 +233,28 @@ pub fn invoke<'py>(
     options: Options,
     decimals: Decimals,
 ) -> Result<Bound<'py, PyAny>> {
+    invoke_as(py, function, objects, options, decimals, None)
+}
+
+/// [`invoke`], whose array is then described by the `target` of a cast.
+fn invoke_as<'py>(
+    py: Python<'py>,
+    function: &'static twinarrow::Function,
+    objects: &[Bound<'py, PyAny>],
+    options: Options,
+    decimals: Decimals,
+    target: Option<FieldRef>,
+) -> Result<Bound<'py, PyAny>> {
     if objects.iter().any(|object| !object.is_exact_instance_of::<Array>() && object.is_instance_of::<Expr>()) {
         let arguments = objects.iter().map(expr::or_literal).collect::<Result<_>>()?;
         return Ok(Expr::wrap(py, twinarrow::Expr::apply(function, arguments, options)?)?.into_any());
     }
     let (mut arguments, mut form, mut rows) = (SmallVec::<[Datum; 3]>::new(), Form::Single, 0);
+    let mut first_form = None;
     for object in objects {
         let (datum, its_form) = convert::datum(object)?;
         form = form.max(its_form);
+        first_form.get_or_insert(its_form);
         rows += match &datum {
             Datum::Column(column) => column.len(),
             Datum::Table(table) => table.rows() * table.columns().len(),
@@ -206,14 +266,23 @@ pub fn invoke<'py>(
         });
     }
     let is_tiny = rows <= FEW_ROWS && twinarrow::device_for(&arguments)? == Device::Cpu;
-    let call = || twinarrow::apply(function, &arguments, &options, decimals);
-    let Some(pyarrow) = (if form == Form::Resident { None } else { pyarrow::module(py)? }) else {
+    let call = || match (twinarrow::apply(function, &arguments, &options, decimals)?, &target) {
+        (Output::Array(array), Some(target)) => Ok(Output::Array(array.described_by(target))),
+        (output, _) => Ok(output),
+    };
+    let Some(pyarrow) = (if form == Form::Resident { None } else { Pyarrow::load(py)? }) else {
         return wrap(py, if is_tiny { guarded(call) } else { released(py, call) }?);
     };
-    // pyarrow gives one array of indices, however its input is chunked.
-    let form = if function.name == "sort_indices" { Form::Single } else { form };
+    let form = match form {
+        Form::Chunked if NEVER_CHUNKED.contains(&function.name) => Form::Single,
+        // A record batch stays one under a chunked mask, and an array beside a chunked set of values.
+        Form::Chunked if matches!(arguments[0], Datum::Table(_)) || function.name.ends_with("_meta_binary") => {
+            first_form.unwrap_or(form)
+        }
+        form => form,
+    };
     let export = || Export::new(call()?, form);
-    if is_tiny { guarded(export) } else { released(py, export) }?.import_into(&pyarrow)
+    if is_tiny { guarded(export) } else { released(py, export) }?.import_into(py, pyarrow)
 }
 
 pub fn wrap(py: Python<'_>, output: Output) -> Result<Bound<'_, PyAny>> {

@@ -14,12 +14,14 @@ mod repr;
 mod scalar;
 mod table;
 
+use mimalloc::MiMalloc;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
+use twinarrow_device::usage::Metered;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Metered<MiMalloc> = Metered(MiMalloc);
 
 #[pymodule]
 mod _native {
@@ -29,7 +31,7 @@ mod _native {
     use crate::{
         array::{Array, array},
         data_type::DataType,
-        device::{Batch, Device, device, devices, selftest, synchronize},
+        device::{Batch, Device, device, devices, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},
         function::{Function, call_function, functions},
         lazy::{LazyFrame, LazyGroupBy, query, scan_parquet},

@@ -1,21 +1,26 @@
 //! A call's options, from keywords, positions or an options object.
 
+use arrow_schema::FieldRef;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
-use twinarrow::{Datum, Function, OptionKind, OptionValue, Options, OptionsClass, SortField};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple, PyType};
+use twinarrow::{Datum, Error, Function, OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
 
-use crate::convert::{self, from_values, one_or_many, to_values};
+use crate::convert::{self, capsule, from_values, one_or_many, pyarrow, to_values};
 use crate::data_type::DataType;
 use crate::error::{Result, guarded, unexpected};
+
+const ORDERS: [&str; 2] = ["ascending", "descending"];
+const PLACEMENTS: [&str; 2] = ["at_end", "at_start"];
 
 /// An option's name, its Python type as text, its default or `...` if a call must set it, and its doc line.
 pub type Field<'py> = (&'static str, String, Bound<'py, PyAny>, &'static str);
 
 pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> Result<Vec<Field<'py>>> {
-    let describe = |field: &'static twinarrow::OptionField| {
+    let describe = |field: &'static OptionField| {
         let default = match &field.default {
+            Some(_) if is_lone_order(class, field) => "ascending".into_bound_py_any(py)?,
             Some(value) => to_python(py, value)?,
             None if field.kind == OptionKind::Type => py.None().into_bound(py),
             None => py.Ellipsis().into_bound(py),
@@ -24,6 +29,11 @@ pub fn describe<'py>(py: Python<'py>, class: &'static OptionsClass) -> Result<Ve
         Ok((field.name, annotation(field.kind) + or_none, default, field.doc))
     };
     class.fields.iter().map(describe).collect()
+}
+
+/// Whether an option is the `sort_keys` of a ranking, which may be just an order.
+fn is_lone_order(class: &OptionsClass, field: &OptionField) -> bool {
+    field.kind == OptionKind::SortKeys && class.name.starts_with("Rank")
 }
 
 /// Keywords for each of the function's [sample options](twinarrow::sample_options).
@@ -51,7 +61,12 @@ fn to_python<'py>(py: Python<'py>, value: &OptionValue) -> Result<Bound<'py, PyA
             PyTuple::new(py, items.iter().map(|item| to_python(py, item)).collect::<Result<Vec<_>>>()?)?.into_any()
         }
         OptionValue::Type(data_type) => DataType(data_type.clone()).into_bound_py_any(py)?,
-        OptionValue::SortKeys(keys) => PyTuple::new(py, keys.iter().map(|key| &key.name))?.into_any(),
+        OptionValue::SortKeys(keys) => {
+            let spelled = keys
+                .iter()
+                .map(|key| (&key.name, ORDERS[usize::from(key.descending)], PLACEMENTS[usize::from(key.nulls_first)]));
+            PyTuple::new(py, spelled)?.into_any()
+        }
     })
 }
 
@@ -76,6 +91,15 @@ pub fn bind<'py>(
     positional: &[Bound<'py, PyAny>],
     keywords: &Bound<'py, PyDict>,
 ) -> Result<Options> {
+    Ok(bind_with_target(function, positional, keywords)?.0)
+}
+
+/// Also gives the field of a cast's target, which may say more than its type: an extension, or a dictionary's order.
+pub fn bind_with_target<'py>(
+    function: &Function,
+    positional: &[Bound<'py, PyAny>],
+    keywords: &Bound<'py, PyDict>,
+) -> Result<(Options, Option<FieldRef>)> {
     let py = keywords.py();
     let is_cast = function.name == "cast";
     let fields = function.options.map_or(&[][..], |class| class.fields);
@@ -90,18 +114,23 @@ pub fn bind<'py>(
     }
     let mut given: Vec<(String, Bound<'py, PyAny>)> =
         by_position.into_iter().map(String::from).zip(positional.iter().cloned()).collect();
+    let mut object = None;
     for (name, value) in keywords {
         match name.extract::<String>()? {
             name if name == "memory_pool" => {}
-            name if name != "options" => given.push((name, value)),
-            _ if value.is_none() => {}
-            _ => {
-                let class = function.options.map(|class| class.name);
-                let set = py.import("twinarrow._options")?.call_method1("settings", (value, function.name, class))?;
-                given.extend(set.extract::<Vec<_>>()?);
-            }
+            name if name == "options" => object = Some(value).filter(|value| !value.is_none()),
+            name => given.push((name, value)),
         }
     }
+    if let Some(object) = object {
+        if let Some((name, _)) = given.iter().find(|(_, value)| !value.is_none()) {
+            return Err(PyTypeError::new_err(format!("{}() got both 'options' and '{name}'", function.name)).into());
+        }
+        let class = function.options.map(|class| class.name);
+        given = py.import("twinarrow._options")?.call_method1("settings", (object, function.name, class))?.extract()?;
+    }
+    let target = given.iter().find(|(name, value)| name == "target_type" && !value.is_instance_of::<PyType>());
+    let target = target.map_or(Ok(None), |(_, target)| capsule::import_field(target))?.map(FieldRef::new);
     let (mut options, mut safe) = (Options::default(), true);
     for (name, value) in given {
         let problem = |problem| PyTypeError::new_err(format!("{}() got {problem} '{name}'", function.name));
@@ -110,13 +139,44 @@ pub fn bind<'py>(
             None => return Err(problem("an unexpected keyword argument").into()),
             Some(_) if value.is_none() => {}
             Some(_) if options.get(&name).is_some() => return Err(problem("several values for").into()),
-            Some(field) => options = options.with(field.name, option(field.kind, &value)?),
+            Some(field) => options = options.with(field.name, setting(function, field, &value)?),
         }
     }
     match options.get("target_type") {
-        Some(OptionValue::Type(target)) if !safe => Ok(twinarrow::cast_options(target.clone(), false)),
-        _ => Ok(options),
+        Some(OptionValue::Type(data_type)) if !safe => Ok((twinarrow::cast_options(data_type.clone(), false), target)),
+        _ => Ok((options, target)),
     }
+}
+
+/// What a field is set to, allowing for pyarrow's short ways to write some of them.
+fn setting(function: &Function, field: &OptionField, value: &Bound<'_, PyAny>) -> Result<OptionValue> {
+    match field.name {
+        _ if value.is_instance_of::<PyString>()
+            && function.options.is_some_and(|class| is_lone_order(class, field)) =>
+        {
+            Ok(vec![sort_key(&("", value).into_bound_py_any(value.py())?, false)?].into())
+        }
+        "indices" if pyarrow::is_expression(value)? => {
+            option(field.kind, &reader(value.py(), "field_steps")?.call1((value,))?)
+        }
+        "initializer" if !value.eq("system")? => seed(value),
+        _ if field.kind == OptionKind::Scalar && from_values::scalar(value)?.is_none() => {
+            Err(Error::Type(format!("\"{value}\" is not a valid {} type: it takes a single value", field.name)).into())
+        }
+        _ => option(field.kind, value),
+    }
+}
+
+/// An integer modulo 2^64, or the hash of anything else.
+fn seed(value: &Bound<'_, PyAny>) -> Result<OptionValue> {
+    let bits = value.extract::<i128>().or_else(|_| value.hash().map(|hash| hash as i128));
+    let wanted = "initializer should be 'system', an integer, or a hashable object";
+    Ok((bits.map_err(|_| Error::Type(format!("{wanted}; got {value:?}")))? as i64).into())
+}
+
+/// One of the functions that read pyarrow's options and references to fields.
+fn reader<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import("twinarrow._pyarrow")?.getattr(name)
 }
 
 fn option(kind: OptionKind, value: &Bound<'_, PyAny>) -> Result<OptionValue> {
@@ -160,23 +220,25 @@ fn list(kind: OptionKind, items: &[Bound<'_, PyAny>]) -> Result<OptionValue> {
 
 /// A name, or a sequence of names and of `(name, order)` or `(name, order, null_placement)`.
 pub fn sort_keys(keys: &Bound<'_, PyAny>, nulls_first: bool) -> Result<Vec<SortField>> {
-    let key = |key: &Bound<'_, PyAny>| {
-        let wrong = || unexpected(key, "a sort key: a name, (name, order) or (name, order, null_placement)");
-        let parts = if key.is_instance_of::<PyString>() { Ok(vec![key.to_string()]) } else { key.extract() };
-        let parts: Vec<String> = parts.map_err(|_| wrong())?;
-        let [name, rest @ ..] = &parts[..] else { return Err(wrong()) };
-        let [order, placement, None] = [0, 1, 2].map(|place| rest.get(place)) else { return Err(wrong()) };
-        Ok(SortField {
-            name: name.clone(),
-            descending: order.map_or(Ok(false), |order| is_second(order, "sort order", ["ascending", "descending"]))?,
-            nulls_first: placement.map_or(Ok(nulls_first), |placement| is_at_start(placement))?,
-        })
-    };
-    one_or_many(keys)?.iter().map(key).collect()
+    one_or_many(keys)?.iter().map(|key| sort_key(key, nulls_first)).collect()
+}
+
+fn sort_key(key: &Bound<'_, PyAny>, nulls_first: bool) -> Result<SortField> {
+    let wrong = || unexpected(key, "a sort key: a name, (name, order) or (name, order, null_placement)");
+    let parts = one_or_many(key)?;
+    let [column, rest @ ..] = &parts[..] else { return Err(wrong()) };
+    let rest: Vec<&str> = rest.iter().map(|part| part.extract().map_err(|_| wrong())).collect::<Result<_>>()?;
+    let [order, placement, None] = [0, 1, 2].map(|place| rest.get(place)) else { return Err(wrong()) };
+    let name = column.extract().or_else(|_| reader(key.py(), "field_name")?.call1((column,))?.extract());
+    Ok(SortField {
+        name: name.map_err(|_| wrong())?,
+        descending: order.map_or(Ok(false), |order| is_second(order, "sort order", ORDERS))?,
+        nulls_first: placement.map_or(Ok(nulls_first), |placement| is_at_start(placement))?,
+    })
 }
 
 pub fn is_at_start(placement: &str) -> PyResult<bool> {
-    is_second(placement, "null placement", ["at_end", "at_start"])
+    is_second(placement, "null placement", PLACEMENTS)
 }
 
 fn is_second(given: &str, what: &str, [first, second]: [&str; 2]) -> PyResult<bool> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, Decimal128Array, Float64Array, LargeBinaryArray, new_null_array};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, TimeUnit};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDate, PyDateTime, PyDelta, PyFloat, PyInt, PyString, PyTime, PyTzInfo};
 use twinarrow::{Datum, Error, Literal, TypeName, Value};
 
-use super::{capsule, nested, numpy};
+use super::pyarrow::Pyarrow;
+use super::{nested, numpy};
 use crate::error::{Result, guarded, unexpected};
 use crate::imported;
 use crate::scalar::Scalar;
@@ -42,18 +42,19 @@ pub fn scalar(object: &Bound<'_, PyAny>) -> Result<Option<Datum>> {
     let is = |module, class| -> PyResult<bool> {
         imported(object.py(), module)?.map_or(Ok(false), |module| object.is_instance(&module.getattr(class)?))
     };
-    let first = |row: Option<ArrayRef>| Ok(row.map(|row| Literal::from_arrow(&row)).transpose()?.map(Datum::Scalar));
     if let Some(value) = builtin(object)? {
         Ok(Some(Datum::Weak(value)))
     } else if let Ok(scalar) = object.cast_exact::<Scalar>() {
         Ok(Some(Datum::Scalar(guarded(|| scalar.get().0.get())?)))
     } else if is("decimal", "Decimal")? {
         Ok(Some(Datum::Weak(decimal(object.call_method1("__format__", ("f",))?.extract()?)?)))
-    } else if is("pyarrow", "Scalar")? {
-        let row = object.py().import("pyarrow")?.call_method1(intern!(object.py(), "repeat"), (object, 1))?;
-        first(capsule::import(&row)?.and_then(|mut row| row.chunks.pop()))
+    } else if let Some(pyarrow) = Pyarrow::in_use(object.py())?
+        && let Some(scalar) = pyarrow.scalar(object)?
+    {
+        Ok(Some(Datum::Scalar(scalar)))
     } else if is("numpy", "generic")? {
-        first(numpy::import(&object.call_method1("reshape", (1,))?)?)
+        let row = numpy::import(&object.call_method1("reshape", (1,))?)?;
+        Ok(row.map(|row| Literal::from_arrow(&row)).transpose()?.map(Datum::Scalar))
     } else {
         Ok(time(object)?.map(Datum::Weak))
     }

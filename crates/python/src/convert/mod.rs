@@ -23,6 +23,7 @@ use crate::imported;
 use crate::scalar::Scalar;
 use crate::table::Table;
 use capsule::Chunked;
+use pyarrow::Pyarrow;
 
 /// What an argument came as. The greatest among a call's arguments decides what its result comes back as.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +55,14 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
     if let Ok(scalar) = object.cast_exact::<Scalar>() {
         return Ok((guarded(|| scalar.get().0.datum())?, Form::Resident));
     }
+    if let Some(pyarrow) = Pyarrow::in_use(object.py())? {
+        if let Some(array) = pyarrow.plain_array(object)? {
+            return Ok((array.datum()?, Form::Single));
+        }
+        if let Some(scalar) = pyarrow.scalar(object)? {
+            return Ok((Datum::Scalar(scalar), Form::Single));
+        }
+    }
     if let Some(data) = arrow(object)? {
         let form =
             if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? { Form::Single } else { Form::Chunked };
@@ -62,29 +71,34 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
             && (!data.field.is_nullable() || object.hasattr(intern!(object.py(), "columns"))?);
         return Ok((if is_table { into_table(data)?.datum()? } else { into_array(&data)?.datum()? }, form));
     }
-    match from_values::scalar(object)? {
-        Some(scalar) => Ok((scalar, Form::Single)),
-        None => Ok((array(object)?.datum()?, Form::Single)),
+    if let Some(scalar) = from_values::scalar(object)? {
+        return Ok((scalar, Form::Single));
     }
+    let unknown = || Error::Type(format!("Got unexpected argument type {} for compute function", object.get_type()));
+    Ok((array_if_any(object)?.ok_or_else(unknown)?.datum()?, Form::Single))
 }
 
 /// Anything that holds a column. It stays where it is.
 pub fn array(object: &Bound<'_, PyAny>) -> Result<twinarrow::Array> {
+    array_if_any(object)?.ok_or_else(|| unexpected(object, "an Arrow array, a NumPy array or a sequence of values"))
+}
+
+fn array_if_any(object: &Bound<'_, PyAny>) -> Result<Option<twinarrow::Array>> {
     if let Ok(array) = object.cast_exact::<Array>() {
-        return Ok(array.get().0.clone());
+        return Ok(Some(array.get().0.clone()));
     }
     if let Some(data) = arrow(object)? {
-        return into_array(&data);
+        return into_array(&data).map(Some);
     }
     if let Some(plain) = from_pandas(object)? {
-        return array(&plain);
+        return array_if_any(&plain);
     }
     let is_sequence =
         object.try_iter().is_ok() && !object.is_instance_of::<PyString>() && !object.is_instance_of::<PyDict>();
     match numpy::import(object)? {
-        Some(values) => into_array(&values.into()),
-        None if is_sequence => into_array(&from_values::array(object)?.into()),
-        None => Err(unexpected(object, "an Arrow array, a NumPy array or a sequence of values")),
+        Some(values) => into_array(&values.into()).map(Some),
+        None if is_sequence => into_array(&from_values::array(object)?.into()).map(Some),
+        None => Ok(None),
     }
 }
 

@@ -1,28 +1,123 @@
-//! Results as pyarrow's objects, for callers who passed none of twinarrow's.
+//! pyarrow's objects: short cuts for the commonest arguments, and results for callers who passed none of twinarrow's.
 
+use std::ptr;
 use std::sync::Arc;
 
+use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::{ArrayRef, StructArray};
-use arrow_schema::{Field, FieldRef};
+use arrow_schema::{DataType, Field, FieldRef};
 use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use twinarrow::Output;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+use twinarrow::{Literal, Output, TypeName};
 
 use super::Form;
 use super::capsule::{self, Chunked};
-use crate::error::Result;
+use crate::error::{Result, guarded};
 use crate::imported;
 
-/// The pyarrow module, if it is installed.
-pub fn module(py: Python<'_>) -> PyResult<Option<Bound<'_, PyAny>>> {
-    if let Some(module) = imported(py, "pyarrow")? {
-        return Ok(Some(module));
+/// The module, and those of its parts that every small call would otherwise look up.
+pub struct Pyarrow {
+    module: Py<PyAny>,
+    scalar_class: Py<PyAny>,
+    import_array: Py<PyAny>,
+    plain: Vec<Plain>,
+}
+
+/// A type with no parameters. The class of an array names it, so no schema need cross with the array.
+struct Plain {
+    data_type: DataType,
+    as_pyarrows: Py<PyAny>,
+    array_class: Py<PyType>,
+}
+
+static PYARROW: PyOnceLock<Pyarrow> = PyOnceLock::new();
+
+impl Pyarrow {
+    /// pyarrow, if something has imported it. No object can be of its classes otherwise.
+    pub fn in_use(py: Python<'_>) -> PyResult<Option<&'static Self>> {
+        if let Some(pyarrow) = PYARROW.get(py) {
+            return Ok(Some(pyarrow));
+        }
+        // Another thread may be part of the way through importing it, which `load` waits for.
+        if imported(py, "pyarrow")?.is_some() { Self::load(py) } else { Ok(None) }
     }
-    match py.import("pyarrow") {
-        Err(error) if error.is_instance_of::<PyImportError>(py) => Ok(None),
-        module => Ok(Some(module?.into_any())),
+
+    /// pyarrow, if it is installed.
+    pub fn load(py: Python<'_>) -> PyResult<Option<&'static Self>> {
+        match PYARROW.get_or_try_init(py, || Self::new(py.import("pyarrow")?.into_any())) {
+            Err(error) if error.is_instance_of::<PyImportError>(py) => Ok(None),
+            pyarrow => pyarrow.map(Some),
+        }
     }
+
+    fn new(module: Bound<'_, PyAny>) -> PyResult<Self> {
+        use DataType as D;
+        let plain = |data_type: DataType| {
+            let as_pyarrows = module.call_method1("type_for_alias", (TypeName(&data_type).to_string(),))?;
+            let array_class = module.call_method1("nulls", (0, &as_pyarrows))?.get_type().unbind();
+            Ok(Plain { data_type, as_pyarrows: as_pyarrows.unbind(), array_class })
+        };
+        let commonest = [D::Int64, D::Float64, D::Boolean, D::Utf8, D::Int32, D::Float32, D::UInt64, D::LargeUtf8];
+        let others = [D::Date32, D::Binary, D::Int8, D::Int16, D::UInt8, D::UInt16, D::UInt32];
+        Ok(Self {
+            scalar_class: module.getattr("Scalar")?.unbind(),
+            import_array: module.getattr("Array")?.getattr("_import_from_c")?.unbind(),
+            plain: commonest.into_iter().chain(others).map(plain).collect::<PyResult<_>>()?,
+            module: module.unbind(),
+        })
+    }
+
+    /// The object's rows, if it is a host array of a [`Plain`] type.
+    pub fn plain_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<twinarrow::Array>> {
+        let (py, class) = (object.py(), object.get_type_ptr());
+        let Some(plain) = self.plain.iter().find(|plain| ptr::eq(plain.array_class.as_ptr(), class.cast())) else {
+            return Ok(None);
+        };
+        if !object.getattr(intern!(py, "is_cpu"))?.is_truthy()? {
+            return Ok(None);
+        }
+        let mut exported = FFI_ArrowArray::empty();
+        object.call_method1(intern!(py, "_export_to_c"), (&raw mut exported as usize,))?;
+        guarded(|| {
+            let chunk = capsule::import_chunk(exported, &plain.data_type)?;
+            twinarrow::Array::on_host(&plain.data_type, chunk.as_slice()).map(Some)
+        })
+    }
+
+    /// The object's value, if it is a `pyarrow.Scalar`.
+    pub fn scalar(&self, object: &Bound<'_, PyAny>) -> Result<Option<Literal>> {
+        let py = object.py();
+        if !object.is_instance(self.scalar_class.bind(py))? {
+            return Ok(None);
+        }
+        let row = self.module.bind(py).call_method1(intern!(py, "repeat"), (object, 1))?;
+        let row = match self.plain_array(&row)? {
+            Some(row) => row,
+            None => super::array(&row)?,
+        };
+        guarded(|| row.value(0).map(Some))
+    }
+
+    fn array<'py>(&self, py: Python<'py>, field: &Field, values: &ArrayRef) -> Result<Bound<'py, PyAny>> {
+        let mut exported = FFI_ArrowArray::new(&values.to_data());
+        let (import, address) = (self.import_array.bind(py), &raw mut exported as usize);
+        Ok(match self.plain.iter().find(|plain| plain.data_type == *field.data_type()) {
+            Some(plain) if field.metadata().is_empty() => import.call1((address, &plain.as_pyarrows))?,
+            _ => {
+                let mut schema = capsule::export_schema(field)?;
+                import.call1((address, &raw mut schema as usize))?
+            }
+        })
+    }
+}
+
+/// Whether the object is a `pyarrow.compute.Expression`.
+pub fn is_expression(object: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let Some(module) = imported(object.py(), "pyarrow._compute")? else { return Ok(false) };
+    object.is_instance(&module.getattr("Expression")?)
 }
 
 /// A result on the host, shaped as the pyarrow class that it will become.
@@ -56,16 +151,11 @@ impl Export {
         })
     }
 
-    pub fn import_into<'py>(self, pyarrow: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
-        let py = pyarrow.py();
-        let import = |class| pyarrow.getattr(class)?.getattr(intern!(py, "_import_from_c_capsule"));
-        let array = |field: &Field, array: &ArrayRef| -> Result<_> {
-            let capsules = capsule::export_array(py, field, array)?;
-            Ok(import(intern!(py, "Array"))?.call1(capsules)?)
-        };
+    pub fn import_into<'py>(self, py: Python<'py>, pyarrow: &Pyarrow) -> Result<Bound<'py, PyAny>> {
+        let import = |class| pyarrow.module.bind(py).getattr(class)?.getattr(intern!(py, "_import_from_c_capsule"));
         Ok(match self {
-            Self::Scalar(row) => array(&capsule::unnamed(row.data_type()), &row)?.get_item(0)?,
-            Self::Array(field, values) => array(&field, &values)?,
+            Self::Scalar(row) => pyarrow.array(py, &capsule::unnamed(row.data_type()), &row)?.get_item(0)?,
+            Self::Array(field, values) => pyarrow.array(py, &field, &values)?,
             Self::ChunkedArray(data) => {
                 import(intern!(py, "ChunkedArray"))?.call1((capsule::export_stream(py, data)?,))?
             }

@@ -11,7 +11,7 @@ use arrow_array::RecordBatch;
 
 use self::cases::Query;
 pub use self::options::sample_options;
-use crate::{Device, Error, Result, Table, functions, with_device};
+use crate::{Device, Error, Result, Table, functions, lookup, with_device};
 
 /// What a [`selftest`] found.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,10 @@ pub struct Report {
 /// Compares `device` with the CPU. It gets the rows in other chunks, so for the CPU itself this tests chunking.
 pub fn selftest(device: Device) -> Result<Report> {
     let (whole, chunked) = (samples::table(usize::MAX)?, samples::table(777)?.to(device)?);
-    let cases = in_parallel(functions(), |function| with_device(Device::Cpu, || cases::of(function, &whole)));
+    // A `hash_` aggregate with a plain name too is tried under that one.
+    let is_second_name = |name: &str| name.strip_prefix("hash_").is_some_and(|plain| lookup(plain).is_ok());
+    let functions: Vec<_> = functions().iter().filter(|function| !is_second_name(function.name)).collect();
+    let cases = in_parallel(&functions, |function| with_device(Device::Cpu, || cases::of(function, &whole)));
     let untried = cases.iter().filter(|cases| cases.is_empty());
     let mut failures: Vec<_> =
         untried.map(|cases| format!("{}: there is no case for it", cases.function.name)).collect();
