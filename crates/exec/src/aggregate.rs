@@ -12,7 +12,10 @@ use twinarrow_kernels::{Aggregation, Builder, Key, Measure, Memo, Pending, Shape
 
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
-use crate::{Graph, Node, NodeId};
+use crate::{Graph, NodeId};
+
+/// The fields of the struct that holds a call's measures, where they are only its first stage.
+static UNNAMED: [&str; 8] = [""; 8];
 
 /// An aggregate function of expressions.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -109,19 +112,20 @@ impl Aggregate {
         lowering.compute(self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.arguments)).copied())?;
         let key = |&id| {
             let decoded = lowering.decoded(id)?;
-            let is_stored = matches!((feed, &self.graph[id]), (Feed::Columns(_), Node::Input(_)));
+            let is_stored = matches!(feed, Feed::Columns(_)) && self.graph[id].is_stored();
             let moved = if is_stored { lowering.output(id)? } else { decoded.clone() };
             Ok(Key { decoded, moved })
         };
         let keys = self.keys.iter().map(key).collect::<Result<_>>()?;
-        let mut measures = Vec::new();
+        let (mut measures, mut structs) = (Vec::new(), Vec::new());
         for AggregateCall { function, arguments, options } in &self.calls {
             let arguments = lowering.operands(arguments);
-            measures.extend(function.measure(&mut lowering.scope, &arguments, options)?);
+            let own = function.measure(&mut lowering.scope, &arguments, options)?;
+            structs.push(if function.is_accumulated() { function.fields } else { &UNNAMED[..own.len()] });
+            measures.extend(own);
         }
         measures.extend(extra(&mut lowering.scope.builder));
         let device = if let Feed::Columns(device) = feed { device } else { Device::Cpu };
-        let structs = self.calls.iter().map(|call| call.function.fields).collect();
         Ok(Aggregation::new(lowering.scope.builder, keys, measures, device)?.with_structs(structs))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
+use std::slice;
 
 use smallvec::SmallVec;
 use twinarrow_column::{Column, Table};
@@ -23,6 +24,18 @@ pub enum Output {
     /// An aggregate, or a row-wise function of scalars: one column of one row.
     /// In a batch, a GPU may still be computing it.
     Scalar(Answer),
+}
+
+impl TryFrom<Datum> for Output {
+    type Error = Error;
+
+    fn try_from(result: Datum) -> Result<Self> {
+        Ok(match result {
+            Datum::Column(column) => Self::Column(column),
+            Datum::Table(table) => Self::Table(table),
+            Datum::Scalar(scalar) | Datum::Weak(scalar) => Self::Scalar(vec![scalar.to_column()?].into()),
+        })
+    }
 }
 
 /// Calls a function as `pyarrow.compute` does.
@@ -56,6 +69,9 @@ impl EagerCall<'_> {
             let cause = "Direct execution of HASH_AGGREGATE functions is not possible";
             return Err(Error::NotImplemented(format!("{cause}: call '{}' through group_by", function.name)));
         }
+        if let Some(result) = function.special(arguments, options, device)? {
+            return result.try_into();
+        }
         if let Some(column) = function.shortcut(arguments, options) {
             return Ok(if kind == Kind::Aggregate {
                 Output::Scalar(vec![column].into())
@@ -64,35 +80,39 @@ impl EagerCall<'_> {
             });
         }
         if function.runs_whole() {
-            return Ok(match function.run(arguments, options, device)? {
-                Datum::Column(column) => Output::Column(column),
-                Datum::Table(table) => Output::Table(table),
-                Datum::Scalar(scalar) | Datum::Weak(scalar) => Output::Scalar(vec![scalar.to_column()?].into()),
-            });
+            return function.run(arguments, options, device)?.try_into();
         }
         let columns = self.columns()?;
         let inputs = match columns.first() {
+            Some(first) if let Some(result) = self.exit_early(first, device)? => {
+                return Ok(Output::Scalar(vec![result].into()));
+            }
             Some(first) => Inputs::new(&columns, first.len(), device)?,
             // Scalars are one row, which is not worth a trip to a GPU.
             None => Inputs::new(&[], arguments.len().min(1), Device::Cpu)?,
         };
         match kind {
             Kind::Rows => self.project(&inputs),
-            Kind::Window => self.as_one_group(&inputs).map(Output::Column),
-            _ if function.is_accumulated() => self.reduce(&inputs).map(Output::Scalar),
-            _ => Ok(Output::Scalar(vec![self.as_one_group(&inputs)?.to(Device::Cpu)?].into())),
+            Kind::Window => self.window(&inputs).map(Output::Column),
+            _ => self.reduce(&inputs).map(Output::Scalar),
         }
     }
 
-    fn as_one_group(&self, inputs: &Inputs) -> Result<Column> {
-        let groups = Groups::whole(inputs.rows, inputs.device);
-        if inputs.columns.len() == self.arguments.len() {
-            return self.function.run_grouped(&inputs.columns, self.options, &groups);
+    /// Each try waits for the device, which a batch is there to avoid.
+    fn exit_early(&self, column: &Column, device: Device) -> Result<Option<Column>> {
+        if device != Device::Cpu && batch::active() {
+            return Ok(None);
         }
-        let (graph, outputs) = self.graph();
-        let arguments =
-            Select { graph, filters: Vec::new(), outputs }.run(&inputs.columns, inputs.rows, inputs.device)?;
-        self.function.run_grouped(&arguments, self.options, &groups)
+        self.function.exit_early(column, |run| {
+            Ok(self.reduce(&Inputs::new(slice::from_ref(&run), run.len(), device)?)?.get()?[0].clone())
+        })
+    }
+
+    fn window(&self, inputs: &Inputs) -> Result<Column> {
+        if inputs.columns.len() < self.arguments.len() {
+            return Ok(self.as_aggregate().over(&inputs.columns, inputs.rows, inputs.device)?.remove(0));
+        }
+        self.function.run_grouped(&inputs.columns, self.options, &Groups::whole(inputs.rows, inputs.device), &[])
     }
 
     /// The arguments that are columns, which must be of one length.
@@ -127,15 +147,20 @@ impl EagerCall<'_> {
 
     fn reduce(&self, inputs: &Inputs) -> Result<Answer> {
         static PREPARED: Memo<Aggregation> = Memo::new();
-        let aggregation = PREPARED.get(&(self, inputs), || {
-            let (graph, arguments) = self.graph();
-            let calls = vec![AggregateCall { function: self.function, arguments, options: self.options.clone() }];
-            Aggregate { graph, calls, ..Aggregate::default() }.prepare_for(inputs)
-        })?;
+        if !self.function.is_accumulated() {
+            return self.as_aggregate().start(&inputs.columns, inputs.rows, inputs.device);
+        }
+        let aggregation = PREPARED.get(&(self, inputs), || self.as_aggregate().prepare_for(inputs))?;
         if inputs.device != Device::Cpu && batch::active() {
             return Answer::start(&aggregation, inputs);
         }
         aggregation.run(&inputs.columns, inputs.rows).map(Answer::from)
+    }
+
+    fn as_aggregate(&self) -> Aggregate {
+        let (graph, arguments) = self.graph();
+        let calls = vec![AggregateCall { function: self.function, arguments, options: self.options.clone() }];
+        Aggregate { graph, calls, ..Aggregate::default() }
     }
 
     /// A graph of the arguments.

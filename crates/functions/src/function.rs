@@ -1,5 +1,8 @@
 //! A function's declaration, and the drivers that run its body.
 
+mod passes;
+mod results;
+
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 use std::ptr;
@@ -8,11 +11,12 @@ use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_kernels::groups::Groups;
-use twinarrow_kernels::{Lane, Measure, Vector};
+use twinarrow_kernels::{Lane, Measure, Vector, stress};
 
+pub(crate) use self::results::{enough, structure, where_valid};
 use crate::call::Call;
 use crate::options::Settings;
-use crate::{Datum, Effects, Operand, Options, OptionsClass, Scope, TypeName};
+use crate::{Datum, Effects, Operand, Options, OptionsClass, Scalar, Scope, TypeName};
 
 /// How a function's result relates to its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +31,13 @@ pub enum Kind {
     Whole,
 }
 
+/// One end of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum End {
+    First,
+    Last,
+}
+
 /// How pyarrow's names for the aggregates of groups start.
 pub(crate) const GROUPED_PREFIX: &str = "hash_";
 
@@ -34,6 +45,9 @@ type Names = &'static [&'static str];
 type RowsBody = fn(&mut Call) -> Result<Vector>;
 type AggregateBody = fn(&mut Call) -> Result<Vec<Measure>>;
 type GroupedBody = fn(Grouped) -> Result<Column>;
+type FinishingBody = fn(Grouped, &[Column]) -> Result<Column>;
+type SpecialBody = fn(Request) -> Result<Option<Datum>>;
+type EarlyExit = (End, fn(&Scalar) -> bool);
 type WholeBody = fn(Request) -> Result<Datum>;
 type Shortcut = fn(&Column, Settings) -> Option<Column>;
 
@@ -41,6 +55,7 @@ type Shortcut = fn(&Column, Settings) -> Option<Column>;
 enum Body {
     Rows(RowsBody),
     Aggregate(AggregateBody),
+    Staged(AggregateBody, FinishingBody),
     Grouped(GroupedBody),
     Window(GroupedBody),
     Whole(WholeBody),
@@ -66,7 +81,9 @@ pub struct Function {
     body: Body,
     sees_nulls: bool,
     shortcut: Option<Shortcut>,
+    special: Option<SpecialBody>,
     eager: Option<WholeBody>,
+    early_exit: Option<EarlyExit>,
 }
 
 /// What the body of a [`Kind::Whole`] function is given.
@@ -74,6 +91,7 @@ pub struct Function {
 pub(crate) struct Request<'a> {
     pub function: &'a Function,
     pub arguments: &'a [Datum],
+    pub options: &'a Options,
     pub settings: Settings<'a>,
     pub device: Device,
 }
@@ -93,6 +111,7 @@ pub(crate) struct Grouped<'a> {
     pub arguments: &'a [Column],
     pub settings: Settings<'a>,
     pub groups: &'a Groups,
+    options: &'a Options,
 }
 
 impl Grouped<'_> {
@@ -116,7 +135,9 @@ impl Function {
             is_undecoded: false,
             sees_nulls: false,
             shortcut: None,
+            special: None,
             eager: None,
+            early_exit: None,
         }
     }
 
@@ -137,6 +158,17 @@ impl Function {
     /// An aggregate that needs all of a group's rows at hand. Its type is that of its result for no rows.
     pub(crate) const fn grouped(name: &'static str, arguments: Names, doc: &'static str, body: GroupedBody) -> Self {
         Self::new(name, arguments, doc, Body::Grouped(body))
+    }
+
+    /// A [grouped](Self::grouped) aggregate that starts from measures, which share a pass with those of other calls.
+    pub(crate) const fn staged(
+        name: &'static str,
+        arguments: Names,
+        doc: &'static str,
+        measures: AggregateBody,
+        finish: FinishingBody,
+    ) -> Self {
+        Self::new(name, arguments, doc, Body::Staged(measures, finish))
     }
 
     /// A window function, whose values are in the rows' own order. Its type is that of its result for no rows.
@@ -181,6 +213,16 @@ impl Function {
         Self { eager: Some(body), ..self }
     }
 
+    /// Lets `body` answer an eager call before anything else, even its number of arguments, is looked at.
+    pub(crate) const fn with_special(self, body: SpecialBody) -> Self {
+        Self { special: Some(body), ..self }
+    }
+
+    /// Promises that a result over the rows at one end of a column is that of them all if it `is_final`.
+    pub(crate) const fn with_early_exit(self, end: End, is_final: fn(&Scalar) -> bool) -> Self {
+        Self { early_exit: Some((end, is_final)), ..self }
+    }
+
     /// The same function under another name.
     pub(crate) const fn renamed(&self, name: &'static str) -> Self {
         Self { name, ..*self }
@@ -193,7 +235,7 @@ impl Function {
     pub fn kind(&self) -> Kind {
         match self.body {
             Body::Rows(_) => Kind::Rows,
-            Body::Aggregate(_) | Body::Grouped(_) => Kind::Aggregate,
+            Body::Aggregate(_) | Body::Staged(..) | Body::Grouped(_) => Kind::Aggregate,
             Body::Window(_) => Kind::Window,
             Body::Whole(_) => Kind::Whole,
         }
@@ -202,6 +244,11 @@ impl Function {
     /// Whether it is an aggregate made of [measures](Self::measure), which fuse and can be streamed.
     pub fn is_accumulated(&self) -> bool {
         matches!(self.body, Body::Aggregate(_))
+    }
+
+    /// Whether it is an aggregate that at least starts from [measures](Self::measure).
+    pub fn has_measures(&self) -> bool {
+        matches!(self.body, Body::Aggregate(_) | Body::Staged(..))
     }
 
     /// Whether it is one of pyarrow's `hash_` aggregates, which cannot be called eagerly.
@@ -234,27 +281,62 @@ impl Function {
         Ok((result, call.effects))
     }
 
-    /// Adds an aggregate call to a program: a measure for each of [`fields`](Self::fields), or one.
+    /// Adds an aggregate call to a program. If it is [accumulated](Self::is_accumulated), there is a measure for each
+    /// of [`fields`](Self::fields), or one.
     pub fn measure(&self, scope: &mut Scope, arguments: &[Operand], options: &Options) -> Result<Vec<Measure>> {
-        let Body::Aggregate(body) = self.body else { return Err(self.is_not("an aggregate")) };
-        let mut call = Call::new(self, scope, arguments, self.settings(arguments.len(), options)?);
-        let measures = body(&mut call)?;
-        call.effects.failures.into_iter().for_each(|(failed, check)| call.builder.check(failed, check));
-        Ok(measures)
+        let (Body::Aggregate(body) | Body::Staged(body, _)) = self.body else {
+            return Err(self.is_not("an aggregate of running totals"));
+        };
+        Call::new(self, scope, arguments, self.settings(arguments.len(), options)?).checked(body)
     }
 
-    /// Runs a window function, or an aggregate that is not [accumulated](Self::is_accumulated).
-    pub fn run_grouped(&self, arguments: &[Column], options: &Options, groups: &Groups) -> Result<Column> {
-        let (Body::Grouped(body) | Body::Window(body)) = self.body else {
-            return Err(self.is_not("an aggregate or a window function"));
-        };
-        body(Grouped { function: self, arguments, settings: self.settings(arguments.len(), options)?, groups })
+    /// Runs a window function, or an aggregate that is not [accumulated](Self::is_accumulated). `measured` has the
+    /// results of any [measures](Self::has_measures).
+    pub fn run_grouped(
+        &self,
+        arguments: &[Column],
+        options: &Options,
+        groups: &Groups,
+        measured: &[Column],
+    ) -> Result<Column> {
+        let settings = self.settings(arguments.len(), options)?;
+        let grouped = Grouped { function: self, arguments, settings, groups, options };
+        match self.body {
+            Body::Staged(_, finish) => finish(grouped, measured),
+            Body::Grouped(body) | Body::Window(body) => body(grouped),
+            _ => Err(self.is_not("an aggregate or a window function")),
+        }
     }
 
     /// Runs a function of whole columns or tables.
     pub fn run(&self, arguments: &[Datum], options: &Options, device: Device) -> Result<Datum> {
         let body = self.whole_body().ok_or_else(|| self.is_not("a function of whole columns"))?;
-        body(Request { function: self, arguments, settings: self.settings(arguments.len(), options)?, device })
+        body(Request { function: self, arguments, options, settings: self.settings(arguments.len(), options)?, device })
+    }
+
+    /// The result of an eager call that is a special case.
+    #[inline]
+    pub fn special(&self, arguments: &[Datum], options: &Options, device: Device) -> Result<Option<Datum>> {
+        let Some(body) = self.special else { return Ok(None) };
+        body(Request { function: self, arguments, options, settings: Settings::new(self, options)?, device })
+    }
+
+    /// The result of an aggregate, if ever longer runs at one end of its column soon settle it.
+    pub fn exit_early(
+        &self,
+        column: &Column,
+        mut aggregate: impl FnMut(Column) -> Result<Column>,
+    ) -> Result<Option<Column>> {
+        const GROWTH: usize = 64;
+        let Some((end, is_final)) = self.early_exit else { return Ok(None) };
+        let lens = std::iter::successors(Some(stress::size(1024, 3)), |len| len.checked_mul(GROWTH));
+        for len in lens.take_while(|&len| len < column.len() / 8) {
+            let result = aggregate(column.slice(if end == End::First { 0 } else { column.len() - len }, len))?;
+            if is_final(&Scalar::from_column(&result)?) {
+                return Ok(Some(result));
+            }
+        }
+        Ok(None)
     }
 
     /// The result of a valid eager call, if it is known without reading any values.

@@ -12,9 +12,9 @@ pub struct GroupBy {
 /// An aggregate function of named columns.
 #[derive(Clone, Debug)]
 pub struct Aggregation {
-    /// The function's arguments: one column, or none for `count_all`.
+    /// The function's arguments: mostly one column, none for `count_all` and two for `pivot_wider`.
     pub columns: Vec<String>,
-    /// The function's name.
+    /// The function's name, with or without pyarrow's prefix `hash_`.
     pub function: String,
     /// Its options.
     pub options: Options,
@@ -53,11 +53,13 @@ impl GroupBy {
 
 impl Aggregation {
     fn into_call(self) -> Result<Expr> {
-        let function = lookup(&self.function)?;
+        let plain = self.function.strip_prefix("hash_").unwrap_or(&self.function);
+        let grouped = lookup(&format!("hash_{plain}"));
+        let function = grouped.or_else(|_| lookup(&self.function))?;
         if function.kind() != Kind::Aggregate {
             return Err(Error::Invalid(format!("'{}' is not an aggregate function", function.name)));
         }
-        let name = self.columns.iter().map(String::as_str).chain([function.name]).collect::<Vec<_>>().join("_");
+        let name = self.columns.iter().map(String::as_str).chain([plain]).collect::<Vec<_>>().join("_");
         Ok(Expr::apply(function, self.columns.into_iter().map(col).collect(), self.options)?.alias(name))
     }
 }

@@ -1,7 +1,7 @@
 //! Aggregates and window functions that need their rows at hand.
 //!
-//! Keys and arguments are stored first, which copies nothing where they are unfiltered inputs. The accumulated calls
-//! still share one pass, which also finds the groups for the others.
+//! Keys and arguments are stored first, which copies nothing where they are unfiltered inputs. The measures of all calls
+//! still share one pass, which also finds the groups.
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
@@ -42,6 +42,7 @@ impl Aggregate {
 
     pub(super) fn run_in_stages(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
         let Results { keys, calls, .. } = self.results(inputs, rows, device)?;
+        let device = if keys.is_empty() { Device::Cpu } else { device };
         keys.iter().chain(&calls).map(|column| column.to(device)).collect()
     }
 
@@ -70,31 +71,34 @@ impl Aggregate {
         };
         let mut measured = accumulated.split_off(keys.len()).into_iter();
         let result = |(call, arguments): (&AggregateCall, &Vec<usize>)| {
-            let known = call.function.is_accumulated().then(|| measured.next()).flatten();
-            known.map_or_else(|| call.function.run_grouped(&pick(arguments), &call.options, &groups), Ok)
+            let first_stage = match call.function.has_measures().then(|| measured.next()).flatten() {
+                Some(result) if call.function.is_accumulated() => return Ok(result),
+                Some(measures) => measures.to(device)?.children().to_vec(),
+                None => Vec::new(),
+            };
+            call.function.run_grouped(&pick(arguments), &call.options, &groups, &first_stage)
         };
         let calls = self.calls.iter().zip(&arguments).map(result).collect::<Result<_>>()?;
         Ok(Results { groups, keys: accumulated, calls })
     }
 
-    /// The accumulated calls alone, over inputs at these positions.
+    /// The calls that have measures, over inputs at these positions.
     fn accumulated(&self, keys: &[usize], arguments: &[Vec<usize>]) -> Self {
         let mut graph = Graph::default();
         let mut nodes = |positions: &[usize]| positions.iter().map(|&position| graph.input(position)).collect();
         let keys = nodes(keys);
-        let calls = self.calls.iter().zip(arguments).filter(|(call, _)| call.function.is_accumulated());
+        let calls = self.calls.iter().zip(arguments).filter(|(call, _)| call.function.has_measures());
         let calls = calls.map(|(call, arguments)| AggregateCall { arguments: nodes(arguments), ..call.clone() });
         let calls = calls.collect();
         Self { graph, filters: Vec::new(), keys, calls }
     }
 
-    /// [`run`](Self::run), followed by each group's first row if there are keys.
+    /// The keys and the measures, followed by each group's first row if there are keys.
     fn run_with_first_rows(&self, inputs: &Inputs) -> Result<Vec<Column>> {
         static PREPARED: Memo<Aggregation> = Memo::new();
-        match (self.keys.is_empty(), self.calls.is_empty()) {
-            (true, true) => return Ok(Vec::new()),
-            (true, false) => return self.run(&inputs.columns, inputs.rows, inputs.device),
-            _ => {}
+        if self.keys.is_empty() {
+            let measure = || self.prepared(inputs)?.run(&inputs.columns, inputs.rows);
+            return if self.calls.is_empty() { Ok(Vec::new()) } else { measure() };
         }
         let aggregation = PREPARED.get(&(self, inputs), || {
             let lowering = Lowering::new(&self.graph, inputs.shapes().builder(), Rules::Expression);

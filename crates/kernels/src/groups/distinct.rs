@@ -21,13 +21,24 @@ pub enum Keep {
     None,
 }
 
+/// The distinct rows of one or more columns, in order of first appearance.
+pub fn distinct(keys: &[Column]) -> Result<Vec<Column>> {
+    reduce(&(), &[], keys, keys[0].len(), keys[0].device(), |(), _| Ok(Vec::new()))
+}
+
+/// [`distinct`], followed by how many times each occurs as an `int64`.
+pub fn value_counts(keys: &[Column]) -> Result<Vec<Column>> {
+    reduce(&(), &[], keys, keys[0].len(), keys[0].device(), |(), _| Ok(vec![Measure::count(Lane::TRUE)]))
+}
+
 /// The rows that are kept, as ascending `uint64`s. There must be at least one key.
 pub fn distinct_rows(keys: &[Column], rows: usize, keep: Keep, device: Device) -> Result<Column> {
     let keys = keys.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
     let mut found = reduce(&keep, &[], &keys, rows, device, |&keep, builder| {
         let count = (keep == Keep::None).then(|| Measure::count(Lane::TRUE));
         Ok([Measure::row(builder, keep == Keep::Last, Lane::TRUE)].into_iter().chain(count).collect())
-    })?;
+    })?
+    .split_off(keys.len());
     let len = found[0].len();
     match keep {
         Keep::First => {}

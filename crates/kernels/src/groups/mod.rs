@@ -1,5 +1,6 @@
 //! Tells which group each row is in, for the operators that need more than running totals.
 
+mod collect;
 mod distinct;
 mod ids;
 mod segments;
@@ -10,7 +11,9 @@ use std::slice;
 use std::sync::OnceLock;
 
 use arrow_schema::DataType;
-pub use distinct::{Keep, distinct_rows};
+pub use collect::Wanted;
+pub use distinct::{Keep, distinct, distinct_rows, value_counts};
+pub use ids::dictionary_encode;
 pub use segments::Segments;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
@@ -114,11 +117,11 @@ impl Groups {
         F: Fn(&S, &mut Builder) -> Result<Vec<Measure>> + 'static,
     {
         let measured = reduce(spec, inputs, self.keys(), self.rows, self.device, measures)?;
-        measured.iter().map(|column| column.to(self.device)).collect()
+        measured[self.keys().len()..].iter().map(|column| column.to(self.device)).collect()
     }
 }
 
-/// The measures of `inputs` for each distinct combination of `keys`.
+/// Each distinct combination of `keys`, and then its measures of `inputs`.
 fn reduce<S: Hash, F>(
     spec: &S,
     inputs: &[Column],
@@ -141,7 +144,9 @@ where
         let keys = (inputs.len()..columns.len()).map(Source::Input).map(key).collect();
         Aggregation::new(builder, keys, measures, device)
     })?;
-    Ok(aggregation.run(&columns, rows)?.split_off(keys.len()))
+    let mut results = aggregation.run(&columns, rows)?;
+    results.iter_mut().zip(keys).for_each(|(result, key)| *result = result.clone().with_label(key.label()));
+    Ok(results)
 }
 
 impl Measure {

@@ -1,0 +1,84 @@
+//! Collects or counts each group's values, or its distinct ones.
+
+use std::slice;
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use twinarrow_column::{Chunk, Column, Storage};
+use twinarrow_device::Result;
+use twinarrow_ir::Type;
+
+use super::{Groups, distinct, reduce};
+use crate::{Builder, Lane, Measure, Projection, Source, lists};
+
+/// Which of a column's values are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Wanted {
+    Valid,
+    Null,
+    All,
+}
+
+impl Wanted {
+    /// The rows where the first input is wanted.
+    fn rows(self, builder: &mut Builder) -> Lane {
+        let valid = builder.decoded(Source::Input(0), None).valid;
+        match self {
+            Self::Valid => valid,
+            Self::Null => builder.not(valid),
+            Self::All => Lane::TRUE,
+        }
+    }
+
+    /// How many `values` are wanted for each distinct combination of `keys`.
+    fn count(self, values: &Column, keys: &[Column]) -> Result<Column> {
+        let (inputs, device) = (slice::from_ref(values), values.device());
+        let counts = reduce(&self, inputs, keys, values.len(), device, |wanted, builder| {
+            Ok(vec![Measure::count(wanted.rows(builder))])
+        })?;
+        counts[keys.len()].to(device)
+    }
+}
+
+impl Groups {
+    /// A list of each group's values, in their own order.
+    pub fn lists(&self, values: &Column) -> Result<Column> {
+        let segments = self.segments()?;
+        Ok(list_column(segments.offsets.chunks()[0].clone(), segments.arrange(values)?))
+    }
+
+    /// A list of each group's distinct values, in order of first appearance.
+    pub fn distinct_lists(&self, values: &Column, wanted: Wanted) -> Result<Column> {
+        let (keys, values) = self.without_repeats(values)?;
+        let groups = Self::by(&keys, values.len(), self.device)?;
+        let arranged = groups.segments()?.arrange(&values)?;
+        let items = Projection::apply(&wanted, slice::from_ref(&arranged), values.len(), |wanted, builder| {
+            let keep = wanted.rows(builder);
+            builder.filter(keep);
+            vec![builder.moved(Source::Input(0), None)]
+        })?;
+        let counts = wanted.count(&values, groups.keys())?;
+        let (offsets, _) = lists::offsets(&counts.chunks()[0].used_values(counts.storage()), self.len())?;
+        Ok(list_column(Chunk::new(self.len() + 1, offsets), items[0].clone().with_label(values.label())))
+    }
+
+    /// The number of distinct values in each group, as an `int64`.
+    pub fn count_distinct(&self, values: &Column, wanted: Wanted) -> Result<Column> {
+        let (keys, values) = self.without_repeats(values)?;
+        wanted.count(&values, &keys)
+    }
+
+    /// The keys and values of the rows that first have a value in their group. The groups keep their order.
+    fn without_repeats(&self, values: &Column) -> Result<(Vec<Column>, Column)> {
+        let mut keys = distinct(&[self.keys(), slice::from_ref(values)].concat())?;
+        let values = keys.pop().expect("the values come last");
+        Ok((keys, values))
+    }
+}
+
+/// `offsets` are `u64`s, one more than there are lists.
+fn list_column(offsets: Chunk, items: Column) -> Column {
+    let data_type = DataType::List(Arc::new(items.field("item")));
+    Column::new(data_type, Storage::Lists(Type::I64), [Chunk { len: offsets.len - 1, ..offsets }], [items])
+}

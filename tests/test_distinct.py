@@ -1,0 +1,103 @@
+"""Distinct values, of a whole column and within groups."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from support import generate
+from support.compare import assert_same
+from support.groups import aggregate, rows_by_group, values_by_group
+
+import twinarrow as ta
+import twinarrow.compute as tc
+
+MODES = ["only_valid", "only_null", "all"]
+
+
+def types_on(device):
+    return generate.ALL_TYPES if device == "cpu" else [pa.int8(), pa.float64(), pa.string()]
+
+
+def rows_of(array, rows):
+    """pyarrow cannot take from views."""
+    return pa.concat_arrays([array[:0], *(array[row : row + 1] for row in rows)])
+
+
+def test_distinct_values_come_in_order_of_first_appearance(run, device, rng):
+    for dtype in types_on(device):
+        for length in (0, 1, 1025):
+            array = generate.few_distinct(rng, dtype, length, 40)
+            groups = rows_by_group(pa.table({"v": array}), ["v"])
+            expected, chunks = rows_of(array, [rows[0] for rows in groups]), generate.chunked(rng, array)
+            assert_same(run(tc.unique, chunks), expected)
+            counts = run(tc.value_counts, chunks)
+            assert_same(counts.field("values"), expected)
+            assert counts.field("counts").to_pylist() == list(map(len, groups))
+            for mode, count in zip(MODES, [len(groups) - expected.null_count, expected.null_count, len(groups)], strict=True):
+                assert run(tc.count_distinct, chunks, mode).as_py() == count
+
+
+@pytest.mark.parametrize("null_encoding", ["mask", "encode"])
+def test_codes_are_places_among_the_distinct_values(run, device, rng, null_encoding):
+    for dtype in types_on(device):
+        for length in (0, 1, 1025):
+            array = generate.few_distinct(rng, dtype, length, 40)
+            groups = rows_by_group(pa.table({"v": array}), ["v"])
+            groups = [rows for rows in groups if null_encoding == "encode" or array[rows[0]].is_valid]
+            codes = {row: code for code, rows in enumerate(groups) for row in rows}
+            encoded = run(tc.dictionary_encode, array, null_encoding)
+            assert encoded.indices == pa.array(map(codes.get, range(length)), pa.int32())
+            assert_same(encoded.dictionary, rows_of(array, [rows[0] for rows in groups]))
+
+
+def test_zeros_are_one_value_and_so_are_nans_with_the_bits_that_come_first(run):
+    floats = pa.array(np.array([-0.0, -np.nan, 0.0, np.nan, 1.0]))
+    assert_same(run(tc.unique, floats), floats.take([0, 1, 4]))
+    assert run(tc.dictionary_encode, floats).indices.to_pylist() == [0, 1, 0, 1, 2]
+
+
+def test_a_dictionary_is_distinct_by_its_values_and_stays_one(run):
+    coded = pa.DictionaryArray.from_arrays(pa.array([2, 1, None, 0, 3, 2], pa.int8()), ["a", None, "b", "a"])
+    unique = run(tc.unique, coded)
+    assert (unique.type, unique.to_pylist()) == (coded.type, ["b", None, "a"])
+    assert run(tc.value_counts, coded).field("counts").to_pylist() == [2, 2, 2]
+    assert run(tc.count_distinct, coded).as_py() == 2
+    assert_same(run(tc.dictionary_encode, coded), coded)
+
+
+@pytest.mark.parametrize(
+    "values", [[None, None], [{"a": 1}, None, {"a": None}, {"a": 1}], [[1], [], None, [1, 2], [1], []]], ids=str
+)
+def test_null_and_nested_values(values):
+    expected = [value for row, value in enumerate(values) if value not in values[:row]]
+    assert tc.unique(pa.array(values)).to_pylist() == expected
+    assert tc.dictionary_encode(pa.array(values)).to_pylist() == values
+    assert tc.count_distinct(pa.array(values), "all").as_py() == len(expected)
+
+
+@pytest.mark.parametrize("groups", [1, 7, 1500])
+def test_values_and_distinct_values_within_groups(run, device, rng, groups):
+    for dtype in [pa.int64(), pa.string()] if device != "cpu" else [pa.bool_(), *generate.INTEGERS, pa.string()]:
+        keys = generate.few_distinct(rng, pa.int64(), 3001, 4 * groups)
+        table = pa.table({"k": generate.chunked(rng, keys), "v": generate.few_distinct(rng, dtype, 3001, 5)})
+        calls = [("v", name, pc.CountOptions(mode)) for mode in MODES for name in ("distinct", "count_distinct")]
+        result = run(aggregate, table, ["k"], [("v", "list"), ("v", "count"), *calls])
+        lists = values_by_group(table, ["k"], "v")
+        assert result["v_list"].type == pa.list_(dtype)
+        assert result["v_list"].to_pylist() == lists
+        assert result["v_count"].to_pylist() == [len(values) - values.count(None) for values in lists]
+        for place, nulls in enumerate([{False}, {True}, {False, True}]):
+            expected = [[value for value in dict.fromkeys(values) if (value is None) in nulls] for values in lists]
+            assert result[3 + 2 * place].to_pylist() == expected
+            assert result[4 + 2 * place].to_pylist() == list(map(len, expected))
+
+
+@pytest.mark.parametrize("keys", [[], [5], [5, 5, 5], [3, 1, 2], [1, 1, 2, 3, 3], [1, 2, 1]], ids=str)
+def test_keys_that_need_no_reordering_and_some_that_do(run, keys):
+    table = pa.table({"k": pa.array(keys, pa.int64()), "v": pa.array(range(len(keys)), pa.int64())})
+    assert run(aggregate, table, ["k"], [("v", "hash_list")])["v_list"].to_pylist() == values_by_group(table, ["k"], "v")
+
+
+def test_a_grouped_name_cannot_be_called_directly():
+    with pytest.raises(NotImplementedError, match="Direct execution"):
+        tc.call_function("hash_list", [ta.array([1])])
