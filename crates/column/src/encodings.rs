@@ -3,44 +3,67 @@
 //! A run-end encoded column is held as a dictionary with a code for each row. A union is held as a struct of its
 //! tags and its members, which is Arrow's sparse layout.
 
-use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Int8Array, Int32Array, Int64Array, UnionArray, make_array};
+use arrow_buffer::BooleanBuffer;
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, UnionFields, UnionMode};
 use arrow_select::{filter::filter, nullif::nullif, take::take};
-use twinarrow_device::Result;
+use rayon::prelude::*;
+use twinarrow_device::{Device, Result};
+
+use crate::Chunk;
+
+/// Rows that one thread takes at a time.
+const TASK: usize = 1 << 16;
 
 /// The run of each row, counting on through the arrays, and each array's values.
-pub(crate) fn expand_runs(arrays: &[ArrayRef]) -> Result<(ArrayRef, Vec<ArrayRef>)> {
-    let (mut codes, mut values, mut earlier) = (Vec::new(), Vec::new(), 0);
+pub(crate) fn expand_runs(arrays: &[ArrayRef]) -> Result<(Chunk, Vec<ArrayRef>)> {
+    let len: usize = arrays.iter().map(Array::len).sum();
+    let buffer = Device::Cpu.allocate(len.saturating_mul(8))?;
+    // SAFETY: the buffer is fresh and has this many words.
+    let mut rest = unsafe { std::slice::from_raw_parts_mut(buffer.address() as *mut i64, len) };
+    let (mut values, mut earlier) = (Vec::new(), 0);
     for data in arrays.iter().map(Array::to_data) {
         let ends = cast(&make_array(data.child_data()[0].clone()), &DataType::Int64)?;
-        let mut row = data.offset();
-        for (&end, code) in ends.as_primitive::<Int64Type>().values().iter().zip(earlier..) {
-            let end = (end as usize).clamp(row, data.offset() + data.len());
-            codes.extend(repeat_n(code, end - row));
-            row = end;
-        }
-        earlier += ends.len() as i64;
+        let ends = ends.as_primitive::<Int64Type>().values();
+        let codes = rest.split_off_mut(..data.len()).expect("the lengths were summed");
+        codes.par_chunks_mut(TASK).enumerate().for_each(|(task, codes)| {
+            let first = (data.offset() + task * TASK) as i64;
+            let mut run = ends.partition_point(|&end| end <= first);
+            for (row, code) in (first..).zip(codes) {
+                *code = (earlier + run) as i64;
+                run += usize::from(ends.get(run) == Some(&(row + 1)));
+            }
+        });
+        earlier += ends.len();
         values.push(make_array(data.child_data()[1].clone()));
     }
-    Ok((Arc::new(Int64Array::from(codes)), values))
+    Ok((Chunk::new(len, buffer), values))
 }
 
 /// The inverse of [`expand_runs`], for codes that may be null.
 pub(crate) fn collapse_runs(data_type: &DataType, codes: &Int64Array, values: &ArrayRef) -> Result<ArrayRef> {
     let DataType::RunEndEncoded(ends_field, _) = data_type else { unreachable!("the caller matched the type") };
-    let code = |row| codes.is_valid(row).then(|| codes.value(row));
-    let is_last = |&row: &usize| row + 1 == codes.len() || code(row) != code(row + 1);
-    let last_rows: Vec<usize> = (0..codes.len()).filter(is_last).collect();
+    let (code, len) = (|row| codes.is_valid(row).then(|| codes.value(row)), codes.len());
+    let ending_in = |task: usize| {
+        let rows = task * TASK..len.min((task + 1) * TASK);
+        let is_last = |at: usize| rows.start + at + 1 == len || code(rows.start + at) != code(rows.start + at + 1);
+        BooleanBuffer::collect_bool(rows.len(), is_last).set_indices().map(|at| rows.start + at).collect::<Vec<_>>()
+    };
+    let last_rows = (0..len.div_ceil(TASK)).into_par_iter().map(ending_in).collect::<Vec<_>>().concat();
     let ends = Int64Array::from_iter_values(last_rows.iter().map(|row| *row as i64 + 1));
     let ends = cast_with_options(&ends, ends_field.data_type(), &CastOptions { safe: false, ..Default::default() })?;
-    let values = take(values, &last_rows.into_iter().map(code).collect::<Int64Array>(), None)?;
+    let is_in_order = last_rows.iter().zip(0..).all(|(&row, run)| code(row) == Some(run));
+    let values = if is_in_order {
+        values.slice(0, last_rows.len())
+    } else {
+        take(values, &last_rows.into_iter().map(code).collect::<Int64Array>(), None)?
+    };
     let data =
         ArrayData::builder(data_type.clone()).len(codes.len()).child_data(vec![ends.to_data(), values.to_data()]);
     Ok(make_array(data.build()?))

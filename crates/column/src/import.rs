@@ -31,7 +31,7 @@ impl Column {
         if let DataType::RunEndEncoded(_, field) = data_type {
             let (codes, values) = expand_runs(arrays)?;
             let values = Self::from_arrow(field.data_type(), &values)?;
-            return Ok(Self::new(data_type.clone(), storage, [chunk(&codes, storage)?], [values]));
+            return Ok(Self::new(data_type.clone(), storage, [codes], [values]));
         }
         let shares_dictionary = |array: &ArrayRef| {
             let values = |array: &ArrayRef| array.as_any_dictionary_opt().map(|array| array.values().to_data());

@@ -1,6 +1,6 @@
 //! What an eager call takes.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 use twinarrow_column::{Column, Table};
 
 use crate::Scalar;
@@ -19,6 +19,15 @@ pub enum Datum {
 }
 
 impl Datum {
+    /// As a [column's](Column::label).
+    pub(crate) fn label(&self) -> Option<&FieldRef> {
+        match self {
+            Self::Column(column) => column.label(),
+            Self::Table(_) => None,
+            Self::Scalar(scalar) | Self::Weak(scalar) => scalar.label(),
+        }
+    }
+
     /// The type of its values. A table's are structs.
     pub fn data_type(&self) -> DataType {
         match self {

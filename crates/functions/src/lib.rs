@@ -27,6 +27,7 @@ mod numeral;
 mod options;
 mod promotion;
 mod registry;
+mod request;
 mod scalar;
 mod search;
 mod strings;

@@ -1,16 +1,20 @@
 //! Casts, explicit and implicit.
 
+use arrow_array::new_null_array;
 use arrow_schema::DataType;
-use twinarrow_column::Storage;
+use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Error, Result};
+use twinarrow_kernels::selection::has_codes_for;
 use twinarrow_kernels::{Form, Vector};
 
 use crate::call::Call;
+use crate::function::Request;
+use crate::request::RowCall;
 use crate::text::test_of_malformed;
 use crate::types::{element, is_text};
 use crate::{
-    Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number, numeral,
-    temporal,
+    Datum, Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number,
+    numeral, temporal,
 };
 
 static CAST_OPTIONS: OptionsClass = OptionsClass {
@@ -29,6 +33,7 @@ static CAST_OPTIONS: OptionsClass = OptionsClass {
 
 pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
     .with_options(&CAST_OPTIONS)
+    .with_special(cast_dictionary)
     .with_shortcut(|input, settings| {
         (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))
     })];
@@ -55,6 +60,28 @@ fn cast(call: &mut Call) -> Result<Vector> {
         invalid_utf8: settings.flag("allow_invalid_utf8"),
     };
     convert(call, &input, settings.data_type("target_type"), allow)
+}
+
+/// Casts a dictionary's values and its codes apart, which keeps their order and the unused ones.
+fn cast_dictionary(request: Request) -> Result<Option<Datum>> {
+    let to = request.settings.data_type("target_type");
+    let [Datum::Column(input)] = request.arguments else { return Ok(None) };
+    let (DataType::Dictionary(..), Some(values)) = (input.data_type(), input.dictionary()) else { return Ok(None) };
+    let (code_type, value_type) = match to {
+        DataType::Null => return Ok(Some(Datum::Column(Column::from_arrow(to, &[new_null_array(to, input.len())])?))),
+        DataType::Dictionary(codes, to_values) if to != input.data_type() && has_codes_for(to, values.len()) => {
+            (codes, to_values)
+        }
+        _ => return Ok(None),
+    };
+    let [to_codes, to_values] =
+        [code_type, value_type].map(|to| request.options.clone().with("target_type", (**to).clone()));
+    let call = RowCall { options: &to_values, ..RowCall::of(request) };
+    // A value fails only in the rows that have it.
+    call.check()?;
+    let values = RowCall { arguments: &[Datum::Column(values.clone())], ..call }.run_or_null()?;
+    let codes = RowCall { arguments: &[Datum::Column(input.codes())], options: &to_codes, ..call }.run()?;
+    Ok(Some(Datum::Column(Column::new(to.clone(), codes.storage(), codes.chunks().to_vec(), [values]))))
 }
 
 /// An operand as another type.

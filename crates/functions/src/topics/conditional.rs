@@ -1,18 +1,21 @@
 //! Functions that choose among their arguments. An argument fails only on the rows that take it.
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
+use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_kernels::{Builder, Lane, Vector};
 
 use super::comparison::holds;
-use super::logic::booleans;
 use super::nulls::nans;
 use crate::call::Call;
 use crate::decimal::Layout;
+use crate::function::Request;
+use crate::nested::stored_type;
 use crate::number::comparison::{Relation, relate};
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
-use crate::{Function, Operand, OptionField, OptionsClass, TypeName};
+use crate::types::is_text;
+use crate::{Datum, Function, Operand, OptionField, OptionsClass, Rules, TypeName};
 
 static ELEMENT_WISE_OPTIONS: OptionsClass = OptionsClass {
     name: "ElementWiseAggregateOptions",
@@ -25,52 +28,105 @@ pub(super) static FUNCTIONS: &[Function] = &[
         "if_else",
         &["cond", "left", "right"],
         "Choose left where cond is true, right where it is false, and null where it is null.",
-        if_else,
+        |call| keeping_dictionary(call, 1, if_else),
     )
-    .seeing_nulls(),
+    .seeing_nulls()
+    .undecoded()
+    .with_special(keeping_label::<1>),
     Function::rows(
         "case_when",
         &["cond", "*cases"],
         "Choose the case of the first true field of cond, or else one more case, or else null.",
-        case_when,
+        |call| keeping_dictionary(call, 1, case_when),
     )
-    .seeing_nulls(),
+    .seeing_nulls()
+    .undecoded()
+    .with_special(keeping_label::<1>),
     Function::rows("choose", &["indices", "*values"], "Choose the argument that each index counts to.", choose)
-        .seeing_nulls(),
+        .seeing_nulls()
+        .with_special(keeping_label::<1>),
     Function::rows("coalesce", &["*values"], "Choose the first argument that is not null.", |call| {
-        let (values, data_type) = unify(call, call.all_arguments())?;
-        first_valid(call, &values, &data_type)
+        keeping_dictionary(call, 0, coalesce)
     })
-    .seeing_nulls(),
-    Function::rows("fill_null", &["values", "fill_value"], "Replace nulls, keeping the type.", |call| {
-        let arguments = peers(call.arguments());
-        first_valid(call, &arguments, arguments[0].data_type())
-    })
-    .seeing_nulls(),
+    .seeing_nulls()
+    .undecoded()
+    .with_special(keeping_label::<0>),
+    Function::rows("fill_null", &["values", "fill_value"], "Replace nulls, keeping the type.", fill_null)
+        .seeing_nulls()
+        .undecoded()
+        .with_special(|request| request.labelled(request.arguments.first().and_then(Datum::label))),
     Function::rows("min_element_wise", &["*args"], "Choose the least argument. Any number beats a NaN.", |call| {
         extreme(call, [1, 0])
     })
     .with_options(&ELEMENT_WISE_OPTIONS)
+    .with_special(of_no_arguments)
     .seeing_nulls(),
     Function::rows("max_element_wise", &["*args"], "Choose the greatest argument. Any number beats a NaN.", |call| {
         extreme(call, [0, 1])
     })
     .with_options(&ELEMENT_WISE_OPTIONS)
+    .with_special(of_no_arguments)
     .seeing_nulls(),
 ];
 
-fn if_else(call: &mut Call) -> Result<Vector> {
-    let [condition] = booleans(call)?;
-    let taken = [true, false].map(|truth| condition.is(call.builder, truth));
-    let chosen = branch(call, &taken)?;
-    // The same validity, in a form that folds away where nothing is null.
-    let [_, left, right] = call.arguments().map(|argument| argument.valid());
-    let valid = call.builder.select(taken[0], left, right);
-    Ok(Vector { valid: call.builder.and(condition.valid, valid), ..chosen })
+/// The values from `first` on keep a label that they share.
+fn keeping_label<const FIRST: usize>(request: Request) -> Result<Option<Datum>> {
+    let mut labels = request.arguments.iter().skip(FIRST).map(Datum::label);
+    let Some(Some(label)) = labels.next() else { return Ok(None) };
+    let is_same = |other: &FieldRef| other.metadata() == label.metadata() && other.data_type() == label.data_type();
+    request.labelled(labels.all(|other| other.is_some_and(is_same)).then_some(label))
 }
 
-fn case_when(call: &mut Call) -> Result<Vector> {
-    let ([conditions], cases) = (call.arguments(), call.all_arguments().len() - 1);
+fn of_no_arguments(request: Request) -> Result<Option<Datum>> {
+    request.arguments.is_empty().then(|| Column::from_arrow(&DataType::Null, &[]).map(Datum::Column)).transpose()
+}
+
+/// Runs `body` on decoded arguments. Its result is encoded again if those from `first` on have one dictionary type.
+fn keeping_dictionary(
+    call: &mut Call,
+    first: usize,
+    body: fn(&mut Call, &[Operand]) -> Result<Vector>,
+) -> Result<Vector> {
+    let arguments = decoded(call);
+    let result = body(call, &arguments)?;
+    let mut types = call.all_arguments()[first..].iter().map(stored_type).filter(|data_type| !data_type.is_null());
+    let shared = types.next().filter(|&shared| types.all(|other| other == shared));
+    Ok(encoded(result, shared))
+}
+
+fn decoded(call: &mut Call) -> Vec<Operand> {
+    let arguments = call.all_arguments();
+    let decode = |argument: &Operand| match argument {
+        Operand::Rows(vector) => Operand::Rows(call.builder.decode(vector.clone())),
+        literal => literal.clone(),
+    };
+    arguments.iter().map(decode).collect()
+}
+
+/// `values` to be stored as `data_type`, if that is a dictionary of their type.
+fn encoded(values: Vector, data_type: Option<&DataType>) -> Vector {
+    match data_type {
+        Some(coded @ DataType::Dictionary(_, own)) if **own == values.data_type => {
+            Vector { data_type: coded.clone(), ..values }
+        }
+        _ => values,
+    }
+}
+
+fn if_else(call: &mut Call, arguments: &[Operand]) -> Result<Vector> {
+    if !matches!(arguments[0].data_type(), DataType::Boolean | DataType::Null) {
+        return Err(call.no_kernel());
+    }
+    let Vector { form, valid: known, .. } = call.cast(&arguments[0], &DataType::Boolean)?;
+    let taken = [call.builder.and(known, form.lanes()[0]), call.builder.and_not(known, form.lanes()[0])];
+    let chosen = branch(call, &arguments[1..], &taken)?;
+    // The same validity, in a form that folds away where nothing is null.
+    let valid = call.builder.select(taken[0], arguments[1].valid(), arguments[2].valid());
+    Ok(Vector { valid: call.builder.and(known, valid), ..chosen })
+}
+
+fn case_when(call: &mut Call, arguments: &[Operand]) -> Result<Vector> {
+    let (conditions, cases) = (&arguments[0], arguments.len() - 1);
     let data_type = conditions.data_type();
     let count = match data_type {
         DataType::Struct(fields) if fields.iter().all(|field| *field.data_type() == DataType::Boolean) => fields.len(),
@@ -80,7 +136,7 @@ fn case_when(call: &mut Call) -> Result<Vector> {
         let wanted = "case_when takes a case for each condition and at most one more";
         return Err(Error::Invalid(format!("{wanted}, not {cases} for {count}")));
     }
-    let Vector { form, valid: mut open, .. } = call.vector(&conditions)?;
+    let Vector { form, valid: mut open, .. } = call.vector(conditions)?;
     let null = call.builder.not(open);
     call.fail(null, "cond struct must not be null");
     let mut taken = Vec::new();
@@ -90,7 +146,7 @@ fn case_when(call: &mut Call) -> Result<Vector> {
         open = call.builder.and_not(open, is_true);
     }
     taken.push(open);
-    branch(call, &taken[..cases])
+    branch(call, &arguments[1..], &taken[..cases])
 }
 
 fn choose(call: &mut Call) -> Result<Vector> {
@@ -105,12 +161,29 @@ fn choose(call: &mut Call) -> Result<Vector> {
         stray = call.builder.and_not(stray, equal);
     }
     call.fail_with(Error::Index, stray, "index out of range");
-    branch(call, &taken)
+    branch(call, &call.all_arguments()[1..], &taken)
+}
+
+fn coalesce(call: &mut Call, arguments: &[Operand]) -> Result<Vector> {
+    let (values, data_type) = unify(call, arguments)?;
+    first_valid(call, &values, &data_type)
+}
+
+fn fill_null(call: &mut Call) -> Result<Vector> {
+    let decoded = decoded(call);
+    let arguments = peers([decoded[0].clone(), decoded[1].clone()]);
+    let [data_type, fill_type] = arguments.each_ref().map(Operand::data_type);
+    if call.rules == Rules::Arrow && is_text(fill_type) && !is_text(data_type) && !data_type.is_null() {
+        let (values, fill) = (TypeName(data_type), TypeName(fill_type));
+        return Err(Error::Invalid(format!("Could not convert a {fill} to {values} in 'fill_null'")));
+    }
+    let filled = first_valid(call, &arguments, data_type)?;
+    Ok(encoded(filled, Some(stored_type(&call.all_arguments()[0]))))
 }
 
 /// Chooses among the arguments after the first, given the rows that take each. Rows that take none are null.
-fn branch(call: &mut Call, taken: &[Lane]) -> Result<Vector> {
-    let (values, data_type) = unify(call, &call.all_arguments()[1..])?;
+fn branch(call: &mut Call, values: &[Operand], taken: &[Lane]) -> Result<Vector> {
+    let (values, data_type) = unify(call, values)?;
     call.effects.uses[1..].copy_from_slice(taken);
     merge(call, &values, taken, &data_type)
 }
@@ -187,7 +260,7 @@ fn common_type(call: &Call, x: &DataType, y: &DataType) -> Result<DataType> {
     } else if let Some(data_type) = common_number(x, y).or_else(|| common_text(x, y)) {
         Ok(data_type)
     } else if let Some([x, y]) = Layout::of_both(x, y) {
-        x.union(y).data_type(call.rules)
+        x.union(y).widened(call.rules).data_type(call.rules)
     } else if let Some(clocks) = Clock::of_both(x, y) {
         temporal::common_type(x, y, clocks)
     } else {

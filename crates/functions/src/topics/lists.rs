@@ -6,7 +6,7 @@ use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Int, Machine, Ptr, Text, Type, V, Writer, repeat};
-use twinarrow_kernels::{Lane, Memo, Projection, Source, Vector, row, writing};
+use twinarrow_kernels::{Lane, Projection, Source, Vector, row, writing};
 
 use super::comparison::holds;
 use super::nulls::nans;
@@ -17,7 +17,7 @@ use crate::number::comparison::{Relation, relate};
 use crate::options::Settings;
 use crate::promotion::peers;
 use crate::types::is_text;
-use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionsClass, Shapes};
+use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionsClass};
 
 const LISTS: &[&str] = &["lists"];
 
@@ -49,7 +49,10 @@ pub(super) static FUNCTIONS: &[Function] = &[
         &["lists", "index"],
         "Take one item of each list, or raise if it has none.",
         element,
-    ),
+    )
+    .with_special(|request| {
+        request.labelled(request.arguments.first().map(Datum::data_type).as_ref().and_then(item_field))
+    }),
     Function::rows(
         "list_contains",
         &["lists", "value"],
@@ -107,7 +110,12 @@ fn element(call: &mut Call) -> Result<Vector> {
 fn contains(call: &mut Call) -> Result<Vector> {
     let (lists, [_, value]) = (lists(call)?, call.arguments());
     let items = Opened::new(call.builder, &lists);
-    let [item, value] = peers([Operand::Rows(call.builder.decode(items.item.clone())), value]);
+    let operands = [Operand::Rows(call.builder.decode(items.item.clone())), value];
+    let [item, value] = operands.map(|operand| match operand.data_type() {
+        DataType::Float16 => call.cast(&operand, &DataType::Float32).map(Operand::Rows),
+        _ => Ok(operand),
+    });
+    let [item, value] = peers([item?, value?]);
     // Only a row can fail, not an item.
     let equal =
         call.only_where(Lane::FALSE, |call| holds(call, Relation::Equal, [item.clone(), value.clone()], [0, 1]))?;
@@ -127,10 +135,12 @@ fn slice(call: &mut Call) -> Result<Vector> {
     let (start, step) = (settings.integer("start"), settings.integer("step"));
     let stop = settings.optional("stop", Settings::integer);
     if start < 0 || stop.is_some_and(|stop| stop < start) {
-        return Err(Error::Invalid(format!("`start`({start}) must be at least 0 and at most `stop` in 'list_slice'")));
+        let stop = stop.map_or("None".into(), |stop| stop.to_string());
+        let rule = "should be greater than or equal to 0 and not greater than";
+        return Err(Error::Invalid(format!("`start`({start}) {rule} `stop`({stop}) in 'list_slice'")));
     }
     if step < 1 {
-        return Err(Error::Invalid(format!("`step` must be at least 1 in 'list_slice', not {step}")));
+        return Err(Error::Invalid(format!("`step` must be greater than or equal to 1, got: {step}, in 'list_slice'")));
     }
     let size = if let DataType::FixedSizeList(_, size) = lists.data_type { Some(size.into()) } else { None };
     let is_fixed = settings.optional("return_fixed_size_list", Settings::flag).unwrap_or(size.is_some());
@@ -146,7 +156,8 @@ fn slice(call: &mut Call) -> Result<Vector> {
     let mut item = builder.item(lists.form, origin);
     let field = item_field(&lists.data_type).expect("they are lists").clone();
     let data_type = if is_fixed {
-        let no_size = || Error::Invalid("a fixed-size result of 'list_slice' needs `stop`".into());
+        let cause = "Unable to produce FixedSizeListArray from non-FixedSizeListArray without `stop` being set.";
+        let no_size = || Error::Invalid(cause.into());
         let size = ((stop.or(size).ok_or_else(no_size)? - start).max(0) as u64).div_ceil(step as u64);
         let too_long = |_| Error::Invalid(format!("a fixed-size list cannot have {size} items"));
         let data_type = DataType::FixedSizeList(field, size.try_into().map_err(too_long)?);
@@ -187,19 +198,16 @@ fn join(call: &mut Call) -> Result<Vector> {
 }
 
 fn whole_lists(request: Request) -> Result<Column> {
-    let lists = match &request.arguments[0] {
-        Datum::Column(column) => column.clone(),
-        Datum::Scalar(scalar) => scalar.to_column()?,
-        _ => return Err(request.no_kernel()),
-    };
+    let lists = request.column(0)?;
     item_field(lists.data_type()).ok_or_else(|| request.no_kernel())?;
-    lists.to(request.device)
+    Ok(lists)
 }
 
 fn flatten(request: Request) -> Result<Datum> {
     let mut items = whole_lists(request)?;
     loop {
-        items = items.items_in_place()?.map_or_else(|| for_each_item(&items, Wanted::Items), Ok)?;
+        let flat = items.items_in_place()?.map_or_else(|| for_each_item(&items, Wanted::Items), Ok)?;
+        items = flat.with_label(item_field(items.data_type()));
         if !request.settings.flag("recursive") || item_field(items.data_type()).is_none() {
             return Ok(Datum::Column(items));
         }
@@ -213,24 +221,20 @@ enum Wanted {
 }
 
 fn for_each_item(lists: &Column, wanted: Wanted) -> Result<Column> {
-    static PREPARED: Memo<Projection> = Memo::new();
-    let shapes = Shapes(from_ref(lists));
-    let projection = PREPARED.get(&(wanted, shapes), || {
-        let mut builder = shapes.builder();
+    let stored = Projection::apply(&wanted, from_ref(lists), lists.len(), |&wanted, builder| {
         let mut lists = builder.moved(Source::Input(0), None);
         if let (Wanted::Parents, DataType::List(_) | DataType::LargeList(_)) = (wanted, &lists.data_type) {
             // As in pyarrow, the indices then line up with the array's own values, even those under a null.
             lists.valid = Lane::TRUE;
         }
-        let lists = Opened::new(&mut builder, &lists);
+        let lists = Opened::new(builder, &lists);
         let item = match wanted {
             Wanted::Items => lists.item.clone(),
             Wanted::Parents => plain(DataType::Int64, builder.row()),
         };
-        let output = lists.with(&mut builder, item);
-        Ok(Projection::new(builder, vec![output]))
+        vec![lists.with(builder, item)]
     })?;
-    Ok(projection.run(shapes.0, lists.len(), lists.device())?[0].children()[0].clone())
+    Ok(stored[0].children()[0].clone())
 }
 
 /// How many positions from `start` to `stop` a list has.

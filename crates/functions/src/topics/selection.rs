@@ -1,16 +1,15 @@
 //! Functions that pick rows of a column or a table. Values move as they are stored.
 
-use std::slice;
+use std::slice::from_ref;
 
 use arrow_schema::DataType;
-use twinarrow_column::{Column, Table};
+use twinarrow_column::{Column, Table, value_type};
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::Type;
-use twinarrow_kernels::{Builder, Check, Lane, Memo, Projection, Source, Vector};
+use twinarrow_kernels::{Lane, Projection, Source, Vector, selection};
 
 use crate::function::Request;
-use crate::number::comparison::{Relation, relate};
-use crate::{Datum, Function, OptionField, OptionsClass, Shapes, TypeName};
+use crate::number::comparison::{Relation, relate_to_zero};
+use crate::{Datum, Function, OptionField, OptionsClass, Scalar, TypeName};
 
 static FILTER_OPTIONS: OptionsClass = OptionsClass {
     name: "FilterOptions",
@@ -42,22 +41,18 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .with_options(&TAKE_OPTIONS),
     Function::whole("array_take", &["array", "indices"], "Pick values by position. A null index gives a null.", take)
         .with_options(&TAKE_OPTIONS),
-    Function::whole("drop_null", &["input"], "Keep the rows that have no null.", drop_null),
+    Function::whole("drop_null", &["input"], "Keep the rows that have no null.", |request| {
+        select(request, selection::drop_null)
+    }),
+    Function::whole("indices_nonzero", &["values"], "List the rows that are not zero, false or null.", indices_nonzero),
 ];
-
-#[derive(Clone, Copy, Hash)]
-enum Selection {
-    Filter { emit_null: bool },
-    Take,
-    DropNull,
-}
 
 fn filter(request: Request) -> Result<Datum> {
     let (name, (_, rows)) = (request.function.name, values(request)?);
     let Datum::Column(mask) = &request.arguments[1] else {
         return Err(Error::Type(format!("Filter should be array-like in '{name}'")));
     };
-    if *mask.data_type() != DataType::Boolean {
+    if *value_type(mask.data_type()).unwrap_or(mask.data_type()) != DataType::Boolean {
         let found = TypeName(mask.data_type());
         return Err(Error::NotImplemented(format!("Filter argument must be boolean type in '{name}', not {found}")));
     }
@@ -66,102 +61,58 @@ fn filter(request: Request) -> Result<Datum> {
         return Err(Error::Invalid(format!("Inputs of '{name}' must all be the same length, not {rows} and {len}")));
     }
     let emit_null = request.settings.text("null_selection_behavior") == "emit_null";
-    select(request, Selection::Filter { emit_null }, Some(mask))
+    let keep = if emit_null { selection::filter_emitting_nulls } else { selection::filter };
+    select(request, |columns| keep(columns, &mask.to(request.device)?))
 }
 
 fn take(request: Request) -> Result<Datum> {
     match &request.arguments[1] {
-        Datum::Column(indices) if indices.data_type().is_integer() => select(request, Selection::Take, Some(indices)),
+        Datum::Column(indices) if indices.data_type().is_integer() => {
+            select(request, |columns| selection::take_checked(columns, &indices.to(request.device)?))
+        }
         _ => Err(request.no_kernel()),
     }
 }
 
-fn drop_null(request: Request) -> Result<Datum> {
-    let has_no_nulls = |column: &Column| column.known_null_count() == Some(0) && !column.inherits_nulls();
-    if values(request)?.0.iter().all(has_no_nulls) {
-        return Ok(request.arguments[0].clone());
+fn indices_nonzero(request: Request) -> Result<Datum> {
+    let values = request.column(0)?;
+    let data_type = value_type(values.data_type()).unwrap_or(values.data_type());
+    if !(data_type.is_numeric() || *data_type == DataType::Boolean) || *data_type == DataType::Float16 {
+        return Err(request.no_kernel());
     }
-    select(request, Selection::DropNull, None)
+    let mut indices = Projection::apply(&(), from_ref(&values), values.len(), |(), builder| {
+        let Vector { form, valid, .. } = builder.decoded(Source::Input(0), None);
+        let is_zero = form.lanes().into_iter().fold(Lane::TRUE, |so_far, lane| {
+            let is_zero = relate_to_zero(builder, Relation::Equal, lane);
+            builder.and(so_far, is_zero)
+        });
+        let keep = builder.and_not(valid, is_zero);
+        builder.filter(keep);
+        vec![Vector::plain(DataType::UInt64, builder.row(), Lane::TRUE)]
+    })?;
+    Ok(Datum::Column(indices.remove(0)))
 }
 
 /// The columns of the first argument, and their length.
 fn values(request: Request<'_>) -> Result<(&[Column], usize)> {
     match &request.arguments[0] {
-        Datum::Column(column) => Ok((slice::from_ref(column), column.len())),
+        Datum::Column(column) => Ok((from_ref(column), column.len())),
         Datum::Table(table) => Ok((table.columns(), table.rows())),
         _ => Err(request.no_kernel()),
     }
 }
 
-fn select(request: Request, selection: Selection, selector: Option<&Column>) -> Result<Datum> {
-    static PREPARED: Memo<Projection> = Memo::new();
+/// The first argument with what `pick` makes of its columns.
+fn select(request: Request, pick: impl FnOnce(&[Column]) -> Result<Vec<Column>>) -> Result<Datum> {
     let (columns, rows) = values(request)?;
-    // A table with no columns still has rows to count and indices to check, so it borrows a column.
-    let stand_in = if columns.is_empty() { Some(nulls(rows)?) } else { None };
-    let inputs = columns.iter().chain(&stand_in).chain(selector).map(|column| column.to(request.device));
-    let inputs = inputs.collect::<Result<Vec<_>>>()?;
-    let projection = PREPARED.get(&(selection, Shapes(&inputs)), || {
-        let mut builder = Shapes(&inputs).builder();
-        let outputs = selection.outputs(&mut builder, columns.len().max(1));
-        Ok(Projection::new(builder, outputs))
-    })?;
-    let mut outputs = projection.run(&inputs, selector.map_or(rows, Column::len), request.device)?;
-    let Datum::Table(table) = &request.arguments[0] else {
-        return Ok(Datum::Column(outputs.remove(0).with_label(columns[0].label())));
-    };
+    let mut inputs = columns.iter().map(|column| column.to(request.device)).collect::<Result<Vec<_>>>()?;
+    if inputs.is_empty() {
+        // A table with no columns still has rows to count and indices to check, so it borrows a column.
+        inputs.push(selection::repeat(&Scalar::from(true).to_column()?.to(request.device)?, rows)?);
+    }
+    let mut outputs = pick(&inputs)?;
+    let Datum::Table(table) = &request.arguments[0] else { return Ok(Datum::Column(outputs.remove(0))) };
     let rows = outputs[0].len();
     outputs.truncate(columns.len());
     Ok(Datum::Table(Table::new(table.schema().clone(), outputs, rows)?))
-}
-
-fn nulls(rows: usize) -> Result<Column> {
-    Column::from_arrow(&DataType::Null, &[arrow_array::new_null_array(&DataType::Null, rows)])
-}
-
-impl Selection {
-    /// Selects from the first `width` inputs. The selector, if any, comes after them.
-    fn outputs(self, builder: &mut Builder, width: usize) -> Vec<Vector> {
-        let sources = (0..width).map(Source::Input);
-        let (index, valid) = match self {
-            Self::Filter { emit_null } => (None, keep_true(builder, Source::Input(width), emit_null)),
-            Self::Take => {
-                let (index, valid) = checked_index(builder, Source::Input(width));
-                (Some(index), valid)
-            }
-            Self::DropNull => {
-                let complete = sources.clone().fold(Lane::TRUE, |complete, source| {
-                    let valid = builder.decoded(source, None).valid;
-                    builder.and(complete, valid)
-                });
-                builder.filter(complete);
-                return sources.map(|source| Vector { valid: Lane::TRUE, ..builder.moved(source, None) }).collect();
-            }
-        };
-        let output = |source| {
-            let vector = builder.moved(source, index);
-            Vector { valid: builder.and(vector.valid, valid), ..vector }
-        };
-        sources.map(output).collect()
-    }
-}
-
-/// Filters by a mask, and returns the rows that it does not make null.
-fn keep_true(builder: &mut Builder, mask: Source, emit_null: bool) -> Lane {
-    let Vector { form, valid, .. } = builder.moved(mask, None);
-    let (value, null) = (form.lanes()[0], builder.not(valid));
-    let keep = if emit_null { builder.or(value, null) } else { builder.and(value, valid) };
-    builder.filter(keep);
-    if emit_null { valid } else { Lane::TRUE }
-}
-
-/// Indices into the first input, and the rows where they are not null.
-fn checked_index(builder: &mut Builder, indices: Source) -> (Lane, Lane) {
-    let Vector { form, valid, .. } = builder.moved(indices, None);
-    let index = builder.widen(form.lanes()[0]).reinterpret(Type::U64);
-    let length = builder.length(Source::Input(0));
-    let within = relate(builder, Relation::Less, index, length);
-    let outside = builder.and_not(valid, within);
-    builder.check(outside, Check::new(Error::Index, "Index out of bounds"));
-    // Past the end reads as zeros, so the junk under a null index copies no string.
-    (builder.select(valid, index, length), valid)
 }

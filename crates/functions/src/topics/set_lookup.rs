@@ -16,15 +16,19 @@ use twinarrow_kernels::{Form, Lane, Vector};
 
 use super::comparison::relate_forms;
 use crate::call::{Call, boolean};
+use crate::function::Request;
 use crate::hashing::digest;
 use crate::lookup::{Entry, find};
 use crate::number::arithmetic::{Operator, unchecked};
 use crate::number::comparison::{Relation, differ};
+use crate::request::RowCall;
 use crate::types::is_text;
-use crate::{Function, Operand, OptionField, OptionKind, OptionsClass, TypeName, temporal};
+use crate::{Datum, Function, Operand, OptionField, OptionKind, Options, OptionsClass, TypeName, temporal};
 
 /// The most members that a set can have, so that a hash has bits for two slots.
 const LARGEST_SET: usize = 1 << 30;
+
+const BINARY: &[&str] = &["values", "value_set"];
 
 static SET_LOOKUP_OPTIONS: OptionsClass = OptionsClass {
     name: "SetLookupOptions",
@@ -42,7 +46,25 @@ pub(super) static FUNCTIONS: &[Function] = &[
     Function::rows("index_in", &["values"], "Give each value's first position in a set, or null.", index_in)
         .with_options(&SET_LOOKUP_OPTIONS)
         .seeing_nulls(),
+    Function::whole("is_in_meta_binary", BINARY, "Tell which values are in a set that is an argument.", |request| {
+        with_set_as_option("is_in", request)
+    }),
+    Function::whole(
+        "index_in_meta_binary",
+        BINARY,
+        "Give each value's first position in a set that is an argument, or null.",
+        |request| with_set_as_option("index_in", request),
+    ),
 ];
+
+fn with_set_as_option(name: &str, request: Request) -> Result<Datum> {
+    let Datum::Column(set) = &request.arguments[1] else {
+        return Err(Error::Invalid("Set lookup value set must be Array or ChunkedArray".into()));
+    };
+    let (function, options) = (crate::lookup(name)?, &Options::default().with("value_set", set.to_single_array()?));
+    let call = RowCall { function, arguments: &request.arguments[..1], options, device: request.device };
+    call.answer(call.run()?)
+}
 
 fn index_in(call: &mut Call) -> Result<Vector> {
     let ([values], set) = (call.arguments(), call.settings.array("value_set"));

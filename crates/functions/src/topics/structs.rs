@@ -2,16 +2,20 @@
 
 use std::collections::HashMap;
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
+use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::{Vector, row};
 
 use super::comparison::holds;
 use crate::call::{Call, result};
-use crate::nested::{Marks, Opened};
+use crate::function::Request;
+use crate::nested::{Marks, Opened, stored_type};
 use crate::number::comparison::Relation;
-use crate::{Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, TypeName};
+use crate::options::Settings;
+use crate::request::RowCall;
+use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, TypeName};
 
 static STRUCT_FIELD_OPTIONS: OptionsClass = OptionsClass {
     name: "StructFieldOptions",
@@ -48,36 +52,64 @@ static MAP_LOOKUP_OPTIONS: OptionsClass = OptionsClass {
 
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::rows("struct_field", &["values"], "Take a field, which is null where its struct is.", struct_field)
-        .with_options(&STRUCT_FIELD_OPTIONS),
+        .with_options(&STRUCT_FIELD_OPTIONS)
+        .with_special(|request| request.labelled(named_field(request).as_ref())),
     Function::rows("make_struct", &["*args"], "Make a struct of the arguments.", make_struct)
         .with_options(&MAKE_STRUCT_OPTIONS)
         .seeing_nulls()
-        .undecoded(),
+        .undecoded()
+        .with_special(make_labelled_struct),
     Function::rows("map_lookup", &["container"], "Give a key's value in each map, or null.", map_lookup)
-        .with_options(&MAP_LOOKUP_OPTIONS),
+        .with_options(&MAP_LOOKUP_OPTIONS)
+        .with_special(|request| {
+            request.labelled(request.arguments.first().and_then(|maps| value_field(&maps.data_type())).as_ref())
+        }),
 ];
 
 fn struct_field(call: &mut Call) -> Result<Vector> {
     let [values] = call.arguments();
-    if !matches!(values.data_type(), DataType::Struct(_)) {
+    if !matches!(values.data_type(), DataType::Struct(_) | DataType::Union(..)) {
         return Err(call.no_kernel());
     }
-    let path = match call.settings.list("indices") {
-        [OptionValue::Text(path)] if path.starts_with('.') => parse_path(path)?,
-        steps => steps.to_vec(),
-    };
     let mut vector = call.vector(&values)?;
-    for step in &path {
-        let parent = call.builder.decode(vector);
-        let field = find_field(&parent.data_type, step).map(|index| call.builder.fields(parent.form)[index].clone())?;
-        vector = Vector { valid: call.builder.and(field.valid, parent.valid), ..field };
+    for step in &path(call.settings)? {
+        let builder = &mut *call.builder;
+        let Vector { data_type, form, mut valid } = builder.decode(vector);
+        let (mut index, _) = find_field(&data_type, step)?;
+        if let DataType::Union(..) = data_type {
+            let is_chosen = builder.has_member(&data_type, form, index);
+            // The tags come first.
+            (index, valid) = (index + 1, builder.and(valid, is_chosen));
+        }
+        let field = builder.fields(form)[index].clone();
+        vector = Vector { valid: builder.and(field.valid, valid), ..field };
     }
     Ok(vector)
 }
 
-/// The position of the one field that a name or a number stands for.
-fn find_field(data_type: &DataType, step: &OptionValue) -> Result<usize> {
-    let fields = if let DataType::Struct(fields) = data_type { &fields[..] } else { &[] };
+/// The field that a call of `struct_field` asks for, if there is one.
+fn named_field(request: Request) -> Option<FieldRef> {
+    let whole = Field::new("", request.arguments.first()?.data_type(), true).into();
+    path(request.settings)
+        .ok()?
+        .iter()
+        .try_fold(whole, |parent: FieldRef, step| Some(find_field(parent.data_type(), step).ok()?.1))
+}
+
+fn path(settings: Settings) -> Result<Vec<OptionValue>> {
+    match settings.list("indices") {
+        [OptionValue::Text(path)] if path.starts_with('.') => parse_path(path),
+        steps => Ok(steps.to_vec()),
+    }
+}
+
+/// The one field or member that a name or a number stands for, and its position.
+fn find_field(data_type: &DataType, step: &OptionValue) -> Result<(usize, FieldRef)> {
+    let fields: Vec<&FieldRef> = match data_type {
+        DataType::Struct(fields) => fields.iter().collect(),
+        DataType::Union(members, _) => members.iter().map(|(_, member)| member).collect(),
+        _ => Vec::new(),
+    };
     let (name, matches): (String, Vec<usize>) = match step {
         OptionValue::Text(name) => {
             (format!("'{name}'"), (0..fields.len()).filter(|&at| fields[at].name() == name).collect())
@@ -86,7 +118,7 @@ fn find_field(data_type: &DataType, step: &OptionValue) -> Result<usize> {
         _ => unreachable!("a step is a name or a number"),
     };
     match matches[..] {
-        [index] => Ok(index),
+        [index] => Ok((index, fields[index].clone())),
         [] => Err(Error::Invalid(format!("No match for field {name} in {}", TypeName(data_type)))),
         _ => Err(Error::Invalid(format!("Multiple matches for field {name} in {}", TypeName(data_type)))),
     }
@@ -109,15 +141,39 @@ fn parse_path(path: &str) -> Result<Vec<OptionValue>> {
     Ok(steps)
 }
 
+/// The names, nullability and metadata of `passed` fields. Each may be empty.
+fn descriptions(settings: Settings<'_>, passed: usize) -> Result<[&[OptionValue]; 3]> {
+    let lists = ["field_names", "field_nullability", "field_metadata"].map(|name| settings.list(name));
+    match lists.iter().map(|list| list.len()).find(|len| ![0, passed].contains(len)) {
+        Some(len) => Err(Error::Invalid(format!("'make_struct' was passed {passed} arguments but options for {len}"))),
+        None => Ok(lists),
+    }
+}
+
+/// The calls that a program cannot express: with no arguments, or with labels that become part of the struct's type.
+fn make_labelled_struct(request: Request) -> Result<Option<Datum>> {
+    if request.arguments.is_empty() {
+        descriptions(request.settings, 0)?;
+        return Ok(Some(Datum::Column(Column::from_arrow(&DataType::Struct(Fields::empty()), &[])?)));
+    }
+    if request.arguments.iter().all(|argument| argument.label().is_none()) {
+        return Ok(None);
+    }
+    let call = RowCall::of(request);
+    let result = call.run()?;
+    let DataType::Struct(fields) = result.data_type() else { unreachable!("a struct was made") };
+    let labelled = |(field, argument): (&FieldRef, &Datum)| {
+        let Some(label) = argument.label() else { return Field::clone(field) };
+        let metadata = field.metadata().clone().into_iter().chain(label.metadata().clone()).collect();
+        Field::clone(label).with_name(field.name()).with_nullable(field.is_nullable()).with_metadata(metadata)
+    };
+    call.answer(result.with_type(DataType::Struct(fields.iter().zip(request.arguments).map(labelled).collect())))
+        .map(Some)
+}
+
 fn make_struct(call: &mut Call) -> Result<Vector> {
     let arguments = call.all_arguments();
-    let [names, nullability, metadata] =
-        ["field_names", "field_nullability", "field_metadata"].map(|name| call.settings.list(name));
-    if let Some(wrong) = [names, nullability, metadata].iter().find(|list| ![0, arguments.len()].contains(&list.len()))
-    {
-        let (passed, described) = (arguments.len(), wrong.len());
-        return Err(Error::Invalid(format!("'make_struct' was passed {passed} arguments but options for {described}")));
-    }
+    let [names, nullability, metadata] = descriptions(call.settings, arguments.len())?;
     let (mut fields, mut vectors) = (Vec::new(), Vec::new());
     for (index, argument) in arguments.iter().enumerate() {
         let name = names.get(index).map_or_else(|| index.to_string(), text);
@@ -132,8 +188,8 @@ fn make_struct(call: &mut Call) -> Result<Vector> {
             }
             _ => HashMap::new(),
         };
-        fields.push(Field::new(name, argument.data_type().clone(), nullable).with_metadata(pairs));
-        vectors.push(call.vector(argument)?);
+        fields.push(Field::new(name, stored_type(argument).clone(), nullable).with_metadata(pairs));
+        vectors.push(Vector { data_type: stored_type(argument).clone(), ..call.vector(argument)? });
     }
     Ok(result(DataType::Struct(fields.into()), call.builder.structure(vectors)))
 }
@@ -142,11 +198,15 @@ fn text(value: &OptionValue) -> String {
     if let OptionValue::Text(text) = value { text.to_string() } else { unreachable!("the option holds texts") }
 }
 
+/// The field of a map's values.
+fn value_field(maps: &DataType) -> Option<FieldRef> {
+    let DataType::Map(entries, _) = maps else { return None };
+    Some(find_field(entries.data_type(), &OptionValue::Int(1)).ok()?.1)
+}
+
 fn map_lookup(call: &mut Call) -> Result<Vector> {
     let [container] = call.arguments();
-    if !matches!(container.data_type(), DataType::Map(..)) {
-        return Err(call.no_kernel());
-    }
+    let field = value_field(container.data_type()).ok_or_else(|| call.no_kernel())?;
     let (maps, query) = (call.vector(&container)?, call.settings.scalar("query_key"));
     let entries = Opened::new(call.builder, &maps);
     let key = call.builder.decode(call.builder.fields(entries.item.form)[0].clone());
@@ -172,7 +232,7 @@ fn map_lookup(call: &mut Call) -> Result<Vector> {
     let entry = builder.item(maps.form, position);
     let value = builder.fields(entry.form)[1].clone();
     Ok(if occurrence == "all" {
-        let data_type = DataType::new_list(value.data_type.clone(), true);
+        let data_type = DataType::List(Field::clone(&field).with_name("item").with_nullable(true).into());
         Vector { data_type, form: builder.list(count, earlier, value), valid: found }
     } else {
         Vector { valid: builder.and(value.valid, found), ..value }
