@@ -159,9 +159,9 @@ fn assert_sorts_by(keys: &[(&Sample, Order)]) {
         by_key.fold(Ordering::Equal, Ordering::then)
     });
     let key = |&(sample, Order { descending, nulls_first }): &(&Sample, _)| SortKey {
-        column: sample.column(),
         descending,
         nulls_first,
+        ..SortKey::ascending(sample.column())
     };
     let case: Vec<_> = keys.iter().map(|(sample, order)| (sample.array.data_type(), order)).collect();
     for device in devices_for(len) {
@@ -362,8 +362,7 @@ fn later_keys_break_ties() {
 
 #[test]
 fn keys_must_exist_and_match() {
-    let key =
-        |len| SortKey { column: Sample::booleans(vec![true; len]).column(), descending: false, nulls_first: false };
+    let key = |len| SortKey::ascending(Sample::booleans(vec![true; len]).column());
     let error = |keys: &[SortKey]| sort_indices(keys, Device::Cpu).unwrap_err().to_string();
     assert_eq!(error(&[]), "a sort needs at least one key");
     assert_eq!(error(&[key(2), key(3)]), "sort keys have unequal lengths: 2 and 3");

@@ -71,7 +71,7 @@ fn key(request: Request, column: &Column, descending: bool, nulls_first: bool) -
     let settings = request.settings;
     let overridden = settings.is_set("null_placement");
     let nulls_first = if overridden { settings.text("null_placement") == "at_start" } else { nulls_first };
-    Ok(SortKey { column: column.to(request.device)?, descending, nulls_first })
+    Ok(SortKey { descending, nulls_first, ..SortKey::ascending(column.to(request.device)?) })
 }
 
 fn sort(request: Request, keys: impl IntoIterator<Item = Result<SortKey>>) -> Result<Datum> {

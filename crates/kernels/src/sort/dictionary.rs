@@ -6,7 +6,7 @@ use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::{Type, V};
 
 use super::keys::Keys;
-use super::parts::Part;
+use super::parts::{Part, tie};
 use super::{SortKey, cpu};
 
 /// Ranking is done on the host, so it pays only if each value is used about this often.
@@ -29,13 +29,11 @@ pub fn with_ranks(column: &Column) -> Result<Column> {
 
 /// Equal values, which a dictionary may hold, get one rank, and nulls stay null.
 fn dense_ranks(values: &Column) -> Result<Column> {
-    let key = SortKey { column: values.clone(), descending: false, nulls_first: false };
-    let parts = Keys::new(&[key], Device::Cpu)?.parts()?;
+    let parts = Keys::new(&[SortKey::ascending(values.clone())], Device::Cpu)?.parts()?;
     let readers: Vec<_> = parts.iter().map(Part::on_host).collect();
     let mut ranks = vec![0u64; values.len()];
     for pair in cpu::sort(&parts, values.len())?.host().typed_data::<u64>().windows(2) {
-        let mut words = readers.iter().map(|reader| reader.deciding_words([V(pair[0]), V(pair[1])]));
-        let differ = words.any(|[left, right]| left.ne(right).get());
+        let differ = !tie(&readers, V(pair[0]), V(pair[1])).get();
         ranks[pair[1] as usize] = ranks[pair[0] as usize] + u64::from(differ);
     }
     let (ranks, mut end) = (Buffer::from(arrow_buffer::Buffer::from_vec(ranks)), 0);

@@ -1,72 +1,168 @@
 //! The key columns of one sort, and how they become parts.
 
+use std::slice::from_ref;
 use std::sync::Arc;
 
+use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Device, Result};
+use twinarrow_device::{Device, Error, Result};
 
 use super::fields::KeyLanes;
-use super::pack::Packing;
+use super::pack::{Packing, pack};
 use super::parts::Part;
-use super::{SortKey, dictionary, range};
-use crate::Memo;
-use crate::program::{Builder, Shape};
+use super::{FloatOrder, SortKey, dictionary, presorted, range, sort_parts};
+use crate::groups::Groups;
+use crate::program::{Builder, Shapes, Source, Vector};
+use crate::selection::take;
+use crate::{Memo, Projection, stress};
 
-/// Below these numbers of rows, measuring ranges takes longer than it saves.
-const CPU_MEASURES_FROM: usize = 32 << 10;
-const GPU_MEASURES_FROM: usize = 1025;
+/// A [`SortKey`] without its column.
+#[derive(Clone, Copy, Default, Hash)]
+pub struct Order {
+    pub descending: bool,
+    pub nulls_first: bool,
+    pub floats: FloatOrder,
+}
 
-/// At least one key, all of the same length.
-pub struct Keys<'a> {
-    keys: &'a [SortKey],
+impl Order {
+    pub fn of(&SortKey { descending, nulls_first, floats, .. }: &SortKey) -> Self {
+        Self { descending, nulls_first, floats }
+    }
+
+    /// Whether NaNs that are set apart come before the other values.
+    pub fn nans_first(self) -> bool {
+        if self.floats == FloatOrder::NanBesideNulls { self.nulls_first } else { self.descending }
+    }
+}
+
+/// At least one key. None is nested, and all have the same length.
+pub struct Keys {
+    pub orders: Vec<Order>,
     /// Columns on the sort's device that order as the keys' own do.
     pub inputs: Vec<Column>,
 }
 
-impl<'a> Keys<'a> {
-    pub fn new(keys: &'a [SortKey], device: Device) -> Result<Self> {
-        let inputs = keys.iter().map(|key| dictionary::with_ranks(&key.column)?.to(device));
-        Ok(Self { keys, inputs: inputs.collect::<Result<_>>()? })
+impl Keys {
+    pub fn new(keys: &[SortKey], device: Device) -> Result<Self> {
+        let len = keys.first().ok_or_else(|| Error::Invalid("a sort needs at least one key".into()))?.column.len();
+        if let Some(SortKey { column, .. }) = keys.iter().find(|key| key.column.len() != len) {
+            return Err(Error::Invalid(format!("sort keys have unequal lengths: {len} and {}", column.len())));
+        }
+        let mut flat = Self { orders: Vec::new(), inputs: Vec::new() };
+        keys.iter().try_for_each(|key| flat.push(&key.column, Order::of(key), device))?;
+        if flat.inputs.is_empty() {
+            // Structs with no fields all tie.
+            let zeros = Column::from_buffer(DataType::UInt8, len, device.allocate_zeroed(len)?)?;
+            flat.push(&zeros, Order::default(), device)?;
+        }
+        Ok(flat)
+    }
+
+    /// The groups' numbers, and then `keys`.
+    pub fn within(groups: &Groups, keys: &[SortKey]) -> Result<Self> {
+        let ids = groups.ids()?.cloned().map(SortKey::ascending);
+        Self::new(&[ids.as_slice(), keys].concat(), groups.device())
+    }
+
+    fn push(&mut self, column: &Column, order: Order, device: Device) -> Result<()> {
+        if let DataType::Struct(_) = column.dictionary().unwrap_or(column).data_type() {
+            return fields_of(&column.to(device)?)?.iter().try_for_each(|field| self.push(field, order, device));
+        }
+        refuse_unordered(column)?;
+        self.inputs.push(dictionary::with_ranks(column)?.to(device)?);
+        self.orders.push(order);
+        Ok(())
+    }
+
+    pub fn rows(&self) -> usize {
+        self.inputs[0].len()
+    }
+
+    pub fn device(&self) -> Device {
+        self.inputs[0].device()
+    }
+
+    /// The keys of some of the rows.
+    pub fn take(&self, rows: &Column) -> Result<Self> {
+        Ok(Self { orders: self.orders.clone(), inputs: take(&self.inputs, rows)? })
+    }
+
+    /// The `uint64` row numbers in order.
+    pub fn sort(&self) -> Result<Column> {
+        match presorted::direction(self)? {
+            Some(direction) => direction.rows(self.rows()),
+            None => sort_parts(&self.parts()?, self.rows(), self.device()),
+        }
+    }
+
+    /// Whether there are enough rows that measuring their ranges saves more time than it takes.
+    pub fn are_worth_measuring(&self) -> bool {
+        self.rows() >= stress::size(if self.device() == Device::Cpu { 32 << 10 } else { 1025 }, 64)
     }
 
     /// Parts that order as the keys do.
     pub fn parts(&self) -> Result<Vec<Part>> {
-        let (len, device) = (self.inputs[0].len(), self.inputs[0].device());
-        if len < if device == Device::Cpu { CPU_MEASURES_FROM } else { GPU_MEASURES_FROM } {
-            self.packing_by_types()?.run(&self.inputs, device)
+        if self.are_worth_measuring() {
+            self.packing_by_values()?.run(&self.inputs, self.rows())
         } else {
-            self.packing_by_values()?.run(&self.inputs, device)
+            self.packing_by_types()?.run(&self.inputs, self.rows())
         }
     }
 
     /// A packing that suits any rows of these types.
     pub fn packing_by_types(&self) -> Result<Arc<Packing>> {
         static PACKINGS: Memo<Packing> = Memo::new();
-        let shapes: Vec<_> = self.inputs.iter().map(Shape::from).collect();
-        let orders: Vec<_> = self.keys.iter().map(|key| (key.descending, key.nulls_first)).collect();
-        PACKINGS.get(&(shapes, orders), || {
-            let (builder, lanes) = self.read(&vec![0; self.keys.len()]);
-            Ok(Packing::new(builder, self.keys, &lanes, &range::widest(&lanes)))
+        PACKINGS.get(&(Shapes(&self.inputs), &self.orders), || {
+            let (mut builder, lanes) = self.read();
+            let slots = pack(&mut builder, &self.orders, &lanes, &range::widest(&lanes));
+            Ok(Packing::new(builder, slots))
         })
     }
 
     /// The tightest packing of these very rows.
     fn packing_by_values(&self) -> Result<Packing> {
-        let (mut builder, mut lanes) = self.read(&vec![0; self.keys.len()]);
+        let (mut builder, mut lanes) = self.read();
         let mut ranges = range::measure(builder.clone(), &lanes, &self.inputs)?;
-        let prefixes = (0..lanes.len()).map(|key| range::idle_prefix(&lanes[key], &ranges[key], &self.inputs[key]));
-        let prefixes = prefixes.collect::<Result<Vec<_>>>()?;
-        if prefixes.iter().any(|&bytes| bytes > 0) {
-            (builder, lanes) = self.read(&prefixes);
+        let mut has_idle_prefix = false;
+        for ((key, ranges), input) in lanes.iter_mut().zip(&ranges).zip(&self.inputs) {
+            if let bytes @ 1.. = range::idle_prefix(key, ranges, input)? {
+                key.skip_prefix(&mut builder, bytes);
+                has_idle_prefix = true;
+            }
+        }
+        if has_idle_prefix {
             ranges = range::measure(builder.clone(), &lanes, &self.inputs)?;
         }
-        Ok(Packing::new(builder, self.keys, &lanes, &ranges))
+        let slots = pack(&mut builder, &self.orders, &lanes, &ranges);
+        Ok(Packing::new(builder, slots))
     }
 
-    /// A program that reads each key, less as many leading bytes as `skipped` says.
-    fn read(&self, skipped: &[u64]) -> (Builder, Vec<KeyLanes>) {
-        let mut builder = Builder::new(self.inputs.iter().map(Shape::from));
-        let lanes = skipped.iter().enumerate().map(|(key, &bytes)| KeyLanes::read(&mut builder, key, bytes)).collect();
+    /// A program that reads each key.
+    pub fn read(&self) -> (Builder, Vec<KeyLanes>) {
+        let mut builder = Shapes(&self.inputs).builder();
+        let read = |(input, order): (_, &Order)| KeyLanes::read(&mut builder, input, None, order.floats);
+        let lanes = self.orders.iter().enumerate().map(read).collect();
         (builder, lanes)
     }
+}
+
+/// Raises unless the column's values are flat, and have an order.
+pub fn refuse_unordered(column: &Column) -> Result<()> {
+    let values = column.dictionary().unwrap_or(column).data_type();
+    if values.is_nested() || matches!(values, DataType::Interval(_)) {
+        return Err(Error::NotImplemented(format!("sorting by values of type {values} is not supported")));
+    }
+    Ok(())
+}
+
+/// The fields of structs, which are null wherever the struct is.
+pub fn fields_of(structs: &Column) -> Result<Vec<Column>> {
+    if !structs.is_nullable() && structs.dictionary().is_none() {
+        return Ok(structs.children().to_vec());
+    }
+    Projection::apply(&(), from_ref(structs), structs.len(), |(), builder| {
+        let structs = builder.decoded(Source::Input(0), None);
+        let fields = builder.fields(structs.form).to_vec();
+        fields.into_iter().map(|field| Vector { valid: builder.and(field.valid, structs.valid), ..field }).collect()
+    })
 }

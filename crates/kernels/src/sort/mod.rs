@@ -1,61 +1,81 @@
-//! Stable sorts.
+//! Stable sorts, and what else follows from order: selection, quantiles, ranks and search.
 //!
 //! Row programs turn the key columns into [`fields`], measure their [ranges](range) and [`pack`] them into
 //! a few [`parts`], the same way for every device. Only the sort of those parts differs between the CPU and a GPU.
 
+mod coding;
+mod compare;
 mod cpu;
 mod dictionary;
 mod fields;
 mod gpu;
 mod keys;
 mod pack;
+mod partition;
 mod parts;
 mod presorted;
+mod quantile;
 mod range;
+mod rank;
+mod search;
+mod select;
+mod values;
 
 use arrow_schema::DataType;
 use keys::Keys;
+pub use keys::fields_of;
+pub use partition::partition_nth;
 use parts::Part;
+pub use quantile::{Neighbours, Rounding, neighbours};
+pub use rank::{Ranking, ranks};
+pub use search::search_sorted;
+pub use select::top_k;
 use twinarrow_column::Column;
-use twinarrow_device::{Buffer, Device, Error, Result};
+use twinarrow_device::{Buffer, Device, Result};
+pub use values::sort_values;
+
+use crate::groups::Groups;
 
 /// A column to sort by.
 #[derive(Clone, Debug)]
 pub struct SortKey {
-    /// The values. A dictionary sorts by what its codes stand for.
+    /// The values. A dictionary sorts by what its codes stand for, and a struct by each field in turn.
     pub column: Column,
     /// Whether greater values come first.
     pub descending: bool,
-    /// Whether nulls come before the values, in either direction. NaNs lie between the two.
+    /// Whether nulls come before the values, in either direction.
     pub nulls_first: bool,
+    /// Where NaNs and zeros go.
+    pub floats: FloatOrder,
 }
 
 impl SortKey {
-    /// Least first and nulls last.
+    /// Least first, then NaNs, then nulls.
     pub fn ascending(column: Column) -> Self {
-        Self { column, descending: false, nulls_first: false }
+        Self { column, descending: false, nulls_first: false, floats: FloatOrder::default() }
     }
 }
 
-/// The `uint64` row numbers, on `device`, that put `keys` in order. Rows that tie keep their order, and `0.0` ties
-/// with `-0.0`.
+/// The ways in which engines complete the order of floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FloatOrder {
+    /// pyarrow's: NaNs lie between the values and the nulls, in either direction. NaNs tie, and so do zeros.
+    #[default]
+    NanBesideNulls,
+    /// Polars': NaNs are above infinity. NaNs tie, and so do zeros.
+    NanGreatest,
+    /// DataFusion's, which is IEEE 754's total order: only equal bits tie.
+    Total,
+}
+
+/// The `uint64` row numbers, on `device`, that put `keys` in order. Rows that tie keep their order.
 pub fn sort_indices(keys: &[SortKey], device: Device) -> Result<Column> {
-    let len = keys.first().ok_or_else(|| Error::Invalid("a sort needs at least one key".into()))?.column.len();
-    if let Some(SortKey { column, .. }) = keys.iter().find(|key| key.column.len() != len) {
-        return Err(Error::Invalid(format!("sort keys have unequal lengths: {len} and {}", column.len())));
-    }
-    for SortKey { column, .. } in keys {
-        let values = column.dictionary().unwrap_or(column).data_type();
-        if values.is_nested() || matches!(values, DataType::Float16 | DataType::Interval(_)) {
-            return Err(Error::NotImplemented(format!("sorting by values of type {values} is not supported")));
-        }
-    }
-    let keys = Keys::new(keys, device)?;
-    let rows = match device {
-        Device::Cpu => presorted::order(&keys)?.map_or_else(|| cpu::sort(&keys.parts()?, len), Ok)?,
-        Device::Gpu(gpu) => gpu::sort(gpu, &keys.parts()?, len)?,
-    };
-    Column::from_buffer(DataType::UInt64, len, rows)
+    Keys::new(keys, device)?.sort()
+}
+
+/// [`sort_indices`] by group and then by `keys`, so that each group lies where its [segment](Groups::segments) does.
+pub fn sort_within(groups: &Groups, keys: &[SortKey]) -> Result<Column> {
+    Keys::within(groups, keys)?.sort()
 }
 
 /// The stable permutation, as `u64`s, that sorts `len` `u64` keys below `2^bits`. It does not wait for the device.
@@ -66,4 +86,25 @@ pub fn sort_pairs(keys: Buffer, len: usize, bits: u32) -> Result<Buffer> {
         Device::Cpu => cpu::sort(&parts, len),
         Device::Gpu(gpu) => gpu::sort_without_waiting(gpu, &parts, len),
     }
+}
+
+/// The `uint64` row numbers that put `parts` in order.
+fn sort_parts(parts: &[Part], len: usize, device: Device) -> Result<Column> {
+    let rows = match device {
+        Device::Cpu => cpu::sort(parts, len)?,
+        Device::Gpu(gpu) => gpu::sort(gpu, parts, len)?,
+    };
+    Column::from_buffer(DataType::UInt64, len, rows)
+}
+
+/// A column of numbers from the host.
+fn column_of<T: arrow_buffer::ArrowNativeType>(data_type: DataType, values: Vec<T>, device: Device) -> Result<Column> {
+    Column::from_buffer(data_type, values.len(), arrow_buffer::Buffer::from_vec(values).into())?.to(device)
+}
+
+/// The values of a short `uint64` or `int64` column of one chunk.
+fn words_on_host(column: &Column) -> Result<Vec<u64>> {
+    let column = column.to(Device::Cpu)?;
+    let chunk = &column.chunks()[0];
+    Ok(chunk.values.host().typed_data::<u64>()[chunk.offset..][..chunk.len].to_vec())
 }

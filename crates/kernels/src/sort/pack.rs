@@ -2,20 +2,45 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Device, Result};
+use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
 
-use super::SortKey;
-use super::fields::{HEAD_BYTES, KeyLanes};
+use super::coding::Coding;
+use super::fields::{Field, HEAD_BYTES, KeyLanes};
+use super::keys::Order;
 use super::parts::Part;
 use super::range::Range;
 use crate::program::{Builder, Lane, Vector};
 use crate::{Projection, row};
 
-/// A [`Part`] before it is computed.
-enum Slot {
-    Word { bits: u32 },
-    Text { input: usize, descending: bool },
+/// A [`Part`] as lanes of a program.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Word { word: Lane, bits: u32 },
+    Text { text: [Lane; 2], input: usize, descending: bool },
+}
+
+impl Slot {
+    /// Its `u64` lanes.
+    pub fn lanes(&self) -> &[Lane] {
+        match self {
+            Self::Word { word, .. } => std::slice::from_ref(word),
+            Self::Text { text, .. } => text,
+        }
+    }
+}
+
+/// At least one slot for some keys, given their lanes and the ranges of each one's fields.
+pub fn pack(builder: &mut Builder, orders: &[Order], keys: &[KeyLanes], ranges: &[Vec<Range>]) -> Vec<Slot> {
+    let mut packer = Packer { builder, slots: Vec::new(), open: None };
+    for (input, &order) in orders.iter().enumerate() {
+        packer.add_key(input, order, &keys[input], &ranges[input]);
+    }
+    if packer.slots.is_empty() && packer.open.is_none() {
+        packer.open = Some((packer.builder.constant(0u64), 1));
+    }
+    packer.close_word();
+    packer.slots
 }
 
 /// Computes the parts of some keys.
@@ -25,28 +50,19 @@ pub struct Packing {
 }
 
 impl Packing {
-    /// For `keys`, given their lanes in `builder` and the ranges of each one's fields.
-    pub fn new(builder: Builder, keys: &[SortKey], lanes: &[KeyLanes], ranges: &[Vec<Range>]) -> Self {
-        let mut packer = Packer { builder, outputs: Vec::new(), slots: Vec::new(), open: None };
-        for (input, key) in keys.iter().enumerate() {
-            packer.add_key(input, key, &lanes[input], &ranges[input]);
-        }
-        if packer.slots.is_empty() && packer.open.is_none() {
-            packer.open = Some((packer.builder.constant(0u64), 1));
-        }
-        packer.close_word();
-        let outputs = packer.outputs.iter().map(|&lane| Vector::plain(DataType::UInt64, lane, Lane::TRUE));
-        Self { projection: Projection::new(packer.builder, outputs.collect()), slots: packer.slots }
+    pub fn new(builder: Builder, slots: Vec<Slot>) -> Self {
+        let outputs = slots.iter().flat_map(Slot::lanes).map(|&lane| Vector::plain(DataType::UInt64, lane, Lane::TRUE));
+        Self { projection: Projection::new(builder, outputs.collect()), slots }
     }
 
-    /// The parts, of which there is at least one.
-    pub fn run(&self, inputs: &[Column], device: Device) -> Result<Vec<Part>> {
-        let outputs = self.projection.run(inputs, inputs[0].len(), device)?;
+    /// A part for each slot.
+    pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Part>> {
+        let outputs = self.projection.run(inputs, rows, inputs[0].device())?;
         let mut outputs = outputs.iter().map(|output| output.chunks()[0].values.clone());
         let mut next = || outputs.next().expect("every slot has its outputs");
         let part = |slot: &Slot| match *slot {
-            Slot::Word { bits } => Part::Word { words: next(), bits },
-            Slot::Text { input, descending } => {
+            Slot::Word { bits, .. } => Part::Word { words: next(), bits },
+            Slot::Text { input, descending, .. } => {
                 let mut heaps = Vec::new();
                 inputs[input].for_each_buffer(&mut |buffer| heaps.push(buffer.clone()));
                 Part::Text { addresses: next(), lengths: next(), descending, heaps }
@@ -56,48 +72,34 @@ impl Packing {
     }
 }
 
-struct Packer {
-    builder: Builder,
-    outputs: Vec<Lane>,
+struct Packer<'a> {
+    builder: &'a mut Builder,
     slots: Vec<Slot>,
     /// The word being filled, and its bits so far.
     open: Option<(Lane, u32)>,
 }
 
-impl Packer {
-    fn add_key(&mut self, input: usize, key: &SortKey, lanes: &KeyLanes, ranges: &[Range]) {
-        let long_text = lanes.text.filter(|_| ranges[ranges.len() - 1].greatest > HEAD_BYTES);
+impl Packer<'_> {
+    fn add_key(&mut self, input: usize, order: Order, key: &KeyLanes, ranges: &[Range]) {
+        let long_text = key.text.filter(|_| ranges[ranges.len() - 1].greatest > HEAD_BYTES);
         // A long string's length decides nothing until its other bytes have.
         let used = ranges.len() - usize::from(long_text.is_some());
-        let mut fields: Vec<_> = lanes.fields.iter().map(|field| field.word).zip(ranges.to_vec()).take(used).collect();
-        // Null and NaN take codes just outside the first field's, so they cost no pass of their own.
-        let mut extra_codes = u64::from(lanes.valid != Lane::TRUE) + u64::from(lanes.is_float);
-        if fields[0].1.steps().checked_add(extra_codes).is_none() {
-            fields.insert(0, (self.builder.constant(0u64), Range::CONSTANT));
-        }
-        for (word, range) in fields {
-            let last = range.steps() + extra_codes;
-            let [first_value, null, nan] = match extra_codes {
-                0 => [0; 3],
-                _ if key.nulls_first => [extra_codes, 0, extra_codes - 1],
-                _ => [0, last, range.steps() + 1],
-            };
-            if last > 0 {
-                let (flip, origin) = if key.descending { (u64::MAX, !range.greatest) } else { (0, range.least) };
-                let [flip, origin, first_value, null, nan] =
-                    [flip, origin, first_value, null, nan].map(|word| self.builder.literal(word));
-                let shift = self.builder.literal(range.shift);
-                let code = self.builder.map(row!(encode), &[word, flip, origin, shift, first_value]);
-                let absent = if lanes.is_float { self.builder.select(lanes.valid, nan, null) } else { null };
-                let code = self.builder.select(lanes.present, code, absent);
-                self.add_bits(code, last.ilog2() + 1);
+        let later = |(field, &range): (&Field, _)| (field.word, Coding::later(range, order));
+        let mut fields: Vec<_> = key.fields.iter().zip(ranges).take(used).map(later).collect();
+        match Coding::first(ranges[0], order, key) {
+            Some(first) => fields[0].1 = first,
+            None => {
+                let absence = Coding::first(Range::CONSTANT, order, key).expect("three codes fit a word");
+                fields.insert(0, (self.builder.constant(0u64), absence));
             }
-            extra_codes = 0;
+        }
+        for (word, coding) in fields.into_iter().filter(|(_, coding)| coding.bits() > 0) {
+            let code = coding.encode(self.builder, word, key);
+            self.add_bits(code, coding.bits());
         }
         if let Some(text) = long_text {
             self.close_word();
-            self.outputs.extend(text);
-            self.slots.push(Slot::Text { input, descending: key.descending });
+            self.slots.push(Slot::Text { text, input, descending: order.descending });
         }
     }
 
@@ -123,20 +125,9 @@ impl Packer {
 
     fn close_word(&mut self) {
         if let Some((word, bits)) = self.open.take() {
-            self.outputs.push(word);
-            self.slots.push(Slot::Word { bits });
+            self.slots.push(Slot::Word { word, bits });
         }
     }
-}
-
-#[inline(always)]
-fn encode<M: Machine>(
-    word: V<M, u64>,
-    (flip, origin): (V<M, u64>, V<M, u64>),
-    shift: V<M, u32>,
-    first_value: V<M, u64>,
-) -> V<M, u64> {
-    (((word ^ flip) - origin) >> shift) + first_value
 }
 
 #[inline(always)]

@@ -32,6 +32,14 @@ fn flip(descending: bool) -> u64 {
 }
 
 impl Part {
+    /// Its `u64`s, in the order of a slot's lanes.
+    pub fn buffers(&self) -> Vec<&Buffer> {
+        match self {
+            Self::Word { words, .. } => vec![words],
+            Self::Text { addresses, lengths, .. } => vec![addresses, lengths],
+        }
+    }
+
     /// The reader of a part on the host, which must outlive it.
     pub fn on_host(&self) -> Reader<Native> {
         // SAFETY: sorts read only rows of the part.
@@ -109,17 +117,28 @@ pub fn precedes<M: Machine>(parts: &[Reader<M>], left: V<M, u64>, right: V<M, u6
     left_word.eq(right_word).choose(|| precedes(rest, left, right), || left_word.lt(right_word))
 }
 
+/// Whether two rows are equal in every part.
+pub fn tie<M: Machine>(parts: &[Reader<M>], left: V<M, u64>, right: V<M, u64>) -> V<M, bool> {
+    let Some((part, rest)) = parts.split_first() else { return V::lit(true) };
+    let [left_word, right_word] = part.deciding_words([left, right]);
+    left_word.eq(right_word).choose(|| tie(rest, left, right), || V::lit(false))
+}
+
+/// The parts that may still differ between rows whose first part's [heads](Reader::head) are equal.
+pub fn after_heads<M: Machine>(parts: &[Reader<M>]) -> &[Reader<M>] {
+    &parts[usize::from(matches!(parts[0], Reader::Word(_)))..]
+}
+
 /// [`precedes`] for two rows whose first part's [heads](Reader::head) are at hand.
 pub fn precedes_by_heads<M: Machine>(
     parts: &[Reader<M>],
     [left_head, right_head]: [V<M, u64>; 2],
     rows: impl FnOnce() -> [V<M, u64>; 2],
 ) -> V<M, bool> {
-    let undecided = &parts[usize::from(matches!(parts[0], Reader::Word(_)))..];
     let break_tie = || {
         let [left, right] = rows();
         // Comparing a long string with itself would read all of it.
-        left.eq(right).choose(|| V::lit(false), || precedes(undecided, left, right))
+        left.eq(right).choose(|| V::lit(false), || precedes(after_heads(parts), left, right))
     };
     left_head.eq(right_head).choose(break_tie, || left_head.lt(right_head))
 }

@@ -2,11 +2,12 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Device, Result};
+use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
 
-use super::fields::{Field, HEAD_BYTES, KeyLanes};
+use super::fields::{HEAD_BYTES, KeyLanes};
 use super::parts::shared_prefix;
+use super::words_on_host;
 use crate::program::{Builder, Lane, Shape, Source, Vector};
 use crate::{Aggregation, Measure, Statistic, row};
 
@@ -30,8 +31,7 @@ impl Range {
 
 /// For each field of each key, the range that its type allows.
 pub fn widest(keys: &[KeyLanes]) -> Vec<Vec<Range>> {
-    let range = |field: &Field| Range { greatest: u64::MAX >> (64 - field.bits), ..Range::CONSTANT };
-    keys.iter().map(|key| key.fields.iter().map(range).collect()).collect()
+    keys.iter().map(|key| key.fields.iter().map(|field| field.widest).collect()).collect()
 }
 
 /// For each field of each key, the range that its rows span, found in one pass.
@@ -78,16 +78,12 @@ fn extents<M: Machine>(word: V<M, u64>, present: V<M, bool>) -> (V<M, u64>, V<M,
 
 /// The greatest value of each `u64` lane. There must be a row.
 fn maxima(builder: Builder, lanes: &[Lane], inputs: &[Column]) -> Result<Vec<u64>> {
-    let measure = |&lane: &Lane| Measure {
-        statistic: Statistic::Max,
-        input: Vector::plain(DataType::UInt64, lane, Lane::TRUE),
-        skip_nulls: true,
-        min_count: 0,
-    };
-    let aggregation = Aggregation::new(builder, Vec::new(), lanes.iter().map(measure).collect(), inputs[0].device())?;
-    let only_value = |column: &Column| {
-        let column = column.to(Device::Cpu)?;
-        Ok(column.chunks()[0].values.host().typed_data::<u64>()[column.chunks()[0].offset])
-    };
-    aggregation.run(inputs, inputs[0].len())?.iter().map(only_value).collect()
+    let greatest = |&lane: &Lane| Measure::of(Statistic::Max, Vector::plain(DataType::UInt64, lane, Lane::TRUE));
+    totals(builder, lanes.iter().map(greatest).collect(), inputs)
+}
+
+/// Measures of all rows, each of which is a word.
+pub fn totals(builder: Builder, measures: Vec<Measure>, inputs: &[Column]) -> Result<Vec<u64>> {
+    let aggregation = Aggregation::new(builder, Vec::new(), measures, inputs[0].device())?;
+    aggregation.run(inputs, inputs[0].len())?.iter().map(|total| Ok(words_on_host(total)?[0])).collect()
 }

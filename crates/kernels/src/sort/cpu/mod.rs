@@ -5,30 +5,64 @@
 //! a wide key costs no more than it takes to tell the rows apart.
 
 mod radix;
+mod spread;
 mod window;
 
+use std::cell::Cell;
+
 use rayon::prelude::*;
+use spread::Spread;
 use twinarrow_device::{Buffer, Device, Result};
 use window::{Cursor, Windows};
 
 use super::parts::Part;
+use crate::stress;
 
-/// The most items that one thread sorts alone. With their spare room they fit its cache.
-const CACHED: usize = 48 << 10;
 /// Up to this many tied rows are quicker to compare than to give new windows.
 const FEW: usize = 4;
 /// The keys of this many items stay in the nearest cache until they are used.
 const PREFETCHED: usize = 256;
 
+/// The most items that one thread sorts alone. With their spare room they fit its cache.
+#[inline]
+fn cached_len() -> usize {
+    stress::size(48 << 10, 200)
+}
+
 /// The row numbers in order, as `u64`s.
 pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
-    let (rows, spare) = (Device::Cpu.allocate(8 * len)?, Device::Cpu.allocate(8 * len)?);
-    // SAFETY: each buffer is fresh, aligned and `len` words long, and no word is read before it is written.
-    let [items, spare] = [&rows, &spare].map(|words| unsafe { words_of(words) });
-    let windows = Windows::new(parts, len);
-    let cursor = windows.fill_first(items);
-    Run { items, spare, is_home: true }.sort(&windows, cursor);
+    let (rows, windows) = (Device::Cpu.allocate(8 * len)?, Windows::new(parts, len));
+    // SAFETY: the buffer is fresh, aligned and `len` words long, and no word is read before it is written.
+    let items = unsafe { words_of(&rows) };
+    let (sizes, next) = match parts[0] {
+        Part::Word { ref words, bits } if len > cached_len() => {
+            let words = &words.host().typed_data::<u64>()[..len];
+            let spread = Spread::new(words, bits);
+            if spread.is_exact() && parts.len() == 1 {
+                spread.run(words, items, |_, row| row);
+                return Ok(rows);
+            }
+            let (item, next) = windows.first_items();
+            (spread.run(words, items, item), next)
+        }
+        _ => (vec![len], windows.fill_first(items)),
+    };
+    let spare = Device::Cpu.allocate(8 * len)?;
+    // SAFETY: as above.
+    Run { items, spare: unsafe { words_of(&spare) }, is_home: true }.sort_buckets(sizes, &windows, next);
     Ok(rows)
+}
+
+/// `words`, which are below `2^bits`, in order. It leaves junk in them.
+pub fn sort_words(words: &mut [u64], bits: u32) -> Result<Buffer> {
+    let (sorted, spread) = (Device::Cpu.allocate(size_of_val(words))?, Spread::new(words, bits));
+    // SAFETY: the buffer is fresh, and no word is read before it is written.
+    let items = unsafe { words_of(&sorted) };
+    let sizes = spread.run(words, items, |word, _| word);
+    if !spread.is_exact() {
+        Run { items, spare: words, is_home: true }.sort_buckets(sizes, &Windows::of_whole_items(), Cursor::default());
+    }
+    Ok(sorted)
 }
 
 /// A fresh host buffer, to be filled.
@@ -56,16 +90,34 @@ impl<'a> Run<'a> {
 
     /// Sorts by the windows, then by the keys from `next` on, and leaves row numbers in the result.
     fn sort(self, windows: &Windows, next: Cursor) {
-        if self.items.len() <= CACHED {
+        if self.items.len() <= cached_len() {
             radix::sort_in_cache(self.items, self.spare, windows.row_bits);
             return self.break_ties(windows, next);
         }
         let Some(sizes) = radix::partition(self.items, self.spare, windows.row_bits) else {
             return self.break_ties(windows, next);
         };
-        let mut moved = Run { items: self.spare, spare: self.items, is_home: !self.is_home };
-        let buckets: Vec<_> = sizes.into_iter().filter(|&size| size > 0).map(|size| moved.split_off(size)).collect();
-        buckets.into_par_iter().with_max_len(1).for_each(|bucket| bucket.sort(windows, next));
+        Run { items: self.spare, spare: self.items, is_home: !self.is_home }.sort_buckets(sizes, windows, next);
+    }
+
+    /// [Sorts](Self::sort) each of the runs of these sizes that it is made of.
+    fn sort_buckets(mut self, sizes: Vec<usize>, windows: &Windows, next: Cursor) {
+        thread_local!(static SCRATCH: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
+        if sizes.len() == 1 {
+            return self.sort(windows, next);
+        }
+        let buckets: Vec<_> = sizes.into_iter().filter(|&size| size > 0).map(|size| self.split_off(size)).collect();
+        buckets.into_par_iter().with_max_len(1).for_each(|bucket| {
+            let len = bucket.items.len();
+            if !bucket.is_home || len > cached_len() {
+                return bucket.sort(windows, next);
+            }
+            // Room that is used again and again stays in cache, where the bucket's own would come from memory.
+            let mut scratch = SCRATCH.take();
+            scratch.resize(scratch.len().max(len), 0);
+            Run { items: bucket.items, spare: &mut scratch[..len], is_home: true }.sort(windows, next);
+            SCRATCH.set(scratch);
+        });
     }
 
     /// Finishes items that are in the order of their windows.
@@ -74,7 +126,7 @@ impl<'a> Run<'a> {
             return self.finish(windows);
         }
         let window = |item: &u64| item >> windows.row_bits;
-        if self.items.len() > CACHED {
+        if self.items.len() > cached_len() {
             let middle = window(&self.items[self.items.len() / 2]);
             let before = self.split_off(self.items.partition_point(|item| window(item) < middle));
             let tied = self.split_off(self.items.partition_point(|item| window(item) == middle));
@@ -104,7 +156,7 @@ impl<'a> Run<'a> {
                 None => self.finish(windows),
             };
         }
-        if self.items.len() > CACHED {
+        if self.items.len() > cached_len() {
             self.items.par_sort_unstable_by(windows.comparison(cursor));
         } else {
             self.items.sort_unstable_by(windows.comparison(cursor));
@@ -114,7 +166,7 @@ impl<'a> Run<'a> {
 
     /// Puts the items' row numbers in the result.
     fn finish(mut self, windows: &Windows) {
-        if self.items.len() > CACHED {
+        if self.items.len() > cached_len() {
             let front = self.split_off(self.items.len() / 2);
             rayon::join(|| front.finish(windows), || self.finish(windows));
         } else if self.is_home {

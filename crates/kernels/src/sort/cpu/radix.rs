@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::CACHED;
+use super::cached_len;
 use crate::cpu::simd::vectorised;
 
 /// More buckets than this have more write streams than the cache has lines for.
 const MAX_DIGIT_BITS: u32 = 11;
-const MAX_BUCKETS: usize = 1 << MAX_DIGIT_BITS;
+pub const MAX_BUCKETS: usize = 1 << MAX_DIGIT_BITS;
 /// Up to this many items are quicker to compare than to count.
 const COMPARED: usize = 96;
 /// Sorting on this many more bits than it takes to count the items leaves few of them out of order.
@@ -104,26 +104,36 @@ impl Digit {
     }
 }
 
+/// How many of `len` items each task of a pass takes.
+pub fn task_len(len: usize) -> usize {
+    len.div_ceil(TASKS_PER_THREAD * rayon::current_num_threads()).max(cached_len())
+}
+
+/// Turns each task's counts into the places where its items of each bucket start, and returns the buckets' sizes.
+pub fn place_buckets(counts: &mut [Vec<usize>]) -> Vec<usize> {
+    let (buckets, mut end) = (counts[0].len(), 0);
+    let place_bucket = |bucket: usize| {
+        let start = end;
+        end = counts.iter_mut().fold(start, |start, counts| start + std::mem::replace(&mut counts[bucket], start));
+        end - start
+    };
+    (0..buckets).map(place_bucket).collect()
+}
+
 /// Moves `items` to `target` by their top digit on all threads, and returns the buckets' sizes. If the items are in
 /// order already it moves nothing.
 pub fn partition(items: &[u64], target: &mut [u64], row_bits: u32) -> Option<Vec<usize>> {
     assert_eq!(items.len(), target.len());
-    let task_len = items.len().div_ceil(TASKS_PER_THREAD * rayon::current_num_threads()).max(CACHED);
+    let task_len = task_len(items.len());
     let is_sorted = |start: usize| items[start..items.len().min(start + task_len + 1)].is_sorted();
     if (0..items.len()).into_par_iter().step_by(task_len).all(is_sorted) {
         return None;
     }
     let tasks = items.par_chunks(task_len);
-    let wanted_buckets = (8 * items.len() / CACHED).next_power_of_two().min(MAX_BUCKETS);
+    let wanted_buckets = (8 * items.len() / cached_len()).next_power_of_two().min(MAX_BUCKETS);
     let digit = tasks.clone().map(Span::of).reduce_with(Span::join)?.top_digit(wanted_buckets.ilog2(), row_bits);
     let mut places: Vec<_> = tasks.clone().map(|items| digit.count(items)).collect();
-    let mut end = 0;
-    let place_bucket = |bucket: usize| {
-        let start = end;
-        end = places.iter_mut().fold(start, |start, counts| start + std::mem::replace(&mut counts[bucket], start));
-        end - start
-    };
-    let sizes = (0..digit.buckets()).map(place_bucket).collect();
+    let sizes = place_buckets(&mut places);
     let target = target.as_mut_ptr() as usize;
     // SAFETY: the places are the running totals of all tasks' counts, so each task has room of its own.
     tasks.zip(places).for_each(|(items, mut places)| unsafe { digit.scatter(items, &mut places, target) });

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 use twinarrow_ir::{Native, V};
 
-use super::CACHED;
+use super::cached_len;
 use crate::sort::parts::{Part, Reader, Texts, precedes, shared_prefix, suffix};
 
 /// Strings that still tie after this many windows are compared instead, which bounds the passes and the stack.
@@ -39,16 +39,24 @@ pub struct Windows<'a> {
     readers: SmallVec<[Reader<Native>; 4]>,
     /// The low bits of an item, which hold its row number.
     pub row_bits: u32,
+    /// The bits of an item that are left in the result.
+    kept: u64,
 }
 
 impl<'a> Windows<'a> {
     pub fn new(parts: &'a [Part], len: usize) -> Self {
-        Self { parts, readers: parts.iter().map(Part::on_host).collect(), row_bits: len.next_power_of_two().ilog2() }
+        let row_bits = len.next_power_of_two().ilog2();
+        Self { parts, readers: parts.iter().map(Part::on_host).collect(), row_bits, kept: !(u64::MAX << row_bits) }
+    }
+
+    /// For items that are all key, and stand for themselves.
+    pub fn of_whole_items() -> Self {
+        Self { kept: u64::MAX, ..Self::new(&[], 1) }
     }
 
     #[inline(always)]
     pub fn row(&self, item: u64) -> u64 {
-        item & !(u64::MAX << self.row_bits)
+        item & self.kept
     }
 
     pub fn is_end(&self, cursor: Cursor) -> bool {
@@ -62,6 +70,12 @@ impl<'a> Windows<'a> {
             false if left == right => Ordering::Equal,
             false => Ordering::Greater,
         }
+    }
+
+    /// How to make a row's item from its first part, which is a word, and where the next window starts.
+    pub fn first_items(&self) -> (impl Fn(u64, u64) -> u64 + Sync + Copy, Cursor) {
+        let ((shift, next), window_mask) = (self.word_window(Cursor::default()), !self.kept);
+        (move |word, row| ((word << shift) & window_mask) | row, next)
     }
 
     /// Makes an item of every row, and returns where the next window starts.
@@ -141,7 +155,11 @@ impl<'a> Windows<'a> {
             least
         };
         let others = &items[1..];
-        let shared = if items.len() > CACHED { others.par_chunks(CACHED).filter_map(scan).min() } else { scan(others) };
+        let shared = if items.len() > cached_len() {
+            others.par_chunks(cached_len()).filter_map(scan).min()
+        } else {
+            scan(others)
+        };
         shared.map(|shared| offset + shared)
     }
 
@@ -150,13 +168,13 @@ impl<'a> Windows<'a> {
     fn set(&self, items: &mut [u64], row: impl Fn(u64, &u64) -> u64 + Sync, window: impl Fn(u64) -> u64 + Sync) {
         let window_mask = u64::MAX << self.row_bits;
         let set_chunk = |(chunk, items): (usize, &mut [u64])| {
-            for (index, item) in ((chunk * CACHED) as u64..).zip(items) {
+            for (index, item) in ((chunk * cached_len()) as u64..).zip(items) {
                 let row = row(index, item);
                 *item = (window(row) & window_mask) | row;
             }
         };
-        if items.len() > CACHED {
-            items.par_chunks_mut(CACHED).enumerate().for_each(set_chunk);
+        if items.len() > cached_len() {
+            items.par_chunks_mut(cached_len()).enumerate().for_each(set_chunk);
         } else {
             set_chunk((0, items));
         }

@@ -5,6 +5,7 @@ use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
 use twinarrow_ir::{Target, Trace, repeat};
 
 use crate::sort::parts::{Part, Reader, precedes_by_heads};
+use crate::stress;
 
 const THREADS: u32 = 256;
 /// The threads that share one row's counting.
@@ -17,7 +18,8 @@ const MAX_ROWS_OF_LONG_KEYS: u32 = 1024;
 
 /// Whether this is the quickest sort.
 pub fn suits(parts: &[Part], len: usize) -> bool {
-    len <= if matches!(parts, [Part::Word { .. }]) { MAX_ROWS } else { MAX_ROWS_OF_LONG_KEYS } as usize
+    let most = if matches!(parts, [Part::Word { .. }]) { MAX_ROWS } else { MAX_ROWS_OF_LONG_KEYS };
+    len <= stress::size(most as usize, 40)
 }
 
 /// The row numbers in order, as `u64`s.

@@ -8,10 +8,12 @@ mod counting;
 mod merge;
 mod radix;
 mod ties;
+mod words;
 
 use radix::Slice;
 use twinarrow_device::{Buffer, Gpu, Result};
 use twinarrow_ir::Int;
+pub use words::sort_words;
 
 use super::parts::Part;
 
@@ -48,7 +50,7 @@ fn is_narrow(len: usize) -> bool {
 
 fn sort_by_first<R: Int>(gpu: &'static Gpu, first: Slice, parts: &[Part], len: usize) -> Result<Option<Buffer>> {
     let (labels, rows) = radix::sort_with_keys::<R>(gpu, first, len)?;
-    ties::settle::<R>(gpu, parts, &labels, &rows, len)
+    ties::settle::<R>(gpu, parts, None, &labels, &rows, len)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ use twinarrow_ir::{Int, SUBGROUP, Target, Type, V, repeat, with_width};
 
 use crate::scan::exclusive_sum;
 use crate::sort::parts::Part;
+use crate::stress;
 
 const DIGIT_BITS: u32 = 8;
 const DIGITS: u32 = 1 << DIGIT_BITS;
@@ -19,7 +20,7 @@ const SUBGROUPS: u32 = THREADS / SUBGROUP;
 /// More would cost so many registers that too few groups run at once.
 const MAX_ITEMS_PER_THREAD: u32 = 16;
 /// Enough to keep a large GPU evenly busy, and few enough that their counts are small beside the keys.
-const MAX_SEGMENTS: u64 = 4096;
+const MAX_SEGMENTS: usize = 4096;
 
 /// Up to 32 bits of a word.
 #[derive(Clone, Copy)]
@@ -56,6 +57,17 @@ pub fn sort_with_keys<R: Int>(gpu: &'static Gpu, slice: Slice, len: usize) -> Re
     sort_slice::<R>(gpu, slice, None, len, Output { keys: true, row_type: R::TYPE })
 }
 
+/// Sorts `u32` keys below `2^bits`, each of which carries another `u32` with it.
+pub fn sort_carrying(
+    gpu: &'static Gpu,
+    keys: Buffer,
+    bits: u32,
+    carried: Buffer,
+    len: usize,
+) -> Result<(Buffer, Buffer)> {
+    sort_keys::<u32>(gpu, (keys, bits), None, Some(carried), len, Output { keys: true, row_type: Type::U32 })
+}
+
 /// What a pass writes.
 #[derive(Clone, Copy, Hash)]
 struct Output {
@@ -67,20 +79,32 @@ struct Output {
 fn sort_slice<R: Int>(
     gpu: &'static Gpu,
     slice: Slice,
+    rows: Option<Buffer>,
+    len: usize,
+    last: Output,
+) -> Result<(Buffer, Buffer)> {
+    sort_keys::<R>(gpu, (Device::Gpu(gpu).allocate(4 * len)?, slice.bits), Some(slice), rows, len, last)
+}
+
+/// [`sort_slice`] by `keys`, which are yet to be filled if there is a slice to cut them from.
+fn sort_keys<R: Int>(
+    gpu: &'static Gpu,
+    (mut keys, bits): (Buffer, u32),
+    slice: Option<Slice>,
     mut rows: Option<Buffer>,
     len: usize,
     last: Output,
 ) -> Result<(Buffer, Buffer)> {
     let allocate = |bytes| Device::Gpu(gpu).allocate(bytes);
     let tile = u64::from(THREADS * items_per_thread::<R>(gpu.target()));
-    let segment_len = (len as u64).div_ceil(MAX_SEGMENTS).next_multiple_of(tile);
+    let segment_len = (len as u64).div_ceil(stress::size(MAX_SEGMENTS, 3) as u64).next_multiple_of(tile);
     let segments = (len as u64).div_ceil(segment_len);
     let counts_len = DIGITS as usize * segments as usize;
-    let (mut keys, counts) = (allocate(4 * len)?, allocate(4 * counts_len)?);
-    for shift in (0..slice.bits).step_by(DIGIT_BITS as usize) {
+    let counts = allocate(4 * counts_len)?;
+    for shift in (0..bits).step_by(DIGIT_BITS as usize) {
         let pass = (len as u64, segment_len, segments, shift);
         let known_rows = rows.as_ref().map(Buffer::typed::<R>);
-        let source = (shift == 0).then_some((slice.words.typed(), slice.shift, known_rows));
+        let source = slice.filter(|_| shift == 0).map(|slice| (slice.words.typed(), slice.shift, known_rows));
         gpu.launch(
             Launch::per_group("count_digits", THREADS, segments),
             &R::TYPE,
@@ -88,7 +112,7 @@ fn sort_slice<R: Int>(
             |_, (pass, source, keys, counts)| count(Pass::new::<R>(pass), source, keys, counts),
         )?;
         let starts = exclusive_sum(gpu, &counts, counts_len)?;
-        let output = if shift + DIGIT_BITS < slice.bits { Output { keys: true, row_type: R::TYPE } } else { last };
+        let output = if shift + DIGIT_BITS < bits { Output { keys: true, row_type: R::TYPE } } else { last };
         let moved_keys = allocate(if output.keys { 4 * len } else { 0 })?;
         let moved_rows = allocate(output.row_type.bytes() * len)?;
         gpu.launch(

@@ -1,0 +1,179 @@
+//! Finds the rows at some places of a stable sort, without sorting the others.
+//!
+//! A sorted sample gives two pivots that very likely lie either side of those places. One pass counts the rows before
+//! the first pivot and marks those between the two, and the search goes on among the marked few. Pivots compare by row
+//! number too, so equal keys cost nothing. A sample that misleads costs a whole sort, and never changes the answer.
+
+use std::ops::Range;
+use std::slice::from_ref;
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Result};
+
+use super::compare::{precedes, word_precedes};
+use super::fields::KeyLanes;
+use super::keys::Keys;
+use super::pack::{Packing, Slot, pack};
+use super::parts::Part;
+use super::{SortKey, column_of, range, sort_parts, words_on_host};
+use crate::program::{Builder, Lane, Shapes, Source, Vector};
+use crate::selection::take;
+use crate::{Measure, Projection, row, stress};
+
+/// With this many, about 3% of the rows lie between the pivots of a median.
+const MAX_SAMPLE: usize = 16 << 10;
+const ROWS_PER_SAMPLE: usize = 16;
+
+/// The first `k` row numbers that [`sort_indices`](super::sort_indices) gives, or all if there are fewer.
+pub fn top_k(keys: &[SortKey], k: usize, device: Device) -> Result<Column> {
+    let keys = Keys::new(keys, device)?;
+    rows_at(&keys, 0..k.min(keys.rows()))
+}
+
+/// Whether there are enough rows that selecting some is quicker than sorting all.
+pub fn pays(keys: &Keys) -> bool {
+    keys.rows() >= stress::size(if keys.device() == Device::Cpu { 32 << 10 } else { 512 << 10 }, 256)
+}
+
+/// The `uint64` row numbers at `places`.
+pub fn rows_at(keys: &Keys, places: Range<usize>) -> Result<Column> {
+    if pays(keys) && places.len() <= keys.rows() / 4 {
+        let shares = [places.start, places.end].map(|place| place as f64 / keys.rows() as f64);
+        return Bracket::new(keys, &Sample::new(keys)?, shares)?.rows_at(keys, places);
+    }
+    Ok(keys.sort()?.slice(places.start, places.len()))
+}
+
+/// Some rows from all over the keys, in order.
+pub struct Sample {
+    rows: Vec<u64>,
+    parts: Vec<Part>,
+    order: Vec<u64>,
+    /// The share of them in which the first key is present.
+    pub present_share: f64,
+}
+
+impl Sample {
+    /// Selecting must [pay](pays).
+    pub fn new(keys: &Keys) -> Result<Self> {
+        let (len, device) = (MAX_SAMPLE.min(keys.rows() / ROWS_PER_SAMPLE), keys.device());
+        let rows: Vec<u64> = sampled_rows(keys.rows(), len).map(|row| row as u64).collect();
+        let inputs = [&keys.inputs[..], &[column_of(DataType::UInt64, rows.clone(), device)?]].concat();
+        let mut builder = Shapes(&inputs).builder();
+        let index = builder.moved(Source::Input(keys.inputs.len()), None).form.lanes()[0];
+        let (mut slots, first) = read(&mut builder, keys, Some(index));
+        slots.push(Slot::Word { word: builder.widen(first.present), bits: 1 });
+        let mut parts = Packing::new(builder, slots).run(&inputs, len)?;
+        let presence = parts.pop().expect("it was the last slot").buffers()[0].clone();
+        let order = words_on_host(&sort_parts(&parts, len, device)?)?;
+        let present: u64 = words_on_host(&Column::from_buffer(DataType::UInt64, len, presence)?)?.iter().sum();
+        Ok(Self { rows, parts, order, present_share: present as f64 / len as f64 })
+    }
+
+    /// A row that very likely lies before this share of all rows if `side` is -1, or after it if it is 1.
+    fn pivot(&self, share: f64, side: f64) -> Result<Option<Pivot>> {
+        let (len, deviations) = (self.rows.len() as f64, stress::size(4, 1) as f64);
+        let place = share * len + side * deviations * ((len * share * (1.0 - share)).sqrt() + 1.0);
+        if !(0.0..len).contains(&place) {
+            return Ok(None);
+        }
+        let index = self.order[place as usize] as usize;
+        Pivot::new(self.rows[index], &self.parts, index).map(Some)
+    }
+}
+
+/// One of each `len / count` consecutive rows, at a place that no periodic input follows.
+pub fn sampled_rows(len: usize, count: usize) -> impl Iterator<Item = usize> {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    (0..count as u64).map(move |index| {
+        let jitter = ((index * index).wrapping_mul(GOLDEN_RATIO) >> 32) as usize % (len / count).max(1);
+        (u128::from(index) * len as u128 / count as u128) as usize + jitter
+    })
+}
+
+/// The slots of keys that are compared with a few pivots, and the lanes of the first key.
+pub fn read(builder: &mut Builder, keys: &Keys, index: Option<Lane>) -> (Vec<Slot>, KeyLanes) {
+    let mut lanes = Vec::new();
+    for (input, order) in keys.orders.iter().enumerate() {
+        lanes.push(KeyLanes::read(builder, input, index, order.floats).without_head(builder));
+    }
+    (pack(builder, &keys.orders, &lanes, &range::widest(&lanes)), lanes.swap_remove(0))
+}
+
+/// One row, with the values of the slots that [`read`] gives.
+pub struct Pivot {
+    row: u64,
+    words: Vec<u64>,
+}
+
+impl Pivot {
+    /// For the row whose slots are at `index` in `parts`.
+    pub fn new(row: u64, parts: &[Part], index: usize) -> Result<Self> {
+        let word = |words: &Buffer| {
+            Ok(words_on_host(&Column::from_buffer(DataType::UInt64, 1, words.slice(8 * index, 8))?)?[0])
+        };
+        Ok(Self { row, words: parts.iter().flat_map(Part::buffers).map(word).collect::<Result<_>>()? })
+    }
+
+    /// The rows that a stable sort puts before it.
+    pub fn follows(&self, builder: &mut Builder, slots: &[Slot]) -> Lane {
+        let words: Vec<Lane> = self.words.iter().map(|&word| builder.literal(word)).collect();
+        let rows = [builder.row(), builder.literal(self.row), Lane::FALSE];
+        let is_earlier = builder.map(row!(word_precedes), &rows);
+        precedes(builder, slots, &words, is_earlier)
+    }
+}
+
+/// The rows that lie between two pivots.
+pub struct Bracket {
+    /// How many rows come before them.
+    before: usize,
+    rows: Column,
+    /// In how many of all the rows the first key is present.
+    pub present: usize,
+}
+
+impl Bracket {
+    /// Aims to hold the places between two shares of all rows.
+    pub fn new(keys: &Keys, sample: &Sample, [start, end]: [f64; 2]) -> Result<Self> {
+        let mut builder = Shapes(&keys.inputs).builder();
+        let (slots, first) = read(&mut builder, keys, None);
+        let before = sample.pivot(start, -1.0)?.map_or(Lane::FALSE, |low| low.follows(&mut builder, &slots));
+        let not_after = sample.pivot(end, 1.0)?.map_or(Lane::TRUE, |high| high.follows(&mut builder, &slots));
+        let within = builder.and_not(not_after, before);
+        let masks = masks(builder, &[within, before, first.present], keys)?;
+
+        let mut builder = Shapes(&masks[1..]).builder();
+        let count = |mask| Measure::count(builder.moved(Source::Input(mask), None).form.lanes()[0]);
+        let measures = [0, 1].map(count).into();
+        let counts = range::totals(builder, measures, &masks[1..])?;
+        Ok(Self { before: counts[0] as usize, rows: rows_where(&masks[0])?, present: counts[1] as usize })
+    }
+
+    /// The `uint64` row numbers at `places`, whether or not it holds them.
+    pub fn rows_at(self, keys: &Keys, places: Range<usize>) -> Result<Column> {
+        let Self { before, rows, .. } = self;
+        if places.start < before || places.end > before + rows.len() || rows.len() > keys.rows() / 2 {
+            return Ok(keys.sort()?.slice(places.start, places.len()));
+        }
+        let picked = rows_at(&keys.take(&rows)?, places.start - before..places.end - before)?;
+        Ok(take(&[rows], &picked)?.remove(0))
+    }
+}
+
+/// Boolean lanes of a program over the keys, as columns.
+pub fn masks(builder: Builder, lanes: &[Lane], keys: &Keys) -> Result<Vec<Column>> {
+    let outputs = lanes.iter().map(|&lane| Vector::plain(DataType::Boolean, lane, Lane::TRUE));
+    Projection::new(builder, outputs.collect()).run(&keys.inputs, keys.rows(), keys.device())
+}
+
+/// The `uint64` numbers of the true rows of a mask that has no nulls.
+pub fn rows_where(mask: &Column) -> Result<Column> {
+    let mut rows = Projection::apply(&(), from_ref(mask), mask.len(), |(), builder| {
+        let is_true = builder.moved(Source::Input(0), None).form.lanes()[0];
+        builder.filter(is_true);
+        vec![Vector::plain(DataType::UInt64, builder.row(), Lane::TRUE)]
+    })?;
+    Ok(rows.remove(0))
+}
