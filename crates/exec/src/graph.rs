@@ -143,6 +143,11 @@ impl Graph {
     pub fn data_types(&self, inputs: &[DataType], nodes: &[NodeId]) -> Result<Vec<DataType>> {
         Lowering::over_types(self, inputs)?.data_types(nodes)
     }
+
+    /// Whether some values of inputs of these types would make a node raise an error.
+    pub fn can_fail(&self, inputs: &[DataType], node: NodeId) -> Result<bool> {
+        Lowering::over_types(self, inputs)?.can_fail(node)
+    }
 }
 
 pub(crate) fn no_input(position: usize, inputs: usize) -> Error {

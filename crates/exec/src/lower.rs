@@ -169,6 +169,18 @@ impl<'a> Lowering<'a> {
         nodes.iter().map(|&id| self.output(id)).collect()
     }
 
+    /// Whether any call beneath a node may refuse a row.
+    pub fn can_fail(mut self, root: NodeId) -> Result<bool> {
+        for id in self.graph.beneath([root]) {
+            let lowered = self.lower(id)?;
+            let (_, effects) = self.lowered[id.0].insert(lowered);
+            if effects.failures.iter().any(|&(failed, _)| failed != Lane::FALSE) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub fn data_types(mut self, nodes: &[NodeId]) -> Result<Vec<DataType>> {
         Ok(self.outputs(nodes)?.into_iter().map(|vector| vector.data_type).collect())
     }
