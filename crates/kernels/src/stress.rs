@@ -20,3 +20,9 @@ pub fn size(usual: usize, tiny: usize) -> usize {
     static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("tiny-tiles"));
     if *IS_SET { tiny } else { usual }
 }
+
+/// `no-optimiser`: whether plans should run as they were written.
+pub fn skips_optimiser() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("no-optimiser"));
+    *IS_SET
+}

@@ -6,28 +6,30 @@ use twinarrow_device::{Error, Result};
 use twinarrow_kernels::{Lane, Measure, Statistic, Vector};
 
 use crate::call::Call;
+use crate::function::End;
+use crate::number::half::computable;
 use crate::options::Settings;
-use crate::{Function, OptionField, OptionsClass};
+use crate::{Function, OptionField, OptionsClass, Value};
 
-const ARRAY: &[&str] = &["array"];
+pub(super) const ARRAY: &[&str] = &["array"];
 
-const SKIP_NULLS: OptionField =
+pub(super) const SKIP_NULLS: OptionField =
     OptionField::flag("skip_nulls", true, "Whether nulls are left out. If not, one makes the result null.");
 
-const fn min_count(default: i64) -> OptionField {
+pub(super) const fn min_count(default: i64) -> OptionField {
     OptionField::integer("min_count", default, "With fewer values than this, the result is null.")
 }
 
-static SCALAR_AGGREGATE_OPTIONS: OptionsClass =
+pub(super) static SCALAR_AGGREGATE_OPTIONS: OptionsClass =
     OptionsClass { name: "ScalarAggregateOptions", positional: 0, fields: &[SKIP_NULLS, min_count(1)] };
 
-static VARIANCE_OPTIONS: OptionsClass = OptionsClass {
+pub(super) static VARIANCE_OPTIONS: OptionsClass = OptionsClass {
     name: "VarianceOptions",
     positional: 0,
     fields: &[OptionField::integer("ddof", 0, "The divisor is the count less this."), SKIP_NULLS, min_count(0)],
 };
 
-static COUNT_OPTIONS: OptionsClass = OptionsClass {
+pub(super) static COUNT_OPTIONS: OptionsClass = OptionsClass {
     name: "CountOptions",
     positional: 1,
     fields: &[OptionField::choice("mode", &["only_valid", "only_null", "all"], "Which values to count.")],
@@ -57,6 +59,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
         measures(call, [Statistic::Stddev { ddof: call.settings.integer("ddof") }])
     })
     .with_options(&VARIANCE_OPTIONS),
+    Function::aggregate("any", ARRAY, "Tell whether any value is true.", |call| measures(call, [Statistic::Any]))
+        .with_options(&SCALAR_AGGREGATE_OPTIONS)
+        .with_early_exit(End::First, |found| found.value() == Some(&Value::Boolean(true))),
+    Function::aggregate("all", ARRAY, "Tell whether every value is true.", |call| measures(call, [Statistic::All]))
+        .with_options(&SCALAR_AGGREGATE_OPTIONS)
+        .with_early_exit(End::First, |found| found.value() == Some(&Value::Boolean(false))),
     Function::aggregate("count", ARRAY, "Count the values, the nulls or both.", |call| {
         let [array] = call.arguments();
         let null = call.builder.not(array.valid());
@@ -69,26 +77,25 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 fn measures<const N: usize>(call: &mut Call, statistics: [Statistic; N]) -> Result<Vec<Measure>> {
     let [array] = call.arguments();
-    if !statistics.iter().all(|&statistic| takes(statistic, array.data_type())) {
+    if statistics.iter().any(|statistic| statistic.result_type(array.data_type()).is_none()) {
         return Err(call.no_kernel());
     }
-    let (input, skip_nulls) = (call.vector(&array)?, call.settings.flag("skip_nulls"));
-    let min_count = call.settings.integer("min_count");
-    let out_of_range = |_| Error::Invalid(format!("min_count must be from 0 to {}, not {min_count}", u32::MAX));
-    let min_count = min_count.try_into().map_err(out_of_range)?;
+    let input = if *array.data_type() == DataType::Float16 && !matches!(statistics[0], Statistic::Min | Statistic::Max)
+    {
+        Vector::plain(DataType::Float32, computable(call, &array)?, array.valid())
+    } else {
+        call.vector(&array)?
+    };
+    let (skip_nulls, min_count) = (call.settings.flag("skip_nulls"), least_count(call.settings)?);
     Ok(statistics.map(|statistic| Measure { statistic, input: input.clone(), skip_nulls, min_count }).into())
 }
 
-fn takes(statistic: Statistic, input: &DataType) -> bool {
-    use DataType as D;
-    match statistic {
-        Statistic::Count => true,
-        _ if input.is_nested() || matches!(input, D::Float16 | D::Decimal256(..) | D::Interval(_)) => false,
-        Statistic::Min | Statistic::Max => true,
-        _ if matches!(input, D::Decimal32(..) | D::Decimal64(..)) => false,
-        Statistic::Sum | Statistic::Mean => input.is_numeric() || matches!(input, D::Boolean | D::Null),
-        Statistic::Variance { .. } | Statistic::Stddev { .. } => input.is_numeric(),
-    }
+/// The `min_count` option.
+pub(crate) fn least_count(settings: Settings) -> Result<u32> {
+    let min_count = settings.integer("min_count");
+    min_count
+        .try_into()
+        .map_err(|_| Error::Invalid(format!("min_count must be from 0 to {}, not {min_count}", u32::MAX)))
 }
 
 fn count_where(rows: Lane) -> Vec<Measure> {
@@ -96,7 +103,7 @@ fn count_where(rows: Lane) -> Vec<Measure> {
     vec![Measure { statistic: Statistic::Count, input, skip_nulls: true, min_count: 0 }]
 }
 
-fn by_mode<T>(settings: Settings, [valid, null, all]: [T; 3]) -> T {
+pub(super) fn by_mode<T>(settings: Settings, [valid, null, all]: [T; 3]) -> T {
     match settings.text("mode") {
         "only_valid" => valid,
         "only_null" => null,

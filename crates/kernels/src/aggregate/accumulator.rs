@@ -51,6 +51,11 @@ pub fn beats<M: Machine>(form: Form, greatest: bool, challenger: &[V<M, u64>], c
     let (lesser, greater) = if greatest { (champion, challenger) } else { (challenger, champion) };
     match form {
         Form::Wide(_) => Wide { low: lesser[0], high: lesser[1] }.lt(Wide { low: greater[0], high: greater[1] }),
+        Form::Quad(_) => {
+            let half = |words: &[V<M, u64>], at: usize| Wide { low: words[at], high: words[at + 1] };
+            half(lesser, 2).lt(half(greater, 2))
+                | (half(lesser, 2).eq(half(greater, 2)) & half(lesser, 0).unsigned_lt(half(greater, 0)))
+        }
         // SAFETY: the words are those of text lanes.
         Form::Text(_) => unsafe { Text::new(lesser[0], lesser[1]).lt(Text::new(greater[0], greater[1])) },
         _ => lesser[0].lt(greater[0]),

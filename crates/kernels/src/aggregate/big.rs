@@ -14,19 +14,40 @@ impl<M: Machine, const N: usize> Big<M, N> {
         Self { limbs: Local::zeroed(N), len }
     }
 
-    /// The magnitude of a sum of `len` signed limbs, moved up by `padding` limbs, and whether it is negative.
     #[inline(always)]
-    pub fn from_sum(words: Ptr<M, i32>, len: V<M, u32>, padding: u32) -> (Self, V<M, bool>) {
-        let number = Self::zero(len + padding);
+    pub fn from_wide(value: Wide<M>) -> Self {
+        let number = Self::zero(V::lit(4));
+        for (index, half) in (0u32..).zip([value.low, value.low >> 32, value.high, value.high >> 32]) {
+            number.limbs.set(index, half.cast::<u32>());
+        }
+        number
+    }
+
+    /// The magnitude of a sum of `len` signed limbs, and whether it is negative.
+    #[inline(always)]
+    pub fn from_sum(words: Ptr<M, i32>, len: V<M, u32>) -> (Self, V<M, bool>) {
+        let number = Self::zero(len);
         let carry = Var::<M, i64>::new(0);
         repeat(0, len, 1, |index| {
             let total = carry.get() + words.load(index.cast::<u64>()).cast::<i64>();
-            number.limbs.set(index + padding, total.cast::<u32>());
+            number.limbs.set(index, total.cast::<u32>());
             carry.set(total >> 32);
         });
         let negative = number.limbs.get(number.len - 1).cast::<i32>().lt(0);
         negative.then(|| number.negate());
-        (number, negative)
+        (Self { len: number.significant_limbs(), ..number }, negative)
+    }
+
+    /// Its top `len` limbs, padded with zeros if need be. Also how many limbs lie below, and whether any is not zero.
+    #[inline(always)]
+    pub fn leading(&self, len: V<M, u32>) -> (Self, V<M, i32>, V<M, bool>) {
+        let (top, dropped) = (Self::zero(len), self.significant_limbs() - len);
+        repeat(0, len, 1, |index| top.limbs.set(index, self.limb(index + dropped)));
+        let below = Var::<M, u32>::new(0);
+        repeat(0, dropped.cast::<i32>().max(0).cast::<u32>(), 1, |index| {
+            below.set(below.get() | self.limbs.get(index))
+        });
+        (top, dropped.cast(), below.get().ne(0))
     }
 
     /// Two's complement over all its limbs.
@@ -50,13 +71,17 @@ impl<M: Machine, const N: usize> Big<M, N> {
     #[inline(always)]
     pub fn add_product(&self, other: &Self, factor: V<M, u32>, offset: V<M, u32>) {
         factor.ne(0).then(|| {
-            let carry = Var::<M, u64>::new(0);
-            repeat(offset, self.len, 1, |index| {
-                let product = other.limb(index - offset).cast::<u64>() * factor.cast::<u64>();
-                let total = product + self.limbs.get(index).cast::<u64>() + carry.get();
-                self.limbs.set(index, total.cast::<u32>());
-                carry.set(total >> 32);
-            });
+            let (carry, index) = (Var::<M, u64>::new(0), Var::new(offset));
+            repeat_while(
+                || index.get().lt(self.len) & ((index.get() - offset).lt(other.len) | carry.get().ne(0)),
+                || {
+                    let product = other.limb(index.get() - offset).cast::<u64>() * factor.cast::<u64>();
+                    let total = product + self.limbs.get(index.get()).cast::<u64>() + carry.get();
+                    self.limbs.set(index.get(), total.cast::<u32>());
+                    carry.set(total >> 32);
+                    index.set(index.get() + 1);
+                },
+            );
         });
     }
 
@@ -100,17 +125,17 @@ impl<M: Machine, const N: usize> Big<M, N> {
     }
 
     #[inline(always)]
-    fn significant_limbs(&self) -> V<M, u32> {
+    pub fn significant_limbs(&self) -> V<M, u32> {
         let len = Var::new(self.len);
         repeat_while(|| len.get().gt(0) & self.limb(len.get() - 1).eq(0), || len.set(len.get() - 1));
         len.get()
     }
 
-    /// The low 128 bits, and whether they are all of it.
+    /// 128 bits, from a limb up.
     #[inline(always)]
-    pub fn to_wide(&self) -> (Wide<M>, V<M, bool>) {
+    pub fn wide_at(&self, limb: u32) -> Wide<M> {
         let word = |index: u32| self.limb(index).cast::<u64>() | (self.limb(index + 1).cast::<u64>() << 32);
-        (Wide { low: word(0), high: word(2) }, self.significant_limbs().le(4))
+        Wide { low: word(limb), high: word(limb + 2) }
     }
 
     /// The bits of the double nearest to `self * 2^exponent`, ties to even.
@@ -125,15 +150,21 @@ impl<M: Machine, const N: usize> Big<M, N> {
             (((self.limb(len - 1).cast::<u64>() << 32) | self.limb(len - 2).cast::<u64>()) << zeros) | (third >> 32);
         let below = Var::new(third.cast::<u32>() | inexact.count::<u32>());
         repeat(3, len, 1, |index| below.set(below.get() | self.limbs.get(index - 3)));
-
-        // One less than the biased exponent, since the leading bit of a normal mantissa adds the one.
-        let biased = exponent + (len * 32 - zeros).cast::<i32>() + 1021;
-        let dropped = (-biased).max(0).cast::<u32>() + 11;
-        let kept = dropped.lt(64).select(head >> dropped, 0);
-        let rest = dropped.le(64).select(head << -dropped, 0) | below.get().ne(0).count::<u64>() | (kept & 1);
-        let rounded = (biased.max(0).cast::<u64>() << 52) + kept + rest.gt(1 << 63).count::<u64>();
-        len.eq(0).select(0, biased.gt(2045).select(f64::INFINITY.to_bits(), rounded))
+        let top = exponent + (len * 32 - zeros).cast::<i32>();
+        len.eq(0).select(0, nearest_double(head, top, below.get().ne(0)))
     }
+}
+
+/// The bits of the double nearest to `head * 2^(top - 64)`, or to a little more if it is `inexact`. Bit 63 must be set.
+#[inline(always)]
+pub fn nearest_double<M: Machine>(head: V<M, u64>, top: V<M, i32>, inexact: V<M, bool>) -> V<M, u64> {
+    // One less than the biased exponent, since the leading bit of a normal mantissa adds the one.
+    let biased = top + 1021;
+    let dropped = (-biased).max(0).cast::<u32>() + 11;
+    let kept = dropped.lt(64).select(head >> dropped, 0);
+    let rest = dropped.le(64).select(head << -dropped, 0) | inexact.count::<u64>() | (kept & 1);
+    let rounded = (biased.max(0).cast::<u64>() << 52) + kept + rest.gt(1 << 63).count::<u64>();
+    biased.gt(2045).select(f64::INFINITY.to_bits(), rounded)
 }
 
 #[cfg(test)]
@@ -143,9 +174,7 @@ mod tests {
     use super::*;
 
     fn big(value: u128) -> Big<Native, 4> {
-        let number = Big::zero(V::lit(4));
-        (0..4).for_each(|index| number.limbs.set(index, (value >> (32 * index)) as u32));
-        number
+        Big::from_wide(Wide::lit(value as i128))
     }
 
     #[test]
@@ -154,7 +183,7 @@ mod tests {
         for divisor in [1, 3, u32::MAX.into(), 1 << 32, 0x1_2345_6789, (1 << 63) - 25, 1 << 63] {
             let number = big(dividend);
             let remainder = number.divide(V::lit(divisor)).get();
-            assert_eq!(number.to_wide().0.get() as u128, dividend / u128::from(divisor));
+            assert_eq!(number.wide_at(0).get() as u128, dividend / u128::from(divisor));
             assert_eq!(u128::from(remainder), dividend % u128::from(divisor));
         }
     }

@@ -1,16 +1,18 @@
 //! The row program that turns each group's record and picked lanes into result columns.
 
+use arrow_buffer::i256;
 use arrow_schema::{DataType, Field};
 use smallvec::SmallVec;
 use twinarrow_column::{Column, NARROW_DIGITS, Storage};
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::{Float, Machine, Number, Type, V, with_float, with_number, with_width};
 
-use super::Totals;
 use super::accumulator::SUBNORMAL_BITS;
 use super::layout::Layout;
-use super::plan::Reduction;
-use super::statistics::{self, count, decimal_mean, float_sum, integer_sum, maximum, mean, variance, word_sum};
+use super::plan::{ROW, Reduction};
+use super::shown::{Inside, Kept, Shown};
+use super::statistics::{self, count, decimal_quotient, float_sum, maximum, mean, variance, word_sum};
+use super::{Entries, Totals};
 use crate::order::from_ordered;
 use crate::program::{Builder, Check, Form, Lane, Shape, Source, Vector};
 use crate::{Memo, Projection, row};
@@ -52,6 +54,12 @@ pub enum Formula {
         flip: u64,
     },
     Best(usize),
+    /// `verdict` if this count is not zero, whatever nulls there are, and otherwise its opposite.
+    Decided {
+        by: usize,
+        verdict: bool,
+    },
+    FirstRow,
 }
 
 /// One result column.
@@ -65,10 +73,9 @@ pub struct Recipe {
 }
 
 pub struct Finisher {
-    keys: Vec<Vector>,
+    keys: Vec<Shown>,
     key_picks: Vec<Lane>,
     bests: Vec<(usize, Form)>,
-    picks: usize,
     recipes: Vec<Recipe>,
     /// See [`Aggregation::with_structs`](super::Aggregation::with_structs).
     pub structs: Vec<&'static [&'static str]>,
@@ -77,9 +84,9 @@ pub struct Finisher {
 }
 
 impl Finisher {
-    pub fn new(reduction: &Reduction, keys: Vec<Vector>, recipes: Vec<Recipe>) -> Self {
-        let (key_picks, bests, picks) = (reduction.key_picks.clone(), reduction.bests().collect(), reduction.picks());
-        Self { keys, key_picks, bests, picks, recipes, structs: Vec::new(), prepared: Memo::new() }
+    pub fn new(reduction: &Reduction, keys: Vec<Shown>, recipes: Vec<Recipe>) -> Self {
+        let (key_picks, bests) = (reduction.key_picks.clone(), reduction.bests().collect());
+        Self { keys, key_picks, bests, recipes, structs: Vec::new(), prepared: Memo::new() }
     }
 
     pub fn data_types(&self) -> Vec<DataType> {
@@ -101,7 +108,8 @@ impl Finisher {
         let (device, ordered) = (records.device(), order.is_some());
         let words = |buffer: twinarrow_device::Buffer| Column::from_buffer(DataType::UInt64, buffer.len() / 8, buffer);
         let mut inputs = SmallVec::<[Column; 1]>::from([words(records)?]);
-        if let Some(entries) = entries {
+        let stride = entries.as_ref().map_or(0, |entries| entries.stride);
+        if let Some(Entries { words: entries, .. }) = entries {
             inputs.push(words(entries)?);
             inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
             inputs.extend(origins);
@@ -110,10 +118,10 @@ impl Finisher {
             let batches = batches(self.outputs()).into_iter().enumerate();
             let keys = |batch| if batch == 0 { &self.keys[..] } else { &[] };
             Ok(batches
-                .map(|(batch, outputs)| self.prepare(keys(batch), &outputs, &layout, &inputs, ordered, device))
+                .map(|(batch, outputs)| self.prepare(keys(batch), &outputs, (&layout, stride), &inputs, ordered))
                 .collect())
         };
-        let key = (&layout.fields, layout.words, ordered, device == Device::Cpu);
+        let key = (&layout.fields, stride, ordered, device == Device::Cpu);
         let prepared = self.prepared.get(&key, prepare)?;
         let mut columns = prepared[0].run(&inputs, groups, device)?;
         for projection in &prepared[1..] {
@@ -124,20 +132,20 @@ impl Finisher {
 
     fn prepare(
         &self,
-        keys: &[Vector],
+        keys: &[Shown],
         outputs: &[Output],
-        layout: &Layout,
+        (layout, stride): (&Layout, usize),
         inputs: &[Column],
         ordered: bool,
-        device: Device,
     ) -> Projection {
+        let device = inputs[0].device();
         let mut builder = Builder::new(inputs.iter().take(ORIGINS).map(Shape::from));
         let group = if ordered { builder.moved(ORDER, None).form.lanes()[0] } else { builder.row() };
-        let record = builder.address(RECORDS);
-        let mut program = Finishing { finisher: self, layout, builder, group, record };
+        let (record, stride) = (builder.address(RECORDS), builder.literal(stride as u64));
+        let mut program = Finishing { finisher: self, layout, builder, group, stride, record };
         if inputs.len() > 1 {
-            let (index, bytes) = (program.entry(0), program.builder.literal(u64::from(layout.words) * 4));
-            program.record = program.builder.map(row!(multiply_add), &[index, bytes, record]);
+            let (offset, one) = (program.entry(0), program.builder.constant(1u64));
+            program.record = program.builder.map(row!(multiply_add), &[offset, one, record]);
         }
         let mut vectors: Vec<Vector> = keys.iter().map(|key| program.key(key)).collect();
         let laid_out =
@@ -203,19 +211,29 @@ struct Finishing<'a> {
     builder: Builder,
     /// The index of this row's entry.
     group: Lane,
+    stride: Lane,
     /// The address of its record.
     record: Lane,
 }
 
 impl Finishing<'_> {
     fn entry(&mut self, word: usize) -> Lane {
-        let [stride, word] = [self.finisher.picks + 1, word].map(|number| self.builder.constant(number as u64));
-        let index = self.builder.map(row!(multiply_add), &[self.group, stride, word]);
+        let word = self.builder.constant(word as u64);
+        let index = self.builder.map(row!(multiply_add), &[self.group, self.stride, word]);
         self.builder.moved(ENTRIES, Some(index)).form.lanes()[0]
     }
 
-    fn picked(&mut self, pick: usize, element: Type) -> Lane {
-        let word = self.entry(pick + 1);
+    fn kept(&mut self, Kept { pick, shift }: Kept, element: Type) -> Lane {
+        let position = self.finisher.key_picks.iter().position(|picked| picked.id == pick.id);
+        let mut word = self.entry(position.expect("the lane is picked") + 1);
+        if shift > 0 {
+            let shift = self.builder.constant(shift);
+            word = self.builder.map(row!(shifted_down), &[word, shift]);
+        }
+        self.narrowed(word, element)
+    }
+
+    fn narrowed(&mut self, word: Lane, element: Type) -> Lane {
         match element {
             Type::Bool => self.builder.map(row!(is_set), &[word]),
             _ if element.bytes() == 8 => word.reinterpret(element),
@@ -223,16 +241,25 @@ impl Finishing<'_> {
         }
     }
 
-    fn key(&mut self, key: &Vector) -> Vector {
-        let mut pick = |lane| match self.finisher.key_picks.iter().position(|&picked| picked == lane) {
-            Some(pick) => self.picked(pick, lane.element),
-            None => Lane::TRUE,
+    fn key(&mut self, Shown { data_type, valid, inside }: &Shown) -> Vector {
+        let form = match inside {
+            Inside::Fields(fields) => {
+                let fields: Vec<_> = fields.iter().map(|field| self.key(field)).collect();
+                self.builder.structure(fields)
+            }
+            Inside::Lanes(form, kept) => {
+                let mut kept = kept.iter();
+                match form.map(|lane| self.kept(*kept.next().expect("each lane is kept"), lane.element)) {
+                    Form::Code(lane, Source::Input(input)) => Form::Code(lane, Source::Input(ORIGINS + input)),
+                    form => form,
+                }
+            }
         };
-        let form = match key.form.map(&mut pick) {
-            Form::Code(lane, Source::Input(input)) => Form::Code(lane, Source::Input(ORIGINS + input)),
-            form => form,
-        };
-        Vector { data_type: key.data_type.clone(), form, valid: pick(key.valid) }
+        Vector {
+            data_type: data_type.clone(),
+            form,
+            valid: valid.map_or(Lane::TRUE, |kept| self.kept(kept, Type::Bool)),
+        }
     }
 
     fn best(&mut self, accumulator: usize) -> Option<Form> {
@@ -240,7 +267,10 @@ impl Finishing<'_> {
         let position = bests.iter().position(|&(index, _)| index == accumulator)?;
         let mut picks =
             key_picks.len() + bests[..position].iter().map(|(_, value)| value.lanes().len()).sum::<usize>()..;
-        Some(bests[position].1.map(|lane| self.picked(picks.next().expect("the range is endless"), lane.element)))
+        Some(bests[position].1.map(|lane| {
+            let word = self.entry(picks.next().expect("the range is endless") + 1);
+            self.narrowed(word, lane.element)
+        }))
     }
 
     /// `powers` is 0 for integers, 1 for floats and 2 for their squares.
@@ -253,6 +283,11 @@ impl Finishing<'_> {
         self.builder.map(row!(count), &[self.record, locator])
     }
 
+    fn is_counted(&mut self, accumulator: usize) -> Lane {
+        let arguments = [self.count(accumulator), self.builder.constant(1u64)];
+        self.builder.map(row!(reaches), &arguments)
+    }
+
     fn measure(&mut self, Recipe { data_type, formula, at_least, all_of }: &Recipe) -> Vector {
         let mut valid = Lane::TRUE;
         if let Some((accumulator, least)) = *at_least {
@@ -261,35 +296,32 @@ impl Finishing<'_> {
         }
         if let Some(counts) = *all_of {
             let counts = counts.map(|accumulator| self.count(accumulator));
-            let complete = self.builder.map(row!(reaches), &counts);
-            valid = self.builder.and(valid, complete);
+            let mut known = self.builder.map(row!(reaches), &counts);
+            if let Formula::Decided { by, .. } = *formula {
+                let is_decided = self.is_counted(by);
+                known = self.builder.or(known, is_decided);
+            }
+            valid = self.builder.and(valid, known);
         }
         Vector { data_type: data_type.clone(), form: self.value(*formula, data_type, valid), valid }
     }
 
     fn value(&mut self, formula: Formula, data_type: &DataType, valid: Lane) -> Form {
         let (record, fields) = (self.record, &self.layout.fields);
-        macro_rules! sized {
-            ($function:ident, $limbs:expr) => {
-                if $limbs as usize <= FEW { row!($function::<FEW>) } else { row!($function::<ALL>) }
-            };
-        }
         Form::Plain(match formula {
             Formula::Count(accumulator) => self.count(accumulator).reinterpret(Type::I64),
             Formula::IntegerSum(sum) => return self.integer_sum(sum, data_type, valid),
             Formula::FloatSum(sum) => {
                 let arguments = [record, self.locator(sum, 1)];
-                self.builder.map(sized!(float_sum, fields[sum].len), &arguments)
+                self.builder.map(row!(float_sum), &arguments)
+            }
+            Formula::Mean { sum, count, .. } if data_type.is_decimal() => {
+                let count = self.count(count);
+                return self.decimal_quotient(sum, count, data_type).0;
             }
             Formula::Mean { sum, count, float } => {
                 let arguments = [record, self.locator(sum, float.into()), self.count(count)];
-                match data_type {
-                    DataType::Decimal128(..=NARROW_DIGITS, _) => {
-                        self.builder.apply::<2>(row!(decimal_mean), &arguments)[0].reinterpret(Type::I64)
-                    }
-                    DataType::Decimal128(..) => return Form::Wide(self.builder.apply(row!(decimal_mean), &arguments)),
-                    _ => self.builder.map(sized!(mean, statistics::mean_limbs(fields[sum])), &arguments),
-                }
+                self.builder.map(row!(mean), &arguments)
             }
             Formula::Variance { sum, squares, count, float, scale, ddof, root } => {
                 let limbs = statistics::variance_limbs(fields[sum], fields[squares], scale);
@@ -297,35 +329,67 @@ impl Finishing<'_> {
                 let count = self.count(count);
                 let options = [self.builder.literal(ddof), self.builder.literal(i32::from(scale))];
                 let arguments = [&totals[..], &[count], &options, &[self.builder.literal(limbs)]].concat();
-                let variance = self.builder.map(sized!(variance, limbs), &arguments);
+                let function = if limbs as usize <= FEW { row!(variance::<FEW>) } else { row!(variance::<ALL>) };
+                let variance = self.builder.map(function, &arguments);
                 if root { self.builder.map(row!(square_root), &[variance]) } else { variance }
             }
-            Formula::Ranked { rank, element, flip } => self.ranked(rank, element, flip),
+            Formula::Ranked { rank, element, flip } => {
+                let lane = self.ranked(rank, element, flip);
+                if *data_type == DataType::Float16 { self.builder.map(row!(single_as_half), &[lane]) } else { lane }
+            }
+            Formula::Decided { by, verdict } => {
+                let is_decided = self.is_counted(by);
+                if verdict { is_decided } else { self.builder.not(is_decided) }
+            }
+            Formula::FirstRow => self.kept(Kept { pick: ROW, shift: 0 }, Type::U64),
             Formula::Best(accumulator) => return self.best(accumulator).expect("the accumulator is a best"),
         })
     }
 
     fn integer_sum(&mut self, sum: usize, data_type: &DataType, valid: Lane) -> Form {
+        let (form, outside) = if self.layout.fields[sum].len <= 4 {
+            self.word_sum(sum, data_type)
+        } else {
+            let one = self.builder.constant(1u64);
+            self.decimal_quotient(sum, one, data_type)
+        };
+        let outside = self.builder.and(outside, valid);
+        self.builder.check(outside, Check::new(Error::Invalid, "sum: overflow in the result"));
+        form
+    }
+
+    /// The value, and the rows where its type does not hold it.
+    fn word_sum(&mut self, sum: usize, data_type: &DataType) -> (Form, Lane) {
         let bounds: [i128; 2] = match data_type {
             DataType::Int64 => [i64::MIN.into(), i64::MAX.into()],
             DataType::UInt64 => [0, u64::MAX.into()],
             _ => [1 - 10i128.pow(38), 10i128.pow(38) - 1],
         };
         let mut arguments = vec![self.record, self.locator(sum, 0)];
-        arguments.extend(
-            bounds
-                .iter()
-                .flat_map(|&bound| [bound as u64, (bound >> 64) as u64])
-                .map(|word| self.builder.constant(word)),
-        );
-        let function = if self.layout.fields[sum].len <= 4 { row!(word_sum) } else { row!(integer_sum) };
-        let [low, high, outside] = self.builder.apply(function, &arguments);
-        let outside = self.builder.and(outside, valid);
-        self.builder.check(outside, Check::new(Error::Invalid, "sum: overflow in the result"));
+        arguments.extend(bounds.into_iter().flat_map(halves).map(|word| self.builder.constant(word)));
+        let [low, high, outside] = self.builder.apply(row!(word_sum), &arguments);
         match Storage::of(data_type) {
-            Ok(Storage::Fixed(element)) => Form::Plain(low.reinterpret(element)),
-            _ => Form::Wide([low, high]),
+            Ok(Storage::Fixed(element)) => (Form::Plain(low.reinterpret(element)), outside),
+            _ => (Form::Wide([low, high]), outside),
         }
+    }
+
+    /// The value, and the rows where the widest decimal of its kind does not hold it.
+    fn decimal_quotient(&mut self, sum: usize, count: Lane, data_type: &DataType) -> (Form, Lane) {
+        let digits = if matches!(data_type, DataType::Decimal256(..)) { 76 } else { 38 };
+        let (low, high) = i256::from_i128(10).wrapping_pow(digits).to_parts();
+        let mut arguments = vec![self.record, self.locator(sum, 0), count];
+        arguments.extend([low as i128, high].into_iter().flat_map(halves).map(|word| self.builder.constant(word)));
+        let [a, b, c, d, outside] = self.builder.apply(row!(decimal_quotient), &arguments);
+        let form = match data_type {
+            DataType::Decimal32(..) => Form::Plain(self.narrowed(a, Type::I32)),
+            DataType::Decimal64(..) | DataType::Decimal128(..=NARROW_DIGITS, _) => {
+                Form::Plain(a.reinterpret(Type::I64))
+            }
+            DataType::Decimal128(..) => Form::Wide([a, b]),
+            _ => Form::Quad([a, b, c, d]),
+        };
+        (form, outside)
     }
 
     fn ranked(&mut self, accumulator: usize, element: Type, flip: u64) -> Lane {
@@ -341,6 +405,21 @@ impl Finishing<'_> {
         let flip = self.builder.constant(flip);
         self.builder.map(function, &[rank, flip])
     }
+}
+
+fn halves(number: i128) -> [u64; 2] {
+    [number as u64, (number >> 64) as u64]
+}
+
+#[inline(always)]
+fn shifted_down<M: Machine>(word: V<M, u64>, bits: V<M, u32>) -> V<M, u64> {
+    word >> bits
+}
+
+/// The float16 that a float32 was made to lie like.
+#[inline(always)]
+fn single_as_half<M: Machine>(single: V<M, f32>) -> V<M, u16> {
+    single.is_nan().select(0x7e00, single.bits::<u32>() >> 16).cast()
 }
 
 #[inline(always)]

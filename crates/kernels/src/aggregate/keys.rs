@@ -3,11 +3,15 @@
 use twinarrow_ir::{Float, Machine, Number, Text, Type, V, Var, repeat, with_float};
 
 use super::Key;
-use crate::program::{Builder, Form, Lane};
-use crate::row;
+use super::shown::Kept;
+use crate::program::{Builder, Form, Lane, Vector};
+use crate::{row, stress};
 
 /// A string this long or shorter is its own key word. A longer one has a hash there, and must be compared.
 pub const SHORT_TEXT: u64 = 7;
+
+/// 2^64 over the golden ratio.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A `u64` lane, of which only the low `bits` are ever set.
 #[derive(Clone, Copy, Debug, Hash)]
@@ -16,44 +20,99 @@ pub struct KeyWord {
     pub bits: u32,
 }
 
-/// The words for `keys`, and the strings that they may not tell apart, which are empty where null.
+/// What was packed of a key, or of a field of one.
+pub struct Leaf {
+    /// The rows where neither it nor what holds it is null.
+    pub present: Lane,
+    pub valid: Option<Kept>,
+    pub lanes: Vec<Kept>,
+    /// Whether different bits may have been packed alike.
+    pub is_float: bool,
+    /// How many of the next leaves lie within it.
+    pub descendants: usize,
+}
+
+/// Keys as words. The order of its strings and leaves is that of the keys, each before its fields.
+#[derive(Default)]
+pub struct Packing {
+    pub words: Vec<KeyWord>,
+    /// The strings that the words may not tell apart, which are empty where null.
+    pub texts: Vec<[Lane; 2]>,
+    pub leaves: Vec<Leaf>,
+}
+
+/// The words and strings of a [`Packing`].
 pub fn pack(builder: &mut Builder, keys: &[Key]) -> (Vec<KeyWord>, Vec<[Lane; 2]>) {
-    let (mut fields, mut texts) = (Vec::new(), Vec::new());
-    for Key { decoded, .. } in keys {
-        let valid = decoded.valid;
-        match decoded.form {
-            Form::Text(text) => {
-                let text = own_text(builder, text, valid);
-                fields.push(builder.map(row!(text_word), &text));
-                texts.push(text);
-            }
-            Form::Plain(lane) if lane.element.is_float() => {
-                let lane = builder.map(with_float!(lane.element, T => row!(float_key::<T>)), &[lane]);
-                fields.push(builder.or_zero(valid, lane));
-            }
-            Form::Plain(lane) if decoded.data_type.is_floating() => {
-                let lane = builder.map(row!(half_key), &[lane]);
-                fields.push(builder.or_zero(valid, lane));
-            }
-            form => fields.extend(form.lanes().into_iter().map(|lane| builder.or_zero(valid, lane))),
+    let Packing { words, texts, .. } = Packing::new(builder, keys);
+    (words, texts)
+}
+
+impl Packing {
+    /// No key may hold a list.
+    pub fn new(builder: &mut Builder, keys: &[Key]) -> Self {
+        let mut packing = Self::default();
+        keys.iter().for_each(|key| packing.add(builder, &key.decoded, Lane::TRUE));
+        if packing.words.is_empty() && !keys.is_empty() {
+            packing.place(builder, Lane::FALSE);
         }
-        fields.extend((valid != Lane::TRUE).then_some(valid));
+        // Words grew as fields were added, so until now a place named one by its index.
+        for kept in packing.leaves.iter_mut().flat_map(|leaf| leaf.lanes.iter_mut().chain(&mut leaf.valid)) {
+            (kept.pick, kept.shift) = (packing.words[kept.shift as usize / 64].lane, kept.shift % 64);
+        }
+        packing
     }
-    let mut words: Vec<KeyWord> = Vec::new();
-    for field in fields {
+
+    fn add(&mut self, builder: &mut Builder, key: &Vector, within: Lane) {
+        let (present, is_float) = (builder.and(key.valid, within), key.data_type.is_floating());
+        let fields: Vec<Lane> = match key.form {
+            Form::Text(text) => {
+                let [address, len] = own_text(builder, text, present);
+                self.texts.push([address, len]);
+                let function =
+                    if stress::has_constant_hash() { row!(text_word::<0>) } else { row!(text_word::<GOLDEN>) };
+                vec![builder.map(function, &[address, len])]
+            }
+            Form::Plain(lane) if is_float => {
+                let is_half = !lane.element.is_float();
+                let function =
+                    if is_half { row!(half_key) } else { with_float!(lane.element, T => row!(float_key::<T>)) };
+                let lane = builder.map(function, &[lane]);
+                vec![builder.or_zero(present, lane)]
+            }
+            form => form.lanes().into_iter().map(|lane| builder.or_zero(present, lane)).collect(),
+        };
+        let lanes = fields.into_iter().map(|field| self.place(builder, field)).collect();
+        let valid = (key.valid != Lane::TRUE).then(|| self.place(builder, present));
+        let own = self.leaves.len();
+        self.leaves.push(Leaf { present, valid, lanes, is_float, descendants: 0 });
+        if let Form::Struct(_) = key.form {
+            for field in builder.fields(key.form).to_vec() {
+                let field = builder.decode(field);
+                self.add(builder, &field, present);
+            }
+            self.leaves[own].descendants = self.leaves.len() - own - 1;
+        }
+    }
+
+    /// Puts a field in the first word that has room.
+    fn place(&mut self, builder: &mut Builder, field: Lane) -> Kept {
         let (lane, bits) = match field.element {
             Type::Bool => (builder.widen(field), 1),
             element => (builder.widen(field.reinterpret(element.unsigned())), element.bytes() as u32 * 8),
         };
-        match words.iter_mut().find(|word| word.bits + bits <= 64) {
-            Some(word) => {
-                let shift = builder.constant(word.bits);
-                *word = KeyWord { lane: builder.map(row!(insert), &[word.lane, lane, shift]), bits: word.bits + bits };
-            }
-            None => words.push(KeyWord { lane, bits }),
-        }
+        let Some((index, word)) = (0..).zip(&mut self.words).find(|(_, word)| word.bits + bits <= 64) else {
+            self.words.push(KeyWord { lane, bits });
+            return Kept { pick: field, shift: 64 * (self.words.len() as u32 - 1) };
+        };
+        let (kept, shift) = (Kept { pick: field, shift: 64 * index + word.bits }, builder.constant(word.bits));
+        *word = KeyWord { lane: builder.map(row!(insert), &[word.lane, lane, shift]), bits: word.bits + bits };
+        kept
     }
-    (words, texts)
+}
+
+/// The odd number that hashes multiply by.
+pub fn hash_factor() -> u64 {
+    if stress::has_constant_hash() { 0 } else { GOLDEN }
 }
 
 /// The text, empty unless `valid`, with an address lane that no other text has, so that a copy can take its place.
@@ -89,13 +148,13 @@ fn half_key<M: Machine>(bits: V<M, u16>) -> V<M, u16> {
 
 /// A short string and its length, or the hash of a long one with the top bit set.
 #[inline(always)]
-fn text_word<M: Machine>(text: Text<M>) -> V<M, u64> {
+fn text_word<M: Machine, const FACTOR: u64>(text: Text<M>) -> V<M, u64> {
     let hashed = || {
         let hash = Var::<M, u64>::new(text.len());
         let add = |at: V<M, u64>| {
             // SAFETY: the text has 8 bytes there.
             let word = V::<M, u64>(unsafe { M::load_bytes((text.address() + at).0, V::<M, u32>::lit(8).0) });
-            let mixed = (hash.get() ^ word) * 0x9e37_79b9_7f4a_7c15;
+            let mixed = (hash.get() ^ word) * FACTOR;
             hash.set(mixed ^ (mixed >> 29));
         };
         // The last word may overlap the one before.

@@ -12,13 +12,15 @@ pub(crate) mod keys;
 mod layout;
 mod pending;
 mod plan;
+mod shown;
 pub(crate) mod statistics;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
 pub use pending::Pending;
-use twinarrow_column::Column;
+use twinarrow_column::{Column, value_type};
 use twinarrow_device::{Buffer, Device, Error, Result};
 
 use self::finish::Finisher;
@@ -26,7 +28,7 @@ use self::layout::Layout;
 use self::plan::{Reduction, plan};
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
-use crate::program::{Builder, Program, Vector};
+use crate::program::{Builder, Form, Program, Vector};
 
 /// What to compute from a group's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +47,33 @@ pub enum Statistic {
     Stddev {
         ddof: i64,
     },
+    /// Whether any boolean is true. If nulls are not skipped, they count as unknown. So they do for `All`.
+    Any,
+    All,
+}
+
+impl Statistic {
+    /// The type of the statistic of values of a type, if they have one.
+    pub fn result_type(self, input: &DataType) -> Option<DataType> {
+        use DataType as D;
+        let is_summable = input.is_numeric() || matches!(input, D::Boolean | D::Null);
+        Some(match (self, input) {
+            (Self::Count, _) => D::Int64,
+            (Self::Any | Self::All, D::Boolean) => D::Boolean,
+            (Self::Min | Self::Max, _) if !input.is_nested() && !matches!(input, D::Interval(_)) => input.clone(),
+            (Self::Sum, &D::Decimal256(_, scale)) => D::Decimal256(76, scale),
+            (Self::Sum, &(D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(_, scale))) => {
+                D::Decimal128(38, scale)
+            }
+            (Self::Sum, _) if input.is_unsigned_integer() || *input == D::Boolean => D::UInt64,
+            (Self::Sum, _) if input.is_floating() => D::Float64,
+            (Self::Sum, _) if is_summable => D::Int64,
+            (Self::Mean, _) if input.is_decimal() => input.clone(),
+            (Self::Mean, _) if is_summable => D::Float64,
+            (Self::Variance { .. } | Self::Stddev { .. }, _) if input.is_numeric() => D::Float64,
+            _ => return None,
+        })
+    }
 }
 
 /// One result column.
@@ -52,7 +81,7 @@ pub enum Statistic {
 pub struct Measure {
     /// What to compute.
     pub statistic: Statistic,
-    /// The [decoded](Builder::decoded) values.
+    /// The [decoded](Builder::decoded) values. A float16 must be widened before it is summed.
     pub input: Vector,
     /// If not, one null makes the result null.
     pub skip_nulls: bool,
@@ -101,11 +130,17 @@ struct Totals {
     /// Records of [`Layout::words`] words.
     records: Buffer,
     groups: usize,
-    /// For each group, `u64`s: the index of its record, then its [picked lanes](Reduction::picks).
     /// Absent where there is one record and nothing to pick.
-    entries: Option<Buffer>,
+    entries: Option<Entries>,
     /// The entries by first appearance, as `u64`s. Absent where they are in that order already.
     order: Option<Buffer>,
+}
+
+/// For each group, `u64`s: the offset of its record in bytes, then its [picked lanes](Reduction::picks).
+struct Entries {
+    words: Buffer,
+    /// The words from one entry to the next.
+    stride: usize,
 }
 
 /// Filters, computes and aggregates in one pass.
@@ -120,7 +155,7 @@ pub struct Aggregation {
 impl Aggregation {
     /// The operator that computes `measures` for each distinct combination of `keys`, or once if there are none.
     pub fn new(mut builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
-        if let Some(key) = keys.iter().find(|key| key.decoded.form.is_nested()) {
+        if let Some(key) = keys.iter().find(|key| holds_list(&builder, &key.decoded)) {
             return Err(Error::NotImplemented(format!("keys of type {} are not supported", key.decoded.data_type)));
         }
         let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
@@ -146,15 +181,13 @@ impl Aggregation {
     /// The keys and measures, a row for each group in order of first appearance. Without keys there is one row,
     /// which may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
-        let inputs = &self.program.with_stages(inputs, rows, self.device)?;
+        let inputs = &self.prepared(inputs, rows)?;
         match self.device {
             Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
             Device::Gpu(gpu) if self.reduction.is_grouped() => {
-                let inputs = &with_written(&self.program, inputs, rows, gpu)?;
                 gpu::by_keys(self, inputs, rows, gpu, |totals| self.finish(totals, inputs))
             }
             Device::Gpu(gpu) => {
-                let inputs = &with_written(&self.program, inputs, rows, gpu)?;
                 let mut totals = gpu::whole(self, inputs, rows, gpu)?;
                 if totals.entries.is_none() {
                     // The host rounds one record sooner than a kernel could start.
@@ -162,6 +195,16 @@ impl Aggregation {
                 }
                 self.finish(totals, inputs)
             }
+        }
+    }
+
+    /// The inputs, then what the program needs to have been computed from them.
+    #[inline]
+    fn prepared<'a>(&self, inputs: &'a [Column], rows: usize) -> Result<Cow<'a, [Column]>> {
+        let staged = self.program.with_stages(inputs, rows, self.device)?;
+        match self.device {
+            Device::Gpu(gpu) => Ok(with_written(&self.program, &staged, rows, gpu)?.into_owned().into()),
+            Device::Cpu => Ok(staged),
         }
     }
 
@@ -177,5 +220,13 @@ impl Aggregation {
             origins.extend(inputs.iter().cloned().chain(self.program.bind(inputs, self.device)?));
         }
         self.finisher.run(totals, origins)
+    }
+}
+
+fn holds_list(builder: &Builder, key: &Vector) -> bool {
+    let is_coded_list = |data_type: &DataType| value_type(data_type).is_some_and(DataType::is_nested);
+    match key.form {
+        Form::Struct(_) => builder.fields(key.form).iter().any(|field| holds_list(builder, field)),
+        form => form.is_nested() || is_coded_list(&key.data_type),
     }
 }

@@ -6,7 +6,6 @@ use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Error, Result, batch};
 
 use super::{Aggregation, Totals, gpu};
-use crate::gpu::with_written;
 
 /// Columns that are ready at the next wait, or when they are asked for.
 #[derive(Clone)]
@@ -25,8 +24,7 @@ impl Aggregation {
         let (Device::Gpu(gpu), false) = (self.device, self.reduction.is_grouped()) else {
             return self.run(inputs, rows).map(ready);
         };
-        let inputs = &self.program.with_stages(inputs, rows, self.device)?;
-        let inputs = &with_written(&self.program, inputs, rows, gpu)?;
+        let inputs = &self.prepared(inputs, rows)?;
         let totals = gpu::whole(self, inputs, rows, gpu)?;
         if totals.entries.is_some() {
             return self.finish(totals, inputs).map(ready);

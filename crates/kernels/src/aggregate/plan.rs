@@ -6,11 +6,16 @@ use twinarrow_ir::{Float, Machine, Number, Type, V, Wide, with_float, with_numbe
 
 use super::accumulator::{Accumulator, Term};
 use super::finish::{Finisher, Formula, Recipe};
-use super::keys::{KeyWord, own_text, pack};
+use super::keys::{KeyWord, Packing, own_text};
+use super::shown::Shown;
+use super::statistics::negated_if;
 use super::{Key, Measure, Statistic};
 use crate::order::ordered;
 use crate::program::{Builder, Form, Lane, Vector};
 use crate::row;
+
+/// Stands for the number of a row, which a device knows without a program's help.
+pub const ROW: Lane = Lane { id: u32::MAX, element: Type::U64 };
 
 /// What a device does with each row.
 #[derive(Hash)]
@@ -19,7 +24,7 @@ pub struct Reduction {
     pub key_words: Vec<KeyWord>,
     /// Strings whose long values the key words only hash.
     pub key_texts: Vec<[Lane; 2]>,
-    /// Lanes kept from each group's first row.
+    /// Lanes kept from each group's first row, which may include [`ROW`].
     pub key_picks: Vec<Lane>,
     pub accumulators: Vec<Accumulator>,
 }
@@ -54,7 +59,7 @@ impl Reduction {
 
     /// All the lanes that it reads.
     pub fn lanes(&self) -> Vec<Lane> {
-        let picks = self.key_picks.iter().copied();
+        let picks = self.key_picks.iter().copied().filter(|&lane| lane != ROW);
         [self.live].into_iter().chain(self.key_lanes()).chain(picks).chain(self.value_lanes()).collect()
     }
 }
@@ -65,13 +70,12 @@ pub fn plan(
     measures: Vec<Measure>,
     device: Device,
 ) -> Result<(Reduction, Finisher)> {
-    let (key_words, key_texts) = pack(builder, &keys);
-    let shown = |Key { decoded, moved }| if matches!(moved.form, Form::Code(..)) { moved } else { decoded };
-    let keys: Vec<Vector> = keys.into_iter().map(shown).map(|key| emptied_where_null(builder, key)).collect();
+    let Packing { words: key_words, texts: key_texts, leaves } = Packing::new(builder, &keys);
+    let mut leaves = leaves.into_iter();
+    let keys: Vec<Shown> = keys.into_iter().map(|key| Shown::new(builder, key, &mut leaves)).collect();
     let mut key_picks: Vec<Lane> = Vec::new();
-    let lanes = keys.iter().flat_map(|key| key.form.lanes().into_iter().chain([key.valid]));
-    for lane in lanes.chain(key_texts.iter().flatten().copied()) {
-        if lane != Lane::TRUE && !key_picks.contains(&lane) {
+    for lane in keys.iter().flat_map(Shown::picks).chain(key_texts.iter().flatten().copied()) {
+        if key_picks.iter().all(|known| known.id != lane.id) {
             key_picks.push(lane);
         }
     }
@@ -81,13 +85,6 @@ pub fn plan(
     let recipes = measures.into_iter().map(|measure| planner.recipe(measure)).collect::<Result<_>>()?;
     let finisher = Finisher::new(&planner.reduction, keys, recipes);
     Ok((planner.reduction, finisher))
-}
-
-fn emptied_where_null(builder: &mut Builder, key: Vector) -> Vector {
-    match key.form {
-        Form::Text(text) => Vector { form: Form::Text(own_text(builder, text, key.valid)), ..key },
-        _ => key,
-    }
 }
 
 struct Planner<'a> {
@@ -116,46 +113,37 @@ impl Planner<'_> {
     }
 
     fn recipe(&mut self, Measure { statistic, input, skip_nulls, min_count }: Measure) -> Result<Recipe> {
-        use DataType as D;
-        let summable = input.data_type.is_numeric() || matches!(input.data_type, D::Boolean | D::Null);
-        let float = input.data_type.is_floating();
-        let (data_type, formula) = match (statistic, &input.data_type) {
-            (Statistic::Count, _) => {
+        let no_kernel = || Error::NotImplemented(format!("there is no kernel for input of type {}", input.data_type));
+        let data_type = statistic.result_type(&input.data_type).ok_or_else(no_kernel)?;
+        let (float, nullable) = (input.data_type.is_floating(), input.valid != Lane::TRUE);
+        let (formula, least) = match statistic {
+            Statistic::Count => {
                 let formula = Formula::Count(self.count(input.valid));
-                return Ok(Recipe { data_type: D::Int64, formula, at_least: None, all_of: None });
+                return Ok(Recipe { data_type, formula, at_least: None, all_of: None });
             }
-            (Statistic::Min | Statistic::Max, data_type) => {
-                (data_type.clone(), self.extreme(&input, statistic == Statistic::Max))
-            }
-            (Statistic::Sum, _) if float => (D::Float64, Formula::FloatSum(self.sum(&input))),
-            (Statistic::Sum, data_type) if summable => {
-                let data_type = match *data_type {
-                    D::Decimal128(_, scale) => D::Decimal128(38, scale),
-                    _ if data_type.is_unsigned_integer() || *data_type == D::Boolean => D::UInt64,
-                    _ => D::Int64,
-                };
-                (data_type, Formula::IntegerSum(self.sum(&input)))
-            }
-            (Statistic::Mean, data_type) if summable => {
-                let data_type = if matches!(data_type, D::Decimal128(..)) { data_type.clone() } else { D::Float64 };
-                (data_type, Formula::Mean { sum: self.sum(&input), count: self.count(input.valid), float })
-            }
-            (Statistic::Variance { ddof } | Statistic::Stddev { ddof }, data_type) if data_type.is_numeric() => {
-                let scale = if let D::Decimal128(_, scale) = data_type { *scale } else { 0 };
+            Statistic::Min | Statistic::Max => (self.extreme(&input, statistic == Statistic::Max), 1),
+            Statistic::Sum if float => (Formula::FloatSum(self.sum(&input)), 0),
+            Statistic::Sum => (Formula::IntegerSum(self.sum(&input)), 0),
+            Statistic::Mean => (
+                Formula::Mean { sum: self.sum(&input), count: self.count(input.valid), float },
+                data_type.is_decimal().into(),
+            ),
+            Statistic::Variance { ddof } | Statistic::Stddev { ddof } => {
                 let (sum, squares, count) = (self.sum(&input), self.squares(&input), self.count(input.valid));
-                let root = matches!(statistic, Statistic::Stddev { .. });
-                (D::Float64, Formula::Variance { sum, squares, count, float, scale, ddof, root })
+                let (scale, root) = (scale(&input.data_type), matches!(statistic, Statistic::Stddev { .. }));
+                (
+                    Formula::Variance { sum, squares, count, float, scale, ddof, root },
+                    ddof.saturating_add(1).max(1) as u64,
+                )
             }
-            (_, data_type) => {
-                return Err(Error::NotImplemented(format!("there is no kernel for input of type {data_type}")));
+            Statistic::Any | Statistic::All => {
+                let (value, verdict) = (input.form.lanes()[0], statistic == Statistic::Any);
+                let decides = if verdict { value } else { self.builder.not(value) };
+                let decides = self.builder.and(decides, input.valid);
+                (Formula::Decided { by: self.count(decides), verdict }, 0)
             }
         };
-        let least = match (statistic, &data_type) {
-            (Statistic::Variance { ddof } | Statistic::Stddev { ddof }, _) => ddof.saturating_add(1).max(1) as u64,
-            (Statistic::Min | Statistic::Max, _) | (Statistic::Mean, D::Decimal128(..)) => 1,
-            _ => 0,
-        };
-        let (least, nullable) = (least.max(min_count.into()), input.valid != Lane::TRUE);
+        let least = least.max(min_count.into());
         // A group has at least one row.
         let certain = u64::from(self.reduction.is_grouped() && !nullable);
         let at_least = (least > certain).then(|| (self.count(input.valid), least));
@@ -182,6 +170,7 @@ impl Planner<'_> {
         let accumulator = match self.summand(input) {
             Form::Plain(lane) if lane.element == Type::F64 => Accumulator::FloatSum { lane, squared: false },
             Form::Wide([low, high]) => words(&[low, high.reinterpret(Type::I64)], &[0, 2]),
+            Form::Quad([a, b, c, high]) => words(&[a, b, c, high.reinterpret(Type::I64)], &[0, 2, 4, 6]),
             form => words(&form.lanes(), &[0]),
         };
         self.accumulate(accumulator)
@@ -195,17 +184,38 @@ impl Planner<'_> {
                 let function = if lane.element.is_signed() { row!(signed_square) } else { row!(unsigned_square) };
                 words(&self.builder.apply::<2>(function, &[lane]), if small { &[0] } else { &[0, 2] })
             }
-            form => words(&self.builder.apply::<6>(row!(wide_square), &form.lanes()), &[0, 2, 2, 4, 4, 6]),
+            Form::Wide(lanes) => words(&self.builder.apply::<6>(row!(wide_square), &lanes), &[0, 2, 2, 4, 4, 6]),
+            form => {
+                let (magnitude, mut terms) = (self.builder.apply::<4>(row!(quad_magnitude), &form.lanes()), Vec::new());
+                for (a, b) in (0..4).flat_map(|a| (0..4).map(move |b| (a.min(b), a.max(b)))) {
+                    let product = self.builder.apply::<2>(row!(unsigned_product), &[magnitude[a], magnitude[b]]);
+                    terms.extend((a + b..).zip(product).map(|(word, lane)| Term { lane, limb: 2 * word as u32 }));
+                }
+                Accumulator::Sum(terms)
+            }
         };
         self.accumulate(accumulator)
     }
 
     fn extreme(&mut self, input: &Vector, greatest: bool) -> Formula {
         let candidate = self.counted(input.valid);
-        let Form::Plain(lane) = input.form else {
-            let value = emptied_where_null(self.builder, input.clone()).form;
-            return Formula::Best(self.accumulate(Accumulator::Best { value, candidate, greatest }));
+        let lane = match input.form {
+            Form::Plain(lane) if input.data_type == DataType::Float16 => {
+                self.builder.map(row!(half_as_single), &[lane])
+            }
+            Form::Plain(lane) => lane,
+            form => {
+                let value = match form {
+                    Form::Text(text) => Form::Text(own_text(self.builder, text, input.valid)),
+                    _ => form,
+                };
+                return Formula::Best(self.accumulate(Accumulator::Best { value, candidate, greatest }));
+            }
         };
+        if self.reduction.is_grouped() && !greatest && input.valid == Lane::TRUE && lane == self.builder.row() {
+            self.reduction.key_picks.push(ROW);
+            return Formula::FirstRow;
+        }
         let element = lane.element;
         let number = if element == Type::Bool { self.builder.widen(lane).reinterpret(Type::U64) } else { lane };
         let flip = if greatest { 0 } else { u64::MAX >> (64 - 8 * element.bytes()) };
@@ -225,6 +235,14 @@ impl Planner<'_> {
     }
 }
 
+fn scale(data_type: &DataType) -> i8 {
+    use DataType as D;
+    match *data_type {
+        D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(_, scale) | D::Decimal256(_, scale) => scale,
+        _ => 0,
+    }
+}
+
 fn words(lanes: &[Lane], limbs: &[u32]) -> Accumulator {
     Accumulator::Sum(lanes.iter().zip(limbs).map(|(&lane, &limb)| Term { lane, limb }).collect())
 }
@@ -232,6 +250,22 @@ fn words(lanes: &[Lane], limbs: &[u32]) -> Accumulator {
 #[inline(always)]
 fn to_double<M: Machine>(value: V<M, f32>) -> V<M, f64> {
     value.cast()
+}
+
+/// A float32 that lies among others as the float16 with these bits does.
+#[inline(always)]
+fn half_as_single<M: Machine>(bits: V<M, u16>) -> V<M, f32> {
+    (bits & 0x7fff).gt(0x7c00).select(f32::NAN.to_bits(), bits.cast::<u32>() << 16).bits()
+}
+
+#[inline(always)]
+fn quad_magnitude<M: Machine>(low: Wide<M>, high: Wide<M>) -> (Wide<M>, Wide<M>) {
+    negated_if(high.is_negative(), low, high)
+}
+
+#[inline(always)]
+fn unsigned_product<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> Wide<M> {
+    Wide::unsigned_product(a, b)
 }
 
 #[inline(always)]

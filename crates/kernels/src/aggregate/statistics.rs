@@ -1,17 +1,13 @@
 //! Row functions from a group's record to its statistics. Each does exact arithmetic, then rounds once.
 //!
-//! They take the address of the record and a [`locator`] for each field, and need numbers of at most `N` limbs.
+//! They take the address of the record and a [`locator`] for each field.
 
 use twinarrow_ir::{Float, Machine, Ptr, V, Var, Wide, repeat, repeat_while};
 
 use super::accumulator::special;
-use super::big::Big;
+use super::big::{Big, nearest_double};
 use super::layout::Field;
 
-/// Limbs below the point that leave a quotient 64 bits after one division by a count.
-const MEAN_PADDING: u32 = 4;
-/// The same for two divisions by counts and one by up to 10^76.
-const VARIANCE_PADDING: u32 = 14;
 /// Limbs above a numerator for a factor of up to 10^256, from a negative scale.
 const SCALE_ROOM: u32 = 27;
 
@@ -21,15 +17,10 @@ pub fn locator(field: Field, exponent: i32) -> u64 {
     u64::from(field.at) | u64::from(field.len) << 32 | u64::from(exponent != 0) << 47 | u64::from(lowest as u16) << 48
 }
 
-/// The most limbs that a mean of this field needs.
-pub fn mean_limbs(sum: Field) -> u32 {
-    sum.len + MEAN_PADDING
-}
-
 /// The most limbs that a variance of these fields needs.
 pub fn variance_limbs(sum: Field, squares: Field, scale: i8) -> u32 {
     let top = (2 * (sum.first_limb + sum.len)).max(squares.first_limb + squares.len + 2);
-    top - (2 * sum.first_limb).min(squares.first_limb) + VARIANCE_PADDING + if scale < 0 { SCALE_ROOM } else { 0 }
+    top - (2 * sum.first_limb).min(squares.first_limb) + if scale < 0 { SCALE_ROOM } else { 0 }
 }
 
 /// A field of one record.
@@ -55,8 +46,37 @@ impl<M: Machine> Total<M> {
     }
 
     #[inline(always)]
-    fn magnitude<const N: usize>(self, padding: u32) -> (Big<M, N>, V<M, bool>) {
-        Big::from_sum(self.words, self.len, padding)
+    fn magnitude<const N: usize>(self) -> (Big<M, N>, V<M, bool>) {
+        Big::from_sum(self.words, self.len)
+    }
+
+    /// Reads only as many limbs as it takes, since the first that is not zero outweighs all below it.
+    #[inline(always)]
+    fn head(self) -> Head<M> {
+        let (low, high, left) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0), Var::new(self.len));
+        let sum = || Wide { low: low.get(), high: high.get() };
+        let next = || {
+            left.set(left.get() - 1);
+            self.words.load(left.get().cast::<u64>()).cast::<i64>()
+        };
+        let append = |bits: V<M, u32>, digit: V<M, i64>| {
+            let Wide { low: new_low, high: new_high } = shifted(sum(), bits) + Wide::from_i64(digit);
+            low.set(new_low);
+            high.set(new_high);
+        };
+        let spare_bits = || (high.get() ^ (high.get().cast::<i64>() >> 63).cast()).leading_zeros().cast::<u32>();
+        repeat_while(|| left.get().gt(0) & spare_bits().ge(34), || append(V::lit(32), next()));
+        let (exponent, tail) = (Var::new(self.exponent + (left.get() * 32).cast::<i32>()), Var::<M, i64>::new(0));
+        left.get().gt(0).then(|| {
+            let (bits, limb) = (spare_bits().max(2) - 2, next());
+            append(bits, limb >> (V::lit(32) - bits));
+            exponent.set(exponent.get() - bits.cast::<i32>());
+            tail.set(limb & ((V::lit(1i64) << (V::lit(32) - bits)) - 1));
+            repeat_while(|| left.get().gt(0) & tail.get().eq(0), || tail.set(next()));
+        });
+        let (negative, inexact) = (sum().is_negative(), tail.get().ne(0));
+        let magnitude = sum().abs() - Wide::from_u64((inexact & (tail.get().lt(0) ^ negative)).count());
+        Head { magnitude, exponent: exponent.get(), negative, inexact }
     }
 
     #[inline(always)]
@@ -81,6 +101,47 @@ impl<M: Machine> Total<M> {
     }
 }
 
+/// `magnitude * 2^exponent`, or a little more if it is `inexact`. It then has at least 124 bits.
+#[derive(Clone, Copy)]
+struct Head<M: Machine> {
+    magnitude: Wide<M>,
+    exponent: V<M, i32>,
+    negative: V<M, bool>,
+    inexact: V<M, bool>,
+}
+
+impl<M: Machine> Head<M> {
+    /// The same number with its top bit set, unless it is zero.
+    #[inline(always)]
+    fn normalised(self) -> Self {
+        let Wide { low, high } = self.magnitude;
+        let words = Wide { low: high.eq(0).select(0, low), high: high.eq(0).select(low, high) };
+        let bits = words.high.leading_zeros().cast::<u32>() & 63;
+        let exponent = self.exponent - (bits + high.eq(0).select(64, 0)).cast::<i32>();
+        Self { magnitude: shifted(words, bits), exponent, ..self }
+    }
+
+    /// The bits of the nearest double to its magnitude.
+    #[inline(always)]
+    fn rounded(self) -> V<M, u64> {
+        let Self { magnitude: Wide { low, high }, exponent, inexact, .. } = self.normalised();
+        high.eq(0).select(0, nearest_double(high, exponent + 128, inexact | low.ne(0)))
+    }
+}
+
+/// `value << bits`, for `bits` below 64.
+#[inline(always)]
+fn shifted<M: Machine>(value: Wide<M>, bits: V<M, u32>) -> Wide<M> {
+    Wide { low: value.low << bits, high: (value.high << bits) | ((value.low >> 1) >> (bits ^ 63)) }
+}
+
+/// A number of 256 bits, negated where `condition` holds.
+#[inline(always)]
+pub fn negated_if<M: Machine>(condition: V<M, bool>, low: Wide<M>, high: Wide<M>) -> (Wide<M>, Wide<M>) {
+    let borrow = Wide::from_u64((low.low | low.high).ne(0).count());
+    (Wide::select(condition, -low, low), Wide::select(condition, -high - borrow, high))
+}
+
 #[inline(always)]
 pub fn count<M: Machine>(record: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
     let (low, high) = Total::at(record, count).pair();
@@ -93,21 +154,26 @@ pub fn maximum<M: Machine>(record: V<M, u64>, maximum: V<M, u64>) -> V<M, u64> {
     low.cast::<u32>().cast::<u64>() | high
 }
 
-/// The sum, and whether it is outside `least..=greatest`.
+/// A sum over a count, rounded half away from zero, and whether its magnitude reaches `limit`.
 #[inline(always)]
-pub fn integer_sum<M: Machine>(
+pub fn decimal_quotient<M: Machine>(
     record: V<M, u64>,
     sum: V<M, u64>,
-    least: Wide<M>,
-    greatest: Wide<M>,
-) -> (Wide<M>, V<M, bool>) {
-    let (magnitude, negative) = Total::at(record, sum).magnitude::<6>(0);
-    let (magnitude, whole) = magnitude.to_wide();
-    let sum = Wide::select(negative, -magnitude, magnitude);
-    (sum, !whole | magnitude.is_negative() | sum.lt(least) | greatest.lt(sum))
+    count: V<M, u64>,
+    limit: (Wide<M>, Wide<M>),
+) -> (Wide<M>, Wide<M>, V<M, bool>) {
+    let (quotient, negative) = Total::at(record, sum).magnitude::<10>();
+    let remainder = count.gt(1).choose(|| quotient.divide(count), || V::lit(0));
+    let rounds_up = remainder.ge(count.max(1) - remainder);
+    let low = quotient.wide_at(0) + Wide::from_u64(rounds_up.count());
+    let high = quotient.wide_at(4) + Wide::from_u64((rounds_up & (low.low | low.high).eq(0)).count());
+    let is_below = high.unsigned_lt(limit.1) | (high.eq(limit.1) & low.unsigned_lt(limit.0));
+    let (low, high) = negated_if(negative, low, high);
+    (low, high, !is_below | quotient.significant_limbs().gt(8))
 }
 
-/// [`integer_sum`] for a sum of words, whose limbs together fit 128 bits. It has no loop, so cache misses overlap.
+/// A sum of words, whose limbs together fit 128 bits, and whether it is outside `least..=greatest`.
+/// It has no loop, so cache misses overlap.
 #[inline(always)]
 pub fn word_sum<M: Machine>(
     record: V<M, u64>,
@@ -122,32 +188,32 @@ pub fn word_sum<M: Machine>(
     (sum, sum.lt(least) | greatest.lt(sum))
 }
 
-/// Rounds half away from zero.
 #[inline(always)]
-pub fn decimal_mean<M: Machine>(record: V<M, u64>, sum: V<M, u64>, count: V<M, u64>) -> Wide<M> {
-    let (quotient, negative) = Total::at(record, sum).magnitude::<6>(0);
-    let remainder = quotient.divide(count.max(1));
-    let mean = quotient.to_wide().0 + Wide::from_u64(remainder.ge(count - remainder).count());
-    Wide::select(negative, -mean, mean)
-}
-
-#[inline(always)]
-pub fn float_sum<M: Machine, const N: usize>(record: V<M, u64>, sum: V<M, u64>) -> V<M, f64> {
+pub fn float_sum<M: Machine>(record: V<M, u64>, sum: V<M, u64>) -> V<M, f64> {
     let sum = Total::at(record, sum);
-    let (magnitude, negative) = sum.magnitude::<N>(0);
-    sum.signed(magnitude.to_double(sum.exponent, V::lit(false)), negative)
+    let head = sum.head();
+    sum.signed(head.rounded(), head.negative)
 }
 
 #[inline(always)]
-pub fn mean<M: Machine, const N: usize>(record: V<M, u64>, sum: V<M, u64>, count: V<M, u64>) -> V<M, f64> {
+pub fn mean<M: Machine>(record: V<M, u64>, sum: V<M, u64>, count: V<M, u64>) -> V<M, f64> {
     let sum = Total::at(record, sum);
-    let (quotient, negative) = sum.magnitude::<N>(MEAN_PADDING);
-    let inexact = quotient.divide(count.max(1)).ne(0);
-    let mean = sum.signed(quotient.to_double(sum.exponent - 32 * MEAN_PADDING as i32, inexact), negative);
-    count.eq(0).select(<f64 as Float>::NAN, mean)
+    let head = sum.head();
+    let double = |integer: V<M, u64>| integer.cast::<i64>().cast::<f64>();
+    // Most sums of integers are doubles, and IEEE 754 rounds their quotient once.
+    let is_double =
+        !sum.has_flags & head.exponent.eq(0) & (head.magnitude.high | ((head.magnitude.low | count) >> 53)).eq(0);
+    let divided = || {
+        let head = head.normalised();
+        let quotient = Big::<M, 4>::from_wide(head.magnitude);
+        let inexact = head.inexact | quotient.divide(count.max(1)).ne(0);
+        Head { magnitude: quotient.wide_at(0), inexact, ..head }.rounded()
+    };
+    let magnitude = is_double.choose(|| (double(head.magnitude.low) / double(count)).bits(), divided);
+    count.eq(0).select(<f64 as Float>::NAN, sum.signed(magnitude, head.negative))
 }
 
-/// `(n Σx² - (Σx)²) / (n (n - ddof) 10^(2 scale))`
+/// `(n Σx² - (Σx)²) / (n (n - ddof) 10^(2 scale))`, by way of numbers of at most `N` limbs.
 #[inline(always)]
 pub fn variance<M: Machine, const N: usize>(
     record: V<M, u64>,
@@ -156,8 +222,8 @@ pub fn variance<M: Machine, const N: usize>(
     (ddof, scale, len): (V<M, i64>, V<M, i32>, V<M, u32>),
 ) -> V<M, f64> {
     let (sum_field, squares_field) = (Total::at(record, sum), Total::at(record, squares));
-    let (sum, squares) = (sum_field.magnitude::<N>(0).0, squares_field.magnitude::<N>(0).0);
-    let exponent = (sum_field.exponent * 2).min(squares_field.exponent) - 32 * VARIANCE_PADDING as i32;
+    let (sum, squares) = (sum_field.magnitude::<N>().0, squares_field.magnitude::<N>().0);
+    let exponent = (sum_field.exponent * 2).min(squares_field.exponent);
     let offset = |of: V<M, i32>| ((of - exponent) >> 5).cast::<u32>();
 
     let result = Big::<M, N>::zero(len);
@@ -169,8 +235,7 @@ pub fn variance<M: Machine, const N: usize>(
         result.add_product(&squares, (count >> (half * 32)).cast(), offset(squares_field.exponent) + half);
     });
 
-    // Floor divisions compose, and the whole is exact only if each is.
-    let (scale, remainders) = (Var::new(scale), Var::<M, u64>::new(0));
+    let scale = Var::new(scale);
     repeat_while(
         || scale.get().lt(0),
         || {
@@ -178,6 +243,11 @@ pub fn variance<M: Machine, const N: usize>(
             scale.set(scale.get() + 1);
         },
     );
+    let divisors = [count.max(1), (count.cast::<i64>() - ddof).max(1).cast()];
+    let divisor_bits = V::lit(128) - (divisors[0].leading_zeros() + divisors[1].leading_zeros()).cast::<u32>();
+    // These limbs leave a quotient of 64 bits. Floor divisions compose, and the whole is exact only if each is.
+    let (result, dropped, inexact) = result.leading((divisor_bits + scale.get().cast::<u32>() * 7 + 127) >> 5);
+    let remainders = Var::<M, u64>::new(inexact.count());
     repeat_while(
         || scale.get().gt(0),
         || {
@@ -186,10 +256,11 @@ pub fn variance<M: Machine, const N: usize>(
             scale.set(scale.get() - long.select(4, 1));
         },
     );
-    repeat::<M, i64>(0, 2, 1, |second| {
-        let divisor = (count.cast::<i64>() - ddof * second).max(1);
-        remainders.set(remainders.get() | result.divide(divisor.cast()));
+    let at_once = divisor_bits.le(32);
+    repeat::<M, u32>(0, at_once.select(1, 2), 1, |step| {
+        let divisor = at_once.select(divisors[0] * divisors[1], step.eq(0).select(divisors[0], divisors[1]));
+        remainders.set(remainders.get() | result.divide(divisor));
     });
-    let variance = result.to_double(exponent, remainders.get().ne(0));
+    let variance = result.to_double(exponent + dropped * 32, remainders.get().ne(0));
     sum_field.flags().eq(0).select(variance.bits::<f64>(), <f64 as Float>::NAN)
 }

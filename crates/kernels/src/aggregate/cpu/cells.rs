@@ -1,25 +1,41 @@
 //! One accumulator's running totals, for every group of one thread.
 
-use std::ops::Range;
-
 use smallvec::{SmallVec, smallvec};
 use twinarrow_ir::{Native, V};
 
-use super::batch::{Batch, bytes};
+use super::batch::Batch;
 use super::float_sum::FloatSums;
+use super::texts::bytes;
 use crate::aggregate::accumulator::{Accumulator, beats};
 use crate::aggregate::layout::{Field, Window};
 use crate::cpu::bits::Bits;
 use crate::cpu::lookahead::Trickle;
-use crate::cpu::simd::vectorised;
+use crate::cpu::simd::{prefetch, vectorised};
 use crate::program::{Form, Lane};
 
 /// The best value so far, as the words of its lanes.
 #[derive(Default)]
 pub struct Champion {
-    pub words: Option<[u64; 2]>,
+    pub words: Option<[u64; 4]>,
     /// A string's own copy.
     bytes: Vec<u8>,
+}
+
+impl Champion {
+    /// # Safety
+    /// The words of a string must be those of one that is still there.
+    #[inline(always)]
+    unsafe fn face(&mut self, value: Form, greatest: bool, mut words: [u64; 4]) {
+        let loses = |own: [u64; 4]| beats::<Native>(value, greatest, &words.map(V::lit), &own.map(V::lit)).get();
+        if self.words.is_none_or(loses) {
+            if matches!(value, Form::Text(_)) {
+                // SAFETY: the caller's promise.
+                unsafe { bytes([words[0], words[1]]) }.clone_into(&mut self.bytes);
+                words[0] = self.bytes.as_ptr() as u64;
+            }
+            self.words = Some(words);
+        }
+    }
 }
 
 /// `low + wraps * 2^64`, which has room for any number of words. Most additions touch only `low`.
@@ -62,11 +78,12 @@ pub enum Cells {
 }
 
 impl Cells {
-    pub fn new(accumulator: &Accumulator, len: usize) -> Self {
+    /// `may_cut` is as for [`FloatSums::new`].
+    pub fn new(accumulator: &Accumulator, len: usize, may_cut: bool) -> Self {
         match accumulator {
             Accumulator::Count(_) | Accumulator::Max { .. } => Self::Words(smallvec![0; len]),
             Accumulator::Sum(terms) => Self::Sums(terms.iter().map(|_| smallvec![WordSum::default(); len]).collect()),
-            Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len)),
+            Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len, may_cut)),
             Accumulator::Best { .. } => Self::Best((0..len).map(|_| Champion::default()).collect()),
         }
     }
@@ -100,11 +117,11 @@ impl Cells {
     /// # Safety
     /// The ids must be below `len`.
     pub unsafe fn add_each(&mut self, accumulator: &Accumulator, batch: &impl Batch, ids: &[u32], len: usize) {
+        self.grow(len);
         // SAFETY: the caller's promise.
         unsafe {
             match (self, accumulator) {
                 (Self::Words(counts), &Accumulator::Count(lane)) => {
-                    counts.resize(len, 0);
                     let counted = Bits { words: &batch.bits(lane), len: ids.len() };
                     if count(counted) == ids.len() as u64 {
                         scatter(batch.trickle(), counts, ids, ids, |count, _| *count += 1);
@@ -115,14 +132,12 @@ impl Cells {
                     }
                 }
                 (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
-                    maxima.resize(len, 0);
                     scatter(batch.trickle(), maxima, ids, batch.words(lane), |maximum, word| {
                         *maximum = word.max(*maximum)
                     });
                 }
                 (Self::Sums(sums), Accumulator::Sum(terms)) => {
                     for (sums, term) in sums.iter_mut().zip(terms) {
-                        sums.resize(len, WordSum::default());
                         let (words, signed) = (batch.words(term.lane), term.lane.element.is_signed());
                         match if signed && term.limb == 0 { 1 } else { union(words) } {
                             // The upper words of most decimals.
@@ -138,7 +153,6 @@ impl Cells {
                     sums.add_each(batch.words(lane), ids, len, || batch.trickle())
                 }
                 (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
-                    champions.resize_with(len, Champion::default);
                     compete(champions, batch, value, candidate, greatest, |row| ids[row] as usize);
                 }
                 _ => unreachable!("cells match their accumulator"),
@@ -146,12 +160,58 @@ impl Cells {
         }
     }
 
+    pub fn grow(&mut self, len: usize) {
+        match self {
+            Self::Words(words) => lengthen(words, len),
+            Self::Sums(sums) => sums.iter_mut().for_each(|sums| lengthen(sums, len)),
+            Self::Floats(sums) => sums.grow(len),
+            Self::Best(champions) => champions.resize_with(len, Champion::default),
+        }
+    }
+
+    pub fn bytes_each(&self) -> usize {
+        match self {
+            Self::Words(_) => 8,
+            Self::Sums(sums) => size_of::<WordSum>() * sums.len(),
+            Self::Floats(sums) => 16 * sums.window.len(),
+            Self::Best(_) => size_of::<Champion>(),
+        }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, cell: usize) {
+        match self {
+            Self::Words(words) => prefetch(&words[cell]),
+            Self::Sums(sums) => sums.iter().for_each(|sums| prefetch(&sums[cell])),
+            Self::Floats(sums) => prefetch(sums.get(cell).0.as_ptr()),
+            Self::Best(champions) => prefetch(&champions[cell]),
+        }
+    }
+
+    /// Adds a cell of sealed totals to one of these.
+    #[inline]
+    pub fn absorb(&mut self, accumulator: &Accumulator, cell: usize, other: &Self, from: usize) {
+        match (self, other, accumulator) {
+            (Self::Words(counts), Self::Words(added), Accumulator::Count(_)) => counts[cell] += added[from],
+            (Self::Words(maxima), Self::Words(added), _) => maxima[cell] = maxima[cell].max(added[from]),
+            (Self::Sums(sums), Self::Sums(added), _) => {
+                sums.iter_mut().zip(added).for_each(|(sums, added)| sums[cell].add_wide(added[from].get()));
+            }
+            (Self::Floats(sums), Self::Floats(added), _) => sums.absorb(cell, added, from),
+            (Self::Best(champions), Self::Best(added), &Accumulator::Best { value, greatest, .. }) => {
+                // SAFETY: a champion has its own bytes.
+                added[from].words.into_iter().for_each(|words| unsafe { champions[cell].face(value, greatest, words) });
+            }
+            _ => unreachable!("cells match their accumulator"),
+        }
+    }
+
     /// Has no cells again, but keeps their memory.
-    pub fn reset(&mut self) {
+    pub fn clear(&mut self) {
         match self {
             Self::Words(words) => words.clear(),
             Self::Sums(sums) => sums.iter_mut().for_each(SmallVec::clear),
-            Self::Floats(sums) => sums.reset(),
+            Self::Floats(sums) => sums.clear(),
             Self::Best(champions) => champions.clear(),
         }
     }
@@ -167,47 +227,59 @@ impl Cells {
         if let Self::Floats(sums) = self { sums.window.clone() } else { Window::default() }
     }
 
-    /// Adds some cells to a record. Champions are not kept in records.
+    /// Writes the cells from `first` on to zeroed records. Champions are not kept in records.
     #[inline]
-    pub fn add_to_record(&self, accumulator: &Accumulator, cells: Range<usize>, field: Field, record: &mut [u32]) {
-        let words = &mut record[field.at as usize..];
-        let limbs = ..field.len as usize;
+    pub fn write<'r>(
+        &self,
+        accumulator: &Accumulator,
+        first: usize,
+        field: Field,
+        records: impl Iterator<Item = &'r mut [u32]>,
+    ) {
+        let (fields, len) = ((first..).zip(records.map(|record| &mut record[field.at as usize..])), field.len as usize);
         match (self, accumulator) {
-            (Self::Words(counts), Accumulator::Count(_)) => {
-                add_limbs(&mut words[limbs], counts[cells].iter().sum::<u64>().into())
-            }
-            (Self::Words(maxima), _) => {
-                let known = words[limbs].iter().rfold(0, |known, &word| known << 32 | u64::from(word));
-                let maximum = maxima[cells].iter().copied().fold(known, u64::max);
-                words[limbs].iter_mut().zip([maximum, maximum >> 32]).for_each(|(word, half)| *word = half as u32);
-            }
-            (Self::Sums(sums), Accumulator::Sum(terms)) => {
+            (Self::Words(counts), Accumulator::Count(_)) => fields.for_each(|(cell, words)| {
+                (words[0], words[1]) = (counts[cell] as u32, ((counts[cell] + (1 << 31)) >> 32) as u32);
+            }),
+            (Self::Words(maxima), _) => fields.for_each(|(cell, words)| {
+                (words[len - 1], words[0]) = ((maxima[cell] >> 32) as u32, maxima[cell] as u32);
+            }),
+            (Self::Sums(sums), Accumulator::Sum(terms)) => fields.for_each(|(cell, words)| {
                 for (sums, term) in sums.iter().zip(terms) {
-                    add_limbs(
-                        &mut words[limbs][term.limb as usize..],
-                        sums[cells.clone()].iter().map(|sum| sum.get()).sum(),
-                    );
+                    add_limbs(&mut words[term.limb as usize..len], &[sums[cell].get()]);
                 }
-            }
-            (Self::Floats(sums), _) => cells.for_each(|cell| {
+            }),
+            (Self::Floats(sums), _) => fields.for_each(|(cell, words)| {
                 let (parts, flags) = sums.get(cell);
-                for (limb, &part) in sums.window.clone().zip(parts) {
-                    add_limbs(&mut words[limbs][(limb - field.first_limb) as usize..], part);
-                }
-                words[field.len as usize] |= flags;
+                add_limbs(&mut words[sums.window.start.saturating_sub(field.first_limb) as usize..len], parts);
+                words[len] = flags;
             }),
             _ => {}
         }
     }
 }
 
-#[inline]
-fn add_limbs(limbs: &mut [u32], mut carry: i128) {
-    for limb in limbs {
-        if carry == 0 {
-            return;
+/// `SmallVec::resize`, which pushes one item at a time, as one fill.
+pub fn lengthen<T: Copy + Default, const N: usize>(items: &mut SmallVec<[T; N]>, len: usize)
+where
+    [T; N]: smallvec::Array<Item = T>,
+{
+    if items.len() < len {
+        items.reserve(len - items.len());
+        // SAFETY: there is room for `len` items, and the new ones are written before they count.
+        unsafe {
+            (items.len()..len).for_each(|at| items.as_mut_ptr().add(at).write(T::default()));
+            items.set_len(len);
         }
-        let total = carry + i128::from(*limb as i32);
+    }
+}
+
+/// Adds numbers of which each is worth 2^32 times the one before.
+#[inline(always)]
+fn add_limbs(limbs: &mut [u32], parts: &[i128]) {
+    let mut carry = 0;
+    for (at, limb) in limbs.iter_mut().enumerate() {
+        let total = carry + parts.get(at).copied().unwrap_or(0) + i128::from(*limb as i32);
         *limb = total as u32;
         carry = (total + (1 << 31)) >> 32;
     }
@@ -268,12 +340,6 @@ fn sum(words: &[u64], signed: bool, mut ahead: Trickle) -> i128 {
     (i128::from(upper) << 32) + i128::from(wrapped.wrapping_sub(upper << 32)) - i128::from(bias) * words.len() as i128
 }
 
-/// Whether `words` should replace `champion`.
-#[inline(always)]
-pub fn displaces(value: Form, greatest: bool, words: [u64; 2], champion: Option<[u64; 2]>) -> bool {
-    champion.is_none_or(|champion| beats::<Native>(value, greatest, &words.map(V::lit), &champion.map(V::lit)).get())
-}
-
 fn compete(
     champions: &mut [Champion],
     batch: &impl Batch,
@@ -283,16 +349,8 @@ fn compete(
     cell: impl Fn(usize) -> usize,
 ) {
     let lanes = value.lanes();
-    let lanes = [batch.words(lanes[0]), batch.words(lanes[lanes.len() - 1])];
-    Bits { words: &batch.bits(candidate), len: batch.len() }.for_each_set(|row| {
-        let (champion, mut words) = (&mut champions[cell(row)], lanes.map(|lane| lane[row]));
-        if displaces(value, greatest, words, champion.words) {
-            if matches!(value, Form::Text(_)) {
-                // SAFETY: the text is of the batch.
-                unsafe { bytes(words) }.clone_into(&mut champion.bytes);
-                words[0] = champion.bytes.as_ptr() as u64;
-            }
-            champion.words = Some(words);
-        }
-    });
+    let lanes: [_; 4] = std::array::from_fn(|lane| batch.words(lanes[lane.min(lanes.len() - 1)]));
+    // SAFETY: a string is of the batch.
+    let face = |row| unsafe { champions[cell(row)].face(value, greatest, lanes.map(|lane: &[u64]| lane[row])) };
+    Bits { words: &batch.bits(candidate), len: batch.len() }.for_each_set(face);
 }

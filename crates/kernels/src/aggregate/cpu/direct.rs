@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::cpu::TILE;
+use crate::cpu::lookahead::Trickle;
 
 /// The largest table, in bits of position.
 const MAX_BITS: u32 = 18;
@@ -47,6 +48,21 @@ impl Direct {
         self.rows_seen += words[0].len();
         !self.too_wide
             && (self.try_locate(words, positions) || (self.refit(words) && self.try_locate(words, positions)))
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        !self.too_wide && !self.ids.is_empty()
+    }
+
+    /// Writes the ids at the `positions` that [`locate`](Self::locate) has just written, in whole blocks of 8.
+    #[inline(always)]
+    pub fn read(&self, positions: &[u32], ids: &mut [u32; TILE], mut ahead: Trickle) {
+        let by_position = self.ids.as_ptr();
+        for (ids, positions) in ids.as_chunks_mut::<8>().0.iter_mut().zip(positions.as_chunks::<8>().0) {
+            ahead.tick();
+            // SAFETY: the positions are in the table. Spare rows have position 0.
+            *ids = positions.map(|at| unsafe { by_position.add(at as usize).read() });
+        }
     }
 
     /// The ids by position.

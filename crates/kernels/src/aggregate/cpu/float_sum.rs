@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use smallvec::{SmallVec, smallvec};
 use twinarrow_ir::{Native, V};
 
-use super::cells::scatter;
+use super::cells::{lengthen, scatter};
 use super::digits::{Digits, square_halves};
 use crate::aggregate::accumulator::{Double, SUBNORMAL_BITS, Scaled};
 use crate::aggregate::layout::{Window, hull};
@@ -43,18 +43,36 @@ pub struct FloatSums {
 }
 
 impl FloatSums {
-    pub fn new(squared: bool, len: usize) -> Self {
+    /// Unless it `may_cut` tiles into digits, it needs no flush and stays within the [`window_of`] its values.
+    pub fn new(squared: bool, len: usize, may_cut: bool) -> Self {
         let (window, parts, flags) = (Window::default(), SmallVec::new(), smallvec![0; len]);
-        Self { squared, window, parts, flags, digits: [None; 2], recent: Default::default(), most_cells: CACHED_CELLS }
+        let most_cells = if may_cut { CACHED_CELLS } else { 0 };
+        Self { squared, window, parts, flags, digits: [None; 2], recent: Default::default(), most_cells }
     }
 
-    /// Has no cells again, and from now on stays within the [`window_of`] its values.
-    pub fn reset(&mut self) {
+    pub fn clear(&mut self) {
         self.parts.clear();
         self.flags.clear();
-        self.most_cells = 0;
     }
 
+    pub fn grow(&mut self, len: usize) {
+        lengthen(&mut self.flags, len);
+        lengthen(&mut self.parts, len * self.window.len());
+    }
+
+    /// Adds a cell of flushed sums to one of these.
+    #[inline]
+    pub fn absorb(&mut self, cell: usize, other: &Self, other_cell: usize) {
+        let (parts, flags) = other.get(other_cell);
+        self.flags[cell] |= flags as u8;
+        if !parts.is_empty() {
+            self.cover(other.window.clone());
+            let first = cell * self.window.len() + (other.window.start - self.window.start) as usize;
+            self.parts[first..].iter_mut().zip(parts).for_each(|(part, added)| *part += added);
+        }
+    }
+
+    #[inline]
     pub fn get(&self, cell: usize) -> (&[i128], u32) {
         (&self.parts[cell * self.window.len()..][..self.window.len()], self.flags[cell].into())
     }
@@ -96,8 +114,7 @@ impl FloatSums {
     /// # Safety
     /// The ids must be below `len`.
     pub unsafe fn add_each(&mut self, values: &[u64], ids: &[u32], len: usize, ahead: impl Fn() -> Trickle) {
-        self.flags.resize(len, 0);
-        self.parts.resize(len * self.window.len(), 0);
+        self.grow(len);
         let mut pairs = [[MaybeUninit::uninit(); TILE]; 2];
         let cut = len <= self.most_cells
             && with_lists(values, self.squared, |lists| {

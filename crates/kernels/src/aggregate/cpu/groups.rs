@@ -1,185 +1,200 @@
-//! Numbers distinct keys in order of first appearance.
+//! Numbers distinct keys as they arrive.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::batch::{Arena, Batch, bytes};
+use super::batch::{Batch, Columns};
 use super::direct::Direct;
 use super::index::Index;
+use super::texts::{Copies, same_text};
 use crate::aggregate::keys::SHORT_TEXT;
-use crate::aggregate::plan::Reduction;
+use crate::aggregate::plan::{ROW, Reduction};
 use crate::cpu::TILE;
 use crate::cpu::bits::{Bits, pack};
-use crate::cpu::simd::vectorised;
+use crate::cpu::simd::{prefetch, vectorised};
 
-/// The groups that one thread has met. Ids start at 1.
-pub struct Groups<'a> {
-    reduction: &'a Reduction,
-    finders: Option<Box<(Direct, Index)>>,
-    /// For each group, its first row, key words and key picks.
-    entries: Vec<u64>,
-    len: usize,
-    /// Where among the picks the key texts are.
-    texts: SmallVec<[[usize; 2]; 2]>,
-    /// For each group, its key texts again, where comparing finds them quickly.
-    copies: Vec<[u64; 2]>,
-    arena: Arena,
+/// Beyond this many groups, their strings are fetched before they are compared.
+const CACHED_TEXTS: usize = 4 << 10;
+
+/// Which rows a table is given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intake {
+    /// Any keys, in ascending order of rows.
+    Ascending,
+    /// The keys whose hashes agree in this many top bits, in any order of rows.
+    Partition(u32),
 }
 
-/// Where among the picks each key text is.
-pub fn text_picks(reduction: &Reduction) -> impl Iterator<Item = [usize; 2]> {
-    let position = |lane| reduction.key_picks.iter().position(|&pick| pick == lane).expect("key texts are picked");
-    reduction.key_texts.iter().map(move |lanes| lanes.map(position))
+/// The groups that one table has met. Ids start at 1.
+pub struct Groups<'a> {
+    reduction: &'a Reduction,
+    intake: Intake,
+    finders: Option<Box<(Direct, Index)>>,
+    /// Each group's first row and key picks. Where rows ascend, its key words too.
+    pub columns: Columns,
+    /// For each group, its key texts again, where comparing finds them quickly.
+    texts: Vec<[u64; 2]>,
+    copies: Copies,
+    /// Whether so many of the last batch's keys were new that glancing for them would not pay.
+    is_filling: bool,
+    spare: Vec<u64>,
 }
 
 impl<'a> Groups<'a> {
-    pub fn new(reduction: &'a Reduction) -> Self {
-        let position = |lane| reduction.key_picks.iter().position(|&pick| pick == lane).expect("key texts are picked");
-        let texts = reduction.key_texts.iter().map(|lanes| lanes.map(position)).collect();
+    pub fn new(reduction: &'a Reduction, intake: Intake) -> Self {
+        let words = reduction.key_words.iter().map(|word| word.lane).filter(|_| intake == Intake::Ascending);
+        let lanes = reduction.is_grouped().then_some(ROW).into_iter().chain(reduction.key_picks.iter().copied());
         Self {
             reduction,
+            intake,
             finders: None,
-            entries: Vec::new(),
-            len: 0,
-            texts,
-            copies: Vec::new(),
-            arena: Arena::default(),
+            columns: Columns::new(lanes.chain(words)),
+            texts: Vec::new(),
+            copies: Copies::default(),
+            is_filling: true,
+            spare: Vec::new(),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.columns.words.first().map_or(0, Vec::len)
     }
 
-    /// A group's first row, key words and key picks.
-    #[inline(always)]
-    pub fn entry(&self, id: u32) -> &[u64] {
-        let len = 1 + self.reduction.key_words.len() + self.reduction.key_picks.len();
-        &self.entries[(id as usize - 1) * len..][..len]
+    /// The bytes of a group that finding it touches.
+    pub fn bytes_each(&self) -> usize {
+        let is_direct = self.finders.as_ref().is_some_and(|finders| finders.0.is_in_use());
+        let Reduction { key_words, key_texts, .. } = self.reduction;
+        if is_direct { 8 } else { 24 * (key_words.len() + 1) + 32 * key_texts.len() }
     }
 
-    #[inline(always)]
-    fn text(&self, id: u32, key: usize) -> [u64; 2] {
-        self.copies[(id as usize - 1) * self.texts.len() + key]
-    }
-
-    /// Forgets all groups, and makes room for this many.
-    pub fn reset(&mut self, groups: usize) {
-        self.entries.clear();
-        self.copies.clear();
-        self.len = 0;
-        let mut finders = self.take_finders();
-        finders.0 = Direct::default();
-        finders.1.reset(groups);
-        self.finders = Some(finders);
+    /// Forgets all groups. Copies of their strings stay valid.
+    pub fn clear(&mut self) {
+        self.columns.words.iter_mut().for_each(Vec::clear);
+        self.texts.clear();
+        self.finders.iter_mut().for_each(|finders| finders.1.clear());
     }
 
     /// Frees what only finding groups needs.
     pub fn seal(&mut self) {
-        self.finders = None;
-    }
-
-    fn take_finders(&mut self) -> Box<(Direct, Index)> {
-        self.finders
-            .take()
-            .unwrap_or_else(|| Box::new((Direct::default(), Index::new(self.reduction.key_words.len(), 0))))
+        (self.finders, self.texts) = (None, Vec::new());
     }
 
     /// Writes each live row's id, and zero for the others.
     pub fn identify(&mut self, batch: &impl Batch, live: Bits, ids: &mut [u32; TILE]) {
         let Reduction { key_words, key_texts, .. } = self.reduction;
         let words: SmallVec<[&[u64]; 4]> = key_words.iter().map(|word| batch.words(word.lane)).collect();
-        let texts: SmallVec<[_; 2]> = key_texts.iter().map(|text| text.map(|lane| batch.words(lane))).collect();
-        let mut finders = self.take_finders();
+        let partition_bits = if let Intake::Partition(bits) = self.intake { bits } else { 0 };
+        let fresh_finders = || Box::new((Direct::default(), Index::new(words.len(), partition_bits)));
+        let mut finders = self.finders.take().unwrap_or_else(fresh_finders);
         let (direct, index) = &mut *finders;
-        let same_texts = |groups: &Self, id, row: usize| {
-            // SAFETY: the texts are of the batch, and a group's own are in the arena.
-            texts
-                .iter()
-                .enumerate()
-                .all(|(key, text)| unsafe { same_text(text.map(|lane| lane[row]), groups.text(id, key)) })
-        };
         vectorised(
             #[inline(always)]
             || {
-                let hashed = texts.iter().any(|[_, lens]| lens.iter().fold(0, |any, len| any | len) > SHORT_TEXT);
+                let is_long = |&[_, len]: &[_; 2]| batch.words(len).iter().fold(0, |any, len| any | len) > SHORT_TEXT;
+                let hashed = key_texts.iter().any(is_long);
                 let mut positions = [0; TILE];
-                let located = !hashed && direct.locate(&words, &mut positions);
+                let located = !hashed && self.intake == Intake::Ascending && direct.locate(&words, &mut positions);
                 if located {
-                    let (by_position, mut ahead) = (direct.ids().as_ptr(), batch.trickle());
-                    // Spare rows have position 0, and their ids are never read.
-                    for (ids, positions) in ids
-                        .as_chunks_mut::<8>()
-                        .0
-                        .iter_mut()
-                        .zip(positions.as_chunks::<8>().0)
-                        .take(live.len.div_ceil(8))
-                    {
-                        ahead.tick();
-                        // SAFETY: `locate` wrote positions in its table.
-                        *ids = positions.map(|at| unsafe { by_position.add(at as usize).read() });
-                    }
+                    direct.read(&positions[..live.len.next_multiple_of(8)], ids, batch.trickle());
+                } else if self.is_filling {
+                    ids.fill(0);
                 } else {
                     index.glance(&words, &mut ids[..live.len]);
                 }
-                if hashed {
-                    for (key, [addresses, lens]) in texts.iter().enumerate() {
-                        for ((id, &address), &len) in ids.iter_mut().zip(*addresses).zip(*lens) {
-                            // SAFETY: the text is of the batch, and a group's own is in the arena.
-                            if *id != 0 && !unsafe { same_text([address, len], self.text(*id, key)) } {
-                                *id = 0;
-                            }
-                        }
+                let unknown = Bits { words: &unknown(ids, live), len: live.len };
+                if unknown.first_set().is_some() {
+                    let mut rows = [0; TILE + 8];
+                    unknown.positions(&mut rows);
+                    let fresh = index.claim(&words, &mut rows[..unknown.count()], ids);
+                    self.start(batch, fresh);
+                    self.is_filling = fresh.len() * 8 > live.len;
+                    if located {
+                        unknown.for_each_set(|row| direct.ids()[positions[row] as usize] = ids[row]);
                     }
                 }
-
-                let mut key: SmallVec<[u64; 4]> = smallvec![0; words.len()];
-                Bits { words: &unknown(ids, live), len: live.len }.for_each_set(|row| {
-                    key.iter_mut().zip(&words).for_each(|(word, lane)| *word = lane[row]);
-                    ids[row] = index.find(&key, |id| !hashed || same_texts(self, id, row)).unwrap_or_else(|slot| {
-                        self.start(batch, row, &key);
-                        index.insert(slot, &key)
-                    });
-                    if located {
-                        direct.ids()[positions[row] as usize] = ids[row];
-                    }
-                });
                 let dead: [u64; TILE / 64] = std::array::from_fn(|word| !live.words[word]);
                 Bits { words: &dead, len: live.len }.for_each_set(|row| ids[row] = 0);
+                if hashed {
+                    self.confirm(batch, &words, index, &mut ids[..live.len]);
+                }
             },
         );
         self.finders = Some(finders);
-    }
-
-    #[inline(always)]
-    fn start(&mut self, batch: &impl Batch, row: usize, key: &[u64]) {
-        self.len += 1;
-        self.entries.push(batch.row(row));
-        self.entries.extend(key.iter().copied());
-        let start = self.entries.len();
-        self.entries.extend(self.reduction.key_picks.iter().map(|&lane| batch.word(lane, row)));
-        for &[address, len] in &self.texts {
-            let picks = &mut self.entries[start..];
-            // SAFETY: the text is of the batch, or already a copy.
-            picks[address] = unsafe { self.arena.keep([picks[address], picks[len]]) };
-            self.copies.push([picks[address], picks[len]]);
+        if self.intake != Intake::Ascending {
+            self.prefer_earlier(batch, &ids[..live.len]);
         }
     }
-}
 
-/// Whether two texts with the same key word are the same.
-///
-/// # Safety
-/// As for [`bytes`].
-#[inline(always)]
-pub unsafe fn same_text(a: [u64; 2], b: [u64; 2]) -> bool {
-    if a[1] <= SHORT_TEXT {
-        return true;
+    /// Makes a group of each of these rows.
+    fn start(&mut self, batch: &impl Batch, rows: &[u16]) {
+        if rows.is_empty() {
+            return;
+        }
+        let (known, key_texts) = (self.len(), &self.reduction.key_texts);
+        for (&lane, column) in self.columns.lanes.iter().zip(&mut self.columns.words) {
+            let words = batch.widened(lane, &mut self.spare);
+            column.extend(rows.iter().map(|&row| words[usize::from(row)]));
+        }
+        self.texts.resize((known + rows.len()) * key_texts.len(), [0; 2]);
+        for (key, &[address, len]) in key_texts.iter().enumerate() {
+            let (addresses, lens) = (&mut self.columns.of_mut(address)[known..], batch.words(len));
+            addresses.iter().for_each(|&address| prefetch(address as *const u8));
+            for ((group, address), &row) in (known..).zip(addresses).zip(rows) {
+                let len = lens[usize::from(row)];
+                // SAFETY: the text is of the batch, or already a copy.
+                *address = unsafe { self.copies.keep([*address, len]) };
+                self.texts[group * key_texts.len() + key] = [*address, len];
+            }
+        }
     }
-    // SAFETY: the caller's promise.
-    let (a, b) = unsafe { (bytes(a), bytes(b)) };
-    // Two words cover most keys, at a fraction of the cost of a call.
-    let ends = |text: &[u8]| (text.first_chunk::<8>().copied(), text.last_chunk::<8>().copied());
-    a.len() == b.len() && if a.len() <= 16 { ends(a) == ends(b) } else { a == b }
+
+    /// Compares long strings, of which key words have only a hash, and mends the ids that are wrong.
+    #[inline(always)]
+    fn confirm(&mut self, batch: &impl Batch, words: &[&[u64]], index: &mut Index, ids: &mut [u32]) {
+        let keys = self.reduction.key_texts.iter();
+        let texts: SmallVec<[_; 2]> = keys.map(|text| text.map(|lane| batch.words(lane))).collect();
+        let place = |id: u32, key: usize| (id.max(1) as usize - 1) * texts.len() + key;
+        // SAFETY: one text is of the batch, and the other is a copy.
+        let same = |own: &[_], id, key: usize, row: usize| unsafe {
+            same_text(texts[key].map(|lane| lane[row]), own[place(id, key)])
+        };
+        for (key, [addresses, _]) in texts.iter().enumerate() {
+            if self.intake != Intake::Ascending {
+                addresses.iter().for_each(|&address| prefetch(address as *const u8));
+            }
+            if self.len() > CACHED_TEXTS {
+                ids.iter().for_each(|&id| prefetch(self.texts.as_ptr().wrapping_add(place(id, key))));
+                ids.iter().for_each(|&id| prefetch(self.texts[place(id, key)][0] as *const u8));
+            }
+        }
+        for (row, id) in ids.iter_mut().enumerate().filter(|(_, id)| **id != 0) {
+            let is_own = |own: &[_], id| (0..texts.len()).all(|key| same(own, id, key, row));
+            if !is_own(&self.texts, *id) {
+                std::hint::cold_path();
+                let key: SmallVec<[u64; 4]> = words.iter().map(|words| words[row]).collect();
+                *id = index.claim_confirmed(&key, |id| is_own(&self.texts, id)).unwrap_or_else(|fresh| {
+                    self.start(batch, &[row as u16]);
+                    fresh
+                });
+            }
+        }
+    }
+
+    /// Where a row is earlier than any of its group so far, the group takes its number and its picks.
+    fn prefer_earlier(&mut self, batch: &impl Batch, ids: &[u32]) {
+        let (rows, (first_rows, picks)) =
+            (batch.words(ROW), self.columns.words.split_first_mut().expect("there are first rows"));
+        for (&id, &row) in ids.iter().zip(rows) {
+            first_rows[id as usize - 1] = first_rows[id as usize - 1].min(row);
+        }
+        for (&lane, picks) in self.columns.lanes[1..].iter().zip(picks) {
+            if !self.reduction.key_lanes().any(|same_in_group| same_in_group.id == lane.id) {
+                for ((&id, &row), &pick) in ids.iter().zip(rows).zip(batch.widened(lane, &mut self.spare)) {
+                    let group = id as usize - 1;
+                    picks[group] = std::hint::select_unpredictable(first_rows[group] == row, pick, picks[group]);
+                }
+            }
+        }
+    }
 }
 
 /// The live rows that have no id yet.

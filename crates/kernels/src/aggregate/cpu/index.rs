@@ -1,19 +1,27 @@
 //! A hash table from key words to ids.
 
+use std::hint::select_unpredictable;
+
+use crate::aggregate::keys::hash_factor;
 use crate::cpu::TILE;
 use crate::cpu::simd::prefetch;
 
 /// Below this many slots a table is in cache. It is then kept emptier, since only a second probe costs.
 const CACHED_SLOTS: usize = 1 << 14;
 
+/// Writes each row's hash. Its top bits spread consecutive keys evenly, and choose first a partition and then a slot.
 #[inline(always)]
-pub fn hash(words: impl IntoIterator<Item = u64>) -> u64 {
-    words.into_iter().fold(0, mix)
+pub fn hash_rows(words: &[&[u64]], hashes: &mut [u64]) {
+    let factor = hash_factor();
+    hashes.iter_mut().zip(words[0]).for_each(|(hash, &word)| *hash = mix(0, word, factor));
+    for words in &words[1..] {
+        hashes.iter_mut().zip(*words).for_each(|(hash, &word)| *hash = mix(*hash, word, factor));
+    }
 }
 
 #[inline(always)]
-fn mix(hash: u64, word: u64) -> u64 {
-    (hash.rotate_left(26) ^ word ^ (word >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+fn mix(hash: u64, word: u64, factor: u64) -> u64 {
+    (hash.rotate_left(26) ^ word ^ (word >> 32)).wrapping_mul(factor)
 }
 
 /// Open addressing. A slot holds the words, then an id, which is zero if it is empty.
@@ -21,23 +29,32 @@ pub struct Index {
     slots: Vec<u64>,
     width: usize,
     bits: u32,
+    /// The top bits of a hash, in which all its keys agree.
+    partition_bits: u32,
+    factor: u64,
     len: usize,
 }
 
 impl Index {
-    /// A table that `expected` keys fit in.
-    pub fn new(width: usize, expected: usize) -> Self {
-        let mut index = Self { slots: Vec::new(), width, bits: 0, len: 0 };
-        index.reset(expected);
-        index
+    pub fn new(width: usize, partition_bits: u32) -> Self {
+        Self { slots: vec![0; (width + 1) << 1], width, bits: 1, partition_bits, factor: hash_factor(), len: 0 }
     }
 
-    /// Empties it, with room for `expected` keys.
-    pub fn reset(&mut self, expected: usize) {
-        let bits = (expected * 2).next_power_of_two().ilog2().max(5);
-        (self.bits, self.len) = (bits + u32::from(1 << bits < CACHED_SLOTS), 0);
+    /// Empties it, with room for as many keys as it had.
+    pub fn clear(&mut self) {
+        self.bits = bits_for(std::mem::take(&mut self.len) + TILE);
         self.slots.clear();
         self.slots.resize((self.width + 1) << self.bits, 0);
+    }
+
+    #[inline(always)]
+    fn slot_of(&self, hash: u64) -> usize {
+        (hash << self.partition_bits >> (64 - self.bits)) as usize
+    }
+
+    #[inline(always)]
+    fn home(&self, key: impl Iterator<Item = u64>) -> usize {
+        self.slot_of(key.fold(0, |hash, word| mix(hash, word, self.factor)))
     }
 
     /// Writes the id of each row whose key is in its first slot, and zero for the others.
@@ -48,10 +65,8 @@ impl Index {
         let (slots, stride) = (self.slots.as_ptr(), self.width + 1);
         let mut places = [0; TILE];
         let places = &mut places[..ids.len()];
-        for words in words {
-            places.iter_mut().zip(*words).for_each(|(hash, &word)| *hash = mix(*hash, word));
-        }
-        places.iter_mut().for_each(|hash| *hash = (*hash >> (64 - self.bits)) * stride as u64);
+        hash_rows(words, places);
+        places.iter_mut().for_each(|hash| *hash = (self.slot_of(*hash) * stride) as u64);
         if 1 << self.bits > CACHED_SLOTS {
             places.iter().for_each(|&place| prefetch(slots.wrapping_add(place as usize)));
         }
@@ -60,15 +75,64 @@ impl Index {
                 // SAFETY: the place is that of a slot, and keys have the table's width.
                 let [stored, found] = [at, self.width].map(|at| unsafe { slots.add(place as usize + at).read() });
                 let so_far = if at == 0 { found as u32 } else { *id };
-                *id = std::hint::select_unpredictable(stored == word, so_far, 0);
+                *id = select_unpredictable(stored == word, so_far, 0);
             }
         }
     }
 
-    /// The id of the key with these words that `confirm` accepts, or else the empty slot for it.
+    /// Writes the ids of `rows`, giving the next id to each new key. Returns the rows that brought those keys.
     #[inline(always)]
-    pub fn find(&self, key: &[u64], confirm: impl Fn(u32) -> bool) -> Result<u32, usize> {
-        let mut slot = (hash(key.iter().copied()) >> (64 - self.bits)) as usize;
+    pub fn claim<'r>(&mut self, words: &[&[u64]], rows: &'r mut [u16], ids: &mut [u32; TILE]) -> &'r [u16] {
+        self.reserve(rows.len());
+        let fresh = match words {
+            [a] => self.claim_each(&[a], rows, ids),
+            [a, b] => self.claim_each(&[a, b], rows, ids),
+            _ => self.claim_each(words, rows, ids),
+        };
+        &rows[..fresh]
+    }
+
+    /// Whether a key is new cannot be predicted, so only a collision takes a branch.
+    #[inline(always)]
+    fn claim_each(&mut self, words: &[&[u64]], rows: &mut [u16], ids: &mut [u32; TILE]) -> usize {
+        let (slots, width, mask) = (self.slots.as_mut_ptr(), words.len(), (1 << self.bits) - 1);
+        let (known, mut fresh) = (self.len, 0);
+        for at in 0..rows.len() {
+            let row = usize::from(rows[at]);
+            let key = || words.iter().map(|words| words[row]);
+            let mut slot = self.home(key());
+            let entry = loop {
+                // SAFETY: the slot is masked, and keys have the table's width.
+                let entry = unsafe { std::slice::from_raw_parts_mut(slots.add(slot * (width + 1)), width + 1) };
+                let differences = key().zip(&*entry).fold(0, |any, (word, stored)| any | (word ^ stored));
+                if differences.min(entry[width]) == 0 {
+                    break entry;
+                }
+                slot = (slot + 1) & mask;
+            };
+            let is_new = entry[width] == 0;
+            entry[width] = select_unpredictable(is_new, (known + fresh + 1) as u64, entry[width]);
+            entry.iter_mut().zip(key()).for_each(|(stored, word)| *stored = word);
+            (ids[row], rows[fresh]) = (entry[width] as u32, row as u16);
+            fresh += usize::from(is_new);
+        }
+        self.len += fresh;
+        fresh
+    }
+
+    /// The id of the key with these words that `confirm` accepts. If there is none it takes the next id, as an error.
+    pub fn claim_confirmed(&mut self, key: &[u64], confirm: impl Fn(u32) -> bool) -> Result<u32, u32> {
+        self.reserve(1);
+        self.find(key, confirm).map_err(|slot| {
+            self.len += 1;
+            self.put(slot, key, self.len as u64);
+            self.len as u32
+        })
+    }
+
+    #[inline(always)]
+    fn find(&self, key: &[u64], confirm: impl Fn(u32) -> bool) -> Result<u32, usize> {
+        let mut slot = self.home(key.iter().copied());
         loop {
             let entry = &self.slots[slot * (key.len() + 1)..][..=key.len()];
             let id = entry[key.len()] as u32;
@@ -82,24 +146,17 @@ impl Index {
         }
     }
 
-    /// Gives the next id to a key whose empty slot was just found.
-    #[inline(always)]
-    pub fn insert(&mut self, slot: usize, key: &[u64]) -> u32 {
-        self.len += 1;
-        let id = u32::try_from(self.len).expect("a partition has fewer than 2^32 groups");
-        self.put(slot, key, id.into());
-        if self.len << if 1 << self.bits < CACHED_SLOTS { 2 } else { 1 } > 1 << self.bits {
-            self.grow();
-        }
-        id
-    }
-
     #[inline(never)]
-    fn grow(&mut self) {
-        self.bits += 1;
-        let old = std::mem::replace(&mut self.slots, vec![0; (self.width + 1) << self.bits]);
-        for (&id, key) in old.chunks_exact(self.width + 1).filter_map(<[u64]>::split_last).filter(|(id, _)| **id != 0) {
-            self.put(self.find(key, |_| false).expect_err("nothing is confirmed"), key, id);
+    fn reserve(&mut self, more: usize) {
+        assert!(self.len + more < u32::MAX as usize, "a partition has fewer than 2^32 groups");
+        if bits_for(self.len + more) > self.bits {
+            self.bits = bits_for(self.len + more);
+            let old = std::mem::replace(&mut self.slots, vec![0; (self.width + 1) << self.bits]);
+            for (&id, key) in old.chunks_exact(self.width + 1).filter_map(<[u64]>::split_last) {
+                if id != 0 {
+                    self.put(self.find(key, |_| false).expect_err("nothing is confirmed"), key, id);
+                }
+            }
         }
     }
 
@@ -108,4 +165,9 @@ impl Index {
         let entry = &mut self.slots[slot * (key.len() + 1)..][..=key.len()];
         entry.iter_mut().zip(key.iter().chain([&id])).for_each(|(stored, &word)| *stored = word);
     }
+}
+
+fn bits_for(keys: usize) -> u32 {
+    let bits = (keys * 2).next_power_of_two().ilog2().max(4);
+    bits + u32::from(1 << bits < CACHED_SLOTS)
 }

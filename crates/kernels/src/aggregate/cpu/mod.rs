@@ -1,76 +1,37 @@
-//! Aggregation on the CPU. Each thread keeps its own totals, and they are merged by partitions of the keys.
+//! Aggregation on the CPU. Each thread keeps its own totals while they fit its cache. Beyond that, and to merge them,
+//! the keys are split into partitions that do fit.
 
 mod batch;
+mod buckets;
 mod cells;
 mod digits;
 mod direct;
 mod float_sum;
 mod groups;
 mod index;
-mod merge;
-mod overflow;
+mod output;
 mod partial;
-mod summary;
+mod partitions;
+mod texts;
+mod worker;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+use rayon::prelude::*;
 use smallvec::SmallVec;
 use twinarrow_column::Column;
-use twinarrow_device::{Error, Result};
+use twinarrow_device::Result;
 
-use self::overflow::{Overflow, Runs};
-use self::partial::Partial;
+use self::cells::Cells;
+use self::output::Output;
+use self::partitions::Partitions;
+use self::worker::{Job, Worker};
 use super::{Aggregation, Stream, Totals};
-use crate::cpu::workers::{morsel, morsel_count, share};
-use crate::cpu::{Evaluator, Sources, Tile};
-use crate::program::Failure;
+use crate::cpu::{Evaluator, Sources};
 
-/// Past this many groups a thread's table is out of cache, and it is quicker to partition the rows first.
-const CACHED_GROUPS: usize = 1 << 17;
-/// With few rows for each thread, merging the tables costs as much as filling them. Partitioning then pays from this
-/// many groups if they are still coming fast, and the rows that it holds are few.
-const MERGED_GROUPS: usize = 1 << 14;
-const FEW_ROWS: usize = 2 << 20;
-
-/// What one thread makes of its rows.
-struct Worker<'a> {
-    partial: Partial<'a>,
-    /// The rows that `partial` has taken.
-    rows: usize,
-    has_few_rows: bool,
-    overflow: Overflow<'a>,
-    failure: Option<Failure>,
-    /// With the part in which it arose.
-    error: Option<(usize, Error)>,
-}
-
-impl<'a> Worker<'a> {
-    /// A stream's `rows` are not known.
-    fn new(Aggregation { program, reduction, .. }: &'a Aggregation, rows: Option<usize>) -> Self {
-        Self {
-            partial: Partial::new(reduction),
-            rows: 0,
-            has_few_rows: rows
-                .is_some_and(|rows| morsel_count(rows) > 1 && rows <= FEW_ROWS * rayon::current_num_threads()),
-            overflow: Overflow::new(reduction, rows.is_none() || program.writes().next().is_some()),
-            failure: None,
-            error: None,
-        }
-    }
-
-    fn add(&mut self, tile: &Tile) {
-        let groups = self.partial.groups.len();
-        if groups >= CACHED_GROUPS || (self.has_few_rows && groups >= MERGED_GROUPS && 5 * groups > 4 * self.rows) {
-            return self.overflow.add(tile);
-        }
-        self.rows += tile.len();
-        self.partial.add(tile);
-    }
-
-    fn note(&mut self, failure: Option<Failure>) {
-        self.failure = self.failure.into_iter().chain(failure).min();
-    }
-}
+/// The parts that a worker should take next, in ascending order.
+type Parts<'a> = &'a mut dyn Iterator<Item = usize>;
 
 /// Gives `finish` the totals, while the strings that they point to are alive.
 pub(super) fn reduce<R>(
@@ -81,18 +42,13 @@ pub(super) fn reduce<R>(
 ) -> Result<R> {
     let Aggregation { program, schedule, .. } = aggregation;
     let sources = Sources::bind(program, inputs)?;
-    let workers = share(morsel_count(rows), |parts| {
-        let (mut worker, mut evaluator) =
-            (Worker::new(aggregation, Some(rows)), Evaluator::new(program, schedule, &sources, rows));
-        for part in parts {
-            evaluator.run(morsel(part, rows), 0, |tile| worker.add(tile));
-            worker.overflow.end_run();
-        }
-        worker.note(evaluator.failure);
-        worker.partial.seal();
-        worker
-    });
-    conclude(aggregation, workers, finish)
+    let morsels = sources.morsels(rows);
+    let feed = |worker: &mut Worker, parts: Parts| {
+        let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
+        parts.for_each(|part| evaluator.run(morsels.get(part), 0, |tile| worker.add(tile)));
+        worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
+    };
+    run(aggregation, Some(rows), morsels.count(), &feed, finish)
 }
 
 /// [`reduce`] over a stream.
@@ -102,40 +58,67 @@ pub(super) fn reduce_stream<R>(
     finish: impl FnOnce(Totals) -> Result<R>,
 ) -> Result<R> {
     let Aggregation { program, schedule, .. } = aggregation;
-    let first_broken = AtomicUsize::new(usize::MAX);
-    let workers = share(stream.parts(), |parts| {
-        let mut worker = Worker::new(aggregation, None);
-        for part in parts.take_while(|&part| part < first_broken.load(Ordering::Relaxed)) {
+    let is_broken = AtomicBool::new(false);
+    let feed = |worker: &mut Worker, parts: Parts| {
+        while !is_broken.load(Relaxed)
+            && let Some(part) = parts.next()
+        {
             let read = stream.read(part, &mut |first_row, inputs, rows| {
                 let sources = Sources::bind(program, inputs)?;
                 let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
                 evaluator.run(0..rows, first_row, |tile| worker.add(tile));
-                worker.note(evaluator.failure);
+                worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
                 Ok(())
             });
-            worker.overflow.end_run();
             if let Err(error) = read {
-                first_broken.fetch_min(part, Ordering::Relaxed);
+                is_broken.store(true, Relaxed);
                 worker.error = Some((part, error));
             }
         }
-        worker.partial.seal();
-        worker
-    });
-    conclude(aggregation, workers, finish)
+    };
+    run(aggregation, None, stream.parts(), &feed, finish)
 }
 
-fn conclude<'a, R>(
-    aggregation: &'a Aggregation,
-    mut workers: SmallVec<[Worker<'a>; 1]>,
+/// Has workers take all the parts, pausing whenever their buckets hold too much.
+fn run<R>(
+    Aggregation { program, reduction, .. }: &Aggregation,
+    rows: Option<usize>,
+    parts: usize,
+    feed: &(dyn Fn(&mut Worker, Parts) + Sync),
     finish: impl FnOnce(Totals) -> Result<R>,
 ) -> Result<R> {
-    if let Some((_, error)) = workers.iter_mut().filter_map(|worker| worker.error.take()).min_by_key(|(part, _)| *part)
-    {
-        return Err(error);
+    let workers = if parts > 1 { parts.min(rayon::current_num_threads()) } else { 1 };
+    let fleeting = rows.is_none() || program.writes().next().is_some();
+    let job = Job { reduction, rows, workers, fleeting, held: AtomicUsize::new(0), formats: OnceLock::new() };
+    let mut workers: SmallVec<[Worker; 1]> = (0..workers).map(|number| Worker::new(&job, number)).collect();
+    let (mut partitions, next) = (Partitions::new(&job), AtomicUsize::new(0));
+    loop {
+        let take = || (job.held.load(Relaxed) < partitions.allowance).then(|| next.fetch_add(1, Relaxed));
+        let work = |worker: &mut Worker| feed(worker, &mut std::iter::from_fn(take).take_while(|&part| part < parts));
+        match &mut workers[..] {
+            [only] => work(only),
+            workers => workers.par_iter_mut().with_max_len(1).for_each(work),
+        }
+        let errors = workers.iter_mut().filter_map(|worker| worker.error.take());
+        if let Some((_, error)) = errors.min_by_key(|(part, _)| *part) {
+            return Err(error);
+        }
+        if next.load(Relaxed) >= parts {
+            break;
+        }
+        partitions.relieve(&mut workers);
     }
-    aggregation.program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
-    let runs = Runs::new(&aggregation.reduction, workers.iter_mut().map(|worker| &mut worker.overflow))?;
-    let partials: SmallVec<[&Partial; 1]> = workers.iter().map(|worker| &worker.partial).collect();
-    merge::merge(&aggregation.reduction, &partials, &runs, finish)
+    program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
+    if reduction.is_grouped() && !workers[0].is_alone() {
+        return partitions.conclude(&mut workers, finish);
+    }
+    workers.iter_mut().for_each(|worker| worker.table.seal());
+    let (Worker { table, .. }, others) = workers.split_first_mut().expect("there is a worker");
+    others.iter().for_each(|other| table.absorb_whole(&other.table));
+    let windows: SmallVec<[_; 4]> = table.cells.iter().map(Cells::window).collect();
+    let output = Output::new(reduction, &windows, table.groups.len().max(1))?;
+    let mut appender = output.appender();
+    appender.append(table);
+    let _strings = appender.into_strings();
+    finish(output.into_totals()?)
 }

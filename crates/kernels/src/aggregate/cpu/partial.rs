@@ -6,41 +6,47 @@ use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::cells::Cells;
-use super::groups::Groups;
+use super::groups::{Groups, Intake};
 use crate::aggregate::plan::Reduction;
 use crate::cpu::TILE;
 use crate::cpu::bits::Bits;
 use crate::cpu::simd::vectorised;
 
-/// The first groups have several cells each, taken in turn, so that a run of one key does not wait on one address.
+/// The first groups may have several cells each, taken in turn, so that a run of one key does not wait on one address.
 const COPIED_GROUPS: u32 = 32;
 const COPIES: u32 = 4;
-
-/// Where a group's totals are. Group 0 takes the dropped rows or, without keys, all rows.
-#[inline(always)]
-pub fn cells_of(id: u32) -> Range<usize> {
-    let first = id + id.min(COPIED_GROUPS) * (COPIES - 1);
-    first as usize..(first + if id < COPIED_GROUPS { COPIES } else { 1 }) as usize
-}
 
 pub struct Partial<'a> {
     reduction: &'a Reduction,
     pub groups: Groups<'a>,
     /// One for each accumulator.
     pub cells: SmallVec<[Cells; 2]>,
+    copied_groups: u32,
 }
 
 impl<'a> Partial<'a> {
-    pub fn new(reduction: &'a Reduction) -> Self {
-        let cells =
-            reduction.accumulators.iter().map(|of| Cells::new(of, usize::from(!reduction.is_grouped()))).collect();
-        Self { reduction, groups: Groups::new(reduction), cells }
+    /// Totals with one cell for each id. Id 0 takes the dropped rows or, without keys, all rows.
+    pub fn new(reduction: &'a Reduction, intake: Intake) -> Self {
+        let cells = |of| Cells::new(of, usize::from(!reduction.is_grouped()), intake == Intake::Ascending);
+        let cells = reduction.accumulators.iter().map(cells).collect();
+        Self { reduction, groups: Groups::new(reduction, intake), cells, copied_groups: 0 }
     }
 
-    /// Forgets all groups, and makes room for this many. Copies of their strings stay valid.
-    pub fn reset(&mut self, groups: usize) {
-        self.groups.reset(groups);
-        self.cells.iter_mut().for_each(Cells::reset);
+    /// Totals that take many rows quickly, and that can only be [absorbed](Self::absorb).
+    pub fn with_copies(reduction: &'a Reduction) -> Self {
+        let copied_groups = if reduction.is_grouped() { COPIED_GROUPS } else { 0 };
+        Self { copied_groups, ..Self::new(reduction, Intake::Ascending) }
+    }
+
+    /// The bytes of a group that adding a row touches.
+    pub fn bytes_each(&self) -> usize {
+        self.groups.bytes_each() + self.cells.iter().map(Cells::bytes_each).sum::<usize>()
+    }
+
+    /// Forgets all groups. Copies of their strings stay valid.
+    pub fn clear(&mut self) {
+        self.groups.clear();
+        self.cells.iter_mut().for_each(Cells::clear);
     }
 
     /// Ends the adding, after which the cells can be read.
@@ -49,24 +55,58 @@ impl<'a> Partial<'a> {
         self.cells.iter_mut().for_each(Cells::seal);
     }
 
+    fn identify(&mut self, batch: &impl Batch, ids: &mut [u32; TILE]) -> usize {
+        self.groups.identify(batch, Bits { words: &batch.bits(self.reduction.live), len: batch.len() }, ids);
+        cells_of(self.groups.len() as u32, self.copied_groups).end
+    }
+
     pub fn add(&mut self, batch: &impl Batch) {
-        let accumulators = self.reduction.accumulators.iter().zip(&mut self.cells);
+        let accumulators = &self.reduction.accumulators;
         if !self.reduction.is_grouped() {
-            return accumulators.for_each(|(accumulator, cells)| cells.add_all(accumulator, batch));
+            return accumulators.iter().zip(&mut self.cells).for_each(|(of, cells)| cells.add_all(of, batch));
         }
         let mut ids = [0; TILE];
-        self.groups.identify(batch, Bits { words: &batch.bits(self.reduction.live), len: batch.len() }, &mut ids);
+        let (len, copied) = (self.identify(batch, &mut ids), self.copied_groups);
         let ids = &mut ids[..batch.len()];
         vectorised(
             #[inline(always)]
             || {
                 for (row, id) in (0..).zip(&mut *ids) {
-                    *id = cells_of(*id).start as u32 + if *id < COPIED_GROUPS { row % COPIES } else { 0 };
+                    *id = cells_of(*id, copied).start as u32 + if *id < copied { row % COPIES } else { 0 };
                 }
             },
         );
-        let len = cells_of(self.groups.len() as u32).end;
         // SAFETY: every id is that of a group so far.
-        accumulators.for_each(|(accumulator, cells)| unsafe { cells.add_each(accumulator, batch, ids, len) });
+        accumulators.iter().zip(&mut self.cells).for_each(|(of, cells)| unsafe { cells.add_each(of, batch, ids, len) });
     }
+
+    /// Adds groups of sealed totals, by their ids there. `keys` has a row for each.
+    pub fn absorb(&mut self, keys: &impl Batch, groups: &[(&Partial, u32)]) {
+        let mut ids = [0; TILE];
+        let len = self.identify(keys, &mut ids);
+        self.absorb_cells(groups, &ids, len);
+    }
+
+    /// Adds sealed totals that have no keys.
+    pub fn absorb_whole(&mut self, other: &Partial) {
+        self.absorb_cells(&[(other, 0)], &[0], 1);
+    }
+
+    fn absorb_cells(&mut self, groups: &[(&Partial, u32)], ids: &[u32], len: usize) {
+        for (index, (of, cells)) in self.reduction.accumulators.iter().zip(&mut self.cells).enumerate() {
+            let sources = groups.iter().map(|&(other, id)| (&other.cells[index], cells_of(id, other.copied_groups)));
+            sources.clone().for_each(|(other, range)| other.prefetch(range.start));
+            cells.grow(len);
+            for ((other, range), &id) in sources.zip(ids) {
+                range.for_each(|cell| cells.absorb(of, id as usize, other, cell));
+            }
+        }
+    }
+}
+
+/// Where a group's totals are.
+#[inline(always)]
+fn cells_of(id: u32, copied_groups: u32) -> Range<usize> {
+    let first = id + id.min(copied_groups) * (COPIES - 1);
+    first as usize..(first + if id < copied_groups { COPIES } else { 1 }) as usize
 }

@@ -2,6 +2,7 @@
 
 mod add;
 mod grouped;
+mod passes;
 mod record;
 mod table;
 mod whole;
@@ -11,11 +12,11 @@ use twinarrow_device::{Buffer, Device, Error, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Val};
 use twinarrow_ir::{Target, V};
 
-use self::grouped::{List, TracedList};
+use self::passes::{List, TracedList};
 use self::record::Record;
 use super::layout::{Layout, MANY_ROWS, Room};
-use super::plan::Reduction;
-use super::{Aggregation, Totals};
+use super::plan::{ROW, Reduction};
+use super::{Aggregation, Entries, Totals};
 use crate::gpu::{Inputs, TracedInputs, rows_per_thread};
 
 /// The one record of an aggregation without keys. Does not wait.
@@ -31,7 +32,7 @@ pub(super) fn by_keys(
     gpu: &'static Gpu,
     finish: impl Fn(Totals) -> Result<Vec<Column>>,
 ) -> Result<Vec<Column>> {
-    grouped::reduce(&Run::new(aggregation, inputs, rows, gpu)?, &finish)
+    passes::reduce(&Run::new(aggregation, inputs, rows, gpu)?, &finish)
 }
 
 fn room(reduction: &Reduction, rows: u64, target: Target) -> Result<Room> {
@@ -62,6 +63,8 @@ struct Spec<'a> {
     unroll: u32,
     /// Records in a group's shared memory, or zero if too few fit.
     cells: u32,
+    /// Whether most rows are expected to find no room there.
+    is_crowded: bool,
 }
 
 impl<'a> Run<'a> {
@@ -86,13 +89,14 @@ impl<'a> Run<'a> {
     }
 
     /// The [`Totals::entries`] of the first `len` listed records, or of the only one, and each group's first row.
-    fn entries(&self, layout: &Layout, records: &Buffer, list: Option<List>, len: usize) -> Result<[Buffer; 2]> {
-        let entries = self.device().allocate(len * (self.reduction.picks() + 1) * 8)?;
+    fn entries(&self, layout: &Layout, records: &Buffer, list: Option<List>, len: usize) -> Result<(Entries, Buffer)> {
+        let stride = self.reduction.picks() + 1;
+        let entries = self.device().allocate(len * stride * 8)?;
         let first_rows = self.device().allocate(len * 8)?;
         let outputs = (entries.typed::<u64>(), first_rows.typed::<u64>());
         let arguments = (&self.inputs, records.typed::<u32>(), list, len as u64, outputs);
         self.gpu.launch(Launch::per_thread("pick", len as u64), &(self.reduction, layout), arguments, pick)?;
-        Ok([entries, first_rows])
+        Ok((Entries { words: entries, stride }, first_rows))
     }
 }
 
@@ -102,16 +106,16 @@ type PickArguments = (TracedInputs, Global<u32>, Option<TracedList>, Val<u64>, (
 fn pick(&(reduction, layout): &(&Reduction, &Layout), (inputs, records, list, len, outputs): PickArguments) {
     let (entries, first_rows) = outputs;
     gpu::for_each_thread(len, |group| {
-        let index = list.map_or(V::lit(0), |list| grouped::listed(list, group, len));
+        let index = list.map_or(V::lit(0), |list| passes::listed(list, group, len));
         let record = Record::global(records, layout, index);
         let entry = entries.skip(group * (reduction.picks() as u64 + 1));
-        entry.store(0, index.cast::<u64>());
+        entry.store(0, index.cast::<u64>() * u64::from(4 * layout.words));
         let mut next = 1..;
         let mut keep = |row: Val<u64>, lanes: &[crate::Lane]| {
             // An empty group, or one with no candidate, names a row past the end.
-            let values = inputs.peek(row, lanes.iter().copied());
+            let values = inputs.peek(row, lanes.iter().copied().filter(|&lane| lane != ROW));
             for (&lane, word) in lanes.iter().zip(&mut next) {
-                entry.store(word, values.live.select(values.word(lane), 0));
+                entry.store(word, values.live.select(if lane == ROW { row } else { values.word(lane) }, 0));
             }
         };
         if reduction.is_grouped() {

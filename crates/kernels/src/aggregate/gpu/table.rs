@@ -7,7 +7,7 @@ use twinarrow_ir::gpu::{Val, Variable};
 use twinarrow_ir::{Text, Trace, V, repeat_while};
 
 use super::record::{Number, Record};
-use crate::aggregate::keys::SHORT_TEXT;
+use crate::aggregate::keys::{SHORT_TEXT, hash_factor};
 use crate::aggregate::layout::{Extra, Layout};
 use crate::aggregate::plan::Reduction;
 use crate::gpu::{Row, TracedInputs};
@@ -50,7 +50,7 @@ pub struct Probe<'a> {
     inputs: &'a TracedInputs,
     row: &'a Row,
     words: Vec<Val<u32>>,
-    /// A hash of all but the low bits of the first word.
+    /// The first word, plus a hash of all but its low bits.
     hash: Val<u32>,
 }
 
@@ -61,16 +61,15 @@ impl<'a> Probe<'a> {
             (0..word.bits.div_ceil(32)).map(move |half| (value >> (32 * half)).cast::<u32>())
         };
         let words: Vec<Val<u32>> = reduction.key_words.iter().flat_map(halves).collect();
-        let hash = words[1..].iter().fold(words[0] >> 12, |hash, &word| mix(hash) + word);
-        let hash = hash * 0x9e37_79b1;
-        let hash = hash ^ (hash >> 15);
+        let hash = words[1..].iter().fold(words[0] >> 12, |hash, &word| mix(hash) + word) * 0x9e37_79b1;
+        let hash = if hash_factor() == 0 { V::lit(0) } else { words[0] + (hash ^ (hash >> 15)) };
         Self { reduction, layout, inputs, row, words, hash }
     }
 
     /// The first slot to try among `2^bits`. Consecutive keys take consecutive slots, which is direct addressing
     /// without knowing their range.
     pub fn home(&self, bits: Val<u32>) -> Val<u32> {
-        (self.words[0] + self.hash) & ((V::lit(1) << bits) - 1)
+        self.hash & ((V::lit(1) << bits) - 1)
     }
 
     /// Whether the record is plainly this key's and has an earlier row, as for most rows. It only reads.
@@ -109,7 +108,7 @@ impl<'a> Probe<'a> {
             (!found.get()).choose(|| go_on(tried.get() + 1), || V::lit(false))
         };
         repeat_while(missed, || {
-            slot.set((slot.get() + (mix(self.hash ^ self.words[0]) | 1)) & mask);
+            slot.set((slot.get() + (mix(self.hash) | 1)) & mask);
             tried.set(tried.get() + 1);
         });
         found.get().then(|| {

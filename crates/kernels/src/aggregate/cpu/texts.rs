@@ -1,0 +1,54 @@
+//! Strings as the two words of their lanes.
+
+use crate::aggregate::keys::SHORT_TEXT;
+
+/// The bytes of the text with these words.
+///
+/// # Safety
+/// They must be those of a text whose bytes are still there.
+#[inline(always)]
+pub unsafe fn bytes<'a>([address, len]: [u64; 2]) -> &'a [u8] {
+    // SAFETY: the caller's promise. An empty text may have any address.
+    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } }
+}
+
+/// Whether two texts with the same key word are the same.
+///
+/// # Safety
+/// As for [`bytes`].
+#[inline(always)]
+pub unsafe fn same_text(a: [u64; 2], b: [u64; 2]) -> bool {
+    if a[1] <= SHORT_TEXT {
+        return true;
+    }
+    // SAFETY: the caller's promise.
+    let (a, b) = unsafe { (bytes(a), bytes(b)) };
+    // Two words cover most keys, at a fraction of the cost of a call.
+    let ends = |text: &[u8]| (text.first_chunk::<8>().copied(), text.last_chunk::<8>().copied());
+    a.len() == b.len() && if a.len() <= 16 { ends(a) == ends(b) } else { a == b }
+}
+
+/// Copies of strings, which stay where they are. A stream's own are gone after each batch.
+#[derive(Default)]
+pub struct Copies(Vec<Vec<u8>>);
+
+impl Copies {
+    /// The address of a copy.
+    ///
+    /// # Safety
+    /// As for [`bytes`].
+    #[inline]
+    pub unsafe fn keep(&mut self, text: [u64; 2]) -> u64 {
+        const LARGEST_BLOCK: usize = 1 << 20;
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { bytes(text) };
+        if self.0.last().is_none_or(|block| block.capacity() - block.len() < bytes.len()) {
+            let next = self.0.last().map_or(1024, |block| (block.capacity() * 2).min(LARGEST_BLOCK));
+            self.0.push(Vec::with_capacity(next.max(bytes.len())));
+        }
+        let block = self.0.last_mut().expect("there is a block with room");
+        let address = block.as_ptr_range().end as u64;
+        block.extend_from_slice(bytes);
+        address
+    }
+}

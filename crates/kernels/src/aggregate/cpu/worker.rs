@@ -1,0 +1,203 @@
+//! What one thread makes of its rows.
+//!
+//! It adds them to a table of its own while that pays: while the table is in cache, and rows share groups. A full
+//! table retires, and its groups are sorted by partition. When rows seldom share, they are sorted as they are.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use twinarrow_device::{Error, Result};
+use twinarrow_ir::Type;
+
+use super::batch::Kept;
+use super::buckets::{Buckets, Format};
+use super::float_sum::window_of;
+use super::groups::Intake;
+use super::partial::Partial;
+use crate::aggregate::accumulator::Accumulator;
+use crate::aggregate::layout::{Window, hull};
+use crate::aggregate::plan::{ROW, Reduction};
+use crate::cpu::bits::Bits;
+use crate::cpu::workers::morsel_len;
+use crate::cpu::{TILE, Tile};
+use crate::program::{Failure, Form, Lane};
+use crate::stress;
+
+/// Stands for a retired group: its worker, its table there and its id in that, in 16, 24 and 24 bits.
+pub const ORIGIN: Lane = Lane { id: u32::MAX - 1, element: Type::U64 };
+
+/// What a thread's table may take, for a little more than the second-level cache.
+const TABLE_BYTES: usize = 4 << 20;
+/// A group of a thread's table costs as much to make and merge as this many rows gain by it.
+const ROWS_TO_REPAY: usize = 8;
+
+/// What the workers of one aggregation have in common.
+pub struct Job<'a> {
+    pub reduction: &'a Reduction,
+    /// A stream's are not known.
+    pub rows: Option<usize>,
+    pub workers: usize,
+    /// Whether strings are gone after their batch.
+    pub fleeting: bool,
+    /// The rows and retired groups that wait in buckets.
+    pub held: AtomicUsize,
+    /// For rows, and for retired groups.
+    pub formats: OnceLock<Box<[Format; 2]>>,
+}
+
+impl Job<'_> {
+    /// Enough partitions that one stays in cache even if every row is a group.
+    pub fn partition_bits(&self) -> u32 {
+        self.rows.map_or(9, |rows| (rows >> 16).max(1).ilog2().clamp(6, 10)).min(stress::size(10, 2) as u32)
+    }
+
+    pub fn formats(&self) -> &[Format; 2] {
+        let Reduction { key_words, key_texts, key_picks, live, .. } = self.reduction;
+        let format = |more: &mut dyn Iterator<Item = Lane>, fleeting| {
+            let row_bits = self.rows.map_or(64, |rows| usize::BITS - rows.leading_zeros());
+            let narrow = key_words.iter().map(|word| (word.lane, word.bits)).chain([(ROW, row_bits)]);
+            let others = key_picks.iter().copied().chain(more).filter(|lane| ![Lane::TRUE, *live].contains(lane));
+            let key = key_words.iter().map(|word| word.lane).collect();
+            Format::new(narrow.chain(others.map(|lane| (lane, 64))), key, fleeting)
+        };
+        self.formats.get_or_init(|| {
+            let text = |(_, value)| if let Form::Text(lanes) = value { Some(lanes) } else { None };
+            let texts = key_texts.iter().copied().chain(self.reduction.bests().filter_map(text));
+            let of_rows = format(&mut self.reduction.value_lanes(), texts.filter(|_| self.fleeting).collect());
+            Box::new([of_rows, format(&mut [ORIGIN].into_iter(), Vec::new())])
+        })
+    }
+}
+
+#[repr(align(128))]
+pub struct Worker<'a> {
+    job: &'a Job<'a>,
+    number: usize,
+    pub table: Partial<'a>,
+    /// The rows that the table has taken.
+    rows: usize,
+    /// The number of groups at which the table is next judged.
+    limit: usize,
+    /// Whether the table is the first, and has not been judged.
+    is_on_trial: bool,
+    /// Rows to sort as they are, before trying a table again.
+    to_pass: usize,
+    pub retired: Vec<Partial<'a>>,
+    /// For rows, and for retired groups.
+    pub buckets: [Option<Box<Buckets<'a>>>; 2],
+    /// For each accumulator, the limbs in which the terms of the sorted rows start.
+    windows: Vec<Window>,
+    pub failure: Option<Failure>,
+    /// With the part in which it arose.
+    pub error: Option<(usize, Error)>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(job: &'a Job<'a>, number: usize) -> Self {
+        let is_small = job.workers == 1 && job.rows.is_some_and(|rows| rows <= morsel_len());
+        Self {
+            job,
+            number,
+            table: match is_small {
+                true => Partial::new(job.reduction, Intake::Ascending),
+                false => Partial::with_copies(job.reduction),
+            },
+            rows: 0,
+            limit: if is_small { usize::MAX } else { cached_groups() },
+            is_on_trial: true,
+            to_pass: 0,
+            retired: Vec::new(),
+            buckets: [None, None],
+            windows: Vec::new(),
+            failure: None,
+            error: None,
+        }
+    }
+
+    /// Whether its table has all the rows, and one cell for each group.
+    pub fn is_alone(&self) -> bool {
+        self.limit == usize::MAX
+    }
+
+    pub fn add(&mut self, tile: &Tile) {
+        if self.error.is_none() {
+            self.error = self.try_add(tile).err().map(|error| (0, error));
+        }
+    }
+
+    fn try_add(&mut self, tile: &Tile) -> Result<()> {
+        if self.to_pass > 0 {
+            self.to_pass = self.to_pass.saturating_sub(tile.len());
+            return self.pass(tile);
+        }
+        self.table.add(tile);
+        if self.job.reduction.is_grouped() {
+            self.rows += tile.bits(self.job.reduction.live).count();
+        }
+        if self.table.groups.len() >= self.limit { self.judge() } else { Ok(()) }
+    }
+
+    fn judge(&mut self) -> Result<()> {
+        let (groups, rows) = (self.table.groups.len(), self.rows);
+        if std::mem::take(&mut self.is_on_trial) {
+            // By the birthday rule, were the keys equally likely.
+            let keys = groups.max(groups * rows / (2 * (rows - groups) + 1));
+            let own_rows = self.job.rows.map_or(usize::MAX, |rows| rows / self.job.workers);
+            self.limit = stress::size(TABLE_BYTES / self.table.bytes_each(), 24);
+            if keys < self.limit.min(own_rows / ROWS_TO_REPAY) {
+                return Ok(());
+            }
+        }
+        // A table that halves the rows hardly saves work, but it keeps a hot key from holding up one partition.
+        (self.limit, self.to_pass) = match rows >= 2 * groups {
+            true => (cached_groups(), 0),
+            false => (cached_groups() / 16, stress::size(256 << 10, 512)),
+        };
+        self.retire(self.job.partition_bits())
+    }
+
+    /// Sorts the table's groups into `2^bits` partitions, and starts another.
+    pub fn retire(&mut self, bits: u32) -> Result<()> {
+        let mut table = std::mem::replace(&mut self.table, Partial::with_copies(self.job.reduction));
+        table.seal();
+        let (len, columns) = (table.groups.len(), &mut table.groups.columns);
+        let first = (self.number << 48 | self.retired.len() << 24) as u64 + 1;
+        columns.lanes.push(ORIGIN);
+        columns.words.push((first..).take(len).collect());
+        let buckets = self.buckets[1].get_or_insert_with(|| Buckets::new(&self.job.formats()[1], bits).into());
+        for start in (0..len).step_by(TILE) {
+            let rows = start..len.min(start + TILE);
+            buckets.add(&Kept(columns, rows.clone()), Bits { words: &[u64::MAX; TILE / 64], len: rows.len() })?;
+        }
+        columns.words.clear();
+        self.job.held.fetch_add(len, Ordering::Relaxed);
+        self.retired.push(table);
+        self.rows = 0;
+        Ok(())
+    }
+
+    fn pass(&mut self, tile: &Tile) -> Result<()> {
+        let (job, live) = (self.job, tile.bits(self.job.reduction.live));
+        self.windows.resize(job.reduction.accumulators.len(), Window::default());
+        for (accumulator, window) in job.reduction.accumulators.iter().zip(&mut self.windows) {
+            if let &Accumulator::FloatSum { lane, squared } = accumulator {
+                *window = hull(window, &window_of(tile.values(lane), squared));
+            }
+        }
+        job.held.fetch_add(live.count(), Ordering::Relaxed);
+        self.buckets[0]
+            .get_or_insert_with(|| Buckets::new(&job.formats()[0], job.partition_bits()).into())
+            .add(tile, live)
+    }
+
+    /// The limbs in which an accumulator's terms start, if it is a float sum, in all that it has let go of.
+    pub fn window(&self, accumulator: usize) -> Window {
+        let passed = self.windows.get(accumulator).cloned().unwrap_or_default();
+        self.retired.iter().fold(passed, |window, table| hull(&window, &table.cells[accumulator].window()))
+    }
+}
+
+/// So many groups are in cache whatever they hold.
+fn cached_groups() -> usize {
+    stress::size(16 << 10, 16)
+}

@@ -1,0 +1,122 @@
+//! Runs the grouping kernel until its assumptions hold.
+//!
+//! Nothing is known of the data beforehand. The first pass assumes few groups and ordinary floats. If it is wrong it
+//! says how, and the next has a larger table or wider windows. A pass that fills its table stops early.
+
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result, Typed};
+use twinarrow_ir::gpu::{Global, Val};
+use twinarrow_ir::{SUBGROUP, Target};
+
+use super::grouped::{FULL, GROUPS, MISSES, VISITS, group};
+use super::{Run, Spec, table};
+use crate::aggregate::Totals;
+use crate::aggregate::accumulator::Accumulator;
+use crate::aggregate::layout::{Layout, Window, hull};
+use crate::sort::sort_pairs;
+use crate::stress;
+
+/// Slots to try in device memory before calling the table full, unless it proves to be nearly empty.
+const PROBES: u32 = 96;
+/// Half of what a multiprocessor holds: each thread needs the registers, and each group merges its table once.
+const RESIDENT_THREADS: u32 = 1024;
+const MOST_BITS: u32 = 31;
+/// Words in the least that a GPU reads from its memory.
+const SECTOR: u32 = 8;
+
+/// The slots in use, the status of the pass that listed them, and a spare record that stays empty.
+pub type List<'a> = (Typed<'a, u32>, Typed<'a, u32>, u32);
+pub type TracedList = (Global<u32>, Global<u32>, Val<u32>);
+
+/// The slot of a group. It is the spare past the last group, or if the pass was cut short or found more than `len`.
+pub fn listed((slots, status, spare): TracedList, group: Val<u64>, len: Val<u64>) -> Val<u32> {
+    let groups = status.load(GROUPS as u64).cast::<u64>();
+    (status.load(FULL as u64).eq(0) & groups.le(len) & group.lt(groups)).choose(|| slots.load(group), || spare)
+}
+
+pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) -> Result<Vec<Column>> {
+    let Run { reduction, gpu, .. } = *run;
+    let mut windows: Vec<Window> = reduction.accumulators.iter().map(usual_window).collect();
+    let roomy = (run.rows * 2).next_power_of_two().ilog2().clamp(7, MOST_BITS);
+    let (mut bits, mut probes, mut is_crowded) = (roomy.min(stress::size(12, 7) as u32), PROBES, false);
+    // Up to this many groups are finished before their number is known, which hides a wait and three launches.
+    let guessed = stress::size(2048, 8).min(run.rows as usize);
+    // Bad rows are reported ahead of bad results, and strings need a wait of their own.
+    let mut guessing = !run.inputs.has_checks() && reduction.key_texts.is_empty() && reduction.bests().next().is_none();
+    loop {
+        let mut layout = Layout::new(&reduction.accumulators, &windows, run.room, &table::extras(reduction));
+        if is_crowded {
+            layout.words = layout.words.next_power_of_two().min(layout.words.next_multiple_of(SECTOR));
+        }
+        let records = run.device().allocate_zeroed(layout.words as usize * 4 * ((1 << bits) + 1))?;
+        let slots = run.device().allocate(4 << bits)?;
+        let status = run.device().allocate_zeroed((MISSES + 2 * windows.len()) * 4)?;
+
+        let unroll = if is_crowded { run.unroll.min(4) } else { run.unroll };
+        let spec = Spec { reduction, layout: &layout, unroll, cells: shared_cells(&layout, gpu.target()), is_crowded };
+        let table = (records.typed::<u32>(), (bits, probes), slots.typed::<u32>(), status.typed::<u32>());
+        gpu.launch(run.persistent("group", RESIDENT_THREADS, unroll), &spec, (&run.inputs, table), group)?;
+
+        let columns = |groups: usize| {
+            let list = (slots.typed(), status.typed(), 1 << bits);
+            let (entries, first_rows) = run.entries(&layout, &records, Some(list), groups)?;
+            let order = Some(sort_pairs(first_rows, groups, u64::BITS - run.rows.leading_zeros())?);
+            finish(Totals { layout: layout.clone(), records: records.clone(), groups, entries: Some(entries), order })
+        };
+        let guess = std::mem::take(&mut guessing).then(|| columns(guessed)).transpose()?;
+        let outcome = gpu.download(&status)?.wait()?;
+        let outcome: &[u32] = outcome.host().typed_data();
+        let (missed, groups) = (widen(&mut windows, &outcome[MISSES..]), outcome[GROUPS] as usize);
+        if outcome[FULL] == 0 && !missed {
+            run.inputs.defer_checks(gpu)?;
+            return match guess {
+                Some(guess) if groups <= guessed => Ok(guess.iter().map(|column| column.slice(0, groups)).collect()),
+                _ => columns(groups),
+            };
+        }
+        if outcome[FULL] != 0 && groups < 1 << (bits - 1) && probes == PROBES {
+            probes = u32::MAX;
+        } else if outcome[FULL] != 0 && bits < MOST_BITS {
+            let likely = likely_groups(groups as f64, outcome[VISITS].into(), run.rows as f64);
+            let wanted = (likely * 1.6).log2().ceil() as u32;
+            (bits, is_crowded) = (wanted.clamp(bits + 2, bits + 9).min(roomy.max(bits + 1)), true);
+        } else if outcome[FULL] != 0 {
+            return Err(Error::NotImplemented("a GPU holds at most 1.6 billion groups".into()));
+        }
+    }
+}
+
+/// How many groups `rows` rows have, if keys are equally likely and `visits` of those rows had `groups`.
+fn likely_groups(groups: f64, visits: f64, rows: f64) -> f64 {
+    let seen = |keys: f64, draws: f64| -keys * (-draws / keys).exp_m1();
+    let mut guesses = std::iter::successors(Some(groups.max(1.0)), |keys| Some(keys * 1.1));
+    seen(guesses.find(|&keys| keys > 16.0 * rows || seen(keys, visits) >= groups).expect("they grow"), rows)
+}
+
+/// Holds magnitudes from about 2e-19 to 7e19.
+fn usual_window(accumulator: &Accumulator) -> Window {
+    match accumulator {
+        Accumulator::FloatSum { squared: false, .. } => 30..34,
+        Accumulator::FloatSum { squared: true, .. } => 60..70,
+        _ => Window::default(),
+    }
+}
+
+/// Makes the windows hold what missed them, and says whether anything did.
+fn widen(windows: &mut [Window], misses: &[u32]) -> bool {
+    // Steps of a few limbs keep down the number of kernels to compile.
+    const STEP: u32 = 4;
+    let mut any = false;
+    for (window, &[end, complement]) in windows.iter_mut().zip(misses.as_chunks().0).filter(|(_, miss)| miss[0] != 0) {
+        *window = hull(window, &(!complement / STEP * STEP..end.next_multiple_of(STEP)));
+        any = true;
+    }
+    any
+}
+
+fn shared_cells(layout: &Layout, target: Target) -> u32 {
+    // More would mostly be cleared and merged for nothing.
+    let most = stress::size(2048, SUBGROUP as usize) as u32;
+    let fitting = (target.shared_bytes - 64) / (4 * layout.words);
+    if fitting < SUBGROUP { 0 } else { 1 << fitting.min(most).ilog2() }
+}
