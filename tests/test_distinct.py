@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from support import generate
-from support.compare import assert_same
-from support.groups import aggregate, rows_by_group, values_by_group
 
 import twinarrow as ta
 import twinarrow.compute as tc
+from support import generate
+from support.compare import assert_same
+from support.groups import aggregate, rows_by_group, values_by_group
 
 MODES = ["only_valid", "only_null", "all"]
 
@@ -33,7 +33,9 @@ def test_distinct_values_come_in_order_of_first_appearance(run, device, rng):
             counts = run(tc.value_counts, chunks)
             assert_same(counts.field("values"), expected)
             assert counts.field("counts").to_pylist() == list(map(len, groups))
-            for mode, count in zip(MODES, [len(groups) - expected.null_count, expected.null_count, len(groups)], strict=True):
+            for mode, count in zip(
+                MODES, [len(groups) - expected.null_count, expected.null_count, len(groups)], strict=True
+            ):
                 assert run(tc.count_distinct, chunks, mode).as_py() == count
 
 
@@ -95,7 +97,9 @@ def test_values_and_distinct_values_within_groups(run, device, rng, groups):
 @pytest.mark.parametrize("keys", [[], [5], [5, 5, 5], [3, 1, 2], [1, 1, 2, 3, 3], [1, 2, 1]], ids=str)
 def test_keys_that_need_no_reordering_and_some_that_do(run, keys):
     table = pa.table({"k": pa.array(keys, pa.int64()), "v": pa.array(range(len(keys)), pa.int64())})
-    assert run(aggregate, table, ["k"], [("v", "hash_list")])["v_list"].to_pylist() == values_by_group(table, ["k"], "v")
+    assert run(aggregate, table, ["k"], [("v", "hash_list")])["v_list"].to_pylist() == values_by_group(
+        table, ["k"], "v"
+    )
 
 
 def test_a_grouped_name_cannot_be_called_directly():

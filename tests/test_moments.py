@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+
+import twinarrow.compute as tc
 from support import generate
 from support.compare import assert_same
 from support.groups import aggregate, values_by_group
-
-import twinarrow.compute as tc
 
 SAMPLES = {
     "uniform": lambda rng: rng.uniform(0, 1000, 300),

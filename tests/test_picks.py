@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from support import generate
-from support.compare import assert_same
-from support.groups import aggregate, values_by_group
 
 import twinarrow as ta
 import twinarrow.compute as tc
+from support import generate
+from support.compare import assert_same
+from support.groups import aggregate, values_by_group
 
 RULES = [{"skip_nulls": skip, "min_count": least} for skip in (True, False) for least in (0, 1, 3)]
 
@@ -51,7 +51,9 @@ def test_ends_of_groups_share_a_pass_with_totals(run, device, rng):
         assert result["v_first"].to_pylist() == result["v_one"].to_pylist() == firsts
         assert result["v_count"].to_pylist() == list(map(len, present))
         assert result["v_last"].to_pylist() == lasts
-        assert result["v_first_last"].to_pylist() == [{"first": a, "last": b} for a, b in zip(firsts, lasts, strict=True)]
+        assert result["v_first_last"].to_pylist() == [
+            {"first": a, "last": b} for a, b in zip(firsts, lasts, strict=True)
+        ]
 
 
 def position_of(best, values):

@@ -24,8 +24,9 @@ def _rows(label: str, groups: int, groups_per_key: int) -> list[Row]:
         ),
         *(
             grouped(f"group-{function}-float-{label}", function, NULLABLE_FLOATS, by_int)
-            for function in ("variance", "stddev", "min", "max")
+            for function in ("variance", "stddev", "min", "max", "first", "list")
         ),
+        grouped(f"group-count-distinct-float-{label}", "count_distinct", NULLABLE_FLOATS, by_int),
         grouped(f"group-sum-by-string-{label}", "sum", NULLABLE_INTS, {"k": hex_keys(groups)}),
         grouped(f"group-sum-by-pair-{label}", "sum", NULLABLE_INTS, by_pair),
     ]

@@ -1,6 +1,6 @@
 """Aggregates of a whole column."""
 
-from bench.columns import FLOATS, INTS, NULLABLE_FLOATS, NULLABLE_INTS, WIDE_FLOATS
+from bench.columns import FLOATS, INTS, NULLABLE_FLOATS, NULLABLE_INTS, WIDE_FLOATS, booleans
 from bench.row import Row
 from bench.rows.shapes import reduction
 
@@ -23,4 +23,10 @@ ROWS = [
     reduction("sum-float-nulls", "sum", NULLABLE_FLOATS),
     reduction("variance", "variance", NULLABLE_FLOATS),
     reduction("stddev", "stddev", NULLABLE_FLOATS),
+    reduction("count-distinct", "count_distinct", NULLABLE_INTS),
+    reduction("product", "product", NULLABLE_INTS),
+    *(reduction(name, name, booleans(0.5).with_nulls(), reads_input=False) for name in ("any", "all")),
+    reduction("any-of-none", "any", booleans(0).with_nulls()),
+    *(reduction(name, name, NULLABLE_INTS, reads_input=False) for name in ("first", "last")),
+    *(reduction(name, name, NULLABLE_FLOATS) for name in ("skew", "kurtosis")),
 ]

@@ -10,16 +10,28 @@ from pyarrow import acero
 from bench.columns import Column
 from bench.row import Idiom, Row
 
-# pyarrow's name for an aggregate, to Polars' and DuckDB's. Variance and deviation have ddof=1 in both.
-_AGGREGATES = {
-    "sum": ("sum", "sum"),
-    "mean": ("mean", "avg"),
-    "min": ("min", "min"),
-    "max": ("max", "max"),
-    "count": ("count", "count"),
-    "variance": ("var", "var_samp"),
-    "stddev": ("std", "stddev_samp"),
+# pyarrow's name for an aggregate, to Polars' and DuckDB's over a column `v`. Variance and deviation have ddof=1.
+_AGGREGATES: dict[str, tuple[Idiom, str | None]] = {
+    "sum": (lambda v: v.sum(), "sum(v)"),
+    "mean": (lambda v: v.mean(), "avg(v)"),
+    "min": (lambda v: v.min(), "min(v)"),
+    "max": (lambda v: v.max(), "max(v)"),
+    "count": (lambda v: v.count(), "count(v)"),
+    "variance": (lambda v: v.var(), "var_samp(v)"),
+    "stddev": (lambda v: v.std(), "stddev_samp(v)"),
+    "count_distinct": (lambda v: v.drop_nulls().n_unique(), "count(distinct v)"),
+    "any": (lambda v: v.any(), "bool_or(v)"),
+    "all": (lambda v: v.all(), "bool_and(v)"),
+    # DuckDB's product is a double, its moments are those of a sample, and its threads keep no order.
+    "product": (lambda v: v.product(), None),
+    "skew": (lambda v: v.skew(), None),
+    "kurtosis": (lambda v: v.kurtosis(), "kurtosis_pop(v)"),
+    "first": (lambda v: v.first(ignore_nulls=True), None),
+    "last": (lambda v: v.last(ignore_nulls=True), None),
+    "list": (lambda v: v, None),
 }
+# pyarrow refuses these on threads, or then gives them in another order.
+_ORDERED = ("first", "last", "list")
 
 
 def per_row(
@@ -53,9 +65,11 @@ def reduction(name: str, function: str, values: Column, **more: Any) -> Row:
         compute=(
             (lambda pc, v: getattr(pc, function)(v, ddof=1)) if options else (lambda pc, v: getattr(pc, function)(v))
         ),
-        lazy=lambda pl, frame: frame.select(getattr(pl.col("v"), method)()),
-        acero=lambda table: table.group_by([]).aggregate([("v", function, options)]),
-        sql=f"select {sql}(v) from t",
+        lazy=lambda pl, frame: frame.select(method(pl.col("v"))),
+        acero=lambda table: table.group_by([], use_threads=function not in _ORDERED).aggregate(
+            [("v", function, options)]
+        ),
+        sql=sql and f"select {sql} from t",
         **more,
     )
 
@@ -67,15 +81,15 @@ def grouped(name: str, function: str, values: Column, keys: Mapping[str, Column]
     aggregations = [("v", function, options) if options else ("v", function)]
 
     def aggregate(table: Any) -> Any:
-        return table.group_by(names).aggregate(aggregations)
+        return table.group_by(names, use_threads=function not in _ORDERED).aggregate(aggregations)
 
     return Row(
         name,
         {**keys, "v": values},
         table=lambda pc, table: aggregate(table),
-        lazy=lambda pl, frame: frame.group_by(names).agg(getattr(pl.col("v"), method)()),
+        lazy=lambda pl, frame: frame.group_by(names).agg(method(pl.col("v"))),
         acero=aggregate,
-        sql=f"select {', '.join(names)}, {sql}(v) from t group by all",
+        sql=sql and f"select {', '.join(names)}, {sql} from t group by all",
         keys=len(names),
         # Polars sums a group of nulls to zero.
         approximate={"polars": 0.0} if function == "sum" and values.null_share else {},

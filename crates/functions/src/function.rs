@@ -96,7 +96,12 @@ pub(crate) struct Request<'a> {
     pub device: Device,
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    /// The same call, as a body that takes groups sees it.
+    pub fn grouped(self, arguments: &'a [Column], groups: &'a Groups) -> Grouped<'a> {
+        Grouped { function: self.function, arguments, settings: self.settings, groups, options: self.options }
+    }
+
     /// The error for arguments of types that the function does not take.
     pub fn no_kernel(self) -> Error {
         self.function.no_kernel(self.arguments.iter().map(Datum::data_type))
@@ -111,7 +116,7 @@ pub(crate) struct Grouped<'a> {
     pub arguments: &'a [Column],
     pub settings: Settings<'a>,
     pub groups: &'a Groups,
-    options: &'a Options,
+    pub options: &'a Options,
 }
 
 impl Grouped<'_> {

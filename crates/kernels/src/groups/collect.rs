@@ -8,7 +8,8 @@ use twinarrow_column::{Chunk, Column, Storage};
 use twinarrow_device::Result;
 use twinarrow_ir::Type;
 
-use super::{Groups, distinct, reduce};
+use super::distinct::{distinct, few_distinct, unmarked};
+use super::{Groups, reduce, repeats};
 use crate::{Builder, Lane, Measure, Projection, Source, lists};
 
 /// Which of a column's values are wanted.
@@ -31,13 +32,14 @@ impl Wanted {
         }
     }
 
-    /// How many `values` are wanted for each distinct combination of `keys`.
-    fn count(self, values: &Column, keys: &[Column]) -> Result<Column> {
-        let (inputs, device) = (slice::from_ref(values), values.device());
-        let counts = reduce(&self, inputs, keys, values.len(), device, |wanted, builder| {
-            Ok(vec![Measure::count(wanted.rows(builder))])
+    /// How many `values` are wanted for each distinct combination of `keys`, apart from any that are `repeats`.
+    fn count(self, values: &Column, keys: &[Column], repeats: Option<Column>) -> Result<Column> {
+        let inputs: Vec<Column> = [values.clone()].into_iter().chain(repeats).collect();
+        let counts = reduce(&(self, inputs.len()), &inputs, keys, values.len(), values.device(), |spec, builder| {
+            let (wanted, is_new) = (spec.0.rows(builder), (spec.1 > 1).then(|| unmarked(builder, Source::Input(1))));
+            Ok(vec![Measure::count(builder.and(wanted, is_new.unwrap_or(Lane::TRUE)))])
         })?;
-        counts[keys.len()].to(device)
+        counts[keys.len()].to(values.device())
     }
 }
 
@@ -50,30 +52,31 @@ impl Groups {
 
     /// A list of each group's distinct values, in order of first appearance.
     pub fn distinct_lists(&self, values: &Column, wanted: Wanted) -> Result<Column> {
-        let (keys, values) = self.without_repeats(values)?;
-        let groups = Self::by(&keys, values.len(), self.device)?;
-        let arranged = groups.segments()?.arrange(&values)?;
+        // Each group keeps its first row, and so its place.
+        let pairs = distinct(&self.paired_with(values))?;
+        let (keys, values) = (&pairs[..pairs.len() - 1], &pairs[pairs.len() - 1]);
+        let groups = Self::by(keys, values.len(), self.device)?;
+        let arranged = groups.segments()?.arrange(values)?;
         let items = Projection::apply(&wanted, slice::from_ref(&arranged), values.len(), |wanted, builder| {
             let keep = wanted.rows(builder);
             builder.filter(keep);
             vec![builder.moved(Source::Input(0), None)]
         })?;
-        let counts = wanted.count(&values, groups.keys())?;
+        let counts = wanted.count(values, groups.keys(), None)?;
         let (offsets, _) = lists::offsets(&counts.chunks()[0].used_values(counts.storage()), self.len())?;
         Ok(list_column(Chunk::new(self.len() + 1, offsets), items[0].clone().with_label(values.label())))
     }
 
     /// The number of distinct values in each group, as an `int64`.
     pub fn count_distinct(&self, values: &Column, wanted: Wanted) -> Result<Column> {
-        let (keys, values) = self.without_repeats(values)?;
-        wanted.count(&values, &keys)
+        let pairs = self.paired_with(values);
+        let repeats = repeats::find(&pairs)?;
+        let pairs = if repeats.is_some() { pairs } else { few_distinct(&pairs)? };
+        wanted.count(&pairs[pairs.len() - 1], &pairs[..pairs.len() - 1], repeats)
     }
 
-    /// The keys and values of the rows that first have a value in their group. The groups keep their order.
-    fn without_repeats(&self, values: &Column) -> Result<(Vec<Column>, Column)> {
-        let mut keys = distinct(&[self.keys(), slice::from_ref(values)].concat())?;
-        let values = keys.pop().expect("the values come last");
-        Ok((keys, values))
+    fn paired_with(&self, values: &Column) -> Vec<Column> {
+        [self.keys(), slice::from_ref(values)].concat()
     }
 }
 

@@ -1,8 +1,10 @@
 //! Tells which group each row is in, for the operators that need more than running totals.
 
 mod collect;
+mod counting;
 mod distinct;
 mod ids;
+mod repeats;
 mod segments;
 
 use std::any::TypeId;
