@@ -9,7 +9,7 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
 
-use crate::{Function, Scalar};
+use crate::{Function, Scalar, TypeName, Value};
 
 /// One of pyarrow's options classes.
 #[derive(Debug)]
@@ -161,7 +161,10 @@ impl<'a> Settings<'a> {
             fields.iter().find(|field| field.name == name).ok_or_else(unknown)?.admit(function, value)?;
         }
         match fields.iter().find(|field| field.default.is_none() && given.get(field.name).is_none()) {
-            Some(field) => Err(Error::Invalid(format!("Function '{function}' needs the option '{}'", field.name))),
+            Some(field) => Err(Error::Invalid(format!(
+                "Function '{function}' cannot be called without options: it needs '{}'",
+                field.name
+            ))),
             None => Ok(Self { fields, given }),
         }
     }
@@ -180,6 +183,19 @@ impl<'a> Settings<'a> {
     /// An [optional](OptionField::optional) option, as in `settings.optional("stop", Settings::integer)`.
     pub fn optional<T>(self, name: &str, read: impl FnOnce(Self, &str) -> T) -> Option<T> {
         (*self.value(name) != OptionValue::Unset).then(|| read(self, name))
+    }
+
+    /// An option of the kind [`OptionKind::Scalar`] that must be a number.
+    pub fn number(self, name: &str) -> Result<f64> {
+        self.value(name).number(name)
+    }
+
+    /// An option made by [`OptionField::floats`].
+    pub fn numbers(self, name: &str) -> Result<Vec<f64>> {
+        match self.value(name) {
+            OptionValue::List(items) => items.iter().map(|item| item.number(name)).collect(),
+            only => Ok(vec![only.number(name)?]),
+        }
     }
 
     /// An option of the kind [`OptionKind::Bytes`] or [`OptionKind::Text`].
@@ -215,6 +231,12 @@ impl OptionField {
         Self { name, kind: OptionKind::Scalar, default: Some(OptionValue::Scalar(Scalar::double(default))), doc }
     }
 
+    /// A list of numbers, which is one double by default.
+    pub(crate) const fn floats(name: &'static str, default: f64, doc: &'static str) -> Self {
+        let kind = OptionKind::List(&OptionKind::Scalar);
+        Self { name, kind, default: Some(OptionValue::Scalar(Scalar::double(default))), doc }
+    }
+
     /// A list that is empty by default.
     pub(crate) const fn list(name: &'static str, item: &'static OptionKind, doc: &'static str) -> Self {
         Self { name, kind: OptionKind::List(item), default: Some(OptionValue::List(Vec::new())), doc }
@@ -230,15 +252,39 @@ impl OptionField {
         Self { name, kind, default: Some(OptionValue::Unset), doc }
     }
 
+    /// What pyarrow's messages call it.
+    fn noun(&self) -> &'static str {
+        match self.name {
+            "order" => "sort order",
+            "mode" => "count mode",
+            "form" => "Unicode normalization form",
+            "side" => "search sorted side",
+            "interpolation" => "quantile interpolation",
+            name => name,
+        }
+    }
+
     fn admit(&self, function: &str, value: &OptionValue) -> Result<()> {
         let name = self.name;
         match (self.kind, value) {
             (OptionKind::Choice(choices), OptionValue::Text(text)) if !choices.contains(&text.as_ref()) => {
-                let choices = choices.join(", ");
-                Err(Error::Invalid(format!("\"{text}\" is not a valid {name} for '{function}'; choose from {choices}")))
+                let (choices, noun) = (choices.join(", "), self.noun());
+                Err(Error::Invalid(format!("\"{text}\" is not a valid {noun} for '{function}'; choose from {choices}")))
             }
             _ if self.kind.holds(value) || self.default.as_ref() == Some(value) => Ok(()),
             (kind, _) => Err(Error::Type(format!("option '{name}' of '{function}' takes {kind:?}, not {value:?}"))),
+        }
+    }
+}
+
+impl OptionValue {
+    fn number(&self, name: &str) -> Result<f64> {
+        let Self::Scalar(scalar) = self else { unreachable!("option '{name}' is {self:?}") };
+        match scalar.value() {
+            Some(&Value::Float64(number)) => Ok(number),
+            Some(&Value::Float32(number)) => Ok(number.into()),
+            Some(&Value::Integer(number)) if scalar.data_type().is_integer() => Ok(number as f64),
+            _ => Err(Error::Type(format!("option '{name}' takes numbers, not {}", TypeName(scalar.data_type())))),
         }
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod circular;
 mod constants;
 pub(crate) mod exp;
 pub(crate) mod log;
+pub(crate) mod normal;
 mod pair;
 pub(crate) mod power;
 
