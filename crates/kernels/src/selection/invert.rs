@@ -27,9 +27,7 @@ const GPU_ROWS: u32 = 4;
 /// `data_type` is an integer type that holds the number of every row.
 pub fn invert(indices: &Column, len: usize, data_type: &DataType) -> Result<Column> {
     static PREPARED: Memo<Claims> = Memo::new();
-    let (device, Storage::Fixed(element)) = (indices.device(), Storage::of(data_type)?) else {
-        unreachable!("integers have a fixed width")
-    };
+    let device = indices.device();
     // Atomics hold 32 bits, so rows claim their positions in rounds, of which later ones overrule earlier ones.
     let round = stress::size(1 << 31, 1 << 10);
     let mut inverse: Option<Column> = None;
@@ -44,16 +42,18 @@ pub fn invert(indices: &Column, len: usize, data_type: &DataType) -> Result<Colu
             Device::Gpu(gpu) => claims.on_gpu(gpu, &inputs, first, rows.end, &owners)?,
         }
         let inputs: Vec<Column> = [inputs[1].clone()].into_iter().chain(inverse).collect();
-        inverse = Projection::apply(&(first, element), &inputs, len, overrule)?.pop();
+        inverse = Projection::apply(&(first, data_type.clone()), &inputs, len, overrule)?.pop();
     }
-    Ok(inverse.expect("there is a round").with_type(data_type.clone()))
+    Ok(inverse.expect("there is a round"))
 }
 
 /// The rows that own positions after a round that started at row `first`. A second input has those of earlier rounds.
-fn overrule(&(first, element): &(usize, Type), builder: &mut Builder) -> Vec<Vector> {
-    let arguments = [builder.moved(Source::Input(0), None).form.lanes()[0], builder.literal(first as u64)];
+fn overrule((first, data_type): &(usize, DataType), builder: &mut Builder) -> Vec<Vector> {
+    let Ok(Storage::Fixed(element)) = Storage::of(data_type) else { unreachable!("integers have a fixed width") };
+    let arguments = [builder.moved(Source::Input(0), None).form.lanes()[0], builder.literal(*first as u64)];
     let [row, is_owned] = builder.apply(row!(owner), &arguments);
-    let mut rows = Vector { valid: is_owned, ..narrow(builder, row, element) };
+    let row = narrow(builder, row, element).form.lanes()[0].reinterpret(element);
+    let mut rows = Vector::plain(data_type.clone(), row, is_owned);
     if builder.shapes().len() > 1 {
         let earlier = builder.moved(Source::Input(1), None);
         (rows.form, rows.valid) =
