@@ -1,53 +1,128 @@
 //! Plans as text.
 
+use foldhash::HashSet;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::Function;
 
-use crate::stage::{Plan, Sink, Slice, Stage};
-use crate::{SortKey, Source};
+use crate::logical::{Definition, Id, Op, Ordering};
+use crate::pipeline::Step;
+use crate::{Expr, Plan, Slice, Source, col};
 
-impl Plan<'_> {
-    /// The source, then each stage in the order in which they run.
+impl Plan {
+    /// Each pipeline in the order in which they run. `@n` stands for the rows that pipeline stores.
     pub fn explain(&self, device: Device) -> Result<String> {
         self.schema()?;
-        let fields = self.source.schema().fields();
-        let read: Vec<&str> = self.columns.iter().map(|&column| fields[column].name().as_str()).collect();
-        let mut lines = vec![match self.source {
-            Source::Table(table) => format!("table on {}: {} rows", table.device(), table.rows()),
-            Source::Parquet(scan) => format!("scan on cpu: {} rows of {scan}", scan.rows()),
-        }];
-        lines.push(format!("  read {} of {} columns: {}", read.len(), fields.len(), read.join(", ")));
-        for (stage, device) in self.placed(device) {
-            lines.push(format!("pipeline on {device}"));
-            if let Some(Function { name, host_reason: Some(reason), .. }) = stage.host_function() {
+        let (names, mut lines) = (Names::new(self), Vec::new());
+        for (number, pipeline) in self.pipelines.iter().enumerate() {
+            lines.push(format!("@{number} = pipeline on {}", pipeline.device(device)));
+            if let Some(Function { name, host_reason: Some(reason), .. }) = pipeline.host_function() {
                 lines.push(format!("  {name} runs on the host because {reason}"));
             }
-            lines.extend(steps(stage).into_iter().map(|step| format!("  {step}")));
+            lines.extend(pipeline.from.map(|from| format!("  read @{from}")));
+            lines.extend(pipeline.steps.iter().flat_map(|step| names.step(step)).map(|line| format!("  {line}")));
         }
+        let outputs =
+            self.outputs.iter().map(|output| format!("{:?}", names.value(output).alias(output.shared_name())));
+        lines.push(format!("result: {}", list(outputs)));
         Ok(lines.join("\n"))
     }
 }
 
-fn steps(stage: &Stage) -> Vec<String> {
-    let mut steps = Vec::new();
-    for position in 0..=stage.filters.len() {
-        let derived = stage.derived.iter().filter(|derived| derived.filters == position);
-        steps.extend(derived.map(|derived| format!("in a pass of its own, ${} = {}", derived.id, derived.call)));
-        steps.extend(stage.filters.get(position).map(|filter| format!("filter {filter}")));
+/// A name for each column. Where several have one, all but the first also show their numbers.
+struct Names(Vec<String>);
+
+impl Names {
+    fn new(plan: &Plan) -> Self {
+        let (mut seen, steps) = (HashSet::default(), plan.pipelines.iter().flat_map(|pipeline| &pipeline.steps));
+        let used: HashSet<Id> = steps.flat_map(|step| step.op.defined().into_iter().chain(step.op.reads())).collect();
+        let name = |(id, name)| match used.contains(&Id(id)) && seen.insert(name) {
+            true => String::from(name),
+            false => format!("{name}#{id}"),
+        };
+        Self(plan.catalog.names().enumerate().map(name).collect())
     }
-    match &stage.sink {
-        Sink::Rows { outputs, order, slice } => {
-            steps.extend(outputs.iter().map(|output| format!("select {output:?}")));
-            steps.extend(order.iter().map(|SortKey { by, descending, nulls_last }| {
-                let direction = if *descending { "descending" } else { "ascending" };
-                format!("sort by {by} {direction}, nulls {}", if *nulls_last { "last" } else { "first" })
-            }));
-            steps.extend(slice.map(|Slice { offset, len }| format!("keep {len} rows from row {offset}")));
-        }
-        Sink::Groups { keys, calls } => {
-            steps.extend(keys.iter().map(|key| format!("group by {key:?}")));
-            steps.extend(calls.iter().map(|call| format!("aggregate {call:?}")));
+
+    fn of(&self, id: Id) -> &str {
+        &self.0[id.0]
+    }
+
+    fn value(&self, value: &Expr) -> Expr {
+        value.replacing(|id| Some(col(self.of(id))))
+    }
+
+    fn definitions(&self, verb: &str, definitions: &[Definition]) -> Vec<String> {
+        definitions.iter().map(|(id, value)| format!("{verb} {} = {}", self.of(*id), self.value(value))).collect()
+    }
+
+    fn equalities(&self, pairs: &[(Id, Id)]) -> String {
+        list(pairs.iter().map(|&(left, right)| format!("{} = {}", self.of(left), self.of(right))))
+    }
+
+    fn step(&self, Step { op, sides, .. }: &Step) -> Vec<String> {
+        let sides = list(sides.iter().map(|side| format!("@{side}")));
+        let defined = list(op.defined().into_iter().map(|id| self.of(id).to_owned()));
+        match op {
+            Op::Scan { source, columns } => {
+                let origin = match source {
+                    Source::Table(table) => format!("table on {}: {} rows", table.device(), table.rows()),
+                    Source::Parquet(scan) => format!("scan on cpu: {} rows of {scan}", scan.rows()),
+                };
+                vec![origin, format!("read {} of {} columns: {defined}", columns.len(), source.schema().fields().len())]
+            }
+            Op::Shared { columns, .. } => vec![format!("read {sides}: {}", self.equalities(columns))],
+            Op::Concat(_) => vec![format!("concat {sides}: {defined}")],
+            Op::Filter(predicates) => {
+                predicates.iter().map(|predicate| format!("filter {}", self.value(predicate))).collect()
+            }
+            Op::Compute(values) => self.definitions("compute", values),
+            Op::Broadcast(calls) => self.definitions("in a pass of its own,", calls),
+            Op::Window(calls) => self.definitions("window", calls),
+            Op::RowIndex(_) => vec![format!("number the rows as {defined}")],
+            Op::Aggregate { keys, calls } => {
+                [self.definitions("group by", keys), self.definitions("aggregate", calls)].concat()
+            }
+            Op::Reshape { calls, outputs } => {
+                [self.definitions("in a pass of its own,", calls), self.definitions("select", outputs)].concat()
+            }
+            Op::Sort { keys, limit } => {
+                let verb = limit.map_or("sort".into(), |limit| format!("top {limit}"));
+                vec![format!("{verb} by {}", list(keys.iter().map(|key| self.ordering(key))))]
+            }
+            Op::Slice(Slice { offset, from_end, len }) => {
+                vec![format!("keep {len} rows from row {}{offset}", if *from_end { "-" } else { "" })]
+            }
+            Op::Unique { keys, keep } => {
+                vec![format!(
+                    "unique by {}, keeping {}",
+                    list(keys.iter().map(|&key| self.of(key).to_owned())),
+                    word(keep)
+                )]
+            }
+            Op::Explode { columns, .. } => vec![format!("explode {}", self.equalities(columns))],
+            Op::Join(join) => {
+                let on = if join.keys.is_empty() { "all pairs".into() } else { self.equalities(&join.keys) };
+                let conditions = join.predicates.iter().map(|predicate| format!("  where {}", self.value(predicate)));
+                [format!("{} join with {sides} on {on}", word(&join.kind))].into_iter().chain(conditions).collect()
+            }
+            Op::JoinAsof(join) => {
+                let by = (!join.by.is_empty()).then(|| format!("  by {}", self.equalities(&join.by)));
+                let line =
+                    format!("{} as-of join with {sides} on {}", word(&join.direction), self.equalities(&[join.on]));
+                [line].into_iter().chain(by).collect()
+            }
         }
     }
-    steps
+
+    fn ordering(&self, &Ordering { column, descending, nulls_last }: &Ordering) -> String {
+        let direction = if descending { "descending" } else { "ascending" };
+        format!("{} {direction} with nulls {}", self.of(column), if nulls_last { "last" } else { "first" })
+    }
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
+
+fn word(variant: &impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
 }

@@ -1,19 +1,35 @@
 //! Lazy plans, their optimiser and file scans.
 //!
-//! A query is a [`Source`] and a list of [`Operation`]s on named columns. A [`Plan`] fuses neighbouring operations
-//! into stages, each of which is one pass over its input, and prunes whatever the result does not need.
+//! A [`Query`] is what a user writes: [`Operation`]s on named columns. Making a [`Plan`] of it takes three steps.
+//!
+//! 1. `bind` turns it into a `logical` tree, in which every column has a number of its own.
+//! 2. `optimise` rewrites that tree in separate passes, none of which knows of devices.
+//! 3. `pipeline` cuts it wherever rows must be stored.
+//!
+//! `run` then hands each pipeline to the fused operators.
 
+mod bind;
+mod catalog;
 mod explain;
 mod expr;
-mod fuse;
-mod operation;
+mod logical;
+mod lower;
+mod optimise;
 mod parquet;
-mod pass;
+mod pipeline;
 pub mod placement;
+mod query;
 mod run;
-mod stage;
 
-pub use expr::{Expr, Then, When, cast_options, col, len, lit, when};
-pub use operation::{Operation, SortKey, Source};
+pub use expr::{Expr, Then, When, cast_options, col, corr, cov, len, lit, when};
 pub use parquet::Scan;
-pub use stage::Plan;
+pub use pipeline::Plan;
+pub use query::{AsofOptions, ConcatOptions, JoinOptions, Operation, Query, RowOrder, Slice, SortKey, Source};
+pub use twinarrow_exec::{Direction, JoinKind};
+pub use twinarrow_kernels::groups::Keep;
+pub use twinarrow_kernels::selection::Explode;
+
+/// Runs one level of a recursion that is as deep as a plan, on a new stack if this one is nearly used up.
+fn recurse<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, level)
+}

@@ -4,7 +4,7 @@ use arrow_schema::DataType as ArrowType;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
-use twinarrow::{Datum, Literal};
+use twinarrow::{Datum, Literal, SortKey};
 
 use crate::convert::{from_values, one_or_many};
 use crate::data_type::DataType;
@@ -45,13 +45,16 @@ pub fn or_column(object: &Bound<'_, PyAny>) -> Result<twinarrow::Expr> {
     }
 }
 
+/// One expression or name, or a list of them.
+pub fn listed(object: &Bound<'_, PyAny>) -> Result<Vec<twinarrow::Expr>> {
+    one_or_many(object)?.iter().map(or_column).collect()
+}
+
 /// Expressions, names and lists of them, then keywords as aliases.
 pub fn many(positional: &Bound<'_, PyTuple>, named: Option<&Bound<'_, PyDict>>) -> Result<Vec<twinarrow::Expr>> {
     let mut expressions = Vec::new();
     for argument in positional {
-        for item in one_or_many(&argument)? {
-            expressions.push(or_column(&item)?);
-        }
+        expressions.extend(listed(&argument)?);
     }
     for (name, value) in named.into_iter().flatten() {
         expressions.push(or_column(&value)?.alias(name.extract::<&str>()?));
@@ -102,6 +105,24 @@ impl Expr {
     /// The same values under another name.
     fn alias<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, Self>> {
         Self::wrap(py, self.0.clone().alias(name))
+    }
+
+    /// A value for each row, with every aggregate and window function computed among the rows that have its keys.
+    ///
+    /// With `order_by`, those rows are taken in that order. The result keeps the rows' own.
+    #[pyo3(signature = (partition_by=None, *more_exprs, order_by=None, descending=false, nulls_last=false))]
+    fn over<'py>(
+        &self,
+        partition_by: Option<&Bound<'py, PyAny>>,
+        more_exprs: &Bound<'py, PyTuple>,
+        order_by: Option<&Bound<'py, PyAny>>,
+        descending: bool,
+        nulls_last: bool,
+    ) -> Result<Bound<'py, Self>> {
+        let [keys, order] = [partition_by, order_by].map(|given| given.map_or(Ok(Vec::new()), listed));
+        let keys = keys?.into_iter().chain(many(more_exprs, None)?);
+        let order = order?.into_iter().map(|by| SortKey { by, descending, nulls_last });
+        Ok(Self::wrap(more_exprs.py(), self.0.clone().over_ordered(keys, order))?)
     }
 
     /// Whether each value lies between the bounds. `closed` is "both", "left", "right" or "none".

@@ -1,18 +1,22 @@
 //! `twinarrow.LazyFrame`.
 
+mod arguments;
+
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use twinarrow::SortKey;
+use twinarrow::{AsofOptions, ConcatOptions, Direction, Explode, JoinOptions, Keep, RowOrder, SortKey};
 
 use crate::convert::{self, one_or_many};
 use crate::data_type::schema_dict;
 use crate::error::{Result, guarded, released, unexpected};
-use crate::expr::{conjunction, many, or_column};
+use crate::expr::{conjunction, listed, many, or_column};
 use crate::function::wrap;
 use crate::table::Table;
+pub use arguments::choice;
+use arguments::{Given, JOIN_KINDS, all_names, distance, flags, pairs};
 
 /// A query that has not run. It can be extended and collected any number of times.
 #[pyclass(frozen, module = "twinarrow")]
@@ -34,15 +38,37 @@ pub fn query<'py>(
     expression: &Bound<'py, PyAny>,
     r#where: Option<&Bound<'py, PyAny>>,
 ) -> Result<Bound<'py, PyAny>> {
-    let mut frame = match data.cast::<LazyFrame>() {
-        Ok(frame) => frame.get().0.clone(),
-        Err(_) => convert::table(data)?.lazy(),
-    };
+    let mut frame = frame(data)?;
     if let Some(predicate) = r#where {
         frame = frame.filter(or_column(predicate)?);
     }
     let expression = or_column(expression)?;
     wrap(data.py(), released(data.py(), || frame.query(expression))?)
+}
+
+/// The rows of each frame in turn: a lazy frame if the items are, and otherwise a table.
+#[pyfunction]
+#[pyo3(signature = (items, *, how="vertical"))]
+pub fn concat<'py>(items: &Bound<'py, PyAny>, how: &str) -> Result<Bound<'py, PyAny>> {
+    let ways = [
+        ("vertical", (false, false)),
+        ("vertical_relaxed", (false, true)),
+        ("diagonal", (true, false)),
+        ("diagonal_relaxed", (true, true)),
+    ];
+    let (py, (diagonal, relaxed)) = (items.py(), choice("how", how, &ways)?);
+    let items = items.try_iter()?.collect::<PyResult<Vec<_>>>()?;
+    let stacked =
+        twinarrow::concat(items.iter().map(frame).collect::<Result<Vec<_>>>()?, ConcatOptions { diagonal, relaxed });
+    Ok(match items.iter().any(|item| item.is_instance_of::<LazyFrame>()) {
+        true => Bound::new(py, LazyFrame(stacked))?.into_any(),
+        false => Bound::new(py, Table(released(py, || stacked.collect())?))?.into_any(),
+    })
+}
+
+/// A lazy frame, or one over a table.
+fn frame(data: &Bound<'_, PyAny>) -> Result<twinarrow::LazyFrame> {
+    data.cast::<LazyFrame>().map_or_else(|_| Ok(convert::table(data)?.lazy()), |frame| Ok(frame.get().0.clone()))
 }
 
 #[pymethods]
@@ -63,6 +89,144 @@ impl LazyFrame {
     #[pyo3(signature = (*exprs, **named_exprs))]
     fn with_columns(&self, exprs: &Bound<'_, PyTuple>, named_exprs: Option<&Bound<'_, PyDict>>) -> Result<Self> {
         Ok(Self(self.0.clone().with_columns(many(exprs, named_exprs)?)))
+    }
+
+    /// The other columns. If `strict`, an unknown name is an error.
+    #[pyo3(signature = (*columns, strict=true))]
+    fn drop(&self, columns: &Bound<'_, PyTuple>, strict: bool) -> Result<Self> {
+        Ok(Self(self.0.clone().drop(all_names(columns)?, strict)))
+    }
+
+    /// Gives columns new names, from a mapping or a function of the old ones. If `strict`, an unknown name is an error.
+    #[pyo3(signature = (mapping, *, strict=true))]
+    fn rename(&self, mapping: &Bound<'_, PyAny>, strict: bool) -> Result<Self> {
+        let pairs: PyResult<Vec<(String, String)>> = if mapping.is_callable() {
+            let schema = guarded(|| self.0.collect_schema())?;
+            schema
+                .fields()
+                .iter()
+                .map(|old| Ok((old.name().clone(), mapping.call1((old.name(),))?.extract()?)))
+                .collect()
+        } else {
+            mapping.call_method0("items")?.try_iter()?.map(|pair| pair?.extract()).collect()
+        };
+        Ok(Self(self.0.clone().rename(pairs?, strict)))
+    }
+
+    /// The rows with no null in `subset`, or else in any column.
+    #[pyo3(signature = (subset=None))]
+    fn drop_nulls(&self, subset: Option<&Bound<'_, PyAny>>) -> Result<Self> {
+        Ok(Self(self.0.clone().drop_nulls(subset.map(listed).transpose()?)))
+    }
+
+    /// Adds a first column that counts the rows from `offset`.
+    #[pyo3(signature = (name="index", offset=0))]
+    fn with_row_index(&self, name: &str, offset: i64) -> Self {
+        Self(self.0.clone().with_row_index(name, offset))
+    }
+
+    /// Drops the repeats among rows that are equal in `subset`. The rest keep their order, whatever `maintain_order` is.
+    #[pyo3(signature = (subset=None, *, keep="any", maintain_order=true))]
+    #[expect(unused_variables, reason = "the order is always kept")]
+    pub fn unique(&self, subset: Option<&Bound<'_, PyAny>>, keep: &str, maintain_order: bool) -> Result<Self> {
+        let ways = [("any", Keep::First), ("first", Keep::First), ("last", Keep::Last), ("none", Keep::None)];
+        Ok(Self(self.0.clone().unique(subset.map(listed).transpose()?, choice("keep", keep, &ways)?)))
+    }
+
+    /// A row for each item of these list columns, whose lengths must agree.
+    #[pyo3(signature = (*columns, empty_as_null=false, keep_nulls=true))]
+    pub fn explode(&self, columns: &Bound<'_, PyTuple>, empty_as_null: bool, keep_nulls: bool) -> Result<Self> {
+        Ok(Self(self.0.clone().explode(all_names(columns)?, Explode { empty_as_null, keep_nulls })))
+    }
+
+    /// The pairs of rows whose keys are equal and that satisfy `predicate`, with this frame's columns first.
+    #[pyo3(signature = (
+        other, on=None, how="inner", *, left_on=None, right_on=None, suffix="_right", nulls_equal=false, coalesce=None,
+        maintain_order=None, predicate=None,
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Polars' keywords")]
+    fn join(
+        &self,
+        other: &Bound<'_, PyAny>,
+        on: Given,
+        how: &str,
+        left_on: Given,
+        right_on: Given,
+        suffix: &str,
+        nulls_equal: bool,
+        coalesce: Option<bool>,
+        maintain_order: Option<&str>,
+        predicate: Given,
+    ) -> Result<Self> {
+        let on = pairs("on", on, ["left_on", "right_on"], [left_on, right_on])?;
+        if on.is_empty() != (how == "cross") {
+            return Err(PyValueError::new_err("a cross join takes no keys, and every other join needs some").into());
+        }
+        let orders = [
+            ("none", RowOrder::Any),
+            ("left", RowOrder::Left),
+            ("left_right", RowOrder::Left),
+            ("right", RowOrder::Right),
+            ("right_left", RowOrder::Right),
+        ];
+        let order = choice("maintain_order", maintain_order.unwrap_or("none"), &orders)?;
+        let (kind, predicate) = (choice("how", how, &JOIN_KINDS)?, predicate.map(or_column).transpose()?);
+        let options = JoinOptions { kind, on, predicate, suffix: suffix.into(), nulls_equal, coalesce, order };
+        Ok(Self(self.0.clone().join(frame(other)?, options)))
+    }
+
+    /// The pairs of rows for which every predicate is true. A right column whose name is taken ends in `suffix`.
+    #[pyo3(signature = (other, *predicates, how="inner", suffix="_right"))]
+    fn join_where(
+        &self,
+        other: &Bound<'_, PyAny>,
+        predicates: &Bound<'_, PyTuple>,
+        how: &str,
+        suffix: &str,
+    ) -> Result<Self> {
+        let (plain, predicate) =
+            (JoinOptions::new(choice("how", how, &JOIN_KINDS)?, []), Some(conjunction(predicates, None)?));
+        Ok(Self(self.0.clone().join(frame(other)?, JoinOptions { predicate, suffix: suffix.into(), ..plain })))
+    }
+
+    /// Each row, with the nearest row of `other` that has its `by` values, or with nulls. Neither needs to be sorted.
+    #[pyo3(signature = (
+        other, *, left_on=None, right_on=None, on=None, by_left=None, by_right=None, by=None, strategy="backward",
+        suffix="_right", tolerance=None, coalesce=true, allow_exact_matches=true, check_sortedness=true,
+    ))]
+    #[expect(clippy::too_many_arguments, unused_variables, reason = "they are Polars' keywords, and any order will do")]
+    fn join_asof(
+        &self,
+        other: &Bound<'_, PyAny>,
+        left_on: Given,
+        right_on: Given,
+        on: Given,
+        by_left: Given,
+        by_right: Given,
+        by: Given,
+        strategy: &str,
+        suffix: &str,
+        tolerance: Given,
+        coalesce: bool,
+        allow_exact_matches: bool,
+        check_sortedness: bool,
+    ) -> Result<Self> {
+        let Ok([on]) = <[_; 1]>::try_from(pairs("on", on, ["left_on", "right_on"], [left_on, right_on])?) else {
+            return Err(PyValueError::new_err("an as-of join needs exactly one key").into());
+        };
+        let directions =
+            [("backward", Direction::Backward), ("forward", Direction::Forward), ("nearest", Direction::Nearest)];
+        let options = AsofOptions {
+            on,
+            by: pairs("by", by, ["by_left", "by_right"], [by_left, by_right])?,
+            direction: choice("strategy", strategy, &directions)?,
+            tolerance: tolerance.map(distance).transpose()?,
+            allow_exact_matches,
+            nulls_equal: false,
+            suffix: suffix.into(),
+            coalesce,
+        };
+        Ok(Self(self.0.clone().join_asof(frame(other)?, options)))
     }
 
     /// Groups rows whose keys are equal. Groups come in order of first appearance, whatever `maintain_order` is.
@@ -94,10 +258,29 @@ impl LazyFrame {
         Ok(Self(self.0.clone().sort(keys.into_iter().zip(flags).map(key))))
     }
 
-    /// Up to `length` rows from `offset`.
+    /// The `k` rows with the greatest keys, in order, and nulls last. `reverse` is one flag, or one for each key.
+    #[pyo3(signature = (k, *, by, reverse=None))]
+    fn top_k(&self, k: usize, by: &Bound<'_, PyAny>, reverse: Given) -> Result<Self> {
+        self.extremes(k, by, reverse, true)
+    }
+
+    /// As `top_k`, for the least keys.
+    #[pyo3(signature = (k, *, by, reverse=None))]
+    fn bottom_k(&self, k: usize, by: &Bound<'_, PyAny>, reverse: Given) -> Result<Self> {
+        self.extremes(k, by, reverse, false)
+    }
+
+    /// Up to `length` rows from `offset`, which counts from the end if it is negative.
     #[pyo3(signature = (offset, length=None))]
-    fn slice(&self, offset: usize, length: Option<usize>) -> Self {
-        Self(self.0.clone().slice(offset, length.unwrap_or(usize::MAX)))
+    fn slice(&self, offset: isize, length: Option<usize>) -> Self {
+        let slice = if offset < 0 { twinarrow::LazyFrame::slice_from_end } else { twinarrow::LazyFrame::slice };
+        Self(slice(self.0.clone(), offset.unsigned_abs(), length.unwrap_or(usize::MAX)))
+    }
+
+    /// Up to the last `n` rows.
+    #[pyo3(signature = (n=5))]
+    fn tail(&self, n: usize) -> Self {
+        Self(self.0.clone().tail(n))
     }
 
     /// Up to the first `n` rows.
@@ -113,8 +296,9 @@ impl LazyFrame {
     }
 
     /// Runs it. The result is on its source's GPU, or else on the current device.
-    fn collect(&self, py: Python<'_>) -> Result<Table> {
-        released(py, || self.0.collect()).map(Table)
+    #[pyo3(signature = (*, optimized=true))]
+    pub fn collect(&self, py: Python<'_>, optimized: bool) -> Result<Table> {
+        released(py, || self.0.clone().optimised(optimized).collect()).map(Table)
     }
 
     /// A dict of the result's column types. No data is read.
@@ -123,8 +307,9 @@ impl LazyFrame {
     }
 
     /// The columns that it reads, and its fused pipelines with their devices. No data is read.
-    fn explain(&self) -> Result<String> {
-        guarded(|| self.0.explain())
+    #[pyo3(signature = (*, optimized=true))]
+    fn explain(&self, optimized: bool) -> Result<String> {
+        guarded(|| self.0.clone().optimised(optimized).explain())
     }
 
     fn __repr__(&self) -> String {
@@ -133,13 +318,11 @@ impl LazyFrame {
     }
 }
 
-fn flags(name: &str, given: Option<&Bound<'_, PyAny>>, keys: usize) -> PyResult<Vec<bool>> {
-    let given = given.map(one_or_many).transpose()?.unwrap_or_default();
-    let flags = given.iter().map(|flag| flag.extract()).collect::<PyResult<Vec<bool>>>()?;
-    match flags[..] {
-        [] | [_] => Ok(vec![flags == [true]; keys]),
-        _ if flags.len() == keys => Ok(flags),
-        _ => Err(PyValueError::new_err(format!("{name} has {} flags, but there are {keys} sort keys", flags.len()))),
+impl LazyFrame {
+    fn extremes(&self, k: usize, by: &Bound<'_, PyAny>, reverse: Given, greatest: bool) -> Result<Self> {
+        let keys = listed(by)?;
+        let key = |(reverse, by)| SortKey { by, descending: greatest != reverse, nulls_last: true };
+        Ok(Self(self.0.clone().sort(flags("reverse", reverse, keys.len())?.into_iter().zip(keys).map(key)).limit(k)))
     }
 }
 

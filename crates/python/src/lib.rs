@@ -34,10 +34,10 @@ mod _native {
         device::{Batch, Device, device, devices, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},
         function::{Function, call_function, functions},
-        lazy::{LazyFrame, LazyGroupBy, query, scan_parquet},
+        lazy::{LazyFrame, LazyGroupBy, concat, query, scan_parquet},
         operand::Operand,
         scalar::Scalar,
-        table::{GroupBy, Table, table},
+        table::{GroupBy, Table, concat_tables, table},
     };
 
     #[pymodule_init]

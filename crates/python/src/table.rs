@@ -1,8 +1,8 @@
 //! `twinarrow.Table`.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PySlice, PyString};
-use twinarrow::{Aggregation, Decimals, Options};
+use pyo3::types::{PyCapsule, PyDict, PySlice, PyString, PyTuple};
+use twinarrow::{Aggregation, ConcatOptions, Decimals, Error, Options, TableJoin};
 
 use crate::array::{Array, Rows, position, pylist};
 use crate::convert::capsule::{self, Chunked};
@@ -10,9 +10,9 @@ use crate::convert::{self, names, to_values};
 use crate::data_type::schema_dict;
 use crate::device::Device;
 use crate::error::{Result, released, unexpected};
-use crate::expr::Expr;
+use crate::expr::{Expr, or_column};
 use crate::function::invoke;
-use crate::lazy::LazyFrame;
+use crate::lazy::{LazyFrame, choice};
 use crate::options;
 
 /// Immutable named columns of one length on one device. Make one with `twinarrow.table`.
@@ -29,6 +29,33 @@ pub fn table(data: &Bound<'_, PyAny>, device: Option<Device>) -> Result<Table> {
     let found = convert::table(data)?;
     released(data.py(), || device.map_or_else(|| found.placed(), |device| found.to(device.or(found.device()))))
         .map(Table)
+}
+
+/// The rows of each table in turn. `promote_options` says how their columns may differ: not at all ("none"), by being
+/// absent or of the null type ("default"), or also by having types that can be cast to one ("permissive").
+#[pyfunction]
+#[pyo3(signature = (tables, *, promote_options="none"))]
+pub fn concat_tables(tables: &Bound<'_, PyAny>, promote_options: &str) -> Result<Table> {
+    let ways = [("none", None), ("default", Some(false)), ("permissive", Some(true))];
+    let relaxed = choice("promote_options", promote_options, &ways)?;
+    let found = tables.try_iter()?.map(|table| convert::table(&table?)).collect::<Result<Vec<_>>>()?;
+    let stack = || match relaxed {
+        None => twinarrow::Table::concat(&found),
+        Some(relaxed) => {
+            twinarrow::concat(found.iter().map(twinarrow::Table::lazy), ConcatOptions { diagonal: true, relaxed })
+                .collect()
+        }
+    };
+    released(tables.py(), stack).map(Table)
+}
+
+/// Left names, each with a right one. The right names are the same unless they are given.
+fn name_pairs(left: &Bound<'_, PyAny>, right: Option<&Bound<'_, PyAny>>) -> Result<Vec<(String, String)>> {
+    let (left, right) = (names(left)?, names(right.unwrap_or(left))?);
+    if left.len() != right.len() {
+        return Err(Error::Invalid(format!("there are {} left keys but {} right keys", left.len(), right.len())).into());
+    }
+    Ok(left.into_iter().zip(right).collect())
 }
 
 #[pymethods]
@@ -131,6 +158,63 @@ impl Table {
     #[expect(unused_variables, reason = "pyarrow's callers turn threads off to get this order")]
     fn group_by(&self, keys: &Bound<'_, PyAny>, use_threads: bool) -> Result<GroupBy> {
         Ok(GroupBy(self.0.group_by(names(keys)?)))
+    }
+
+    /// The pairs of rows whose keys are equal, as `pyarrow.Table.join` gives them. `filter_expression` is twinarrow's.
+    #[pyo3(signature = (
+        right_table, keys, right_keys=None, join_type="left outer", left_suffix=None, right_suffix=None,
+        coalesce_keys=true, use_threads=true, filter_expression=None,
+    ))]
+    #[expect(clippy::too_many_arguments, unused_variables, reason = "they are pyarrow's keywords")]
+    fn join(
+        &self,
+        right_table: &Bound<'_, PyAny>,
+        keys: &Bound<'_, PyAny>,
+        right_keys: Option<&Bound<'_, PyAny>>,
+        join_type: &str,
+        left_suffix: Option<String>,
+        right_suffix: Option<String>,
+        coalesce_keys: bool,
+        use_threads: bool,
+        filter_expression: Option<&Bound<'_, PyAny>>,
+    ) -> Result<Self> {
+        let options = TableJoin {
+            join_type: join_type.parse()?,
+            keys: name_pairs(keys, right_keys)?,
+            suffixes: (left_suffix.unwrap_or_default(), right_suffix.unwrap_or_default()),
+            coalesce_keys,
+            filter: filter_expression.map(or_column).transpose()?,
+        };
+        let right = convert::table(right_table)?;
+        released(keys.py(), || self.0.join(&right, &options)).map(Self)
+    }
+
+    /// Each row, with the nearest right row that has its `by` values: up to a positive `tolerance` ahead, or else behind.
+    #[pyo3(signature = (right_table, on, by, tolerance, right_on=None, right_by=None))]
+    fn join_asof(
+        &self,
+        right_table: &Bound<'_, PyAny>,
+        on: String,
+        by: &Bound<'_, PyAny>,
+        tolerance: i64,
+        right_on: Option<String>,
+        right_by: Option<&Bound<'_, PyAny>>,
+    ) -> Result<Self> {
+        let (right, by, on) =
+            (convert::table(right_table)?, name_pairs(by, right_by)?, (on.clone(), right_on.unwrap_or(on)));
+        released(right_table.py(), || self.0.join_asof(&right, &on, &by, tolerance)).map(Self)
+    }
+
+    /// Drops the repeats among rows that are equal in `subset`, or else in every column. The rest keep their order.
+    #[pyo3(signature = (subset=None, *, keep="first"))]
+    fn unique(&self, py: Python<'_>, subset: Option<&Bound<'_, PyAny>>, keep: &str) -> Result<Self> {
+        self.lazy().unique(subset, keep, true)?.collect(py, true)
+    }
+
+    /// A row for each item of these list columns, whose lengths must agree.
+    #[pyo3(signature = (*columns, empty_as_null=false, keep_nulls=true))]
+    fn explode(&self, columns: &Bound<'_, PyTuple>, empty_as_null: bool, keep_nulls: bool) -> Result<Self> {
+        self.lazy().explode(columns, empty_as_null, keep_nulls)?.collect(columns.py(), true)
     }
 
     /// A query over its rows.

@@ -137,14 +137,4 @@ macro_rules! operators {
     )*};
 }
 
-operators! {
-    Add<T>::add(other) => "add_checked";
-    Sub<T>::sub(other) => "subtract_checked";
-    Mul<T>::mul(other) => "multiply_checked";
-    Div<T>::div(other) => "divide_checked";
-    BitAnd<T>::bitand(other) => "and_kleene";
-    BitOr<T>::bitor(other) => "or_kleene";
-    BitXor<T>::bitxor(other) => "xor";
-    Neg::neg() => "negate_checked";
-    Not::not() => "invert";
-}
+twinarrow_plan::for_each_operator!(operators);

@@ -1,18 +1,23 @@
-//! Queries that are fused before they run.
+//! Queries that are optimised and fused before they run.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use twinarrow_plan::{Operation, Plan, Scan, Source, placement};
+use twinarrow_plan::{Operation, Plan, Query, Scan, Slice, Source, placement};
 
-use crate::{Array, Device, Expr, Output, Result, Scalar, SortKey, Table};
+use crate::{
+    Array, AsofOptions, ConcatOptions, Device, Explode, Expr, JoinKind, JoinOptions, Keep, Output, Result, Scalar,
+    SortKey, Table,
+};
 
 /// A query that has not run. It can be extended and run any number of times.
+///
+/// Cloning shares it, and a frame that a query reads twice is computed once.
 #[derive(Clone)]
 pub struct LazyFrame {
-    source: Source,
-    operations: Vec<Arc<Operation>>,
+    query: Query,
+    is_optimised: bool,
 }
 
 /// A frame and the keys to group it by.
@@ -24,16 +29,22 @@ pub struct LazyGroupBy {
 
 /// The rows of Parquet files. Each source is a file, a folder or a glob. Only the footers are read here.
 pub fn scan_parquet(sources: impl IntoIterator<Item: AsRef<Path>>) -> Result<LazyFrame> {
-    Ok(LazyFrame { source: Source::Parquet(Arc::new(Scan::open(sources)?)), operations: Vec::new() })
+    Ok(LazyFrame::new(Operation::Scan(Source::Parquet(Arc::new(Scan::open(sources)?))), []))
+}
+
+/// The rows of each frame in turn.
+pub fn concat(frames: impl IntoIterator<Item = LazyFrame>, options: ConcatOptions) -> LazyFrame {
+    LazyFrame::new(Operation::Concat(options), frames)
 }
 
 impl Table {
     /// A query over its rows.
     pub fn lazy(&self) -> LazyFrame {
-        LazyFrame { source: Source::Table(self.0.clone()), operations: Vec::new() }
+        LazyFrame::new(Operation::Scan(Source::Table(self.0.clone())), [])
     }
 }
 
+/// Building.
 impl LazyFrame {
     /// The rows for which `predicate` is true.
     pub fn filter(self, predicate: Expr) -> Self {
@@ -50,19 +61,52 @@ impl LazyFrame {
         self.then(Operation::WithColumns(columns.into_iter().collect()))
     }
 
+    /// The other columns. If `strict`, an unknown name is an error.
+    pub fn drop(self, names: impl IntoIterator<Item: Into<String>>, strict: bool) -> Self {
+        self.then(Operation::Drop { names: strings(names), strict })
+    }
+
+    /// Gives columns new names, all at once. If `strict`, an unknown name is an error.
+    pub fn rename<N: Into<String>>(self, names: impl IntoIterator<Item = (N, N)>, strict: bool) -> Self {
+        self.then(Operation::Rename {
+            names: names.into_iter().map(|(old, new)| (old.into(), new.into())).collect(),
+            strict,
+        })
+    }
+
+    /// The rows with no null in `subset`, or else in any column.
+    pub fn drop_nulls(self, subset: Option<Vec<Expr>>) -> Self {
+        self.then(Operation::DropNulls { subset })
+    }
+
+    /// Adds a first column that counts the rows from `offset`.
+    pub fn with_row_index(self, name: impl Into<String>, offset: i64) -> Self {
+        self.then(Operation::WithRowIndex { name: name.into(), offset })
+    }
+
     /// Groups rows whose keys are equal.
     pub fn group_by(self, keys: impl IntoIterator<Item = Expr>) -> LazyGroupBy {
         LazyGroupBy { frame: self, keys: keys.into_iter().collect() }
     }
 
-    /// The rows in order. Ties keep the order that they had.
+    /// The rows in order, with NaN above every number. Ties keep the order that they had.
     pub fn sort(self, keys: impl IntoIterator<Item: Into<SortKey>>) -> Self {
         self.then(Operation::Sort(keys.into_iter().map(Into::into).collect()))
     }
 
+    /// The `k` rows with the greatest keys, in order. Nulls come last, and of rows that tie, the first.
+    pub fn top_k(self, k: usize, by: impl IntoIterator<Item = Expr>) -> Self {
+        self.sort(by.into_iter().map(|by| SortKey { by, descending: true, nulls_last: true })).limit(k)
+    }
+
     /// Up to `len` rows from `offset`.
     pub fn slice(self, offset: usize, len: usize) -> Self {
-        self.then(Operation::Slice { offset, len })
+        self.then(Operation::Slice(Slice { offset, from_end: false, len }))
+    }
+
+    /// Up to `len` rows from `offset` rows before the end.
+    pub fn slice_from_end(self, offset: usize, len: usize) -> Self {
+        self.then(Operation::Slice(Slice { offset, from_end: true, len }))
     }
 
     /// Up to the first `len` rows.
@@ -70,9 +114,58 @@ impl LazyFrame {
         self.slice(0, len)
     }
 
+    /// Up to the last `len` rows.
+    pub fn tail(self, len: usize) -> Self {
+        self.slice_from_end(len, len)
+    }
+
+    /// Drops the repeats among rows that are equal in `subset`, or else in every column. The rest keep their order.
+    pub fn unique(self, subset: Option<Vec<Expr>>, keep: Keep) -> Self {
+        self.then(Operation::Unique { subset, keep })
+    }
+
+    /// A row for each item of these list columns, whose lengths must agree.
+    pub fn explode(self, names: impl IntoIterator<Item: Into<String>>, options: Explode) -> Self {
+        self.then(Operation::Explode { names: strings(names), options })
+    }
+
+    /// The pairs of rows that match, with this frame's columns first.
+    pub fn join(self, right: Self, options: JoinOptions) -> Self {
+        Self::new(Operation::Join(Box::new(options)), [self, right])
+    }
+
+    /// The pairs of rows for which `predicate` is true. A right column whose name is taken ends in `_right`.
+    pub fn join_where(self, right: Self, predicate: Expr) -> Self {
+        self.join(right, JoinOptions { predicate: Some(predicate), ..JoinOptions::new(JoinKind::Inner, []) })
+    }
+
+    /// Each row, with the nearest row of `right` or with nulls.
+    pub fn join_asof(self, right: Self, options: AsofOptions) -> Self {
+        Self::new(Operation::JoinAsof(Box::new(options)), [self, right])
+    }
+
+    /// Turns the optimiser on or off, for this frame and those made from it. Only the order of a join's rows can differ.
+    pub fn optimised(self, is_optimised: bool) -> Self {
+        Self { is_optimised, ..self }
+    }
+
+    fn new(operation: Operation, inputs: impl IntoIterator<Item = Self>) -> Self {
+        let mut is_optimised = true;
+        let inputs =
+            inputs.into_iter().inspect(|input| is_optimised &= input.is_optimised).map(|input| input.query).collect();
+        Self { query: Query::new(operation, inputs), is_optimised }
+    }
+
+    fn then(self, operation: Operation) -> Self {
+        Self::new(operation, [self])
+    }
+}
+
+/// Running.
+impl LazyFrame {
     /// The device that it would run on now.
     pub fn device(&self) -> Result<Device> {
-        placement::choose([self.source.device()])
+        placement::choose([self.query.device()])
     }
 
     /// Runs it. The result is on its [device](Self::device).
@@ -103,13 +196,8 @@ impl LazyFrame {
         self.plan()?.explain(self.device()?)
     }
 
-    fn plan(&self) -> Result<Plan<'_>> {
-        Plan::new(&self.source, self.operations.iter().map(Arc::as_ref))
-    }
-
-    fn then(mut self, operation: Operation) -> Self {
-        self.operations.push(Arc::new(operation));
-        self
+    fn plan(&self) -> Result<Plan> {
+        Plan::new(&self.query, self.is_optimised)
     }
 }
 
@@ -118,4 +206,8 @@ impl LazyGroupBy {
     pub fn agg(self, aggregates: impl IntoIterator<Item = Expr>) -> LazyFrame {
         self.frame.then(Operation::GroupBy { keys: self.keys, aggregates: aggregates.into_iter().collect() })
     }
+}
+
+fn strings(names: impl IntoIterator<Item: Into<String>>) -> Vec<String> {
+    names.into_iter().map(Into::into).collect()
 }

@@ -22,6 +22,7 @@ mod argument;
 mod array;
 mod compute;
 mod group_by;
+mod join;
 mod lazy;
 mod scalar;
 mod scope;
@@ -32,7 +33,8 @@ pub use argument::Argument;
 pub use array::Array;
 pub use compute::{Decimals, Output, apply, call, call_with, device_for};
 pub use group_by::{Aggregation, GroupBy};
-pub use lazy::{LazyFrame, LazyGroupBy, scan_parquet};
+pub use join::{JoinType, TableJoin};
+pub use lazy::{LazyFrame, LazyGroupBy, concat, scan_parquet};
 pub use scalar::Scalar;
 pub use scope::{Batch, batch, devices, with_device};
 pub use selftest::{Report, sample_options, selftest};
@@ -43,4 +45,7 @@ pub use twinarrow_functions::{
     TypeName, Value, functions, lookup,
 };
 pub use twinarrow_plan::placement::set_warning_handler;
-pub use twinarrow_plan::{Expr, SortKey, Then, When, cast_options, col, len, lit, when};
+pub use twinarrow_plan::{
+    AsofOptions, ConcatOptions, Direction, Explode, Expr, JoinKind, JoinOptions, Keep, RowOrder, SortKey, Then, When,
+    cast_options, col, corr, cov, len, lit, when,
+};

@@ -6,13 +6,18 @@ use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use twinarrow_exec::Answer;
 
-use crate::{Error, Literal, OptionValue, Options, Result, TypeName, call_with};
+use crate::{Array, Error, Literal, OptionValue, Options, Result, TypeName, call_with};
 
 /// One value. Inside a [batch](crate::batch) a GPU may still be computing it, and reading waits.
 #[derive(Clone)]
 pub struct Scalar(pub(crate) Answer);
 
 impl Scalar {
+    /// Its one row, with the extension type if it has one. This waits.
+    pub fn to_array(&self) -> Result<Array> {
+        Ok(Array(self.0.get()?[0].clone()))
+    }
+
     /// What the value means. This does not wait.
     pub fn data_type(&self) -> DataType {
         self.0.data_types().remove(0)

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use twinarrow_column::Column;
+use twinarrow_kernels::{selection, sort};
 use twinarrow_plan::placement;
 
-use crate::{Argument, Array, Device, Error, Options, Result, SortField, call, call_with};
+use crate::{Argument, Array, Device, Error, Explode, Keep, Options, Result, SortField, call, call_with, col};
 
 /// Immutable named columns of one length on one device. Cloning and slicing copy no data.
 #[derive(Clone, Debug)]
@@ -40,6 +41,13 @@ impl Table {
         let gpu = named.iter().map(|(_, array)| array.device()).find(|device| *device != Device::Cpu);
         let moved = named.into_iter().map(|(name, array)| Ok((name, array.to(gpu.unwrap_or(Device::Cpu))?.0)));
         twinarrow_column::Table::from_columns(moved.collect::<Result<Vec<_>>>()?).map(Self)
+    }
+
+    /// The rows of each table in turn. They must have the same names and types. On the CPU nothing is copied.
+    pub fn concat(tables: &[Self]) -> Result<Self> {
+        let device = placement::choose(tables.iter().map(Self::device))?;
+        let tables = tables.iter().map(|table| table.0.to(device)).collect::<Result<Vec<_>>>()?;
+        placement::settled(device, selection::concat_tables(&tables, device)).map(Self)
     }
 
     /// This table where work on it would run: on its GPU, or else on the named device.
@@ -103,7 +111,27 @@ impl Table {
     /// The rows in order. Ties keep the order that they had.
     pub fn sort_by(&self, keys: Vec<SortField>) -> Result<Self> {
         let table = self.placed()?;
+        if let ([key], [column]) = (&keys[..], table.0.columns())
+            && key.name == *table.schema().field(0).name()
+        {
+            // The keys are all there is to move, so no row needs to be looked up.
+            let SortField { descending, nulls_first, .. } = *key;
+            let key = sort::SortKey { descending, nulls_first, ..sort::SortKey::ascending(column.clone()) };
+            let sorted = placement::run(table.device(), |device| sort::sort_values(&key, device)?.to(table.device()));
+            let sorted = placement::settled(table.device(), sorted)?;
+            return twinarrow_column::Table::new(table.schema().clone(), vec![sorted], table.num_rows()).map(Self);
+        }
         table.take(call_with("sort_indices", &[&table], &Options::default().with("sort_keys", keys))?.into_array()?)
+    }
+
+    /// Drops the repeats among rows that are equal in these columns, or else in all. The rest keep their order.
+    pub fn unique(&self, subset: Option<&[&str]>, keep: Keep) -> Result<Self> {
+        self.lazy().unique(subset.map(|names| names.iter().copied().map(col).collect()), keep).collect()
+    }
+
+    /// A row for each item of these list columns, whose lengths must agree.
+    pub fn explode(&self, names: impl IntoIterator<Item: Into<String>>, options: Explode) -> Result<Self> {
+        self.lazy().explode(names, options).collect()
     }
 
     /// The rows as host batches, cut wherever a column's chunk ends. On the CPU nothing is copied.

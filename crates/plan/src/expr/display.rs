@@ -3,9 +3,10 @@
 use std::fmt;
 
 use arrow_cast::display::array_value_to_string;
-use twinarrow_functions::{OptionValue, Scalar, TypeName};
+use twinarrow_functions::{Function, OptionValue, Options, Scalar, TypeName};
 
 use super::{Expr, Fold, Term};
+use crate::SortKey;
 
 /// Longer arguments are elided. Written out, an expression that shares its parts can be exponentially long.
 const LONGEST_ARGUMENT: usize = 200;
@@ -27,7 +28,7 @@ const OPERATORS: [(&str, &str); 12] = [
 
 impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Fold::new().run(self, text))
+        f.write_str(&Fold::default().run(self, text))
     }
 }
 
@@ -42,15 +43,27 @@ fn text(expr: &Expr, mut arguments: Vec<String>) -> String {
     match expr.term() {
         Term::Column(name) => name.to_string(),
         Term::Literal(value) | Term::Weak(value) => literal(value),
-        Term::Derived(id) => format!("${id}"),
+        Term::Field(id) => format!("#{}", id.0),
+        Term::Over(function, options, _) => {
+            let window = expr.window();
+            let order = arguments.split_off(window.arguments.len() + window.keys.len());
+            let mut over = arguments.split_off(window.arguments.len());
+            let ordered = |(by, key): (String, SortKey)| {
+                format!("order by {by}{}", if key.descending { " descending" } else { "" })
+            };
+            over.extend(order.into_iter().zip(window.order()).map(ordered));
+            format!("{} over ({})", call(function, arguments, options), over.join(", "))
+        }
         Term::Call(function, options) => match OPERATORS.iter().find(|(name, _)| *name == function.name) {
             Some((_, symbol)) => format!("({} {symbol} {})", arguments[0], arguments[1]),
-            None => {
-                arguments.extend(options.iter().map(|(name, value)| format!("{name}={}", option(value))));
-                format!("{}({})", function.name, arguments.join(", "))
-            }
+            None => call(function, arguments, options),
         },
     }
+}
+
+fn call(function: &Function, mut arguments: Vec<String>, options: &Options) -> String {
+    arguments.extend(options.iter().map(|(name, value)| format!("{name}={}", option(value))));
+    format!("{}({})", function.name, arguments.join(", "))
 }
 
 fn literal(value: &Scalar) -> String {

@@ -11,13 +11,21 @@ use super::{Expr, Node};
 /// Computes a value for each node from those of its arguments: once however often it is shared, at any depth.
 pub(crate) struct Fold<'a, T> {
     done: HashMap<*const Node, T>,
+    is_leaf: fn(&Expr) -> bool,
     /// An address stands for a node only while the node lives.
     roots: PhantomData<&'a Expr>,
 }
 
+impl<T: Clone> Default for Fold<'_, T> {
+    fn default() -> Self {
+        Self::down_to(|_| false)
+    }
+}
+
 impl<'a, T: Clone> Fold<'a, T> {
-    pub fn new() -> Self {
-        Self { done: HashMap::default(), roots: PhantomData }
+    /// Visits the nodes for which `is_leaf` holds as if they had no arguments.
+    pub fn down_to(is_leaf: fn(&Expr) -> bool) -> Self {
+        Self { done: HashMap::default(), is_leaf, roots: PhantomData }
     }
 
     /// Visits the nodes under `root` that no earlier call has, from left to right.
@@ -29,13 +37,13 @@ impl<'a, T: Clone> Fold<'a, T> {
         let key = |expr: &Expr| Arc::as_ptr(&expr.node);
         let mut stack = vec![root];
         while let Some(&expr) = stack.last() {
+            let arguments = if (self.is_leaf)(expr) { &[] } else { expr.arguments() };
             if self.done.contains_key(&key(expr)) {
                 stack.pop();
-            } else if let Some(next) = expr.arguments().iter().find(|argument| !self.done.contains_key(&key(argument)))
-            {
+            } else if let Some(next) = arguments.iter().find(|argument| !self.done.contains_key(&key(argument))) {
                 stack.push(next);
             } else {
-                let arguments = expr.arguments().iter().map(|argument| self.done[&key(argument)].clone()).collect();
+                let arguments = arguments.iter().map(|argument| self.done[&key(argument)].clone()).collect();
                 self.done.insert(key(expr), visit(expr, arguments)?);
             }
         }

@@ -14,11 +14,11 @@ impl<T: Into<Scalar>> From<T> for Expr {
 }
 
 macro_rules! methods {
-    ($($method:ident($($other:ident),*) => $function:literal;)*) => {
+    ($($method:ident($($other:ident),*) => $function:literal $(, $option:ident = $value:literal)*;)*) => {
         impl Expr {$(
-            #[doc = concat!("The function `", $function, "`.")]
+            #[doc = concat!("The function `", $function, "`", $(", with `", stringify!($option = $value), "`",)* ".")]
             pub fn $method(self, $($other: impl Into<Self>),*) -> Self {
-                Self::builtin($function, [self, $($other.into()),*], Options::default())
+                Self::builtin($function, [self, $($other.into()),*], Options::default()$(.with(stringify!($option), $value))*)
             }
         )*}
     };
@@ -41,6 +41,37 @@ methods! {
     min() => "min";
     max() => "max";
     count() => "count";
+    filter(predicate) => "filter";
+    drop_nulls() => "drop_null";
+    n_unique() => "count_distinct", mode = "all";
+    median() => "median";
+    first() => "first", skip_nulls = false;
+    last() => "last", skip_nulls = false;
+    arg_min() => "arg_min";
+    arg_max() => "arg_max";
+    cum_sum() => "cum_sum";
+    cum_prod() => "cum_prod";
+    cum_min() => "cum_min";
+    cum_max() => "cum_max";
+}
+
+/// Hands the macro `$implement` the function behind each of Rust's operators.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! for_each_operator {
+    ($implement:ident) => {
+        $implement! {
+            Add<T>::add(other) => "add_checked";
+            Sub<T>::sub(other) => "subtract_checked";
+            Mul<T>::mul(other) => "multiply_checked";
+            Div<T>::div(other) => "divide_checked";
+            BitAnd<T>::bitand(other) => "and_kleene";
+            BitOr<T>::bitor(other) => "or_kleene";
+            BitXor<T>::bitxor(other) => "xor";
+            Neg::neg() => "negate_checked";
+            Not::not() => "invert";
+        }
+    };
 }
 
 macro_rules! operators {
@@ -55,17 +86,7 @@ macro_rules! operators {
     )*};
 }
 
-operators! {
-    Add<T>::add(other) => "add_checked";
-    Sub<T>::sub(other) => "subtract_checked";
-    Mul<T>::mul(other) => "multiply_checked";
-    Div<T>::div(other) => "divide_checked";
-    BitAnd<T>::bitand(other) => "and_kleene";
-    BitOr<T>::bitor(other) => "or_kleene";
-    BitXor<T>::bitxor(other) => "xor";
-    Neg::neg() => "negate_checked";
-    Not::not() => "invert";
-}
+for_each_operator!(operators);
 
 impl Expr {
     /// The values as another type. A safe cast is an error where it would change a value.
@@ -102,6 +123,16 @@ impl Expr {
     pub fn std(self, ddof: i64) -> Self {
         Self::builtin("stddev", [self], Options::default().with("ddof", ddof))
     }
+}
+
+/// The covariance of the rows where neither is null. Its divisor is their number less `ddof`.
+pub fn cov(a: Expr, b: Expr, ddof: i64) -> Expr {
+    Expr::builtin("covariance", [a, b], Options::default().with("ddof", ddof))
+}
+
+/// Pearson's correlation of the rows where neither is null.
+pub fn corr(a: Expr, b: Expr) -> Expr {
+    Expr::builtin("correlation", [a, b], Options::default())
 }
 
 /// The options of a cast that allows no change of value, or every kind.

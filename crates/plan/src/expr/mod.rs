@@ -1,8 +1,11 @@
 //! Expressions over named columns.
 
 mod display;
+mod filtered;
 mod fold;
 mod methods;
+mod rewrite;
+mod window;
 
 use std::sync::Arc;
 
@@ -10,7 +13,10 @@ use twinarrow_device::Result;
 use twinarrow_functions::{Function, Kind, Options, Scalar, lookup};
 
 pub(crate) use fold::Fold;
-pub use methods::{Then, When, cast_options, when};
+pub use methods::{Then, When, cast_options, corr, cov, when};
+use window::Layout;
+
+use crate::logical::Id;
 
 /// A computation on columns, and the name of its result. Cloning shares it, and what is shared is computed once.
 #[derive(Clone)]
@@ -25,14 +31,17 @@ struct Node {
     reach: Reach,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Term {
+    /// A column as a query names it.
     Column(Arc<str>),
+    /// A column as a plan numbers it.
+    Field(Id),
     Literal(Scalar),
     Weak(Scalar),
     Call(&'static Function, Options),
-    /// The result of a [`Derived`](crate::stage::Derived) call.
-    Derived(usize),
+    /// A call within each partition. Its own arguments are followed by the keys, and then by what to order by.
+    Over(&'static Function, Options, Layout),
 }
 
 /// What an expression holds anywhere within it, so that asking takes no walk.
@@ -40,8 +49,10 @@ pub(crate) enum Term {
 pub(crate) struct Reach {
     /// Whether it has a value for each row: a column that no aggregate encloses.
     pub rows: bool,
-    /// How deeply aggregates nest.
-    pub aggregates: usize,
+    /// Whether it calls an aggregate that has no window.
+    pub aggregates: bool,
+    /// Whether it calls a window function, or an aggregate over a window.
+    pub windows: bool,
     /// Whether it calls a function of whole columns.
     pub whole: bool,
     /// A function that it calls and that runs only on the host.
@@ -99,28 +110,25 @@ impl Expr {
 
     fn new(term: Term, arguments: Vec<Self>, name: Arc<str>) -> Self {
         let mut reach = Reach::of(&arguments);
-        if let Term::Call(function @ Function { host_reason: Some(_), .. }, _) = term {
+        if let Some((function @ Function { host_reason: Some(_), .. }, _)) = term.function() {
             reach.host = Some(function);
         }
-        match &term {
-            Term::Column(_) => reach.rows = true,
-            Term::Call(function, _) => match function.kind() {
-                Kind::Rows => {}
-                Kind::Aggregate => reach = Reach { rows: false, aggregates: reach.aggregates + 1, ..reach },
-                Kind::Whole | Kind::Window => reach = Reach { rows: true, whole: true, ..reach },
-            },
-            Term::Literal(_) | Term::Weak(_) | Term::Derived(_) => {}
+        match term.kind() {
+            Kind::Rows => reach.rows |= matches!(term, Term::Column(_) | Term::Field(_)),
+            Kind::Aggregate => reach = Reach { rows: false, aggregates: true, ..reach },
+            Kind::Window => reach = Reach { rows: true, windows: true, ..reach },
+            Kind::Whole => reach = Reach { rows: true, whole: true, ..reach },
         }
         Self { node: Arc::new(Node { term, arguments, reach }), name }
     }
 
-    fn builtin<const N: usize>(name: &str, arguments: [Self; N], options: Options) -> Self {
+    pub(crate) fn builtin(name: &str, arguments: impl Into<Vec<Self>>, options: Options) -> Self {
         let call = lookup(name).and_then(|function| Self::apply(function, arguments.into(), options));
         call.expect("the registry has the functions that have methods")
     }
 
-    pub(crate) fn derived(id: usize) -> Self {
-        Self::new(Term::Derived(id), Vec::new(), format!("${id}").into())
+    pub(crate) fn field(id: Id, name: Arc<str>) -> Self {
+        Self::new(Term::Field(id), Vec::new(), name)
     }
 
     pub(crate) fn term(&self) -> &Term {
@@ -141,7 +149,21 @@ impl Expr {
 
     /// The function at its root, if it is a call.
     pub(crate) fn function(&self) -> Option<(&'static Function, &Options)> {
-        if let Term::Call(function, options) = self.term() { Some((function, options)) } else { None }
+        self.term().function()
+    }
+
+    pub(crate) fn calls(&self, name: &str) -> bool {
+        matches!(self.term(), Term::Call(function, _) if function.name == name)
+    }
+
+    /// How its root relates to the rows.
+    pub(crate) fn kind(&self) -> Kind {
+        self.term().kind()
+    }
+
+    /// The number of the column that it is, if it computes nothing.
+    pub(crate) fn id(&self) -> Option<Id> {
+        if let Term::Field(id) = self.term() { Some(*id) } else { None }
     }
 
     /// The name of the column that it is, if it computes nothing.
@@ -150,6 +172,9 @@ impl Expr {
     }
 
     pub(crate) fn with_arguments(&self, arguments: Vec<Self>) -> Self {
+        if arguments.iter().zip(self.arguments()).all(|(new, old)| Arc::ptr_eq(&new.node, &old.node)) {
+            return self.clone();
+        }
         Self::new(self.term().clone(), arguments, self.name.clone())
     }
 
@@ -162,11 +187,34 @@ impl Expr {
     }
 }
 
+impl Term {
+    fn function(&self) -> Option<(&'static Function, &Options)> {
+        match self {
+            Self::Call(function, options) | Self::Over(function, options, _) => Some((function, options)),
+            _ => None,
+        }
+    }
+
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Call(function, _) => function.kind(),
+            Self::Over(..) => Kind::Window,
+            _ => Kind::Rows,
+        }
+    }
+}
+
 impl Reach {
+    /// Whether a row's value depends on that row alone.
+    pub fn is_row_wise(self) -> bool {
+        !(self.aggregates || self.windows || self.whole)
+    }
+
     pub fn of<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Self {
         expressions.into_iter().map(Expr::reach).fold(Self::default(), |a, b| Self {
             rows: a.rows || b.rows,
-            aggregates: a.aggregates.max(b.aggregates),
+            aggregates: a.aggregates || b.aggregates,
+            windows: a.windows || b.windows,
             whole: a.whole || b.whole,
             host: a.host.or(b.host),
         })

@@ -3,7 +3,7 @@
 use std::slice;
 
 use arrow_array::{RecordBatch, new_empty_array};
-use twinarrow_column::{Column, Table, child_types};
+use twinarrow_column::{Column, child_types};
 use twinarrow_device::Result;
 use twinarrow_kernels::{Consumer, Shape, Stream};
 
@@ -17,28 +17,25 @@ pub(crate) struct Batches<'a> {
     scan: &'a Scan,
     columns: &'a [usize],
     reader: Reader<'a>,
-    /// For each of the aggregate's inputs, its place among `columns`.
-    places: Vec<usize>,
     shapes: Vec<Shape>,
 }
 
 impl Scan {
-    /// Batches of `inputs`, which name all of `columns` in any order. `None` where whole columns are better:
+    /// Batches of `columns`, which ascend. `None` where whole columns are better:
     /// batches would each bring a dictionary or children of their own, and few row groups would leave threads idle.
-    pub(crate) fn stream<'a>(&'a self, columns: &'a [usize], inputs: &[&str]) -> Result<Option<Batches<'a>>> {
+    pub(crate) fn stream<'a>(&'a self, columns: &'a [usize]) -> Result<Option<Batches<'a>>> {
         let varies = |&column: &usize| !child_types(self.schema.field(column).data_type()).is_empty();
         if columns.is_empty() || columns.iter().any(varies) || self.row_groups.len() < rayon::current_num_threads() {
             return Ok(None);
         }
         let reader = self.reader(columns, as_views)?;
-        let places = inputs.iter().map(|name| Table::position(&reader.schema, name)).collect::<Result<Vec<_>>>()?;
-        let shape = |&place: &usize| {
+        let shape = |place: usize| {
             let field = reader.schema.field(place);
             let empty = Column::from_arrow(field.data_type(), &[new_empty_array(&reader.layouts[place])])?;
             Ok(Shape { nullable: field.is_nullable(), ..Shape::from(&empty) })
         };
-        let shapes = places.iter().map(shape).collect::<Result<_>>()?;
-        Ok(Some(Batches { scan: self, columns, reader, places, shapes }))
+        let shapes = (0..columns.len()).map(shape).collect::<Result<_>>()?;
+        Ok(Some(Batches { scan: self, columns, reader, shapes }))
     }
 }
 
@@ -49,14 +46,14 @@ impl Batches<'_> {
     }
 
     fn inputs(&self, batch: &RecordBatch, file: usize) -> Result<Vec<Column>> {
-        let input = |(&place, shape): (&usize, &Shape)| {
+        let input = |(place, shape): (usize, &Shape)| {
             if !shape.nullable && batch.column(place).null_count() > 0 {
                 let name = self.reader.schema.field(place).name();
                 return Err(self.scan.files[file].error(format!("column '{name}' has nulls that its statistics deny")));
             }
             Column::from_arrow(&shape.data_type, slice::from_ref(batch.column(place)))
         };
-        self.places.iter().zip(&self.shapes).map(input).collect()
+        self.shapes.iter().enumerate().map(input).collect()
     }
 }
 

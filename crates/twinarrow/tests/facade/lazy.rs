@@ -12,15 +12,13 @@ fn filters_projections_and_an_aggregate_share_one_pipeline() -> Result<()> {
         .group_by([col("k")])
         .agg([col("w").sum()]);
     let expected = "\
-table on cpu: 3 rows
+@0 = pipeline on cpu
+  table on cpu: 3 rows
   read 2 of 3 columns: k, v
-pipeline on cpu
   filter ((v * 2) > 10)
-  group by #0 = k
-  aggregate #1 = sum((v * 2))
-pipeline on cpu
-  select k = #0
-  select w = #1";
+  group by k#3 = k
+  aggregate w = sum((v * 2))
+result: k = k#3, w";
     assert_eq!(with_device(Device::Cpu, || query.explain())?, expected);
     assert_eq!(query.collect()?.columns().map(values).collect::<Vec<_>>(), [[2, 1], [12, 14]]);
     Ok(())

@@ -1,0 +1,85 @@
+//! Guesses at numbers of rows, from the lengths of the sources and the forms of predicates. No data is read.
+
+use crate::catalog::Catalog;
+use crate::expr::Fold;
+use crate::logical::{Id, Join, Op};
+use crate::{Expr, JoinKind};
+
+/// The share of its rows that a grouping is taken to leave.
+const GROUPS: f64 = 0.25;
+
+/// The length of a list.
+const ITEMS: f64 = 4.0;
+
+/// The rows of `op`, from those of its inputs and of the shared subplans.
+pub(super) fn rows(op: &Op, inputs: &[f64], shared: &[f64], catalog: &Catalog) -> f64 {
+    let rows = match op {
+        Op::Scan { source, .. } => source.rows() as f64,
+        Op::Shared { index, .. } => shared[*index],
+        Op::Filter(predicates) => inputs[0] * selectivity(predicates),
+        Op::Aggregate { keys, .. } if keys.is_empty() => 1.0,
+        Op::Aggregate { .. } | Op::Unique { .. } => inputs[0] * GROUPS,
+        Op::Sort { limit: Some(limit), .. } => inputs[0].min(*limit as f64),
+        Op::Slice(slice) => inputs[0].min(slice.len as f64),
+        Op::Explode { .. } => inputs[0] * ITEMS,
+        Op::Concat(_) => inputs.iter().sum(),
+        Op::Join(join) => joined(join, [inputs[0], inputs[1]], catalog),
+        _ => inputs[0],
+    };
+    rows.max(1.0)
+}
+
+fn joined(join: &Join, [left, right]: [f64; 2], catalog: &Catalog) -> f64 {
+    let values =
+        join.keys.iter().map(|&(one, other)| source_rows(one, left, catalog).min(source_rows(other, right, catalog)));
+    let pairs = matches(&join.keys, values.product(), [left, right], catalog) * selectivity(&join.predicates);
+    match join.kind {
+        JoinKind::Inner => pairs,
+        JoinKind::Left => pairs.max(left),
+        JoinKind::Right => pairs.max(right),
+        JoinKind::Full => pairs.max(left).max(right),
+        JoinKind::Semi => pairs.min(left),
+        JoinKind::Anti => (left - pairs).max(left * 0.2),
+    }
+}
+
+/// The pairs of rows whose keys match, if the keys together can take this many `values`.
+///
+/// Keys are taken to identify the rows of the smaller of their sources, so they have no more values than that has rows.
+pub(super) fn matches(keys: &[(Id, Id)], values: f64, [left, right]: [f64; 2], catalog: &Catalog) -> f64 {
+    let [of_left, of_right] = key_sources(keys, [left, right], catalog);
+    left * right / values.min(of_left).min(of_right).max(1.0)
+}
+
+/// For each side, the rows of the largest source that its keys come from.
+pub(super) fn key_sources(keys: &[(Id, Id)], [left, right]: [f64; 2], catalog: &Catalog) -> [f64; 2] {
+    keys.iter().fold([1.0; 2], |[one, other], &(left_key, right_key)| {
+        [one.max(source_rows(left_key, left, catalog)), other.max(source_rows(right_key, right, catalog))]
+    })
+}
+
+/// The rows of a column's source, or else those that it has now.
+pub(super) fn source_rows(column: Id, rows: f64, catalog: &Catalog) -> f64 {
+    catalog.source_rows(column).map_or(rows, |rows| rows.max(1) as f64)
+}
+
+/// The share of rows that pass.
+pub(super) fn selectivity(predicates: &[Expr]) -> f64 {
+    let mut fold = Fold::down_to(|expr| !["and_kleene", "or_kleene", "invert"].iter().any(|name| expr.calls(name)));
+    let share = |expr: &Expr, of: Vec<f64>| match expr.function().map_or("", |(function, _)| function.name) {
+        "and_kleene" => of[0] * of[1],
+        "or_kleene" => of[0] + of[1] - of[0] * of[1],
+        "invert" => 1.0 - of[0],
+        "equal"
+        | "is_null"
+        | "match_like"
+        | "match_substring"
+        | "match_substring_regex"
+        | "starts_with"
+        | "ends_with" => 0.1,
+        "is_in" => 0.2,
+        "not_equal" | "is_valid" => 0.9,
+        _ => 0.4,
+    };
+    predicates.iter().map(|predicate| fold.run(predicate, share)).product()
+}

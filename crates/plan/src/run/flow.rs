@@ -1,0 +1,161 @@
+//! Rows on their way through a pipeline. Filters and values pile up, and run fused with whatever ends it.
+
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Result};
+use twinarrow_exec::{NodeId, Relation, Select};
+
+use super::Rows;
+use crate::logical::{Definition, Id};
+use crate::lower::Lowering;
+use crate::{Expr, Scan, Slice};
+
+pub(super) struct Flow<'a> {
+    base: Base<'a>,
+    pub pending: Pending,
+    pub device: Device,
+}
+
+pub(super) enum Base<'a> {
+    Stored(Rows),
+    /// Columns of files that are not yet read, by their positions.
+    Files(&'a Scan, &'a [(Id, usize)]),
+    /// A join that has not run, and its columns.
+    Joined(Box<Relation>, Vec<Id>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Pending {
+    pub computed: Vec<Definition>,
+    pub filters: Vec<Expr>,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(base: Base<'a>, device: Device) -> Self {
+        Self { base, pending: Pending::default(), device }
+    }
+
+    pub fn stored(rows: Rows, device: Device) -> Self {
+        Self::new(Base::Stored(rows), device)
+    }
+
+    /// Runs it for these columns, which come out on its device.
+    pub fn store(self, ids: &[Id]) -> Result<Rows> {
+        let Self { ref pending, device, .. } = self;
+        let (columns, len) = match self.base {
+            Base::Joined(..) => self.relation(ids)?.collect()?,
+            Base::Stored(ref rows) => pending.select(rows, ids, device)?,
+            Base::Files(scan, columns) => pending.select(&read(scan, columns, usize::MAX)?, ids, device)?,
+        };
+        Ok(Rows::new(ids.iter().copied(), columns, len))
+    }
+
+    /// These columns as the input of a join. Nothing runs.
+    pub fn relation(self, ids: &[Id]) -> Result<Relation> {
+        let Self { base, pending, device } = self;
+        let (select, inputs) = pending.selection(base.inputs(), ids);
+        let (columns, len) = match base {
+            Base::Joined(relation, _) => return relation.select(&select),
+            Base::Stored(rows) => rows.pick(&inputs)?,
+            Base::Files(scan, columns) => read(scan, columns, usize::MAX)?.pick(&inputs)?,
+        };
+        Relation::new(&columns, len, device)?.select(&select)
+    }
+
+    /// Runs it for the keys and then the aggregates of each group.
+    pub fn aggregate(self, keys: &[Definition], calls: &[Definition]) -> Result<Vec<Column>> {
+        let Self { base, pending, device } = self;
+        let (mut lowering, filters) = pending.lowering(base.inputs());
+        let aggregate = lowering.aggregate(filters, keys.iter().map(|key| &key.1), calls.iter().map(|call| &call.1));
+        let (columns, len) = match base {
+            Base::Joined(relation, _) => return relation.aggregate(&aggregate),
+            Base::Stored(rows) => rows.pick(&lowering.inputs)?,
+            Base::Files(scan, columns) => {
+                // In this order, the batches' columns are the aggregate's inputs.
+                let positions: Vec<usize> = columns.iter().map(|column| column.1).collect();
+                let can_stream = device == Device::Cpu && aggregate.is_streamable();
+                match can_stream.then(|| scan.stream(&positions)).transpose()?.flatten() {
+                    Some(stream) => return aggregate.run_stream(stream.shapes(), &stream),
+                    None => read(scan, columns, usize::MAX)?.pick(&lowering.inputs)?,
+                }
+            }
+        };
+        aggregate.run(&columns, len, device)
+    }
+
+    /// The same flow from stored rows, so that it can run several times. `live` are the columns that it must keep.
+    pub fn repeatable(self, live: &[Id]) -> Result<(Rows, Pending)> {
+        match self.base {
+            Base::Stored(rows) => Ok((rows, self.pending)),
+            Base::Files(scan, columns) => Ok((read(scan, columns, usize::MAX)?, self.pending)),
+            Base::Joined(..) => Ok((self.store(live)?, Pending::default())),
+        }
+    }
+
+    /// With no filter in the way, the other rows are neither read nor computed.
+    pub fn slice(self, slice: Slice, live: &[Id]) -> Result<Self> {
+        let device = self.device;
+        let (rows, pending) = match self.base {
+            _ if !self.pending.filters.is_empty() => (self.store(live)?, Pending::default()),
+            Base::Files(scan, columns) => (read(scan, columns, slice.reach())?, self.pending),
+            _ => self.repeatable(live)?,
+        };
+        let (offset, len) = slice.within(rows.len);
+        Ok(pending.over(rows.slice(offset, len), device))
+    }
+}
+
+impl Base<'_> {
+    /// The inputs that a graph over it must start with. Stored columns can be picked in any order.
+    fn inputs(&self) -> Vec<Id> {
+        match self {
+            Self::Stored(_) => Vec::new(),
+            Self::Files(_, columns) => columns.iter().map(|column| column.0).collect(),
+            Self::Joined(_, ids) => ids.clone(),
+        }
+    }
+}
+
+impl Pending {
+    pub fn over<'a>(self, rows: Rows, device: Device) -> Flow<'a> {
+        Flow { base: Base::Stored(rows), pending: self, device }
+    }
+
+    /// A graph that has its values, and its filters in that graph.
+    pub fn lowering(&self, inputs: Vec<Id>) -> (Lowering<'_>, Vec<NodeId>) {
+        let mut lowering = Lowering::over(&inputs);
+        self.computed.iter().for_each(|definition| lowering.define(definition));
+        let filters = lowering.values(&self.filters);
+        (lowering, filters)
+    }
+
+    /// The operator that gives these columns, and its inputs.
+    fn selection(&self, inputs: Vec<Id>, ids: &[Id]) -> (Select, Vec<Id>) {
+        let (mut lowering, filters) = self.lowering(inputs);
+        let outputs = ids.iter().map(|&id| lowering.column(id)).collect();
+        (Select { graph: lowering.graph, filters, outputs }, lowering.inputs)
+    }
+
+    fn select(&self, rows: &Rows, ids: &[Id], device: Device) -> Result<(Vec<Column>, usize)> {
+        if self.filters.is_empty() && ids.iter().all(|id| rows.columns.contains_key(id)) {
+            let (columns, len) = rows.pick(ids)?;
+            return Ok((columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?, len));
+        }
+        let (mut select, inputs) = self.selection(Vec::new(), ids);
+        if ids.is_empty() {
+            // Some output must say how many rows passed.
+            select.outputs.extend(select.filters.last());
+        }
+        let (inputs, len) = rows.pick(&inputs)?;
+        let mut columns = select.run(&inputs, len, device)?;
+        let len = columns[0].len();
+        columns.truncate(ids.len());
+        Ok((columns, len))
+    }
+}
+
+/// Up to the first `len` rows.
+pub(super) fn read(scan: &Scan, columns: &[(Id, usize)], len: usize) -> Result<Rows> {
+    let (ids, positions): (Vec<Id>, Vec<usize>) = columns.iter().copied().unzip();
+    let table = scan.read(&positions, len)?;
+    Ok(Rows::new(ids, table.columns().iter().cloned(), table.rows()))
+}
