@@ -12,9 +12,9 @@ use super::bits::{self, Bits};
 use super::load::Rows;
 use super::lookahead::{Lookahead, Trickle};
 use super::schedule::{Action, Fill, Operation, Register};
-use super::simd::vectorised;
+use super::simd::{prefetch, vectorised};
 use super::{Schedule, Sources, TILE};
-use crate::program::{Failure, Lane, Logic, MAX_LANES, Program, TileWrite};
+use crate::program::{Failure, Lane, Logic, MAX_LANES, Part, Program, TileWrite};
 
 /// Cache lines to fetch before one operation. More would only wait for the processor's queue of misses.
 const MOST_LINES: usize = 32;
@@ -84,14 +84,6 @@ impl Tile<'_> {
     #[inline]
     pub fn bits(&self, lane: Lane) -> Bits<'_> {
         self.bits_in(self.schedule.register(lane))
-    }
-
-    /// One row of any output, as a bit pattern.
-    pub fn word(&self, lane: Lane, index: usize) -> u64 {
-        match lane.element {
-            Type::Bool => self.bits(lane).get(index).into(),
-            element => with_width!(element, T => self.values::<T>(lane)[index].to_word()),
-        }
     }
 
     #[inline]
@@ -244,6 +236,9 @@ impl<'a> Evaluator<'a> {
                 // SAFETY: the targets are slots, and `run` keeps a tile within one chunk.
                 unsafe { self.sources.0[slot].load(part, rows, &mut targets) };
                 results.iter().zip(targets).for_each(|(&register, target)| self.tile.registers[register] = target);
+                if matches!(part, Part::Text(_)) && self.sources.has_long_strings() {
+                    self.tile.slice::<*const u8>(results[0], len).iter().for_each(|&start| prefetch(start));
+                }
             }
             Action::Logic(logic) => {
                 let pairs = tile.bits_in(operands[0]).words.iter().zip(tile.bits_in(operands[1]).words);

@@ -5,6 +5,7 @@ use twinarrow_column::{Chunk, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::{Appender, Text, V, Writer, with_type};
 
+use crate::cpu::simd::{finish_streaming, stream};
 use crate::cpu::{Tile, adjoining};
 use crate::program::Lane;
 use crate::strings::Packed;
@@ -12,6 +13,8 @@ use crate::strings::Packed;
 /// Blocks grow to this size, so that a small call allocates little and a large one seldom.
 const BLOCK: usize = 4 << 20;
 const PIECES_PER_TASK: usize = 16;
+/// Past this many bytes, a thread's strings will have left its cache before they are read again.
+const CACHED: usize = 2 << 20;
 
 /// One tile's strings, end to end.
 struct Piece {
@@ -39,7 +42,7 @@ impl Gathered {
         // SAFETY: the bytes are fresh and slack follows them. The strings last as long as the tile.
         unsafe {
             if let Some(whole) = whole {
-                (bytes.address() as *mut u8).copy_from_nonoverlapping(whole.as_ptr(), whole.len());
+                copy(whole, bytes.address() as *mut u8, self.total > CACHED);
                 starts.iter_mut().zip(addresses).for_each(|(start, address)| *start = address - addresses[0]);
             } else {
                 let out = Appender::new(bytes.address() as *mut u8, bytes.len());
@@ -64,6 +67,14 @@ impl Gathered {
     }
 }
 
+/// # Safety
+/// There must be room for the bytes at `to`, which nothing else touches.
+unsafe fn copy(bytes: &[u8], to: *mut u8, is_streamed: bool) {
+    // SAFETY: the caller's promise.
+    let target = unsafe { std::slice::from_raw_parts_mut(to, bytes.len()) };
+    if is_streamed { stream(bytes, target, || ()) } else { target.copy_from_slice(bytes) }
+}
+
 /// All threads' strings of one output, as a chunk of `len` rows.
 pub(super) fn join(gathered: &[Gathered], starts: &Buffer, len: usize, large: bool) -> Result<(Storage, Chunk)> {
     let mut pieces: Vec<(&Piece, usize)> = gathered.iter().flat_map(|kept| &kept.pieces).zip(0..).collect();
@@ -73,17 +84,19 @@ pub(super) fn join(gathered: &[Gathered], starts: &Buffer, len: usize, large: bo
         before + piece.bytes.len()
     });
     let packed = Packed::allocate(Device::Cpu, len, bytes, large)?;
+    let is_streamed = bytes > CACHED * rayon::current_num_threads();
     with_type!(packed.offset_type, T => {
         // SAFETY: the fresh buffer has `len + 1` offsets.
         unsafe { (packed.offsets.address() as *mut T).add(len).write(bytes as T) };
         pieces.par_iter().with_min_len(PIECES_PER_TASK).for_each(|&(&Piece { first_row, rows, ref bytes }, start)| {
             // SAFETY: pieces have rows and bytes of their own in the fresh buffers.
             let offsets = unsafe {
-                (packed.heap.address() as *mut u8).add(start).copy_from_nonoverlapping(bytes.host().as_ptr(), bytes.len());
+                copy(bytes.host(), (packed.heap.address() as *mut u8).add(start), is_streamed);
                 std::slice::from_raw_parts_mut((packed.offsets.address() as *mut T).add(first_row), rows)
             };
             let within = &starts.host().typed_data::<u64>()[first_row..];
             offsets.iter_mut().zip(within).for_each(|(offset, within)| *offset = (start as u64 + within) as T);
+            finish_streaming();
         });
     }, I32 i32, I64 i64);
     Ok(packed.into_chunk(len))
