@@ -50,6 +50,15 @@ pub trait Machine: Copy + 'static {
     /// # Safety
     /// The bytes must be readable when the code runs.
     unsafe fn load_bytes(address: Self::Register<u64>, len: Self::Register<u32>) -> Self::Register<u64>;
+    /// The words from `start`, whoever's bytes they are, if the machine can tell at once that they may be read.
+    ///
+    /// # Safety
+    /// Unless `len` is zero, the byte at `readable` must be.
+    unsafe fn load_nearby<const N: usize>(
+        start: Self::Register<u64>,
+        readable: Self::Register<u64>,
+        len: Self::Register<u64>,
+    ) -> Option<[Self::Register<u64>; N]>;
 }
 
 /// The machine that computes at once, on the CPU.
@@ -160,14 +169,9 @@ impl Machine for Native {
 
     #[inline(always)]
     unsafe fn load_bytes(address: u64, len: u32) -> u64 {
-        #[cfg(target_arch = "x86_64")]
-        if len > 0 && address % 4096 <= 4088 {
-            let word: u64;
-            // SAFETY: the word is in the page of a readable byte. Rust may not read past a slice, but assembly may.
-            unsafe {
-                std::arch::asm!("mov {}, [{}]", lateout(reg) word, in(reg) address, options(pure, readonly, nostack, preserves_flags));
-            }
-            return word & (u64::MAX.wrapping_shr(len.wrapping_neg().wrapping_mul(8)));
+        if READS_WITHIN_PAGES && len > 0 && address % PAGE <= PAGE - 8 {
+            // SAFETY: the word is in the page of a readable byte.
+            return unsafe { word_in_page(address) } & (u64::MAX.wrapping_shr(len.wrapping_neg().wrapping_mul(8)));
         }
         let bytes = address as *const u8;
         // SAFETY: every read lies within the `len` bytes. Overlapping reads set the same bits twice.
@@ -183,4 +187,34 @@ impl Machine for Native {
             }
         }
     }
+
+    #[inline(always)]
+    unsafe fn load_nearby<const N: usize>(start: u64, readable: u64, len: u64) -> Option<[u64; N]> {
+        if !READS_WITHIN_PAGES || len == 0 || start.wrapping_sub(readable & !(PAGE - 1)) > PAGE - 8 * N as u64 {
+            return None;
+        }
+        // SAFETY: the words are in the page of a readable byte.
+        Some(std::array::from_fn(|index| unsafe { word_in_page(start + 8 * index as u64) }))
+    }
+}
+
+/// Whether any byte can be read whose page has a readable one.
+const READS_WITHIN_PAGES: bool = cfg!(target_arch = "x86_64");
+const PAGE: u64 = 4096;
+
+/// # Safety
+/// The word must lie in a readable page.
+#[inline(always)]
+unsafe fn word_in_page(address: u64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let word: u64;
+        // SAFETY: the caller's promise. Rust may not read past a slice, but assembly may.
+        unsafe {
+            std::arch::asm!("mov {}, [{}]", lateout(reg) word, in(reg) address, options(pure, readonly, nostack, preserves_flags));
+        }
+        word
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    unreachable!("{address:#x} may not be read")
 }

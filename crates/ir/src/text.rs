@@ -59,6 +59,30 @@ impl<M: Machine> Text<M> {
         V(unsafe { M::load_bytes((self.address + start).0, len.0) })
     }
 
+    /// The first `8 * N` bytes. Those past the end may be anything, so they must be masked.
+    #[inline(always)]
+    pub fn first_words<const N: usize>(self) -> [V<M, u64>; N] {
+        // SAFETY: the first byte is the text's own.
+        match unsafe { M::load_nearby(self.address.0, self.address.0, self.len.0) } {
+            Some(words) => words.map(V),
+            None => std::array::from_fn(|index| self.word(8 * index as u64)),
+        }
+    }
+
+    /// The last `8 * N` bytes. Those before the start may be anything, so they must be masked.
+    #[inline(always)]
+    pub fn last_words<const N: usize>(self) -> [V<M, u64>; N] {
+        let end = self.address + self.len;
+        // SAFETY: the last byte is the text's own.
+        match unsafe { M::load_nearby((end - 8 * N as u64).0, (end - 1).0, self.len.0) } {
+            Some(words) => words.map(V),
+            None => std::array::from_fn(|index| {
+                let start = self.len.cast::<i64>() - 8 * (N - index) as i64;
+                self.word(start.max(0).cast::<u64>()) << (-start.min(0) * 8).cast::<u32>()
+            }),
+        }
+    }
+
     /// [`word`](Self::word) with the first byte most significant, so that words order as their bytes do.
     #[inline(always)]
     pub fn ordered_word(self, start: impl Operand<M, u64>) -> V<M, u64> {

@@ -205,4 +205,8 @@ impl Machine for Trace {
         (skipped + len).gt(8).then(|| bytes.set(bytes.get() | (words.load(1) << (-skipped * 8))));
         (bytes.get() & (V::lit(u64::MAX) >> (-len * 8))).0
     }
+
+    unsafe fn load_nearby<const N: usize>(_: Value, _: Value, _: Value) -> Option<[Value; N]> {
+        None
+    }
 }

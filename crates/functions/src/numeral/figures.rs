@@ -3,18 +3,39 @@
 use twinarrow_ir::{Machine, V, Writer};
 
 use super::scan::ZEROS;
+use crate::temporal::integers::{small_quotient, split};
 
 /// What one word of digits counts up to.
 pub(super) const WORD: u64 = 100_000_000;
 
 /// A number below [`WORD`] as eight bytes from 0 to 9, with the lowest byte most significant.
 #[inline(always)]
-pub(super) fn spread<M: Machine>(number: V<M, u32>) -> V<M, u64> {
-    let fours = (number / 10_000).cast::<u64>() | ((number % 10_000).cast::<u64>() << 32);
-    let hundreds = ((fours * (1u64 << 20).div_ceil(100)) >> 20) & 0x0000_007f_0000_007f;
-    let pairs = hundreds | ((fours - hundreds * 100) << 16);
-    let tens = ((pairs * (1u64 << 10).div_ceil(10)) >> 10) & 0x000f_000f_000f_000f;
+pub(crate) fn spread<M: Machine>(number: V<M, u32>) -> V<M, u64> {
+    let upper = number / 10_000;
+    spread_four(upper).cast::<u64>() | (spread_four(number - upper * 10_000).cast::<u64>() << 32)
+}
+
+/// [`spread`] for four digits.
+#[inline(always)]
+pub(crate) fn spread_four<M: Machine>(number: V<M, u32>) -> V<M, u32> {
+    let hundreds = small_quotient(number, 100);
+    spread_pairs(hundreds, number - hundreds * 100)
+}
+
+/// [`spread`] for two numbers below 100.
+#[inline(always)]
+pub(crate) fn spread_pairs<M: Machine>(first: V<M, u32>, second: V<M, u32>) -> V<M, u32> {
+    let pairs = first | (second << 16);
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f;
     tens | ((pairs - tens * 10) << 8)
+}
+
+/// The first four, middle eight and last eight of a number's twenty digits.
+#[inline(always)]
+pub(super) fn groups<M: Machine>(number: V<M, u64>) -> (V<M, u32>, V<M, u32>, V<M, u32>) {
+    let (upper, _) = split::<M, { WORD as i64 / 2 }>((number >> 1).cast());
+    let top = (upper >> 8).cast::<u32>() / (WORD >> 8) as u32;
+    (top, upper.cast::<u32>() - top * WORD as u32, number.cast::<u32>() - upper.cast::<u32>() * WORD as u32)
 }
 
 /// How many zeros a [`spread`] number starts with.
@@ -23,23 +44,32 @@ fn zeros_before<M: Machine>(digits: V<M, u64>) -> V<M, u32> {
     ((digits - 1) & !digits).count_ones() >> 3
 }
 
-/// Writes a number below [`WORD`].
+/// Writes the number that the first `len` of some [`spread`] digits make.
 #[inline(always)]
-pub(super) fn write_short<M: Machine>(number: V<M, u32>, out: &impl Writer<M>) {
-    let digits = spread(number);
-    let zeros = zeros_before(digits | (1 << 56));
-    out.word((digits | ZEROS) >> (zeros * 8), V::lit(8) - zeros);
+pub(super) fn write_short<M: Machine>(digits: V<M, u64>, len: V<M, u32>, out: &impl Writer<M>) {
+    let zeros = zeros_before(digits).min(len - 1);
+    out.word((digits | ZEROS) >> (zeros * 8), len - zeros);
 }
 
 /// The [`spread`] words of a number, most significant first. Positions count bytes from the first.
 #[derive(Clone, Copy)]
-pub(super) struct Figures<M: Machine, const WORDS: usize>([V<M, u64>; WORDS]);
+pub(super) struct Figures<M: Machine, const WORDS: usize>(pub [V<M, u64>; WORDS]);
 
 impl<M: Machine> Figures<M, 3> {
+    /// Writes the number that all but the last `dropped` digits make, which are fewer than eight.
     #[inline(always)]
-    pub fn of_word(number: V<M, u64>) -> Self {
-        let (upper, top) = (number / WORD, number / (WORD * WORD));
-        Self([spread(top.cast()), spread((upper - top * WORD).cast()), spread((number - upper * WORD).cast())])
+    pub fn write_whole(self, dropped: V<M, u32>, out: &impl Writer<M>) {
+        let ([top, middle, last], kept) = (self.0, V::lit(8) - dropped);
+        (top | middle).eq(0).branch(
+            #[inline(always)]
+            || write_short(last, kept, out),
+            #[inline(always)]
+            || {
+                write_short(top.eq(0).select(middle, top), V::lit(8), out);
+                out.word(middle | ZEROS, top.eq(0).select(0, 8));
+                out.word(last | ZEROS, kept);
+            },
+        );
     }
 }
 

@@ -5,6 +5,7 @@
 
 use twinarrow_ir::{Local, Machine, Text, V, Var, Wide, repeat, repeat_while};
 
+use super::plain::Scanned;
 use super::powers::{EXPONENTS, Powers, binary_exponent, scaled};
 use super::scan::{Numeral, is_named};
 
@@ -16,19 +17,7 @@ pub(super) const fn least_unit((fraction, exponent): Format) -> i32 {
     2 - (1 << (exponent - 1)) - fraction as i32
 }
 
-/// Whether a number is negative, its digits, and the place of the last. That is past [`EXPONENTS`] for rare text.
-type Scanned<M> = (V<M, bool>, V<M, u64>, V<M, i32>);
-
-/// The first step of [`parse_float`]. A processor overlaps more rows of two short loops than of one long one.
-#[inline(always)]
-pub(super) fn scan_float<M: Machine>(text: Text<M>, powers: V<M, u64>) -> Scanned<M> {
-    let numeral = Numeral::scan(text, Powers::at(powers));
-    let place = numeral.last_place();
-    let usual = numeral.well_formed & !numeral.is_long() & place.cast::<i32>().cast::<i64>().eq(place);
-    (numeral.negative, numeral.digits, usual.select(place.cast::<i32>(), i32::MAX))
-}
-
-/// The float's bits, and whether the text is malformed.
+/// Takes what [`scan_any`](super::scan::scan_any) gave. Gives the float's bits, and whether the text is malformed.
 #[inline(always)]
 pub(super) fn parse_float<M: Machine, const FRACTION: u32, const EXPONENT: u32>(
     text: Text<M>,

@@ -1,8 +1,9 @@
 //! Casts between text and booleans, integers, floats and decimals.
 
-mod figures;
+pub(crate) mod figures;
 mod float;
 mod parse;
+mod plain;
 mod powers;
 mod print;
 mod scan;
@@ -11,14 +12,17 @@ mod shortest;
 use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::Type;
-use twinarrow_kernels::{Form, Lane, Vector, row, writing};
+use twinarrow_kernels::{Builder, Form, Lane, Vector, row, writing};
 
 use self::figures::spread;
-use self::float::{parse_float, scan_float};
-use self::parse::{finish_integer, parse_boolean, parse_decimal, start_integer};
+use self::float::parse_float;
+use self::parse::{parse_boolean, parse_decimal, parse_integer, plain_integer};
+use self::plain::{ends, scan_plain};
 use self::print::{
     PLAIN_SCALE, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad, print_wide,
+    signed_groups, spread_top,
 };
+use self::scan::scan_any;
 use self::shortest::shortest;
 use crate::call::Call;
 use crate::number::cast::{range, wrap};
@@ -39,7 +43,8 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
         let limit = 10u128.saturating_pow(precision.into());
         let [low, high] = [limit, limit >> 64].map(|word| builder.constant(word as u64));
         let [precision, scale] = [precision.into(), i64::from(scale)].map(|digits| builder.constant(digits));
-        let arguments = and(&[precision, scale, low, high, powers::address(builder)?]);
+        let [negative, digits, place, powers] = scanned(builder, &text)?;
+        let arguments = and(&[negative, digits, place, precision, scale, low, high, powers]);
         let [a, b, c, d, malformed, inexact, overflow] = builder.apply(row!(parse_decimal), &arguments);
         let mut words = [a, b, c, d].into_iter();
         let form = target.map(|lane| wrap(builder, words.next().expect("no decimal is wider"), lane.element));
@@ -51,15 +56,15 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
                 4 => row!(parse_float::<23, 8>),
                 _ => row!(parse_float::<52, 11>),
             };
-            let powers = powers::address(builder)?;
-            let [negative, digits, place] = builder.apply(row!(scan_float), &and(&[powers]));
-            builder.apply(function, &and(&[negative, digits, place, powers]))
+            let scanned = scanned(builder, &text)?;
+            builder.apply(function, &and(&scanned))
         } else if to.is_integer() {
             let (least, greatest) = range(element).into_inner();
             let [least, greatest] = [-least, greatest].map(|limit| builder.constant(limit as u64));
             let hexadecimal = builder.constant(2 * element.bytes() as u32);
-            let started = builder.apply::<4>(row!(start_integer), &and(&[hexadecimal]));
-            builder.apply(row!(finish_integer), &[&started[..], &[text[1], least, greatest]].concat())
+            let [a, b, c, first] = builder.apply(row!(ends), &text);
+            let [plain, is_plain] = builder.apply(row!(plain_integer), &[a, b, c, first, text[1], least, greatest]);
+            builder.apply(row!(parse_integer), &and(&[plain, is_plain, least, greatest, hexadecimal]))
         } else {
             builder.apply(row!(parse_boolean), &text)
         };
@@ -69,6 +74,23 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
     call.fail(inexact, "Rescaling Decimal value would cause data loss");
     call.fail(overflow, format_args!("Decimal value does not fit in {}", TypeName(to)));
     Ok(form)
+}
+
+/// A number's sign, digits and last place, and then the table of powers.
+fn scanned(builder: &mut Builder, text: &[Lane]) -> Result<[Lane; 4]> {
+    let ([a, b, c, first], powers) = (builder.apply(row!(ends), text), powers::address(builder)?);
+    let plain = builder.apply::<3>(row!(scan_plain::<true>), &[a, b, c, first, text[1]]);
+    let [negative, digits, place] = builder.apply(row!(scan_any), &[text, &plain, &[powers]].concat());
+    Ok([negative, digits, place, powers])
+}
+
+/// An integer's sign and three words of digits, and then `others`.
+fn spread_integer(builder: &mut Builder, integer: Lane, others: &[Lane]) -> Vec<Lane> {
+    let sign = builder.constant(u64::from(integer.element.is_signed()) << 63);
+    let word = builder.widen(integer).reinterpret(Type::U64);
+    let [negative, top, middle, last] = builder.apply(row!(signed_groups), &[word, sign]);
+    let [middle, last] = [middle, last].map(|eight| builder.map(row!(spread), &[eight]));
+    [&[negative, builder.map(row!(spread_top), &[top]), middle, last], others].concat()
 }
 
 /// An operand of a type that is [covered](covers), as text.
@@ -83,23 +105,18 @@ pub(crate) fn print(call: &mut Call, operand: &Operand) -> Result<Form> {
         let scale_lane = builder.constant(i32::from(scale));
         match form {
             Form::Plain(lane) if (1..=PLAIN_SCALE).contains(&scale) => {
-                let unit = builder.constant(10u64.pow(scale as u32));
-                (writing!(print_fixed_point), vec![builder.widen(lane), scale_lane.reinterpret(Type::U32), unit])
+                (writing!(print_fixed_point), spread_integer(builder, lane, &[scale_lane.reinterpret(Type::U32)]))
             }
-            Form::Plain(lane) => (writing!(print_decimal), vec![builder.widen(lane), scale_lane]),
+            Form::Plain(lane) => (writing!(print_decimal), spread_integer(builder, lane, &[scale_lane])),
             Form::Wide(_) => (writing!(print_wide), [&lanes[..], &[scale_lane]].concat()),
             _ => (writing!(print_quad), [&lanes[..], &[scale_lane]].concat()),
         }
     } else if data_type.is_floating() {
-        let element = lanes[0].element;
-        let function = if element == Type::F32 { row!(shortest::<23, 8>) } else { row!(shortest::<52, 11>) };
-        let arguments = [builder.widen(lanes[0].reinterpret(element.unsigned())), powers::address(builder)?];
-        let [negative, exponent, first, middle, last] = builder.apply(function, &arguments);
+        let [negative, exponent, first, middle, last] = shortest(builder, lanes[0])?;
         let [middle, last] = [middle, last].map(|eight| builder.map(row!(spread), &[eight]));
         (writing!(print_float), vec![negative, exponent, first, middle, last])
     } else if data_type.is_integer() {
-        let word = builder.widen(lanes[0]).reinterpret(Type::U64);
-        (writing!(print_integer), vec![word, builder.constant(u64::from(data_type.is_signed_integer()) << 63)])
+        (writing!(print_integer), spread_integer(builder, lanes[0], &[]))
     } else {
         (writing!(print_boolean), lanes.to_vec())
     };

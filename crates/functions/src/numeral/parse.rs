@@ -3,6 +3,7 @@
 use twinarrow_ir::{Machine, Text, V, Var, Wide, repeat, repeat_while};
 
 use super::figures::WORD;
+use super::plain::{Ends, Scanned, scan_plain};
 use super::powers::Powers;
 use super::scan::{Numeral, ZEROS, is_named, spelled, strays};
 
@@ -15,77 +16,59 @@ pub(super) fn parse_boolean<M: Machine>(text: Text<M>) -> (Flag<M>, Flag<M>) {
     (truth, !(truth | is(b'0', b"false")))
 }
 
-/// An integer's first and last words of text, what the digits before the last word add, and whether those are
-/// malformed. A hexadecimal number is all in what is added.
-type Started<M> = (V<M, u64>, V<M, u64>, V<M, u64>, Flag<M>);
+/// The magnitudes of the least and the greatest integer of a type.
+type Limits<M> = (V<M, u64>, V<M, u64>);
 
-/// The part of reading an integer that touches memory, so that [`finish_integer`] can be vectorised.
-/// `hexadecimal` is how many such digits one may have.
 #[inline(always)]
-pub(super) fn start_integer<M: Machine>(text: Text<M>, hexadecimal: V<M, u32>) -> Started<M> {
-    let first = text.word(0);
-    let (last, upper, malformed) = (Var::new(first), Var::new(0), Var::new(false));
-    is_hexadecimal(first).branch(
+fn is_within<M: Machine>(negative: Flag<M>, magnitude: V<M, u64>, (least, greatest): Limits<M>) -> Flag<M> {
+    magnitude.le(negative.select(least, greatest)) & !(negative & least.eq(0))
+}
+
+/// An integer in two's complement, and whether it is plain and within its limits.
+#[inline(always)]
+pub(super) fn plain_integer<M: Machine>(ends: Ends<M>, len: V<M, u64>, limits: Limits<M>) -> (V<M, u64>, Flag<M>) {
+    let (negative, magnitude, place) = scan_plain::<M, false>(ends, len);
+    (negative.select(-magnitude, magnitude), place.eq(0) & is_within(negative, magnitude, limits))
+}
+
+/// Takes what [`plain_integer`] gave, and how many hexadecimal digits an integer may have.
+#[inline(always)]
+pub(super) fn parse_integer<M: Machine>(
+    text: Text<M>,
+    (plain, is_plain): (V<M, u64>, Flag<M>),
+    limits: Limits<M>,
+    hexadecimal: V<M, u32>,
+) -> (V<M, u64>, Flag<M>) {
+    let (value, malformed) = (Var::new(plain), Var::new(false));
+    let keep = |(rare, wrong): (V<M, u64>, Flag<M>)| {
+        value.set(rare);
+        malformed.set(wrong);
+    };
+    (!is_plain).then(
         #[inline(always)]
         || {
-            let (bits, wrong) = parse_hexadecimal(text.skip(2), hexadecimal);
-            upper.set(bits);
-            malformed.set(wrong);
-        },
-        #[inline(always)]
-        || {
-            let odd = ((text.len() - 1) & 7) + 1;
-            let digits = Var::new(leading_digits(first, odd));
-            repeat(
-                odd,
-                text.len(),
-                8,
-                #[inline(always)]
-                |at| {
-                    let sum = upper.get() + spelled(digits.get());
-                    malformed.set(
-                        malformed.get() | sum.gt(u64::MAX / WORD) | sum.lt(upper.get()) | strays(digits.get()).ne(0),
-                    );
-                    upper.set(sum * WORD);
-                    last.set(text.word(at));
-                    digits.set(last.get() ^ ZEROS);
-                },
-            );
+            let is_hexadecimal = (text.word(0) & 0xdfff).eq(u64::from(u16::from_le_bytes(*b"0X")));
+            is_hexadecimal
+                .branch(|| keep(parse_hexadecimal(text.skip(2), hexadecimal)), || keep(parse_long(text, limits)));
         },
     );
-    (first, last.get(), upper.get(), malformed.get())
+    (value.get(), malformed.get())
 }
 
-/// An integer from `-least` to `greatest`, in two's complement.
-#[inline(always)]
-pub(super) fn finish_integer<M: Machine>(
-    (first, last, upper, malformed): Started<M>,
-    len: V<M, u64>,
-    least: V<M, u64>,
-    greatest: V<M, u64>,
-) -> (V<M, u64>, Flag<M>) {
-    let digits = len.gt(8).select(last ^ ZEROS, leading_digits(first, len));
-    let (negative, magnitude) = (is_negative(first), upper + spelled(digits));
-    let beyond = magnitude.lt(upper) | magnitude.gt(negative.select(least, greatest)) | (negative & least.eq(0));
-    let wrong = beyond | strays(digits).ne(0) | len.eq(negative.count::<u64>());
-    let hexadecimal = is_hexadecimal(first);
-    (hexadecimal.select(upper, negative.select(-magnitude, magnitude)), malformed | (wrong & !hexadecimal))
-}
-
-#[inline(always)]
-fn is_negative<M: Machine>(first: V<M, u64>) -> Flag<M> {
-    (first & 0xff).eq(u64::from(b'-'))
-}
-
-#[inline(always)]
-fn is_hexadecimal<M: Machine>(first: V<M, u64>) -> Flag<M> {
-    (first & 0xdfff).eq(u64::from(u16::from_le_bytes(*b"0X")))
-}
-
-/// The first 1 to 8 bytes of an integer as the last digits of a word. A minus counts as a zero.
-#[inline(always)]
-fn leading_digits<M: Machine>(first: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
-    (first ^ is_negative(first).select(ZEROS ^ u64::from(b'-' ^ b'0'), ZEROS)) << (-count * 8).cast::<u32>()
+/// An integer of any number of decimal digits.
+#[inline(never)]
+fn parse_long<M: Machine>(text: Text<M>, limits: Limits<M>) -> (V<M, u64>, Flag<M>) {
+    let negative = text.byte(0).eq(b'-');
+    let text = text.skip(negative.count::<u64>());
+    let odd = ((text.len() - 1) & 7) + 1;
+    let first = (text.word(0) ^ ZEROS) << (-odd * 8).cast::<u32>();
+    let (sum, malformed) = (Var::new(spelled(first)), Var::new(strays(first).ne(0)));
+    repeat(odd, text.len(), 8, |at| {
+        let (upper, digits) = (sum.get(), text.word(at) ^ ZEROS);
+        sum.set(upper * WORD + spelled(digits));
+        malformed.set(malformed.get() | strays(digits).ne(0) | upper.gt(u64::MAX / WORD) | sum.get().lt(upper * WORD));
+    });
+    (negative.select(-sum.get(), sum.get()), malformed.get() | !is_within(negative, sum.get(), limits))
 }
 
 /// The bit pattern that up to `most` digits give.
@@ -104,22 +87,42 @@ fn parse_hexadecimal<M: Machine>(text: Text<M>, most: V<M, u32>) -> (V<M, u64>, 
 /// Four words of a decimal, then whether it is malformed, lost digits after the point, and has too many before it.
 type Decimal<M> = ((Wide<M>, Wide<M>), (Flag<M>, Flag<M>, Flag<M>));
 
-/// `limit` is `10^precision`, if that fits.
+/// Takes what [`scan_any`](super::scan::scan_any) gave. `limit` is `10^precision`, if that fits.
 #[inline(always)]
 pub(super) fn parse_decimal<M: Machine>(
     text: Text<M>,
-    (precision, scale): (V<M, i64>, V<M, i64>),
-    limit: Wide<M>,
+    (negative, digits, place): Scanned<M>,
+    (precision, scale, limit): (V<M, i64>, V<M, i64>, Wide<M>),
     powers: V<M, u64>,
 ) -> Decimal<M> {
-    let powers = Powers::at(powers);
+    let (powers, zeros) = (Powers::at(powers), place.cast::<i64>() + scale);
+    let magnitude = Wide::unsigned_product(digits, powers.exact(zeros.cast()));
+    let (low, sign) = (Wide::select(negative, -magnitude, magnitude), (negative & digits.ne(0)).select(u64::MAX, 0));
+    let words = [low.low, low.high, sign, sign].map(Var::new);
+    let flags = [V::lit(false), V::lit(false), !magnitude.unsigned_lt(limit)].map(Var::new);
+    zeros.cast::<u64>().ge(20).then(
+        #[inline(always)]
+        || {
+            let ((low, high), (malformed, inexact, overflow)) = parse_any_decimal(text, precision, scale, powers);
+            words.iter().zip([low.low, low.high, high.low, high.high]).for_each(|(word, value)| word.set(value));
+            flags.iter().zip([malformed, inexact, overflow]).for_each(|(flag, value)| flag.set(value));
+        },
+    );
+    let [a, b, c, d] = words.map(|word| word.get());
+    ((Wide { low: a, high: b }, Wide { low: c, high: d }), flags.map(|flag| flag.get()).into())
+}
+
+/// [`parse_decimal`] for any text, a digit at a time.
+#[inline(never)]
+fn parse_any_decimal<M: Machine>(
+    text: Text<M>,
+    precision: V<M, i64>,
+    scale: V<M, i64>,
+    powers: Powers<M>,
+) -> Decimal<M> {
     let numeral = Numeral::scan(text, powers);
-    let zeros = numeral.last_place() + scale;
-    let short = Wide::unsigned_product(numeral.digits, powers.exact(zeros.cast()));
-    let is_rare = numeral.is_long() | zeros.cast::<u64>().ge(20);
-    let words = [short.low, short.high, V::lit(0), V::lit(0)].map(Var::new);
-    let (inexact, overflow) = (Var::new(false), Var::new(!short.unsigned_lt(limit)));
-    (numeral.well_formed & is_rare).then(|| {
+    let (words, inexact, overflow) = ([0; 4].map(Var::new), Var::new(false), Var::new(false));
+    numeral.well_formed.then(|| {
         let (highest, end) = (numeral.highest_place(), precision - scale);
         inexact.set(numeral.has_digits_below(-scale));
         overflow.set(highest.ge(end) & numeral.digit(highest).ne(0));
@@ -134,10 +137,9 @@ pub(super) fn parse_decimal<M: Machine>(
     ((Wide { low: a, high: b }, Wide { low: c, high: d }), (!numeral.well_formed, inexact.get(), overflow.get()))
 }
 
-/// Sets `words` to the digits from one place down to another.
+/// Appends to `words` the digits from one place down to another.
 #[inline(always)]
 fn read_places<M: Machine>(numeral: Numeral<M>, highest: V<M, i64>, lowest: V<M, i64>, words: &[Var<M, u64>; 4]) {
-    words.iter().for_each(|word| word.set(0));
     let place = Var::new(highest);
     repeat_while(
         || place.get().ge(lowest),

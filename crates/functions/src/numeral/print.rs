@@ -2,9 +2,9 @@
 
 use twinarrow_ir::{Machine, V, Var, Wide, Writer};
 
-use super::figures::{Figures, WORD, spread, write_short};
+use super::figures::{Figures, groups, spread_four, write_short};
 use super::scan::ZEROS;
-use super::shortest::{NOT_FINITE, Scientific};
+use super::shortest::NOT_FINITE;
 
 /// A number whose first digit stands for a lower power of ten is written with an exponent.
 const LEAST_PLAIN: i32 = -6;
@@ -21,33 +21,36 @@ pub(super) fn print_boolean<M: Machine>(truth: V<M, bool>, out: &impl Writer<M>)
     out.word(truth.select(yes, no), truth.select(4, 5));
 }
 
+/// Whether an integer is negative, and the [`groups`] of its magnitude, perhaps [`spread`](super::figures::spread).
+type Grouped<M, T> = (V<M, bool>, V<M, T>, V<M, T>, V<M, T>);
+
 /// `sign` has the bit that marks a negative number, if the type has any.
 #[inline(always)]
-pub(super) fn print_integer<M: Machine>((word, sign): (V<M, u64>, V<M, u64>), out: &impl Writer<M>) {
+pub(super) fn signed_groups<M: Machine>(word: V<M, u64>, sign: V<M, u64>) -> Grouped<M, u32> {
     let negative = (word & sign).ne(0);
-    write_sign(negative, out);
-    write_unsigned(negative.select(-word, word), out);
+    let (top, middle, last) = groups(negative.select(-word, word));
+    (negative, top, middle, last)
+}
+
+/// [`spread`](super::figures::spread) for the first of the [`groups`].
+#[inline(always)]
+pub(super) fn spread_top<M: Machine>(top: V<M, u32>) -> V<M, u64> {
+    spread_four(top).cast::<u64>() << 32
 }
 
 #[inline(always)]
-fn write_unsigned<M: Machine>(number: V<M, u64>, out: &impl Writer<M>) {
-    number.lt(WORD).branch(
-        #[inline(always)]
-        || write_short(number.cast(), out),
-        #[inline(always)]
-        || {
-            let (upper, top) = (number / WORD, number / (WORD * WORD));
-            write_short(top.eq(0).select(upper, top).cast(), out);
-            top.ne(0).then(|| out.word(spread((upper - top * WORD).cast()) | ZEROS, 8));
-            out.word(spread((number - upper * WORD).cast()) | ZEROS, 8);
-        },
-    );
+pub(super) fn print_integer<M: Machine>((negative, top, middle, last): Grouped<M, u64>, out: &impl Writer<M>) {
+    write_sign(negative, out);
+    Figures([top, middle, last]).write_whole(V::lit(0), out);
 }
 
-/// Takes what [`shortest`](super::shortest::shortest) gives, with the later digits [`spread`].
+/// A float's sign, exponent and first digit, and the sixteen digits after that.
+type Scientific<M> = (V<M, bool>, V<M, i32>, V<M, u32>, (V<M, u64>, V<M, u64>));
+
+/// Takes what [`shortest`](super::shortest::shortest) gives, with the later digits [`spread`](super::figures::spread).
 #[inline(always)]
 pub(super) fn print_float<M: Machine>(
-    (negative, exponent, (first, middle, last)): Scientific<M, u64>,
+    (negative, exponent, first, (middle, last)): Scientific<M>,
     out: &impl Writer<M>,
 ) {
     exponent.eq(NOT_FINITE).branch(
@@ -84,24 +87,23 @@ pub(super) fn print_float<M: Machine>(
     );
 }
 
-/// A decimal whose scale is from 1 to [`PLAIN_SCALE`]. `unit` is `10^scale`.
+/// A decimal whose scale is from 1 to [`PLAIN_SCALE`].
 #[inline(always)]
 pub(super) fn print_fixed_point<M: Machine>(
-    (word, scale, unit): (V<M, i64>, V<M, u32>, V<M, u64>),
+    ((negative, top, middle, last), scale): (Grouped<M, u64>, V<M, u32>),
     out: &impl Writer<M>,
 ) {
-    let magnitude = word.max(-word).cast::<u64>();
-    let whole = magnitude / unit;
-    write_sign(word.lt(0), out);
-    write_unsigned(whole, out);
-    // The last of the zeros before the fraction becomes the point.
-    let fraction = (spread((magnitude - whole * unit).cast()) | ZEROS) >> ((V::lit(7) - scale) * 8);
-    out.word(fraction ^ u64::from(b'0' ^ b'.'), scale + 1);
+    write_sign(negative, out);
+    Figures([top, middle, last]).write_whole(scale, out);
+    out.word(((last | ZEROS) >> (-scale * 8) << 8) | u64::from(b'.'), scale + 1);
 }
 
 #[inline(always)]
-pub(super) fn print_decimal<M: Machine>((word, scale): (V<M, i64>, V<M, i32>), out: &impl Writer<M>) {
-    write_decimal(word.lt(0), Figures::of_word(word.max(-word).cast()), scale, out);
+pub(super) fn print_decimal<M: Machine>(
+    ((negative, top, middle, last), scale): (Grouped<M, u64>, V<M, i32>),
+    out: &impl Writer<M>,
+) {
+    write_decimal(negative, Figures([top, middle, last]), scale, out);
 }
 
 #[inline(always)]
@@ -144,5 +146,5 @@ fn write_sign<M: Machine>(negative: V<M, bool>, out: &impl Writer<M>) {
 fn write_exponent<M: Machine>(mark: u8, exponent: V<M, i32>, out: &impl Writer<M>) {
     let [minus, plus] = [b'-', b'+'].map(|sign| u64::from(u16::from_le_bytes([mark, sign])));
     out.word(exponent.lt(0).select(minus, plus), 2);
-    write_short(exponent.max(-exponent).cast(), out);
+    write_short(spread_four(exponent.max(-exponent).cast()).cast(), V::lit(4), out);
 }

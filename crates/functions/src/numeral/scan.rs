@@ -3,6 +3,7 @@
 use twinarrow_ir::{Machine, Text, V, Var, repeat, repeat_while};
 
 use super::figures::WORD;
+use super::plain::{NOT_PLAIN, Scanned};
 use super::powers::Powers;
 
 /// Eight `0` characters.
@@ -30,6 +31,27 @@ pub(super) fn spelled<M: Machine>(digits: V<M, u64>) -> V<M, u64> {
 fn sign_at<M: Machine>(text: Text<M>, at: V<M, u64>) -> (V<M, bool>, V<M, u64>) {
     let first = text.byte(at);
     (first.eq(b'-'), (first.eq(b'-') | first.eq(b'+')).count())
+}
+
+/// Reads again what was not plain, which an exponent or a plus may have been the cause of.
+#[inline(always)]
+pub(super) fn scan_any<M: Machine>(
+    text: Text<M>,
+    (negative, digits, place): Scanned<M>,
+    powers: V<M, u64>,
+) -> Scanned<M> {
+    let (digits, place) = (Var::new(digits), Var::new(place));
+    place.get().eq(NOT_PLAIN).then(
+        #[inline(always)]
+        || {
+            let numeral = Numeral::scan(text, Powers::at(powers));
+            let last = numeral.last_place();
+            let is_usual = numeral.well_formed & !numeral.is_long() & last.cast::<i32>().cast::<i64>().eq(last);
+            digits.set(numeral.digits);
+            place.set(is_usual.select(last.cast::<i32>(), NOT_PLAIN));
+        },
+    );
+    (negative, digits.get(), place.get())
 }
 
 /// Text read as a sign, digits with a point, and an exponent. Only the digits are required.

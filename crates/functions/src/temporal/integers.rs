@@ -137,7 +137,7 @@ fn times_reciprocal<M: Machine>(value: V<M, i64>, factor: V<M, u64>, shift: V<M,
 
 /// [`Integers::split`] inside a row function.
 #[inline(always)]
-pub(super) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i64>, V<M, i64>) {
+pub(crate) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i64>, V<M, i64>) {
     let (factor, shift) = const { reciprocal(DIVISOR) };
     let quotient = times_reciprocal(value, V::lit(factor), V::lit(shift));
     (quotient, value - quotient * DIVISOR)
@@ -145,7 +145,7 @@ pub(super) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i
 
 /// The quotient by one 32-bit product. It must be below 2^12, and `value * divisor` below 2^20.
 #[inline(always)]
-pub(super) fn small_quotient<M: Machine>(value: V<M, u32>, divisor: u32) -> V<M, u32> {
+pub(crate) fn small_quotient<M: Machine>(value: V<M, u32>, divisor: u32) -> V<M, u32> {
     (value * (1u32 << 20).div_ceil(divisor)) >> 20
 }
 

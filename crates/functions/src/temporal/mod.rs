@@ -5,7 +5,7 @@ pub(crate) mod between;
 pub(crate) mod calendar;
 pub(crate) mod cast;
 pub(crate) mod fields;
-mod integers;
+pub(crate) mod integers;
 pub(crate) mod local;
 mod moment;
 pub(crate) mod round;

@@ -2,15 +2,14 @@
 
 use twinarrow_ir::{Machine, V};
 
-use crate::temporal::integers::{small_quotient, split};
+use crate::numeral::figures::{spread, spread_pairs};
+use crate::temporal::integers::split;
 use crate::temporal::moment::hour_minute_second;
 
 /// Two numbers below 100 as four digits.
 #[inline(always)]
 fn two_pairs<M: Machine>(first: V<M, u32>, second: V<M, u32>) -> V<M, u32> {
-    let pairs = first | (second << 16);
-    let tens = ((pairs * 103) >> 10) & 0x000f_000f;
-    tens | ((pairs - tens * 10) << 8) | 0x3030_3030
+    spread_pairs(first, second) | 0x3030_3030
 }
 
 #[inline(always)]
@@ -18,17 +17,10 @@ fn joined<M: Machine>(first: V<M, u32>, second: V<M, u32>) -> V<M, u64> {
     first.cast::<u64>() | (second.cast::<u64>() << 32)
 }
 
-#[inline(always)]
-fn four_digits<M: Machine>(value: V<M, u32>) -> V<M, u32> {
-    let hundreds = small_quotient(value, 100);
-    two_pairs(hundreds, value - hundreds * 100)
-}
-
 /// A number below 10^8 with at least `width` digits. Zero has none of its own.
 #[inline(always)]
 fn padded<M: Machine>(value: V<M, u32>, width: V<M, u32>) -> V<M, u64> {
-    let upper = value / 10_000;
-    let digits = joined(four_digits(upper), four_digits(value - upper * 10_000));
+    let digits = spread(value) | 0x3030_3030_3030_3030;
     let mut count = V::lit(0);
     for power in [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000] {
         count = count + value.ge(power).count::<u32>();

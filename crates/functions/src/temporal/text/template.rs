@@ -104,7 +104,7 @@ pub(super) fn word_at<M: Machine>(text: Text<M>, start: V<M, u64>) -> V<M, u64> 
 #[inline(always)]
 #[allow(clippy::type_complexity)]
 fn leading_words<M: Machine>(text: Text<M>) -> (V<M, u64>, V<M, u64>, V<M, u64>, V<M, u64>) {
-    (text.word(0), text.word(8), text.word(16), text.word(24))
+    text.first_words().into()
 }
 
 #[inline(always)]

@@ -1,0 +1,65 @@
+//! Reads the usual number, a minus and up to 19 digits with a point among them, in steps that a CPU can vectorise.
+
+use twinarrow_ir::utf8::HIGH_BITS;
+use twinarrow_ir::{Machine, Text, V};
+
+use super::figures::WORD;
+use super::scan::{ZEROS, spelled};
+
+/// The place of a number that is not written so, and must be read some other way.
+pub(super) const NOT_PLAIN: i32 = i32::MAX;
+
+/// A text's last 24 bytes, and its first byte.
+pub(super) type Ends<M> = (V<M, u64>, V<M, u64>, V<M, u64>, V<M, u32>);
+
+/// Whether a number is negative, its digits, and the power of ten that the last one stands for.
+pub(super) type Scanned<M> = (V<M, bool>, V<M, u64>, V<M, i32>);
+
+/// The one step that touches memory.
+#[inline(always)]
+pub(super) fn ends<M: Machine>(text: Text<M>) -> Ends<M> {
+    let [a, b, c] = text.last_words();
+    (a, b, c, text.byte(0).cast())
+}
+
+/// Takes a text's [`ends`] and its length. Without `POINT`, only an integer is plain.
+#[inline(always)]
+pub(super) fn scan_plain<M: Machine, const POINT: bool>((a, b, c, first): Ends<M>, len: V<M, u64>) -> Scanned<M> {
+    let negative = first.eq(u32::from(b'-'));
+    let count = len.cast::<i64>() - negative.count::<i64>();
+    let mut words = [a, b, c];
+    let mut strays = [V::lit(0); 3];
+    for (index, (word, strays)) in words.iter_mut().zip(&mut strays).enumerate() {
+        let absent = V::lit(24 - 8 * index as i64) - count;
+        *word = (*word ^ ZEROS) & absent.ge(8).select(0, V::lit(u64::MAX) << (absent.max(0) * 8).cast::<u32>());
+        *strays = (((*word & !HIGH_BITS) + 0x7676_7676_7676_7676) | *word) & HIGH_BITS;
+    }
+    let all_strays = (strays[0] >> 2) | (strays[1] >> 1) | strays[2];
+    let (is_plain, place) = if POINT {
+        let (is_point, fraction) = close_up(&mut words, strays);
+        let digits = count - all_strays.ne(0).count::<i64>();
+        let is_single = (all_strays & (all_strays - 1)).eq(0);
+        (is_point & is_single & digits.gt(0) & digits.lt(20), all_strays.eq(0).select(0, -fraction))
+    } else {
+        (all_strays.eq(0) & count.gt(0) & count.lt(20), V::lit(0))
+    };
+    let digits = spelled(words[0]) * (WORD * WORD) + spelled(words[1]) * WORD + spelled(words[2]);
+    (negative, digits, is_plain.select(place, NOT_PLAIN))
+}
+
+/// Moves the digits before the one stray byte over it. Tells whether that was a point, and how many digits follow.
+#[inline(always)]
+fn close_up<M: Machine>(words: &mut [V<M, u64>; 3], strays: [V<M, u64>; 3]) -> (V<M, bool>, V<M, i32>) {
+    const POINTS: u64 = ZEROS ^ u64::from_le_bytes([b'.'; 8]);
+    let (mut is_later, mut unlike_point, mut unmoved) = (V::lit(false), V::lit(0), V::lit(0));
+    for index in (0..3).rev() {
+        let (word, stray) = (words[index], strays[index]);
+        unlike_point = unlike_point | ((word ^ POINTS) & ((stray << 1) - (stray >> 7)));
+        is_later = is_later | stray.ne(0);
+        let moved = is_later.select((stray << 1) - 1, 0);
+        let carried = if index == 0 { V::lit(0) } else { words[index - 1] >> 56 };
+        words[index] = (((word << 8) | carried) & moved) | (word & !moved);
+        unmoved = unmoved | (!moved & (HIGH_BITS >> index));
+    }
+    (unlike_point.eq(0), unmoved.count_ones().cast())
+}
