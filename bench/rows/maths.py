@@ -52,4 +52,5 @@ ROWS = [
         lambda a, b: a & b,
         "a & b",
     ),
+    per_row("shift-left", {"a": NULLABLE_INTS}, lambda pc, a: pc.shift_left(a, 2), lambda a: a * 4, "a * 4"),
 ]

@@ -57,18 +57,23 @@ ROWS = [
         lambda s: s.str.contains(WORD),
         f"regexp_matches(s, '{WORD}')",
     ),
-    per_row(
-        "regex-count",
-        NAMES,
-        lambda pc, s: pc.count_substring_regex(s, "[a-z]+"),
-        lambda s: s.str.count_matches("[a-z]+"),
-    ),
-    per_row(
-        "replace",
-        NAMES,
-        lambda pc, s: pc.replace_substring(s, "cust", "cx"),
-        lambda s: s.str.replace_all("cust", "cx", literal=True),
-        "replace(s, 'cust', 'cx')",
+    *(
+        per_row(name + shape, {"s": SHAPES[shape][0]}, *idioms)
+        for name, *idioms in [
+            (
+                "regex-count",
+                lambda pc, s: pc.count_substring_regex(s, "[a-z]+"),
+                lambda s: s.str.count_matches("[a-z]+"),
+            ),
+            (
+                "replace",
+                lambda pc, s: pc.replace_substring(s, "cust", "cx"),
+                lambda s: s.str.replace_all("cust", "cx", literal=True),
+                "replace(s, 'cust', 'cx')",
+            ),
+            ("split", lambda pc, s: pc.split_pattern(s, "_"), lambda s: s.str.split("_"), "string_split(s, '_')"),
+        ]
+        for shape in ["", "-uneven"]
     ),
     per_row(
         "regex-replace",
@@ -78,5 +83,4 @@ ROWS = [
         rf"regexp_replace(s, '{GROUPS}', '\2\1', 'g')",
     ),
     per_row("regex-extract", NAMES, lambda pc, s: pc.extract_regex(s, GROUPS), lambda s: s.str.extract_groups(GROUPS)),
-    per_row("split", NAMES, lambda pc, s: pc.split_pattern(s, "_"), lambda s: s.str.split("_"), "string_split(s, '_')"),
 ]
