@@ -1,6 +1,7 @@
 """Group-bys that outgrow a first guess: of the table's size, of the range of floats, or of what a cache holds."""
 
 import math
+import os
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import twinarrow as ta
+from support.exact import BY_NAME
 from support.groups import aggregate
+
+
+def scaled(device):
+    """Enough rows to outgrow a device's first table, which is tiny under stress."""
+    return 4000 if os.environ.get("TWINARROW_STRESS") else 30_000 if device == "metal-emulated" else 1_500_000
 
 
 @pytest.mark.parametrize("dtype", [np.uint32, np.uint64])
@@ -21,7 +28,8 @@ def test_keys_that_look_like_an_empty_slot(run, dtype):
 
 
 def test_one_late_outlier_among_many_groups(run, rng):
-    keys, values = rng.integers(0, 9000, 40_000), rng.random(40_000)
+    rows = scaled("metal-emulated")
+    keys, values = rng.integers(0, rows // 3, rows), rng.random(rows)
     values[-2:] = 1e300, 5e-324
     result = run(aggregate, pa.table({"k": keys, "v": values}), ["k"], [("v", "sum")])
     assert result["v_sum"].to_pylist() == [math.fsum(values[keys == key]) for key in result["k"].to_pylist()]
@@ -29,7 +37,7 @@ def test_one_late_outlier_among_many_groups(run, rng):
 
 @pytest.mark.parametrize("source", ["table", "parquet"])
 def test_more_string_groups_than_a_cache_holds(run, device, rng, tmp_path, source):
-    rows = 30_000 if device == "metal-emulated" else 1_500_000
+    rows = scaled(device)
     codes = rng.integers(0, rows, rows)
     names = pa.array(codes * 10**5).cast(pa.string())
     table = pa.table({"k": names, "s": names[::-1], "v": pa.array(codes % 7, mask=codes % 5 == 0), "keep": codes % 11})
@@ -54,3 +62,42 @@ def test_so_many_aggregates_that_shared_memory_holds_no_record(run, rng):
     for name, column in values.items():
         assert result[f"{name}_sum"].to_pylist() == [math.fsum(column[0::2]), math.fsum(column[1::2])]
         assert result[f"{name}_variance"].to_pylist() == pytest.approx([column[0::2].var(), column[1::2].var()])
+
+
+SHAPES = {
+    "uniform": lambda rng, rows: rng.integers(0, rows // 4, rows),
+    "one hot key": lambda rng, rows: np.where(rng.random(rows) < 0.8, 5, rng.integers(0, rows, rows)),
+    "late hot key": lambda rng, rows: np.where(np.arange(rows) > rows // 2, -1, rng.integers(0, rows, rows)),
+    "sorted": lambda rng, rows: np.arange(rows) // 5,
+    "zipf": lambda rng, rows: (rows ** rng.random(rows)).astype(np.int64) * 0x1_0001_0001,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_any_distribution_of_keys(run, device, rng, shape):
+    rows = scaled(device)
+    codes, values = SHAPES[shape](rng, rows), rng.integers(-(2**40), 2**40, rows)
+    # The zero that a group first had must come back, though it is one key with the other.
+    zeros = np.where(rng.random(rows) < 0.5, 0.0, -0.0)
+    table = pa.table({"k": codes, "zero": zeros, "v": pa.array(values, mask=values % 9 == 0), "f": values / 2**20})
+    measures = [("v", "sum"), ("v", "max"), ("v", "count"), ("f", "sum")]
+    result = run(aggregate, table, ["k", "zero"], measures)
+
+    first_rows = np.sort(np.unique(codes, return_index=True)[1])
+    assert result["k"].to_numpy().tobytes() == codes[first_rows].tobytes()
+    assert result["zero"].to_numpy().tobytes() == zeros[first_rows].tobytes()
+    exact = table.set_column(3, "f", pa.array(values)).group_by("k").aggregate(measures).sort_by("k")
+    result = result.sort_by("k")
+    assert result.select(["v_sum", "v_max", "v_count"]).equals(exact.select(["v_sum", "v_max", "v_count"]))
+    assert result["f_sum"].to_pylist() == [total / 2**20 for total in exact["f_sum"].to_pylist()]
+
+
+def test_sums_and_means_in_every_position_of_a_limb(run, rng):
+    """Each group is a few values at its own scale, which nearly cancel or nearly tie."""
+    scales = np.repeat(np.arange(-130, 130), 6)
+    steps = rng.choice([0, -1, -52, -53, -54, -105, -125, -126, -127, -128, -160], len(scales))
+    values = np.ldexp(rng.choice([1.0, -1.0, 3.0, math.nextafter(2, 0)], len(scales)), scales + steps)
+    functions = ["sum", "mean", "variance"]
+    result = run(aggregate, pa.table({"k": scales, "v": values}), ["k"], [("v", name) for name in functions])
+    for name in functions:
+        assert result[f"v_{name}"].to_pylist() == [BY_NAME[name](group) for group in values.reshape(-1, 6).tolist()]
