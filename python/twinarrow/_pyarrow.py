@@ -40,7 +40,9 @@ _KEYWORDS = {
 def settings(options: Any) -> dict[str, Any]:
     """What an options object sets, by keyword. It serialises as one row of a struct."""
     (row,) = import_module("pyarrow.ipc").open_file(options.serialize()).read_all().column(0)
-    return {_KEYWORDS.get(name, name): _setting(name, row) for name in row if name not in ("_type_name", "seed")}
+    return {
+        _KEYWORDS.get(name, name): _setting(name, row, options) for name in row if name not in ("_type_name", "seed")
+    }
 
 
 def field_steps(reference: object) -> list[int | str]:
@@ -54,7 +56,7 @@ def field_name(reference: object) -> str:
     return _name(field_steps(reference))
 
 
-def _setting(name: str, row: Any) -> object:
+def _setting(name: str, row: Any, options: object) -> object:
     value = row[name]
     match name:
         case "to_type" | "run_end_type":
@@ -64,7 +66,7 @@ def _setting(name: str, row: Any) -> object:
         case "output_type":
             return value.type
         case "sort_keys":
-            return [_sort_key(key) for key in value.as_py()]
+            return [_sort_key(key, options) for key in value.as_py()]
         case "value_set":
             return value.values
         case "null_matching_behavior":
@@ -72,7 +74,7 @@ def _setting(name: str, row: Any) -> object:
         case "initializer":
             return row["seed"].as_py() if value.as_py() else "system"
         case "field_ref":
-            return _steps(value.as_py())
+            return _steps(value.as_py(), options)
         case "field_metadata":
             return [dict(pairs) for pairs in value.as_py()]
         case "unit" if "format" in row:
@@ -87,7 +89,10 @@ def _setting(name: str, row: Any) -> object:
     return choices[value.as_py()] if choices else value.as_py()
 
 
-def _steps(path: str) -> list[int | str]:
+def _steps(path: str, options: object) -> list[int | str]:
+    # A dot in a name is serialised as if it began a step, but prints as what it is.
+    if f"FieldRef.Name({path[1:]})" in repr(options):
+        return [path[1:]]
     steps = re.findall(r"\[(\d+)\]|\.((?:\\.|[^.\[\\])*)", path)
     return [int(position) if position else re.sub(r"\\(.)", r"\1", name) for position, name in steps]
 
@@ -100,6 +105,6 @@ def _name(steps: list[int | str]) -> str:
     )
 
 
-def _sort_key(key: dict[str, Any]) -> tuple[str, ...]:
-    name = _name(_steps(key["target"]))
+def _sort_key(key: dict[str, Any], options: object) -> tuple[str, ...]:
+    name = _name(_steps(key["target"], options))
     return name, *(_CHOICES[part][key[part]] for part in ("order", "null_placement") if part in key)

@@ -122,7 +122,7 @@ pub fn is_expression(object: &Bound<'_, PyAny>) -> PyResult<bool> {
 
 /// A result on the host, shaped as the pyarrow class that it will become.
 pub enum Export {
-    Scalar(ArrayRef),
+    Scalar(Field, ArrayRef),
     Array(FieldRef, ArrayRef),
     ChunkedArray(Chunked),
     RecordBatch(arrow_array::RecordBatch),
@@ -133,7 +133,10 @@ impl Export {
     /// This copies from a GPU, and needs no GIL.
     pub fn new(output: Output, form: Form) -> twinarrow::Result<Self> {
         Ok(match (output, form) {
-            (Output::Scalar(scalar), _) => Self::Scalar(scalar.to_arrow()?),
+            (Output::Scalar(scalar), _) => {
+                let row = scalar.to_array()?;
+                Self::Scalar(row.field(), row.to_arrow()?)
+            }
             (Output::Array(array), Form::Single) => {
                 let mut data = Chunked::of_array(&array)?;
                 match data.chunks.len() {
@@ -154,7 +157,7 @@ impl Export {
     pub fn import_into<'py>(self, py: Python<'py>, pyarrow: &Pyarrow) -> Result<Bound<'py, PyAny>> {
         let import = |class| pyarrow.module.bind(py).getattr(class)?.getattr(intern!(py, "_import_from_c_capsule"));
         Ok(match self {
-            Self::Scalar(row) => pyarrow.array(py, &capsule::unnamed(row.data_type()), &row)?.get_item(0)?,
+            Self::Scalar(field, row) => pyarrow.array(py, &field, &row)?.get_item(0)?,
             Self::Array(field, values) => pyarrow.array(py, &field, &values)?,
             Self::ChunkedArray(data) => {
                 import(intern!(py, "ChunkedArray"))?.call1((capsule::export_stream(py, data)?,))?

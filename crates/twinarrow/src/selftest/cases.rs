@@ -5,14 +5,17 @@
 use arrow_schema::DataType;
 
 use super::sample_options;
-use super::samples::{self, CHOICE, CONDITIONS, INDEX, MASK, RANGES, Range};
-use crate::{Expr, Function, Kind, LazyFrame, Options, Result, SortKey, Table, call_with, col, len};
+use super::samples::{self, CHOICE, CONDITIONS, INDEX, LABEL, MASK, RANGES, RUNS, Range};
+use crate::{Expr, Function, Kind, LazyFrame, Options, Result, Table, call_with, col};
 
 /// How many calls share a kernel.
 const FUSED: usize = 16;
 
 /// How many types of argument a row-wise function is tried with for each type of result.
 const TYPES_PER_RESULT: usize = 3;
+
+/// How many types of argument a function that shares no kernel with other calls is tried with.
+const TYPES_ALONE: usize = 5;
 
 /// A query that any table of samples can answer.
 pub type Query = Box<dyn Fn(LazyFrame) -> Result<Table> + Sync>;
@@ -55,7 +58,7 @@ pub fn of(function: &'static Function, samples: &Table) -> Cases {
             cases.passing.extend(good.into_iter().take(if function.kind() == Kind::Aggregate { 2 } else { 1 }));
             results.push(result);
             // Options seldom bear on more than one type.
-            if variant > 0 && !is_cast {
+            if variant > 0 && !is_cast || !fuses(function) && results.len() >= TYPES_ALONE {
                 break;
             }
         }
@@ -63,11 +66,18 @@ pub fn of(function: &'static Function, samples: &Table) -> Cases {
     cases
 }
 
+fn fuses(function: &Function) -> bool {
+    function.kind() == Kind::Rows || function.is_accumulated()
+}
+
 /// The queries that run the cases, each with the names of its functions.
 pub fn queries(cases: Vec<Cases>) -> Vec<(String, Query)> {
     let select = |calls: Vec<Expr>| Box::new(move |frame: LazyFrame| frame.select(calls.clone()).collect()) as Query;
     let (mut queries, mut fusible) = (Vec::new(), Vec::new());
-    for Cases { function, passing, failing } in cases {
+    for Cases { function, mut passing, failing } in cases {
+        if function.kind() == Kind::Window {
+            passing.extend(passing.clone().into_iter().map(|call| call.over([col(INDEX)])));
+        }
         let mut calls: Vec<Expr> = passing.into_iter().zip(0..).map(|(call, number)| labelled(call, number)).collect();
         if function.kind() == Kind::Rows && function.host_reason.is_none() {
             fusible.extend(calls.drain(..).map(|call| (function.name, call)));
@@ -96,31 +106,6 @@ pub fn queries(cases: Vec<Cases>) -> Vec<(String, Query)> {
     queries
 }
 
-/// The queries that exercise what is not one function.
-pub fn of_operators() -> Vec<(&'static str, Vec<Query>)> {
-    fn query(build: impl Fn(LazyFrame) -> LazyFrame + Sync + 'static) -> Query {
-        Box::new(move |frame| build(frame).collect())
-    }
-    let wild = |data_type: &DataType| col(samples::name(data_type, Range::Wild, 0));
-    let everything = move || samples::types().iter().map(wild).collect::<Vec<_>>();
-    let [x, y] = [0, 1].map(|argument| col(samples::name(&DataType::Float64, Range::Finite, argument)));
-    let (product, positive) = (x.clone() * y.clone() + x.clone(), x.gt(0.0));
-    let total = product.clone().sum();
-    let fused = vec![
-        query(move |frame| frame.filter(col(MASK)).select(everything().into_iter().chain([product.clone()]))),
-        query(move |frame| frame.filter(positive.clone()).select([total.clone(), len()])),
-    ];
-    let keys: Vec<Expr> = samples::key_types().iter().map(wild).collect();
-    let key_sets = keys.iter().map(|key| vec![key.clone()]).chain([[&keys[7..], &[col(INDEX)]].concat()]);
-    let group_by = key_sets.map(|keys| query(move |frame| frame.group_by(keys.clone()).agg([len()]))).collect();
-    let order = [SortKey { by: col(INDEX), descending: true, nulls_last: true }, y.into()];
-    let sort = query(move |frame| frame.sort(order.clone()).slice(7, 1000).select(everything()));
-    let numbers = samples::types().into_iter().filter(DataType::is_numeric);
-    let reread: Vec<Expr> = numbers.map(|number| wild(&number).cast(DataType::Utf8, true).cast(number, true)).collect();
-    let reread = query(move |frame| frame.select(reread.clone()));
-    vec![("fused pipeline", fused), ("group_by", group_by), ("sort", vec![sort]), ("numbers as text", vec![reread])]
-}
-
 fn labelled(call: Expr, number: usize) -> Expr {
     let label = format!("{number}: {call}");
     call.alias(label)
@@ -143,8 +128,14 @@ fn calls(
         Expr::apply(function, (0..arity).map(argument).collect(), options.clone())
     };
     let separator = samples::name(&DataType::Utf8, Range::Wild, 1);
+    let named = function.arguments.iter().enumerate().find_map(|(place, &name)| match name {
+        "mask" | "selection_filter" => Some((place, MASK)),
+        "indices" if function.kind() == Kind::Whole => Some((place, INDEX)),
+        "pivot_keys" => Some((place, LABEL)),
+        _ => (function.name == "run_end_decode").then_some((place, RUNS)),
+    });
     let specials = match (function.kind(), arity) {
-        (Kind::Whole, 2) => vec![Some((1, MASK)), Some((1, INDEX))],
+        _ if named.is_some() => vec![named],
         (_, 2) => vec![None, Some((1, CHOICE)), Some((1, separator.as_str()))],
         (_, 3) if function.arguments[0] == "indices" => vec![Some((0, CHOICE))],
         (_, 3) => vec![Some((0, MASK)), Some((0, CONDITIONS)), None],

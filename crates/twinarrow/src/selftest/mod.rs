@@ -1,6 +1,7 @@
 //! Holds a device to the CPU's bits, on every registered function and every operator.
 
 mod cases;
+mod operators;
 mod options;
 mod samples;
 
@@ -29,13 +30,13 @@ pub fn selftest(device: Device) -> Result<Report> {
     let (whole, chunked) = (samples::table(usize::MAX)?, samples::table(777)?.to(device)?);
     // A `hash_` aggregate with a plain name too is tried under that one.
     let is_second_name = |name: &str| name.strip_prefix("hash_").is_some_and(|plain| lookup(plain).is_ok());
-    let functions: Vec<_> = functions().iter().filter(|function| !is_second_name(function.name)).collect();
-    let cases = in_parallel(&functions, |function| with_device(Device::Cpu, || cases::of(function, &whole)));
+    let distinct: Vec<_> = functions().iter().filter(|function| !is_second_name(function.name)).collect();
+    let cases = in_parallel(&distinct, |function| with_device(Device::Cpu, || cases::of(function, &whole)));
     let untried = cases.iter().filter(|cases| cases.is_empty());
     let mut failures: Vec<_> =
         untried.map(|cases| format!("{}: there is no case for it", cases.function.name)).collect();
-    let operators = cases::of_operators();
-    let subjects = cases.len() + operators.len();
+    let operators = operators::all();
+    let subjects = functions().len() + operators.len();
     let of_operator = |(subject, queries): (&str, Vec<Query>)| {
         queries.into_iter().map(|query| (subject.to_owned(), query)).collect::<Vec<_>>()
     };

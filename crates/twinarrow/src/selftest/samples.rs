@@ -29,6 +29,12 @@ pub const CHOICE: &str = "choice";
 /// A struct of two boolean columns.
 pub const CONDITIONS: &str = "conditions";
 
+/// A column of the row numbers as text, for keys that must not repeat.
+pub const LABEL: &str = "label";
+
+/// A run-end encoded column.
+pub const RUNS: &str = "runs";
+
 /// A time zone with daylight saving.
 pub const ZONE: &str = "Europe/Madrid";
 
@@ -77,6 +83,8 @@ pub fn table(chunk_rows: usize) -> Result<Table> {
         (INDEX.to_owned(), Arc::new(Int64Array::from_iter(noise(ARGUMENTS + 1, |bits| (bits % 61) as i64)))),
         (CHOICE.to_owned(), Arc::new(Int64Array::from_iter(noise(ARGUMENTS + 2, |bits| (bits % 2) as i64)))),
         (CONDITIONS.to_owned(), conditions()?),
+        (LABEL.to_owned(), Arc::new(StringArray::from_iter_values((0..ROWS).map(|row| row.to_string())))),
+        (RUNS.to_owned(), runs()?),
     ];
     for data_type in types() {
         for (range, argument) in RANGES.into_iter().flat_map(|range| (0..ARGUMENTS).map(move |place| (range, place))) {
@@ -183,6 +191,12 @@ fn record(seed: usize) -> ArrayRef {
 fn conditions() -> Result<ArrayRef> {
     let flags = |seed| values(&DataType::Boolean, Range::Wild, seed);
     Ok(Arc::new(StructArray::try_from(vec![("first", flags(0)?), ("second", flags(1)?)])?))
+}
+
+fn runs() -> Result<ArrayRef> {
+    let [ends, items] = [("run_ends", DataType::Int32, false), ("values", DataType::Int64, true)]
+        .map(|(name, data_type, is_nullable)| Field::new(name, data_type, is_nullable).into());
+    Ok(cast(&values(&DataType::Int64, Range::Tame, 0)?, &DataType::RunEndEncoded(ends, items))?)
 }
 
 /// A value for each row from well-mixed bits. One row in nine is null.
