@@ -1,5 +1,9 @@
 """Compares answers across libraries, which differ in container, column names and types."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -16,10 +20,12 @@ class WrongAnswer(Exception):
     """Two contenders disagree."""
 
 
-def as_table(answer: Any) -> pa.Table:
-    """Any library's table, column, scalar or tuple of these, with its columns named by position."""
-    columns = [column.cast(pa.large_string()) if _is_text(column.type) else column for column in _columns(answer)]
-    return pa.table({str(position): column for position, column in enumerate(columns)})
+def as_table(answer: Any) -> tuple[pa.Table, int]:
+    """Any library's table, column, scalar or tuple of these, with its columns named by position, and its own size."""
+    given = _columns(answer)
+    columns = [column.cast(pa.large_string()) if _is_text(column.type) else column for column in given]
+    table = pa.table({str(position): column for position, column in enumerate(columns)})
+    return table, sum(column.nbytes for column in given)
 
 
 def _is_text(dtype: pa.DataType) -> bool:
@@ -44,22 +50,63 @@ def _columns(answer: Any) -> list[Any]:
     return [pa.array(np.atleast_1d(answer))]
 
 
-def check(actual: pa.Table, expected: pa.Table, keys: int, tolerance: float | None = None) -> None:
-    """Raises `WrongAnswer` unless the tables agree. See `Row.keys`, and `Row.approximate` for the tolerance."""
-    if actual.shape != expected.shape:
-        raise WrongAnswer(f"its shape is {actual.shape}, not {expected.shape}")
-    names = expected.column_names
-    if keys:
-        # A join pairs the rows on all cores, where sorting both sides would use one.
-        paired = expected.join(actual, names[:keys], join_type="inner", left_suffix="e", right_suffix="a")
-        if paired.num_rows != expected.num_rows or actual.group_by(names[:keys]).aggregate([]).num_rows != len(actual):
-            raise WrongAnswer("its keys differ")
-        pairs = {name: (paired[name + "a"], paired[name + "e"]) for name in names[keys:]}
+def _as_bag(table: pa.Table) -> pa.Table:
+    """A table of integers as one sorted column of row hashes, which is far quicker than sorting its rows."""
+    hashes = np.zeros(table.num_rows, np.uint64)
+    for column in table.columns:
+        hashes = (hashes ^ column.cast(pa.int64()).fill_null(-(2**63)).to_numpy().view(np.uint64)) * 0x9E3779B97F4A7C15
+        hashes ^= hashes >> 29
+    return pa.table({"0": np.sort(hashes)})
+
+
+class Expected:
+    """The answer that all others must match. See `Row.keys` and `Row.is_bag`."""
+
+    def __init__(self, table: pa.Table, keys: int, is_bag: bool = False) -> None:
+        self._comparable = _as_bag if is_bag else lambda table: table
+        self.table, self.keys = table, keys
+        self._last_exact = table
+
+    def check(self, actual: pa.Table, tolerance: float | None = None) -> None:
+        """Raises `WrongAnswer` unless the tables agree. See `Row.approximate` for the tolerance."""
+        if actual.shape != self.table.shape:
+            raise WrongAnswer(f"its shape is {actual.shape}, not {self.table.shape}")
+        # twinarrow gives the same rows in the same order on every device, so one sort serves them all.
+        if actual.equals(self._last_exact):
+            return
+        pairs = zip(_in_order(self._comparable(actual), self.keys), self._ordered, strict=True)
+        for position, (ours, theirs) in enumerate(pairs):
+            if position < self.keys and not _equal(ours, theirs):
+                raise WrongAnswer("its keys differ")
+            if position >= self.keys and not _agree(ours, theirs, tolerance):
+                raise WrongAnswer(f"column {position} differs")
+        if tolerance is None:
+            self._last_exact = actual
+
+    @cached_property
+    def _ordered(self) -> list[pa.ChunkedArray]:
+        return _in_order(self._comparable(self.table), self.keys)
+
+
+def _in_order(table: pa.Table, keys: int) -> list[pa.ChunkedArray]:
+    """The columns, with the rows in order of the first `keys`."""
+    if not keys:
+        return list(table.columns)
+    plain = [_decoded(column) for column in table.columns[:keys]]
+    by = pa.table(plain, names=table.column_names[:keys])
+    if find_spec("polars"):  # It sorts on all cores.
+        polars = import_module("polars")
+        order = polars.from_arrow(by).select(polars.arg_sort_by(by.column_names)).to_series().to_arrow()
     else:
-        pairs = {name: (actual[name], expected[name]) for name in names}
-    for name, (ours, theirs) in pairs.items():
-        if not _agree(ours, theirs, tolerance):
-            raise WrongAnswer(f"column {name} differs")
+        order = pc.sort_indices(by, [(name, "ascending") for name in by.column_names])
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda column: column.take(order), plain + table.columns[keys:]))
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return column.cast(pa.large_string() if _is_text(column.type.value_type) else column.type.value_type)
 
 
 def _agree(actual: pa.ChunkedArray, expected: pa.ChunkedArray, tolerance: float | None) -> bool:
@@ -70,6 +117,10 @@ def _agree(actual: pa.ChunkedArray, expected: pa.ChunkedArray, tolerance: float 
     if pa.types.is_floating(expected.type):
         tolerance = SINGLE_TOLERANCE if expected.type == pa.float32() else FLOAT_TOLERANCE
         return pc.is_null(actual).equals(pc.is_null(expected)) and _close(actual, expected, tolerance)
+    return _equal(actual, expected)
+
+
+def _equal(actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:
     try:
         return bool(actual.cast(expected.type).equals(expected))
     except pa.ArrowInvalid:  # The cast would have changed a value.

@@ -19,13 +19,14 @@ class Generated:
 
     columns: tuple[tuple[str, Column], ...]
     size: int
+    right: "Generated | None" = None
 
     def read(self) -> pa.Table:
         return pa.table({name: generate(column, self.size) for name, column in self.columns})
 
     @property
     def nbytes(self) -> int:
-        return int(self.read().nbytes)
+        return int(self.read().nbytes) + sum(other.nbytes for other in others(self))
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,14 @@ keep_loaded = lru_cache(maxsize=4)
 def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> Data:
     if isinstance(row.inputs, Lineitem):
         return Files(lineitem_files(scale_factor, folder), row.inputs.columns, row.inputs.from_parquet)
-    return Generated(tuple(row.inputs.items()), min(size, row.max_size or size) if row.inputs else 0)
+    size = min(size, row.max_size or size) if row.inputs else 0
+    right = Generated(tuple(row.right.columns.items()), max(1, int(size * row.right.share))) if row.right else None
+    return Generated(tuple(row.inputs.items()), size, right)
+
+
+def others(data: Data) -> list[Data]:
+    """The tables of a row after its first."""
+    return [data.right] if isinstance(data, Generated) and data.right else []
 
 
 def read_is_timed(data: Data) -> bool:

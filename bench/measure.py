@@ -1,7 +1,9 @@
 """Runs one row: checks each contender's answer, then times it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from types import ModuleType
 
 import pyarrow as pa
 
@@ -10,6 +12,7 @@ from bench.contender import Contender, Timing
 from bench.data import Data, read_is_timed
 from bench.peers import CPU_PEERS, PEERS, installed
 from bench.row import Row
+from twinarrow._native import read_memory
 
 # A CPU peer is dropped when its first run is both this many times the best first run, and long enough to matter.
 DROP_RATIO = 4
@@ -20,6 +23,10 @@ DROP_SECONDS = 0.05
 class Result:
     contender: Contender
     timing: Timing
+    bytes_moved: int | None = None
+    """The input and this contender's own answer, where a share of bandwidth would mean something."""
+    peak_bytes: int | None = None
+    """The most memory that twinarrow held on its device in the first run, answer included and input not."""
 
 
 @dataclass
@@ -27,38 +34,49 @@ class Outcome:
     """All that one row gave."""
 
     size: int = 0
-    bytes_moved: int | None = None
     ours: list[Result] = field(default_factory=list)
     peers: list[Result] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
 def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], seconds: float) -> Outcome:
     """A contender that raises or answers wrongly is recorded as a failure, and the others still run."""
     outcome = Outcome(size=data.size)
-    reference, expected, reference_timing = _reference(row, data, peers)
-    if row.reads_input and data.size and not read_is_timed(data):
-        outcome.bytes_moved = data.nbytes + expected.nbytes
-
+    if not (found := _reference(row, data, peers)):
+        return Outcome(skipped=["no installed peer has the function, so there is no answer to check against"])
+    reference, reference_table, reference_bytes, reference_timing = found
+    expected = answers.Expected(reference_table, row.keys, row.is_bag)
+    input_bytes = data.nbytes if row.reads_input and data.size and not read_is_timed(data) else None
     best_first_run = reference_timing.wall
+
+    def try_out(contender: Contender) -> Result:
+        nonlocal best_first_run
+        is_reference, is_ours = contender.name == reference.name, contender.library == "twinarrow"
+        held, _ = read_memory(contender.device) if is_ours else (0, 0)
+        answer, timing = (None, reference_timing) if is_reference else contender.run_once()
+        peak = read_memory(contender.device)[1] - held if is_ours and not row.script else None
+        if contender.library in CPU_PEERS:
+            best_first_run = min(best_first_run, timing.wall)
+            if timing.wall > max(DROP_RATIO * best_first_run, DROP_SECONDS):
+                return Result(contender, timing)
+        answer_bytes = reference_bytes
+        if not is_reference:
+            answer, answer_bytes = answers.as_table(answer)
+            expected.check(answer, row.approximate.get(contender.library))
+        del answer
+        moved = None if input_bytes is None else input_bytes + answer_bytes
+        return Result(contender, contender.repeat(seconds), moved, peak)
+
     for contender in (*ours.contenders(row, data, targets), *_contenders(row, data, peers)):
         try:
-            if contender.name == reference.name:
-                answer, timing = expected, reference_timing
-            else:
-                answer, timing = contender.run_once()
-            if contender.library in CPU_PEERS:
-                best_first_run = min(best_first_run, timing.wall)
-            if contender.library not in CPU_PEERS or timing.wall <= max(DROP_RATIO * best_first_run, DROP_SECONDS):
-                if answer is not expected:
-                    answers.check(answers.as_table(answer), expected, row.keys, row.approximate.get(contender.library))
-                del answer
-                timing = contender.repeat(seconds)
+            (outcome.ours if contender.library == "twinarrow" else outcome.peers).append(try_out(contender))
         except Exception as error:
+            if function := _lacking(contender, error):
+                outcome.skipped.append(f"{contender.name} has no {function}")
+                continue
             against = f" (checked against {reference.name})" if isinstance(error, answers.WrongAnswer) else ""
             outcome.failures.append(f"{contender.name} on {contender.device}: {describe(error)}{against}")
-        else:
-            (outcome.ours if contender.library == "twinarrow" else outcome.peers).append(Result(contender, timing))
     return outcome
 
 
@@ -71,11 +89,27 @@ def _contenders(row: Row, data: Data, libraries: list[str]) -> Iterator[Contende
         yield from PEERS[library](row, data)
 
 
-def _reference(row: Row, data: Data, peers: list[str]) -> tuple[Contender, pa.Table, Timing]:
-    """The answer to match. It comes from a peer that is to be timed anyway, if one of those is exact."""
+def _reference(row: Row, data: Data, peers: list[str]) -> tuple[Contender, pa.Table, int, Timing] | None:
+    """The answer to match, and its size. It comes from a peer that is to be timed anyway, if one of those is exact."""
     exact = [library for library in installed(list(CPU_PEERS)) if library not in row.approximate]
-    contender = next(_contenders(row, data, sorted(exact, key=lambda library: library not in peers)), None)
+    contender = None
+    for contender in _contenders(row, data, sorted(exact, key=lambda library: library not in peers)):
+        try:
+            answer, timing = contender.run_once()
+            return contender, *answers.as_table(answer), timing
+        except Exception as error:
+            if not _lacking(contender, error):
+                raise
     if contender is None:
         raise LookupError("no installed peer gives an exact answer to check against")
-    answer, timing = contender.run_once()
-    return contender, answers.as_table(answer), timing
+    return None
+
+
+def _lacking(contender: Contender, error: Exception) -> str | None:
+    """The function that the installed version of a peer does not have, if that is what it raised."""
+    if contender.library == "twinarrow":
+        return None
+    if isinstance(error, AttributeError) and isinstance(error.obj, ModuleType):
+        return error.name
+    unknown = re.search(r"No function registered with name: (\w+)", str(error))
+    return unknown[1] if unknown else None

@@ -9,7 +9,7 @@ import pyarrow as pa
 import twinarrow as ta
 import twinarrow.compute as tc
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, read_is_timed
+from bench.data import Data, Files, keep_loaded, others, read_is_timed
 from bench.row import Row
 
 MODES = ("resident", "cpu", "host")
@@ -43,7 +43,7 @@ def _in_place(row: Row, data: Data, device: str) -> Callable[[], Any]:
     table = _load(data, device)
     if row.compute and not row.fused:
         return partial(row.compute, tc, *(table[name] for name in table.column_names))
-    return partial(_on_table, row, table)
+    return partial(_on_table, row, table, *(_load(other, device) for other in others(data)))
 
 
 def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
@@ -52,7 +52,8 @@ def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
     table = data.read()
     if row.compute and not row.fused:
         return partial(row.compute, tc, *(column.chunk(0) for column in table.columns))
-    return lambda: _on_table(row, ta.table(table, device=device))
+    tables = [table, *(other.read() for other in others(data))]
+    return lambda: _on_table(row, *(ta.table(each, device=device) for each in tables))
 
 
 @keep_loaded
@@ -63,14 +64,16 @@ def _load(data: Data, device: str) -> Any:
         return ta.table(data.read(), device=device)
 
 
-def _on_table(row: Row, table: Any) -> Any:
-    return row.table(tc, table) if row.table and not row.fused else _collect(row, table.lazy())
+def _on_table(row: Row, *tables: Any) -> Any:
+    if row.table and not row.fused:
+        return row.table(tc, *tables)
+    return _collect(row, *(table.lazy() for table in tables))
 
 
-def _collect(row: Row, frame: Any) -> Any:
+def _collect(row: Row, *frames: Any) -> Any:
     if row.lazy is None:
         raise ValueError(f"{row.name} has no idiom for twinarrow")
-    return row.lazy(ta, frame).collect()
+    return row.lazy(ta, *frames).collect()
 
 
 def _batched(call: Callable[[], Any]) -> Any:

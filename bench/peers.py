@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, read_is_timed
+from bench.data import Data, Files, keep_loaded, others, read_is_timed
 from bench.row import Idiom, Row
 
 
@@ -22,9 +22,10 @@ def _polars(row: Row, data: Data) -> Iterator[Contender]:
         source = partial(polars.scan_parquet, data.pattern)
     else:
         source = _polars_frame(data).lazy
+    rest = [_polars_frame(other).lazy() for other in others(data)]
 
     def collect(engine: str) -> Any:
-        return plan(polars, source()).collect(engine=engine)
+        return plan(polars, source(), *rest).collect(engine=engine)
 
     for engine in ("streaming", "in-memory"):
         yield Contender("polars", partial(collect, engine), variant=engine)
@@ -53,7 +54,8 @@ def _duckdb_database(data: Data) -> Any:
         (source.create_view if data.read_is_timed else source.create)("lineitem")
     else:
         # DuckDB scans a batch on one thread, so a table of one batch would load slowly.
-        database.from_arrow(pa.Table.from_batches(data.read().to_batches(max_chunksize=1 << 20))).create("t")
+        for name, each in zip("tu", (data, *others(data)), strict=False):
+            database.from_arrow(pa.Table.from_batches(each.read().to_batches(max_chunksize=1 << 20))).create(name)
     return database
 
 
@@ -64,7 +66,8 @@ def _pyarrow(row: Row, data: Data) -> Iterator[Contender]:
         call = partial(row.compute, pc, *(column.chunk(0) for column in _arrow_table(data).columns))
         yield Contender("pyarrow", lambda: _unboxed(call()))
     if plan := row.acero or (row.table and partial(row.table, pc)):
-        run = (lambda: plan(data.read())) if read_is_timed(data) else partial(plan, _arrow_table(data))
+        tables = map(_arrow_table, (data, *others(data)))
+        run = (lambda: plan(data.read())) if read_is_timed(data) else partial(plan, *tables)
         yield Contender("pyarrow", run, variant="acero" if row.acero else "table")
 
 

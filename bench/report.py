@@ -7,17 +7,19 @@ from pathlib import Path
 from bench.bandwidth import copy_bandwidth
 from bench.measure import Outcome, Result
 
-_LINE = "{:<30}{:>6}  {:<23}{:>9}{:>9}{:>6}  {}"
-HEADER = _LINE.format("row", "size", "device, mode", "wall ms", "cpu ms", "copy", "speed-up over the fastest peer (ms)")
+_LINE = "{:<30}{:>6}  {:<23}{:>9}{:>9}{:>6}{:>9}  {}"
+HEADER = _LINE.format(
+    "row", "size", "device, mode", "wall ms", "cpu ms", "copy", "peak MB", "speed-up over the fastest peer (ms)"
+)
 
-_CSV_HEADER = "family,row,size,contender,device,mode,runs,wall_ms,cpu_ms,copy_share,best_cpu_peer,speedup"
+_CSV_HEADER = "family,row,size,contender,device,mode,runs,wall_ms,cpu_ms,copy_share,best_cpu_peer,speedup,peak_bytes"
 
 
 def lines(name: str, outcome: Outcome) -> Iterator[str]:
-    """One line for each of twinarrow's devices and modes, and one for each failure."""
+    """One line for each of twinarrow's devices and modes, and one for each skipped peer and each failure."""
     for result in outcome.ours:
         contender, timing = result.contender, result.timing
-        share = _copy_share(result, outcome)
+        share = _copy_share(result)
         # A GPU peer's data is resident, so it stands beside no other mode.
         rivals = (_fastest(outcome, mode) for mode in ("cpu", "resident") if mode in ("cpu", contender.mode))
         yield _LINE.format(
@@ -27,8 +29,11 @@ def lines(name: str, outcome: Outcome) -> Iterator[str]:
             _milliseconds(timing.wall),
             _milliseconds(timing.cpu),
             "" if share is None else f"{share:.0%}",
+            "" if result.peak_bytes is None else f"{result.peak_bytes / 1e6:.1f}",
             ", ".join(_against(result, rival) for rival in rivals if rival),
         ).rstrip()
+    for reason in outcome.skipped:
+        yield f"{name:<30}skipped  {reason}"
     for failure in outcome.failures:
         yield f"{name:<30}FAILED  {failure}"
 
@@ -44,7 +49,7 @@ def append_csv(path: Path, family: str, name: str, outcome: Outcome) -> None:
     with path.open("a", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         for result in outcome.ours + outcome.peers:
-            contender, timing, share = result.contender, result.timing, _copy_share(result, outcome)
+            contender, timing, share = result.contender, result.timing, _copy_share(result)
             writer.writerow(
                 [
                     *(family, name, outcome.size, contender.name, contender.device, contender.mode, timing.runs),
@@ -53,6 +58,7 @@ def append_csv(path: Path, family: str, name: str, outcome: Outcome) -> None:
                     "" if share is None else f"{share:.3f}",
                     best.contender.name if best else "",
                     f"{best.timing.wall / timing.wall:.3f}" if best else "",
+                    result.peak_bytes,
                 ]
             )
 
@@ -66,11 +72,11 @@ def _against(result: Result, rival: Result) -> str:
     return f"{rival.timing.wall / result.timing.wall:.2f}x {rival.contender.name} ({_milliseconds(rival.timing.wall)})"
 
 
-def _copy_share(result: Result, outcome: Outcome) -> float | None:
-    if outcome.bytes_moved is None or result.contender.mode == "host":
+def _copy_share(result: Result) -> float | None:
+    if result.bytes_moved is None or result.contender.mode == "host":
         return None
     bandwidth = copy_bandwidth(result.contender.device)
-    return outcome.bytes_moved / result.timing.wall / bandwidth if bandwidth else None
+    return result.bytes_moved / result.timing.wall / bandwidth if bandwidth else None
 
 
 def _milliseconds(seconds: float) -> str:

@@ -18,6 +18,14 @@ class Lineitem:
 
 
 @dataclass(frozen=True)
+class Right:
+    """A second table, with `share` as many rows as the first. `lazy` and `acero` get it last, and SQL calls it `u`."""
+
+    columns: Mapping[str, Column]
+    share: float
+
+
+@dataclass(frozen=True)
 class Row:
     """One operation: its input, and each library's way to say it. A library with no idiom sits the row out."""
 
@@ -42,6 +50,8 @@ class Row:
     script: str | None = None
     """Python for a fresh interpreter, with `{library}` standing for `twinarrow` or `pyarrow`."""
 
+    right: Right | None = None
+    """The other side of a join."""
     fused: bool = False
     """twinarrow runs `lazy`, in place of `compute` or `table`."""
     batched: bool = False
@@ -50,6 +60,8 @@ class Row:
     """Caps `--size` for this row."""
     keys: int = 0
     """The answer's rows come in any order, and this many leading columns identify them."""
+    is_bag: bool = False
+    """The answer's rows come in any order, may repeat, and hold only integers."""
     approximate: Mapping[str, float] = field(default_factory=dict)
     """Peers whose meaning differs from Arrow's, each with its relative error. For them a null equals zero."""
     reads_input: bool = True

@@ -2,8 +2,10 @@
 
 import csv
 
+import pyarrow as pa
 import pytest
 
+from bench.answers import Expected, WrongAnswer
 from support.process import python
 from twinarrow._tpch import find_generator
 
@@ -44,3 +46,41 @@ def test_a_wrong_answer_fails_its_row_and_the_rest_still_run():
 
 def test_an_unknown_row_is_named():
     assert "frobnicate" in python("-m", "bench", "frobnicate", status=1).stderr
+
+
+def test_peak_memory_is_the_answer_of_a_row_that_needs_no_more(tmp_path):
+    python(
+        "-m", "bench", "add", "--size=1M", "--seconds=0", "--no-peers", "--device=cpu", "--csv", tmp_path / "out.csv"
+    )
+    with (tmp_path / "out.csv").open() as file:
+        (record,) = csv.DictReader(file)
+    assert 8e6 <= int(record["peak_bytes"]) < 10e6
+
+
+OLDER_PYARROW = """
+import sys
+import pyarrow.compute as pc
+from bench.__main__ import main
+
+del pc.multiply
+sys.exit(main(["multiply", "--size=3k", "--seconds=0", "--device=cpu"]))
+"""
+
+
+def test_a_peer_that_lacks_a_function_is_skipped():
+    timed, *_, skipped = python("-c", OLDER_PYARROW).stdout.splitlines()[3:]
+    assert timed.split()[:2] == ["multiply", "3k"]
+    assert skipped.split()[:2] == ["multiply", "skipped"]
+    assert skipped.endswith("has no multiply")
+
+
+def test_unordered_rows_are_paired_by_their_keys():
+    def table(keys, values):
+        return pa.table({"0": keys, "1": values})
+
+    expected = Expected(table([2, None, 1], [20, 0, 10]), keys=1)
+    expected.check(table([1, 2, None], [10, 20, 0]))
+    with pytest.raises(WrongAnswer, match="column 1"):
+        expected.check(table([1, 2, None], [20, 10, 0]))
+    with pytest.raises(WrongAnswer, match="keys"):
+        expected.check(table([1, 1, None], [10, 20, 0]))
