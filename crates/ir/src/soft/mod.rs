@@ -15,6 +15,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub use float::Soft;
 pub use guarded::Guarded;
+pub use unrounded::Unrounded;
 
 use crate::{Float, Int, Machine, Scalar, V, Var};
 

@@ -6,10 +6,12 @@ use crate::{Float, Machine, V, Var};
 /// Where a significand's leading one stands. The bit above is room for rounding to carry.
 pub(super) const LEAD: u32 = 62;
 
-/// `significand * 2^(exponent - LEAD)`. Bit 0 is sticky: it is set if any bit at or below it is.
+/// `significand * 2^(exponent - 62)`.
 #[derive(Clone, Copy)]
-pub(super) struct Unrounded<M: Machine> {
+pub struct Unrounded<M: Machine> {
+    /// That of the leading one.
     pub exponent: V<M, i32>,
+    /// Its leading one is bit 62. Bit 0 is sticky: it is set if any bit at or below it is.
     pub significand: Word<M>,
 }
 
@@ -30,6 +32,7 @@ impl<M: Machine> Unrounded<M> {
 }
 
 /// `word >> places` for any distance, with bit 0 set if a one fell off.
+#[inline(always)]
 pub(super) fn shift_right_sticky<M: Machine>(word: Word<M>, places: V<M, u32>) -> Word<M> {
     let places = places.min(63);
     let kept = word >> places;
@@ -54,7 +57,8 @@ impl<M: Machine, F: Float> Soft<M, F> {
     }
 
     /// The nearest magnitude, which may be subnormal, zero or infinite.
-    pub(super) fn round(number: Unrounded<M>) -> Word<M> {
+    #[inline(always)]
+    pub fn round(number: Unrounded<M>) -> Word<M> {
         let base = Self::base(number.exponent);
         let (clamped_base, significand) = (Var::new(base), Var::new(number.significand));
         base.ge(2 * F::BIAS).then(|| {
@@ -71,11 +75,13 @@ impl<M: Machine, F: Float> Soft<M, F> {
     }
 
     /// One less than the exponent field: see [`pack`](Self::pack).
+    #[inline(always)]
     pub(super) fn base(exponent: V<M, i32>) -> V<M, u32> {
         (exponent + (F::BIAS as i32 - 1)).cast()
     }
 
     /// Drops the low bits of a significand, to nearest with ties to even.
+    #[inline(always)]
     pub(super) fn rounded(significand: Word<M>) -> Word<M> {
         let odd = (significand >> Self::DROPPED) & 1;
         (significand + ((1 << (Self::DROPPED - 1)) - 1) + odd) >> Self::DROPPED
@@ -83,6 +89,7 @@ impl<M: Machine, F: Float> Soft<M, F> {
 
     /// Adds the leading one of `digits` into the exponent field. So a subnormal, which has none, and a carry out of
     /// rounding both come out right.
+    #[inline(always)]
     pub(super) fn pack(base: V<M, u32>, digits: Word<M>) -> Word<M> {
         (base.cast::<u64>() << F::FRACTION_BITS) + digits
     }

@@ -1,1 +1,23 @@
-//! Values that depend on the rows before them in their group.
+//! Gives each row a value from the rows around it in its group: running totals, rolling windows and shifts.
+//!
+//! Rows are laid out one group after another. What can be undone exactly, such as a sum, [slides](slide) a window
+//! over them, and what cannot is a [segmented scan](scan). Neither's launches depend on the number of groups.
+//!
+//! Unless a function takes any column, its values must be stored as one number a row, and not as codes.
+
+mod exact;
+mod floats;
+mod folds;
+mod frame;
+mod job;
+mod long;
+mod positions;
+mod rolling;
+mod running;
+mod scan;
+mod slide;
+mod totals;
+mod walk;
+
+pub use rolling::{Rolling, rolling, shifted_rows};
+pub use running::{Accumulation, Running, accumulate, count_valid, fill_nulls, products};

@@ -1,0 +1,246 @@
+//! Sums, means and variances of windows. Each is exact, and then rounded once.
+//!
+//! A sum is a fixed-point number with as many words as the column's range of exponents needs.
+
+use std::slice::from_ref;
+
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_device::{Device, Result};
+use twinarrow_ir::{Float, Machine, Native, Ptr, Type, V, Var, Wide, with_float};
+
+use super::floats::{Format, Leading, reciprocal};
+use super::frame::{Frame, Word};
+use super::job::{Nulls, element};
+use super::long::Long;
+use super::slide::{Reach, Tally, change};
+use super::walk::{Job, Outcome};
+use crate::{Aggregation, Lane, Measure, Memo, Shapes, Source, Statistic, Vector, row};
+
+/// Words that hold the sum of any doubles.
+const FULL_RANGE: usize = 34;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Moment {
+    Sum,
+    Mean,
+    Variance,
+    Stddev,
+}
+
+impl Job {
+    /// Stores a moment of each window of `column`, which the job reads.
+    pub fn slide_exactly(&mut self, column: &Column, moment: Moment, nulls: Nulls) -> Result<()> {
+        let input = element(column.data_type());
+        let format = Format::of(input);
+        // One bit is for the sign, and the rest leave room for every row and the start.
+        let room = 1 + (u64::BITS - (self.with.back + self.with.lead + 1).min(self.with.len).leading_zeros());
+        let words = match format {
+            Some(format) => {
+                let [least, greatest] = exponents(column, format, self.with.start)?;
+                self.with.least_exponent = least.into();
+                (greatest - least + format.digits() + room).div_ceil(64).max(2)
+            }
+            None => 2,
+        };
+        let (words, is_signed) = (u64::from(words), input.is_signed());
+        self.with.sum_words = words;
+        macro_rules! slide {
+            ($words:expr) => {
+                if matches!(moment, Moment::Sum | Moment::Mean) {
+                    self.slide(Exact::<{ $words }, 0> { moment, format, is_signed }, 2 + words, nulls)
+                } else {
+                    self.slide(Exact::<{ $words }, { 2 * $words }> { moment, format, is_signed }, 2 + 3 * words, nulls)
+                }
+            };
+        }
+        match words {
+            2 => slide!(2),
+            3 => slide!(3),
+            _ => slide!(FULL_RANGE),
+        }
+    }
+}
+
+/// The least and greatest biased exponents among `start` and a column's finite values, but for zeros. It waits.
+fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
+    static PREPARED: Memo<Aggregation> = Memo::new();
+    let (inputs, device) = (from_ref(column), column.device());
+    let gpu = if let Device::Gpu(gpu) = device { Some(std::ptr::from_ref(gpu)) } else { None };
+    let aggregation = PREPARED.get(&(Shapes(inputs), gpu), || {
+        let mut builder = Shapes(inputs).builder();
+        let Vector { form, valid, .. } = builder.moved(Source::Input(0), None);
+        let values = form.lanes()[0];
+        let present = builder.or_zero(valid, values);
+        let lanes = builder.apply::<2>(with_float!(values.element, F => row!(extents_of::<F>)), &[present]);
+        let greatest = |lane| Measure::of(Statistic::Max, Vector::plain(DataType::UInt32, lane, Lane::TRUE));
+        Aggregation::new(builder, Vec::new(), lanes.map(greatest).into(), device)
+    })?;
+    let (inverted_least, greatest) = extents::<Native>(format, V::lit(start));
+    let mut maxima = [inverted_least.get(), greatest.get()];
+    if !column.is_empty() {
+        for (maximum, found) in maxima.iter_mut().zip(aggregation.run(inputs, column.len())?) {
+            let found = found.to(Device::Cpu)?;
+            let chunk = &found.chunks()[0];
+            *maximum = chunk.values.host().typed_data::<u32>()[chunk.offset].max(*maximum);
+        }
+    }
+    Ok([maxima[1].min(!maxima[0]), maxima[1]])
+}
+
+#[inline(always)]
+fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
+    let float = format.unpack(bits);
+    let counts = float.digits.ne(0) & !float.is_special;
+    (counts.select(!float.exponent, 0), counts.select(float.exponent, 0))
+}
+
+#[inline(always)]
+fn extents_of<M: Machine, F: Float>(value: V<M, F>) -> (V<M, u32>, V<M, u32>) {
+    extents(Format::new::<F>(), value.bits::<F::Word>().cast())
+}
+
+/// A moment, from a sum of `N` words and a sum of squares of `SQUARES` words.
+#[derive(Clone, Copy, Hash)]
+struct Exact<const N: usize, const SQUARES: usize> {
+    moment: Moment,
+    /// Absent for integers.
+    format: Option<Format>,
+    is_signed: bool,
+}
+
+struct Sums<M: Machine, const N: usize, const SQUARES: usize> {
+    /// How many values are infinite and positive, and how many negative. A NaN counts as both.
+    infinities: [Var<M, u64>; 2],
+    sum: Long<M, N>,
+    /// The sum of squares, and room to work in.
+    squares: Option<[Long<M, SQUARES>; 2]>,
+    magnitude: Long<M, N>,
+    /// The last divisor and its reciprocal. Most windows have the count of the one before.
+    divisor: [Var<M, u64>; 2],
+}
+
+impl<M: Machine, const N: usize, const SQUARES: usize> Sums<M, N, SQUARES> {
+    #[inline(always)]
+    fn divide(&self, dividend: Leading<M>, divisor: Word<M>) -> Leading<M> {
+        let ([known, inverse], divisor) = (&self.divisor, divisor.max(1));
+        divisor.ne(known.get()).then(
+            #[inline(always)]
+            || {
+                known.set(divisor);
+                inverse.set(reciprocal(divisor));
+            },
+        );
+        dividend.divided(divisor, inverse.get())
+    }
+}
+
+impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
+    type Sums<M: Machine> = Sums<M, N, SQUARES>;
+
+    #[inline(always)]
+    fn zero<M: Machine>(self, frame: &Frame<M>) -> Self::Sums<M> {
+        let len = frame.with.sum_words.cast::<u32>();
+        Sums {
+            infinities: [Var::new(0), Var::new(0)],
+            sum: Long::zero(len),
+            squares: if SQUARES > 0 { Some([Long::zero(len * 2), Long::zero(len * 2)]) } else { None },
+            magnitude: Long::zero(len),
+            divisor: [Var::new(0), Var::new(0)],
+        }
+    }
+
+    #[inline(always)]
+    fn clear<M: Machine>(self, sums: &Self::Sums<M>) {
+        sums.infinities.iter().for_each(|count| count.set(0));
+        sums.sum.clear();
+        if let Some([squares, _]) = &sums.squares {
+            squares.clear();
+        }
+    }
+
+    #[inline(always)]
+    fn add<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, word: Word<M>, subtract: bool) {
+        let (digits, position, is_negative) = if let Some(format) = self.format {
+            let float = format.unpack(word);
+            let digits = Var::new(float.digits);
+            float.is_special.then(
+                #[inline(always)]
+                || {
+                    change(&sums.infinities[0], (float.is_nan() | !float.is_negative).count(), subtract);
+                    change(&sums.infinities[1], (float.is_nan() | float.is_negative).count(), subtract);
+                    digits.set(0);
+                },
+            );
+            (digits.get(), float.exponent - frame.with.least_exponent.cast::<u32>(), float.is_negative)
+        } else {
+            let is_negative = word.cast::<i64>().lt(0) & self.is_signed;
+            (is_negative.select(-word, word), V::lit(0), is_negative)
+        };
+        sums.sum.add_shifted(is_negative ^ subtract, Wide::from_u64(digits), position);
+        if let Some([squares, _]) = &sums.squares {
+            squares.add_shifted(V::lit(subtract), Wide::unsigned_product(digits, digits), position * 2);
+        }
+    }
+
+    #[inline(always)]
+    fn add_record<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>, subtract: bool) {
+        (0u64..).zip(&sums.infinities).for_each(|(index, count)| change(count, record.load(index), subtract));
+        sums.sum.add(V::lit(subtract), |index| record.load((index + 2).cast::<u64>()));
+        if let Some([squares, _]) = &sums.squares {
+            squares.add(V::lit(subtract), |index| record.load((index + 2 + sums.sum.len).cast::<u64>()));
+        }
+    }
+
+    #[inline(always)]
+    fn store<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>) {
+        (0u64..).zip(&sums.infinities).for_each(|(index, count)| record.store(index, count.get()));
+        sums.sum.store(record.skip(2));
+        if let Some([squares, _]) = &sums.squares {
+            squares.store(record.skip((sums.sum.len + 2).cast::<u64>()));
+        }
+    }
+
+    #[inline(always)]
+    fn finish<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, reach: Reach<M>) -> Outcome<M> {
+        let format = match self.format {
+            _ if SQUARES > 0 || self.moment == Moment::Mean => Format::DOUBLE,
+            Some(format) => format,
+            None => return integer(sums.sum.low_words(), frame.layout.output.unwrap_or(Type::I64)),
+        };
+        let count = reach.count;
+        let lowest_bit = self.format.map_or(V::lit(0), |input| input.lowest_bit(frame.with.least_exponent.cast()));
+        sums.magnitude.set_to_magnitude(&sums.sum);
+        let (dividend, divisor) = match &sums.squares {
+            Some([squares, spread]) => {
+                spread.set_to_excess(count, squares, &sums.magnitude);
+                (spread.leading(lowest_bit * 2), count * (count - frame.with.ddof))
+            }
+            None => (sums.magnitude.leading(lowest_bit), count),
+        };
+        let exact = if self.moment == Moment::Sum { dividend } else { sums.divide(dividend, divisor) };
+        let magnitude = dividend.digits.high.eq(0).select(0, format.round(exact));
+        let result = Var::new(match self.moment {
+            _ if SQUARES == 0 => format.with_sign(magnitude, sums.sum.is_negative()),
+            Moment::Stddev => magnitude.bits::<f64>().sqrt().bits(),
+            _ => magnitude,
+        });
+        let [rises, falls] = [sums.infinities[0].get(), sums.infinities[1].get()];
+        (rises | falls).ne(0).then(
+            #[inline(always)]
+            || {
+                let is_nan = (rises.ne(0) & falls.ne(0)) | (SQUARES > 0);
+                result.set(is_nan.select(format.nan(), format.with_sign(V::lit(format.infinity()), falls.ne(0))));
+            },
+        );
+        Outcome::of(result.get())
+    }
+}
+
+/// A sum that fails if it does not fit its type.
+#[inline(always)]
+fn integer<M: Machine>(sum: Wide<M>, output: Type) -> Outcome<M> {
+    let spare_bits = 64 - 8 * output.bytes() as u32;
+    let from_least = sum + Wide::from_u64(V::lit(u64::from(output.is_signed()) << (63 - spare_bits)));
+    Outcome { failed: from_least.high.ne(0) | from_least.low.gt(u64::MAX >> spare_bits), ..Outcome::of(sum.low) }
+}

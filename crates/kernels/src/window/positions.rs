@@ -1,0 +1,59 @@
+//! Results that follow from where a window lies and how many values it has.
+
+use twinarrow_ir::{Machine, Ptr, V, Var};
+
+use super::folds::Extreme;
+use super::frame::{Frame, Word, pointer};
+use super::slide::{Reach, Tally};
+use super::walk::Outcome;
+
+#[derive(Clone, Copy, Hash)]
+pub enum Positional {
+    Count,
+    /// The place of the row that is `back` before this one or `lead` after it, or null if the segment has none.
+    FarEnd,
+    /// The least or greatest value, from the `prefixes` and `suffixes` of periods as long as the window. A window is
+    /// a suffix of one period and a prefix of the next, unless its segment cuts it short.
+    Extreme(Extreme),
+}
+
+impl Tally for Positional {
+    /// Where the period of the last window's last row starts.
+    type Sums<M: Machine> = Var<M, u64>;
+
+    #[inline(always)]
+    fn zero<M: Machine>(self, _: &Frame<M>) -> Var<M, u64> {
+        Var::new(0)
+    }
+
+    #[inline(always)]
+    fn clear<M: Machine>(self, _: &Var<M, u64>) {}
+
+    #[inline(always)]
+    fn add<M: Machine>(self, _: &Frame<M>, _: &Var<M, u64>, _: Word<M>, _: bool) {}
+
+    #[inline(always)]
+    fn add_record<M: Machine>(self, _: &Var<M, u64>, _: Ptr<M, u64>, _: bool) {}
+
+    #[inline(always)]
+    fn store<M: Machine>(self, _: &Var<M, u64>, _: Ptr<M, u64>) {}
+
+    #[inline(always)]
+    fn finish<M: Machine>(self, frame: &Frame<M>, period_start: &Var<M, u64>, reach: Reach<M>) -> Outcome<M> {
+        let (with, first, last) = (frame.with, reach.rows.start, reach.rows.end - 1);
+        match self {
+            Self::Count => Outcome::of(reach.count),
+            Self::FarEnd => {
+                let valid = (last - first).eq(with.back + with.lead);
+                Outcome { valid, ..Outcome::of(frame.place(first + last - reach.row)) }
+            }
+            Self::Extreme(extreme) => {
+                (last - period_start.get()).ge(with.period).then(|| period_start.set(last - last % with.period));
+                let (edge, none) = (period_start.get().max(reach.segment_start), V::lit(0));
+                let suffix = first.ne(edge).select(pointer(with.suffixes).load(first), none);
+                let prefix = first.le(edge).select(pointer::<M, u64>(with.prefixes).load(last), none);
+                Outcome::of(extreme.value(prefix.max(suffix)))
+            }
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! The segmented scan: a running fold that starts afresh in each segment.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use twinarrow_device::Result;
+use twinarrow_ir::{Machine, Ptr, V, Var};
+
+use super::frame::{BLOCK, Frame, Word, pointer};
+use super::job::Nulls;
+use super::totals::Summary;
+use super::walk::{Job, Outcome, Pass, Walker, walk};
+
+/// An associative way to combine values, by way of a state of `N` words.
+pub trait Fold<const N: usize>: Copy + Hash + Sync {
+    /// A state that changes none after it.
+    const EMPTY: [u64; N];
+    fn lift<M: Machine>(self, word: Word<M>) -> [Word<M>; N];
+    fn combine<M: Machine>(self, earlier: [Word<M>; N], later: [Word<M>; N]) -> [Word<M>; N];
+    fn finish<M: Machine>(self, state: [Word<M>; N]) -> Outcome<M>;
+}
+
+/// Flags for what a stretch of rows has held since the last fresh start.
+const HAS_START: u64 = 1;
+const HAS_NULL: u64 = 2;
+const HAS_VALUE: u64 = 4;
+
+#[derive(Clone, Copy, Hash)]
+pub struct Scan<F, const N: usize> {
+    pub fold: F,
+    pub reversed: bool,
+    /// Whether it also starts afresh at the multiples of `period`.
+    pub periodic: bool,
+}
+
+pub struct Running<M: Machine, const N: usize> {
+    state: [Var<M, u64>; N],
+    flags: Var<M, u64>,
+}
+
+impl<M: Machine, const N: usize> Running<M, N> {
+    #[inline(always)]
+    fn get(&self) -> [Word<M>; N] {
+        std::array::from_fn(|index| self.state[index].get())
+    }
+
+    #[inline(always)]
+    fn set_if(&self, condition: V<M, bool>, state: [Word<M>; N]) {
+        for (own, word) in self.state.iter().zip(state) {
+            own.set(condition.select(word, own.get()));
+        }
+    }
+}
+
+impl<F: Fold<N>, const N: usize> Scan<F, N> {
+    /// Stores each row's result, for which the job must have room.
+    pub fn run(self, job: &mut Job, nulls: Nulls) -> Result<()> {
+        self.find_totals(job)?;
+        job.run(Rows { scan: self, nulls }, 0..job.blocks())
+    }
+
+    /// Stores each segment's last result, as a word. It must run forward.
+    pub fn reduce(self, job: &mut Job) -> Result<()> {
+        self.find_totals(job)?;
+        job.run(Ends(self), if job.layout.segmented { 0 } else { job.blocks().saturating_sub(1) }..job.blocks())
+    }
+
+    fn find_totals(self, job: &mut Job) -> Result<()> {
+        if job.blocks() > 1 { job.find_totals(self, N as u64 + 1) } else { Ok(()) }
+    }
+
+    /// How many blocks the scan meets before this one.
+    #[inline(always)]
+    fn turn<M: Machine>(self, frame: &Frame<M>, block: Word<M>) -> Word<M> {
+        if self.reversed { frame.blocks() - 1 - block } else { block }
+    }
+
+    /// The total on entering a block.
+    #[inline(always)]
+    fn carried<M: Machine>(self, frame: &Frame<M>, block: Word<M>) -> Running<M, N> {
+        let (total, turn) = (self.empty(frame), self.turn(frame, block));
+        (turn.gt(0) & block.lt(frame.blocks())).then(
+            #[inline(always)]
+            || self.absorb(&total, frame.record(turn - 1)),
+        );
+        total
+    }
+
+    /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
+    /// ends, if it ends one on the way forward.
+    #[inline(always)]
+    fn fold_block<M: Walker>(
+        self,
+        frame: &Frame<M>,
+        block: Word<M>,
+        total: &Running<M, N>,
+        mut report: impl FnMut(V<M, bool>, (V<M, bool>, Word<M>)) -> Outcome<M>,
+    ) {
+        let starts = Starts::new(frame, block, self.reversed, self.periodic);
+        walk(
+            frame,
+            block,
+            self.reversed,
+            #[inline(always)]
+            |step| {
+                (step.row + u64::from(self.reversed)).eq(starts.next.get()).then(
+                    #[inline(always)]
+                    || {
+                        total.set_if(V::lit(true), self.fold.lift(frame.with.start));
+                        total.flags.set(HAS_START);
+                        starts.advance(frame);
+                    },
+                );
+                total.set_if(step.valid, self.fold.combine(total.get(), self.fold.lift(step.word)));
+                total.flags.set(total.flags.get() | step.valid.select(HAS_VALUE, HAS_NULL));
+                report(step.valid, ((step.row + 1).eq(starts.next.get()), starts.segment.get() - 1))
+            },
+        );
+    }
+}
+
+/// The edges between rows at which a scan starts afresh, in the order in which it meets them.
+struct Starts<M: Machine> {
+    reversed: bool,
+    next: Var<M, u64>,
+    /// The one whose offset comes next.
+    segment: Var<M, u64>,
+    /// The multiple of the period that comes next.
+    multiple: Option<Var<M, u64>>,
+}
+
+impl<M: Machine> Starts<M> {
+    #[inline(always)]
+    fn new(frame: &Frame<M>, block: Word<M>, reversed: bool, periodic: bool) -> Self {
+        let (back, period) = (u64::from(reversed), frame.with.period);
+        let edge = ((block + back) * BLOCK).min(frame.with.len);
+        let segment = Var::new(frame.offsets_below(edge + back) - back);
+        let multiple = periodic.then(|| Var::new((if reversed { edge } else { edge + period - 1 }) / period * period));
+        let starts = Self { reversed, next: Var::new(0), segment, multiple };
+        starts.choose(frame);
+        starts
+    }
+
+    #[inline(always)]
+    fn choose(&self, frame: &Frame<M>) {
+        let offset = frame.offset(self.segment.get());
+        let sooner =
+            |other: &Var<M, u64>| if self.reversed { offset.max(other.get()) } else { offset.min(other.get()) };
+        self.next.set(self.multiple.as_ref().map_or(offset, sooner));
+    }
+
+    #[inline(always)]
+    fn advance(&self, frame: &Frame<M>) {
+        let pass = |edge: Word<M>, counter: &Var<M, u64>, by: Word<M>| {
+            counter.set(counter.get() + edge.eq(self.next.get()).select(if self.reversed { -by } else { by }, 0));
+        };
+        pass(frame.offset(self.segment.get()), &self.segment, V::lit(1));
+        if let Some(multiple) = &self.multiple {
+            pass(multiple.get(), multiple, frame.with.period);
+        }
+        self.choose(frame);
+    }
+}
+
+impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
+    type Total<M: Machine> = Running<M, N>;
+
+    #[inline(always)]
+    fn empty<M: Machine>(self, _: &Frame<M>) -> Running<M, N> {
+        Running { state: F::EMPTY.map(Var::new), flags: Var::new(0) }
+    }
+
+    #[inline(always)]
+    fn absorb<M: Machine>(self, total: &Running<M, N>, record: Ptr<M, u64>) {
+        let (later, flags) = (std::array::from_fn(|index| record.load(index as u64)), record.load(N as u64));
+        let is_fresh = (flags & HAS_START).ne(0);
+        total.set_if((flags & HAS_VALUE).ne(0), self.fold.combine(total.get(), later));
+        total.set_if(is_fresh, later);
+        total.flags.set(is_fresh.select(0, total.flags.get()) | flags);
+    }
+
+    #[inline(always)]
+    fn store<M: Machine>(self, total: &Running<M, N>, record: Ptr<M, u64>) {
+        (0u64..).zip(total.get()).for_each(|(index, word)| record.store(index, word));
+        record.store(N as u64, total.flags.get());
+    }
+
+    #[inline(always)]
+    fn sum_up<M: Walker>(self, frame: &Frame<M>, block: Word<M>) {
+        let total = self.empty(frame);
+        self.fold_block(frame, block, &total, |_, _| Outcome::of(V::lit(0)));
+        block.lt(frame.blocks()).then(|| self.store(&total, frame.record(self.turn(frame, block))));
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+struct Rows<F, const N: usize> {
+    scan: Scan<F, N>,
+    nulls: Nulls,
+}
+
+impl<F: Fold<N>, const N: usize> Pass for Rows<F, N> {
+    const NAME: &'static str = "scan_rows";
+
+    #[inline(always)]
+    fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
+        let Self { scan, nulls } = self;
+        let flag = |rule: Nulls, flag: u64| if nulls == rule { flag } else { 0 };
+        let (wanted, unwanted) = (flag(Nulls::Scarce, HAS_VALUE), flag(Nulls::Contagious, HAS_NULL));
+        M::for_each(
+            blocks,
+            #[inline(always)]
+            |block| {
+                let total = scan.carried(frame, block);
+                scan.fold_block(
+                    frame,
+                    block,
+                    &total,
+                    #[inline(always)]
+                    |own, _| {
+                        let valid =
+                            (own | (nulls != Nulls::Own)) & (total.flags.get() & (wanted | unwanted)).eq(wanted);
+                        Outcome { valid, ..scan.fold.finish(total.get()) }
+                    },
+                );
+            },
+        );
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+struct Ends<F, const N: usize>(Scan<F, N>);
+
+impl<F: Fold<N>, const N: usize> Pass for Ends<F, N> {
+    const NAME: &'static str = "scan_to_ends";
+
+    #[inline(always)]
+    fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
+        M::for_each(
+            blocks,
+            #[inline(always)]
+            |block| {
+                let total = self.0.carried(frame, block);
+                self.0.fold_block(frame, block, &total, |_, (is_last, segment)| {
+                    is_last.then(|| pointer(frame.with.results).store(segment, self.0.fold.finish(total.get()).word));
+                    Outcome::of(V::lit(0))
+                });
+            },
+        );
+    }
+}

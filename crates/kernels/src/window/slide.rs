@@ -1,0 +1,229 @@
+//! Slides a window over each segment, adding the row that enters and taking away the row that leaves.
+//!
+//! That is sound because the arithmetic is exact. A thread finds its first window as the difference of two running
+//! totals, so the time does not grow with the window.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use twinarrow_device::{Device, Result};
+use twinarrow_ir::{Machine, Ptr, V, Var, repeat};
+
+use super::frame::{BLOCK, Frame, Word};
+use super::job::Nulls;
+use super::totals::Summary;
+use super::walk::{Job, Outcome, Pass, Step, Walker, walk};
+use crate::cpu::workers::morsel_len;
+
+/// A window of more rows than this is quicker to find from totals than row by row.
+const NEAR: u64 = 2 * BLOCK;
+
+/// A row's window, clipped to its segment.
+pub struct Reach<M: Machine> {
+    pub row: Word<M>,
+    pub rows: Range<Word<M>>,
+    pub segment_start: Word<M>,
+    /// The rows in it that are not null.
+    pub count: Word<M>,
+}
+
+/// Totals from which rows can be taken away again. A zero word must change nothing.
+pub trait Tally: Copy + Hash + Sync {
+    type Sums<M: Machine>;
+    fn zero<M: Machine>(self, frame: &Frame<M>) -> Self::Sums<M>;
+    fn clear<M: Machine>(self, sums: &Self::Sums<M>);
+    fn add<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, word: Word<M>, subtract: bool);
+    fn add_record<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>, subtract: bool);
+    fn store<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>);
+    fn finish<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, reach: Reach<M>) -> Outcome<M>;
+}
+
+impl Job {
+    /// Stores each window's result, for which the job must have room. A record of the tally has `words` words.
+    pub fn slide(&mut self, tally: impl Tally, words: u64, nulls: Nulls) -> Result<()> {
+        let is_idle = words == 0 && !self.layout.nullable;
+        // A CPU thread pays for its first window once in a morsel.
+        let affordable = if self.device == Device::Cpu { NEAR.max(morsel_len() as u64 / 4) } else { NEAR };
+        let has_totals = !is_idle && (self.with.back + self.with.lead).min(self.with.len) > affordable;
+        if has_totals {
+            self.find_totals(Counted(tally), words + 1)?;
+        }
+        self.run(Slide { tally: Counted(tally), nulls, has_totals, is_idle }, 0..self.blocks())
+    }
+}
+
+/// A tally, after the number of its values.
+#[derive(Clone, Copy, Hash)]
+struct Counted<T>(T);
+
+type Total<M, T> = (Var<M, u64>, <T as Tally>::Sums<M>);
+
+#[inline(always)]
+pub fn change<M: Machine>(counter: &Var<M, u64>, by: Word<M>, subtract: bool) {
+    counter.set(if subtract { counter.get() - by } else { counter.get() + by });
+}
+
+impl<T: Tally> Counted<T> {
+    #[inline(always)]
+    fn add<M: Machine>(self, frame: &Frame<M>, (count, sums): &Total<M, T>, step: Step<M>, subtract: bool) {
+        change(count, step.valid.count(), subtract);
+        self.0.add(frame, sums, step.valid.select(step.word, 0), subtract);
+    }
+
+    #[inline(always)]
+    fn add_row<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, row: Word<M>, subtract: bool) {
+        self.add(frame, total, Step { row, word: frame.word(row), valid: frame.is_valid(row) }, subtract);
+    }
+
+    #[inline(always)]
+    fn add_record<M: Machine>(self, (count, sums): &Total<M, T>, record: Ptr<M, u64>, subtract: bool) {
+        change(count, record.load(0), subtract);
+        self.0.add_record(sums, record.skip(1), subtract);
+    }
+}
+
+impl<T: Tally> Summary for Counted<T> {
+    type Total<M: Machine> = Total<M, T>;
+
+    #[inline(always)]
+    fn empty<M: Machine>(self, frame: &Frame<M>) -> Total<M, T> {
+        (Var::new(0), self.0.zero(frame))
+    }
+
+    #[inline(always)]
+    fn absorb<M: Machine>(self, total: &Total<M, T>, record: Ptr<M, u64>) {
+        self.add_record(total, record, false);
+    }
+
+    #[inline(always)]
+    fn store<M: Machine>(self, (count, sums): &Total<M, T>, record: Ptr<M, u64>) {
+        record.store(0, count.get());
+        self.0.store(sums, record.skip(1));
+    }
+
+    #[inline(always)]
+    fn sum_up<M: Walker>(self, frame: &Frame<M>, block: Word<M>) {
+        let total = self.empty(frame);
+        walk(
+            frame,
+            block,
+            false,
+            #[inline(always)]
+            |step| {
+                self.add(frame, &total, step, false);
+                Outcome::of(step.word)
+            },
+        );
+        block.lt(frame.blocks()).then(
+            #[inline(always)]
+            || self.store(&total, frame.record(block)),
+        );
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+struct Slide<T> {
+    tally: Counted<T>,
+    nulls: Nulls,
+    has_totals: bool,
+    /// Whether there is nothing to add up, since every row counts and no value does.
+    is_idle: bool,
+}
+
+impl<T: Tally> Slide<T> {
+    /// Makes `total` that of `rows`.
+    #[inline(always)]
+    fn seek<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, rows: Range<Word<M>>) {
+        let (tally, len) = (self.tally, rows.end - rows.start);
+        if self.is_idle {
+            return total.0.set(len);
+        }
+        total.0.set(0);
+        tally.0.clear(&total.1);
+        tally.0.add(frame, &total.1, frame.with.start, false);
+        let is_far = len.gt(NEAR) & self.has_totals;
+        self.add_rows_before(frame, total, rows.end, (is_far, rows.start), false);
+        if self.has_totals {
+            self.add_rows_before(frame, total, rows.start, (is_far, rows.start), true);
+        }
+    }
+
+    /// Adds all the rows before `end` if it `is_far`, and otherwise those from `start`.
+    #[inline(always)]
+    fn add_rows_before<M: Machine>(
+        self,
+        frame: &Frame<M>,
+        total: &Total<M, T>,
+        end: Word<M>,
+        (is_far, start): (V<M, bool>, Word<M>),
+        subtract: bool,
+    ) {
+        if self.has_totals {
+            (is_far & end.ge(BLOCK)).then(
+                #[inline(always)]
+                || self.tally.add_record(total, frame.record(end / BLOCK - 1), subtract),
+            );
+        }
+        repeat(
+            is_far.select(end / BLOCK * BLOCK, start),
+            end,
+            1,
+            #[inline(always)]
+            |row| self.tally.add_row(frame, total, row, subtract),
+        );
+    }
+}
+
+impl<T: Tally> Pass for Slide<T> {
+    const NAME: &'static str = "slide_window";
+
+    #[inline(always)]
+    fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
+        let (with, tally, first) = (frame.with, self.tally, blocks.start * BLOCK);
+        let total = tally.empty(frame);
+        // The first row seems to end a segment, so that its window is found as those of segments' first rows are.
+        let (start, end, ending) = (Var::new(first), Var::new(first), Var::new(frame.offsets_below(first + 1) - 1));
+        M::for_each(
+            blocks,
+            #[inline(always)]
+            |block| {
+                walk(
+                    frame,
+                    block,
+                    false,
+                    #[inline(always)]
+                    |step| {
+                        let row = step.row;
+                        row.eq(end.get()).then(
+                            #[inline(always)]
+                            || {
+                                start.set(frame.offset(ending.get()));
+                                ending.set(ending.get() + 1);
+                                end.set(frame.offset(ending.get()));
+                                let behind = (row - start.get()).min(with.back + 1);
+                                self.seek(frame, &total, row - behind..(row + with.lead).min(end.get()));
+                            },
+                        );
+                        let enters = (row + with.lead).lt(end.get());
+                        tally.add(frame, &total, Step { valid: step.valid & enters, ..step }, false);
+                        (row - start.get()).gt(with.back).then(
+                            #[inline(always)]
+                            || tally.add_row(frame, &total, row - with.back - 1, true),
+                        );
+
+                        let rows = row - (row - start.get()).min(with.back)..(row + with.lead + 1).min(end.get());
+                        let count = total.0.get();
+                        let valid = match self.nulls {
+                            Nulls::Never | Nulls::Scarce => count.ge(with.min_count),
+                            Nulls::Own => frame.is_valid(row),
+                            Nulls::Contagious => count.eq(rows.end - rows.start),
+                        };
+                        let reach = Reach { row, rows, segment_start: start.get(), count };
+                        let outcome = tally.0.finish(frame, &total.1, reach);
+                        Outcome { valid: valid & outcome.valid, ..outcome }
+                    },
+                );
+            },
+        );
+    }
+}

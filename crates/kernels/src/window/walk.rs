@@ -1,0 +1,286 @@
+//! Runs passes, which are written once, and in which each thread takes its rows one after another.
+//!
+//! A CPU thread takes a morsel of blocks and a GPU thread takes one. Only the way to and from memory differs.
+
+use std::hash::Hash;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use twinarrow_device::{Buffer, Device, Launch, Reachable, Result};
+use twinarrow_ir::gpu::{self, Shared, Val};
+use twinarrow_ir::{Machine, Native, Trace, V, Var, repeat, with_width};
+
+use super::frame::{Arguments, BLOCK, Frame, Layout, Word, pointer};
+use crate::cpu::simd::{finish_streaming, prefetch, stream, vectorised};
+use crate::cpu::workers::{morsel_len, share};
+use crate::stress;
+
+const THREADS: u32 = 128;
+/// The rows of each block that a GPU has in shared memory at once: a cache line of words.
+const STRIP: u32 = 16;
+
+/// Work that is shared out by item. It hashes as all that its kernel depends on.
+pub trait Pass: Copy + Hash + Sync {
+    const NAME: &'static str;
+    /// Does one thread's items. A GPU's last threads are given items past the end, and must still [`walk`] them.
+    fn run<M: Walker>(self, frame: &Frame<M>, items: Range<Word<M>>);
+}
+
+/// A machine that passes run on.
+pub trait Walker: Machine {
+    fn for_each(items: Range<Word<Self>>, body: impl FnMut(Word<Self>));
+
+    /// Gives `step` each row of the block from `first`, as its place in the block and the word that is `lead` rows on.
+    /// What `step` returns is stored, if the layout has an output.
+    fn visit(
+        frame: &Frame<Self>,
+        first: Word<Self>,
+        reversed: bool,
+        step: impl FnMut(V<Self, u32>, Word<Self>) -> Word<Self>,
+    );
+
+    /// Sets a bit whose neighbours other threads may be setting.
+    fn mark(bitmap: Word<Self>, bit: Word<Self>);
+}
+
+/// A row, and the value that is `lead` rows on. That is junk past the last row.
+#[derive(Clone, Copy)]
+pub struct Step<M: Machine> {
+    pub row: Word<M>,
+    pub word: Word<M>,
+    pub valid: V<M, bool>,
+}
+
+/// A row's result.
+#[derive(Clone, Copy)]
+pub struct Outcome<M: Machine> {
+    pub word: Word<M>,
+    pub valid: V<M, bool>,
+    /// It counts only if the result is valid.
+    pub failed: V<M, bool>,
+}
+
+impl<M: Machine> Outcome<M> {
+    #[inline(always)]
+    pub fn of(word: Word<M>) -> Self {
+        Self { word, valid: V::lit(true), failed: V::lit(false) }
+    }
+}
+
+/// Takes a step for each row of a block, and stores as much of the outcomes as the layout asks for.
+#[inline(always)]
+pub fn walk<M: Walker>(frame: &Frame<M>, block: Word<M>, reversed: bool, mut step: impl FnMut(Step<M>) -> Outcome<M>) {
+    let (Frame { layout, with }, first) = (*frame, block * BLOCK);
+    let validity = frame.validity_from(first + with.lead);
+    let (nulls, failures) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
+    M::visit(
+        frame,
+        first,
+        reversed,
+        #[inline(always)]
+        |place, word| {
+            let outcome = step(Step { row: first + place.cast::<u64>(), word, valid: ((validity >> place) & 1).ne(0) });
+            nulls.set(nulls.get() | ((!outcome.valid).count::<u64>() << place));
+            failures.set(failures.get() | (outcome.failed.count::<u64>() << place));
+            outcome.word
+        },
+    );
+    if layout.checked {
+        mark_each(frame, with.failures, first, failures.get() & !nulls.get());
+    }
+    if layout.yields_nulls && layout.scattered {
+        mark_each(frame, with.result_bits, first, nulls.get());
+    } else if layout.yields_nulls {
+        first.lt(with.len).then(|| {
+            let rows = (with.len - first).min(BLOCK).cast::<u32>();
+            pointer(with.result_bits).store(block, !nulls.get() & (V::lit(u64::MAX) >> -rows));
+        });
+    }
+}
+
+#[inline(always)]
+fn mark_each<M: Walker>(frame: &Frame<M>, bitmap: Word<M>, first: Word<M>, rows: Word<M>) {
+    let rest = Var::new(rows);
+    twinarrow_ir::repeat_while(
+        || rest.get().ne(0),
+        || {
+            let place = rest.get().leading_zeros() ^ 63;
+            M::mark(bitmap, frame.place(first + place.cast::<u64>()));
+            rest.set(rest.get() ^ (V::lit(1) << place));
+        },
+    );
+}
+
+/// What a pass is run with.
+#[derive(Clone)]
+pub struct Job {
+    pub device: Device,
+    pub layout: Layout,
+    pub with: Arguments<u64>,
+    /// Those that the arguments point into.
+    pub buffers: Vec<Buffer>,
+}
+
+impl Job {
+    /// A buffer's address, for one of the arguments.
+    pub fn lend(&mut self, buffer: &Buffer) -> u64 {
+        self.buffers.push(buffer.clone());
+        buffer.address()
+    }
+
+    pub fn blocks(&self) -> u64 {
+        self.with.len.div_ceil(BLOCK)
+    }
+
+    /// A GPU does not wait.
+    pub fn run<P: Pass>(&self, pass: P, items: Range<u64>) -> Result<()> {
+        let count = items.end - items.start;
+        let Device::Gpu(gpu) = self.device else {
+            let (layout, with, each) = (self.layout, self.with, morsel_len() as u64 / BLOCK);
+            share(count.div_ceil(each) as usize, |parts| {
+                for first in parts.map(|part| items.start + part as u64 * each) {
+                    let own = V::lit(first)..V::lit(items.end.min(first + each));
+                    vectorised(
+                        #[inline(always)]
+                        move || pass.run::<Native>(&Frame { layout, with: with.map(V::lit) }, own),
+                    );
+                }
+                finish_streaming();
+            });
+            return Ok(());
+        };
+        let mut words = Vec::new();
+        self.with.map(|word| words.push(word));
+        let groups = count.div_ceil(THREADS.into());
+        let arguments = (words, items.start, groups, Reachable(&self.buffers));
+        let launch = Launch::per_group(P::NAME, THREADS, groups);
+        gpu.launch(launch, &(pass, self.layout), arguments, |&(pass, layout), (words, first, groups, ())| {
+            let mut words = words.into_iter();
+            let with = Arguments::<()>::default().map(|()| words.next().expect("each argument was passed"));
+            gpu::for_each_group(groups, |group| {
+                let item = first + group * u64::from(THREADS) + gpu::thread().cast::<u64>();
+                pass.run::<Trace>(&Frame { layout, with }, item..item + 1);
+            });
+        })
+    }
+}
+
+type Block = [u64; BLOCK as usize];
+
+impl Walker for Native {
+    #[inline(always)]
+    fn for_each(items: Range<Word<Self>>, body: impl FnMut(Word<Self>)) {
+        repeat(items.start, items.end, 1, body);
+    }
+
+    #[inline(always)]
+    fn visit(
+        frame: &Frame<Self>,
+        first: Word<Self>,
+        reversed: bool,
+        mut step: impl FnMut(V<Self, u32>, Word<Self>) -> Word<Self>,
+    ) {
+        let (first, mut words) = (first.get(), [0; BLOCK as usize]);
+        let count = (frame.with.len.get() - first).min(BLOCK) as usize;
+        load_block(frame, first, &mut words);
+        for index in 0..count {
+            let place = (if reversed { count - 1 - index } else { index }) % words.len();
+            words[place] = step(V::lit(place as u32), V::lit(words[place])).get();
+        }
+        store_block(frame, first, &words[..count]);
+    }
+
+    #[inline(always)]
+    fn mark(bitmap: Word<Self>, bit: Word<Self>) {
+        // SAFETY: the bitmap has whole words for every row, and is only marked while the pass runs.
+        let word = unsafe { AtomicU64::from_ptr((bitmap.get() as *mut u64).add(bit.get() as usize / 64)) };
+        word.fetch_or(1 << (bit.get() % 64), Ordering::Relaxed);
+    }
+}
+
+/// Out of line, so that the passes share one loop for each type.
+#[inline(never)]
+fn load_block(frame: &Frame<Native>, first: u64, words: &mut Block) {
+    let (frame, len) = (*frame, frame.with.len.get());
+    if let Some(output) = frame.layout.output.filter(|_| frame.layout.scattered) {
+        let address = |row| frame.with.results.get() + frame.place(V::lit(row)).get() * output.bytes() as u64;
+        (first..len.min(first + BLOCK)).for_each(|row| prefetch(address(row) as *const u8));
+    }
+    let first = first + frame.with.lead.get();
+    let count = len.saturating_sub(first).min(BLOCK) as usize;
+    match frame.layout.input.map(|element| element.bytes()) {
+        Some(8) if count == words.len() => {
+            let source = (frame.with.values.get() as *const u64).wrapping_add(first as usize);
+            (0..words.len()).step_by(8).for_each(|line| prefetch(source.wrapping_add(8 * words.len() + line)));
+            // SAFETY: these are rows of the input.
+            *words = unsafe { source.cast::<Block>().read() };
+        }
+        Some(_) => words[..count].iter_mut().zip(first..).for_each(|(word, row)| *word = frame.word(V::lit(row)).get()),
+        None => {}
+    }
+}
+
+#[inline(never)]
+fn store_block(frame: &Frame<Native>, first: u64, words: &[u64]) {
+    let frame = *frame;
+    let Some(output) = frame.layout.output else { return };
+    let outgrows_caches = frame.with.len.get() as usize >= stress::size(4 << 20, 256);
+    if output.bytes() == 8 && !frame.layout.scattered && outgrows_caches {
+        let target = (frame.with.results.get() + 8 * first) as *mut u8;
+        // SAFETY: the results of this block's rows are this thread's to write.
+        let target = unsafe { std::slice::from_raw_parts_mut(target, 8 * words.len()) };
+        return stream(bytemuck::cast_slice(words), target, || {});
+    }
+    with_width!(output, T => for (row, &word) in (first..).zip(words) {
+        pointer::<Native, T>(frame.with.results).store(frame.place(V::lit(row)), word as T);
+    });
+}
+
+impl Walker for Trace {
+    fn for_each(items: Range<Word<Self>>, mut body: impl FnMut(Word<Self>)) {
+        body(items.start);
+    }
+
+    fn visit(
+        frame: &Frame<Self>,
+        first: Val<u64>,
+        reversed: bool,
+        mut step: impl FnMut(Val<u32>, Val<u64>) -> Val<u64>,
+    ) {
+        let Frame { layout, with } = *frame;
+        // A gap after each thread's words keeps the threads on different banks.
+        let staged = Shared::<u64>::new(THREADS * (STRIP + 1));
+        let cell = |thread: Val<u32>, index: Val<u32>| staged.at(thread * (STRIP + 1) + index);
+        let group_first = first - gpu::thread().cast::<u64>() * BLOCK;
+        repeat::<Self, u32>(0, BLOCK as u32, STRIP, |strip| {
+            let strip = if reversed { strip ^ (BLOCK as u32 - STRIP) } else { strip };
+            // Threads move each other's words, so that neighbouring threads touch neighbouring memory.
+            let (first_owner, index) = (gpu::thread() / STRIP, gpu::thread() % STRIP);
+            let first_moved = group_first + (first_owner * BLOCK as u32 + strip + index).cast::<u64>();
+            let moved = || {
+                let owners = (0..THREADS).step_by((THREADS / STRIP) as usize);
+                owners.map(|owner| (cell(first_owner + owner, index), first_moved + u64::from(owner) * BLOCK))
+            };
+            let load = |row: Val<u64>| row.lt(with.len).choose(|| frame.word(row), || V::lit(0));
+            let loaded: Vec<_> = moved().map(|(cell, row)| (cell, load(row + with.lead))).collect();
+            loaded.into_iter().for_each(|(cell, word)| cell.store(word));
+            gpu::barrier();
+            repeat::<Self, u32>(0, STRIP, 1, |index| {
+                let index = if reversed { index ^ (STRIP - 1) } else { index };
+                let (own, place) = (cell(gpu::thread(), index), strip + index);
+                (first + place.cast::<u64>()).lt(with.len).then(|| own.store(step(place, own.load())));
+            });
+            gpu::barrier();
+            let Some(output) = layout.output else { return };
+            for (cell, row) in moved() {
+                row.lt(with.len).then(|| {
+                    with_width!(output, T => pointer(with.results).store(frame.place(row), cell.load().cast::<T>()));
+                });
+            }
+        });
+    }
+
+    fn mark(bitmap: Val<u64>, bit: Val<u64>) {
+        pointer::<Self, u32>(bitmap).at(bit / 32).atomic_or(V::lit(1) << bit.cast::<u32>());
+    }
+}
