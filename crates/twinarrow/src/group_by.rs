@@ -1,6 +1,6 @@
 //! Grouping as `pyarrow.Table.group_by` does it.
 
-use crate::{Error, Expr, Kind, Options, Result, Table, col, lookup};
+use crate::{Error, Expr, Function, Kind, Options, Result, Table, col, lookup};
 
 /// A table and the names of the columns to group it by.
 #[derive(Clone, Debug)]
@@ -52,13 +52,18 @@ impl GroupBy {
 }
 
 impl Aggregation {
-    fn into_call(self) -> Result<Expr> {
-        let plain = self.function.strip_prefix("hash_").unwrap_or(&self.function);
-        let grouped = lookup(&format!("hash_{plain}"));
-        let function = grouped.or_else(|_| lookup(&self.function))?;
+    /// The aggregate that a name stands for here, where pyarrow's prefix `hash_` is optional.
+    pub fn lookup(name: &str) -> Result<&'static Function> {
+        let function = lookup(&format!("hash_{name}")).or_else(|_| lookup(name))?;
         if function.kind() != Kind::Aggregate {
-            return Err(Error::Invalid(format!("'{}' is not an aggregate function", function.name)));
+            return Err(Error::Invalid(format!("'{name}' is not an aggregate function")));
         }
+        Ok(function)
+    }
+
+    fn into_call(self) -> Result<Expr> {
+        let function = Self::lookup(&self.function)?;
+        let plain = function.name.strip_prefix("hash_").unwrap_or(function.name);
         let name = self.columns.iter().map(String::as_str).chain([plain]).collect::<Vec<_>>().join("_");
         Ok(Expr::apply(function, self.columns.into_iter().map(col).collect(), self.options)?.alias(name))
     }

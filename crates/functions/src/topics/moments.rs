@@ -4,6 +4,7 @@
 //! distances from that mean, scaled by the range so that none overflows. No order of the rows can change a result.
 
 mod formulas;
+mod product;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
@@ -53,6 +54,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
         |grouped, centres| association(grouped, centres, None),
     )
     .with_options(&SCALAR_AGGREGATE_OPTIONS),
+    Function::staged("product", ARRAY, "Multiply the values. Integers wrap.", product::count, product::multiply)
+        .with_options(&SCALAR_AGGREGATE_OPTIONS),
 ];
 
 /// The arguments as doubles, and the rows where none is null.
