@@ -296,7 +296,7 @@ fn aggregation(written: &Bound<'_, PyAny>) -> Result<Aggregation> {
         return Err(unexpected(written, "(column, function) or (column, function, options)"));
     };
     let name: &str = function.extract()?;
-    let function = twinarrow::lookup(name.strip_prefix("hash_").unwrap_or(name))?;
+    let function = Aggregation::lookup(name)?;
     let keywords = PyDict::new(written.py());
     keywords.set_item("options", parts.get(2))?;
     Ok(Aggregation {
