@@ -1,4 +1,4 @@
-"""TPC-H's `lineitem` table and the two queries that read nothing else, for the demo, the tests and the benchmarks."""
+"""TPC-H's tables and the two queries that read only `lineitem`, for the demo, the tests and the benchmarks."""
 
 import math
 import os
@@ -107,26 +107,32 @@ def find_generator() -> str | None:
 
 
 def lineitem_files(scale_factor: float, folder: Path | None = None) -> str:
-    """A glob of `lineitem`'s Parquet files, generated on first use under `folder` (default: the user's cache)."""
+    """See `table_files`."""
+    return table_files("lineitem", scale_factor, folder)
+
+
+def table_files(table: str, scale_factor: float, folder: Path | None = None) -> str:
+    """A glob of a table's Parquet files, generated on first use under `folder` (default: the user's cache)."""
     if folder is None:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "twinarrow" / "tpch"
-    destination = folder / f"lineitem-sf{scale_factor:g}"
+    destination = folder / f"{table}-sf{scale_factor:g}"
     if not destination.is_dir():
-        _generate(scale_factor, destination)
+        _generate(table, scale_factor, destination)
     return str(destination / "*.parquet")
 
 
-def _generate(scale_factor: float, destination: Path) -> None:
+def _generate(table: str, scale_factor: float, destination: Path) -> None:
     generator = find_generator()
     if generator is None:
         raise FileNotFoundError("generating TPC-H data needs tpchgen-cli: pip install tpchgen-cli")
     destination.parent.mkdir(parents=True, exist_ok=True)
     # Renamed into place when complete, so an interrupted run leaves nothing that passes for a whole table.
     with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-        options = [f"--scale-factor={scale_factor}", f"--parts={max(2, math.ceil(scale_factor))}", "--tables=lineitem"]
+        parts = 1 if table in ("nation", "region") else max(2, math.ceil(scale_factor))
+        options = [f"--scale-factor={scale_factor}", f"--parts={parts}", f"--tables={table}"]
         subprocess.run([generator, "parquet", *options, f"--output-dir={scratch}", "--quiet"], check=True)
         try:
-            Path(scratch, "lineitem").rename(destination)
+            Path(scratch, table).rename(destination)
         except OSError:
             if not destination.is_dir():  # Otherwise another process generated the same files first.
                 raise
