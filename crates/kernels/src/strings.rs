@@ -136,7 +136,11 @@ impl<'a, T: Int> Filler<'a, T> {
         unsafe {
             self.offset.write(T::from_u64(at as u64));
             if len <= BLOCK && self.block_starts.contains(&address) && at + BLOCK <= end {
-                self.heap.add(at).copy_from_nonoverlapping(address as *const u8, BLOCK);
+                // As numbers, since LLVM would merge two copies into one call.
+                for part in 0..BLOCK / 16 {
+                    let bytes = (address as *const u128).add(part).read_unaligned();
+                    self.heap.add(at).cast::<u128>().add(part).write_unaligned(bytes);
+                }
             } else if len > 0 {
                 self.heap.add(at).copy_from_nonoverlapping(address as *const u8, len);
             }

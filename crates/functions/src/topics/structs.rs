@@ -119,8 +119,8 @@ fn find_field(data_type: &DataType, step: &OptionValue) -> Result<(usize, FieldR
     };
     match matches[..] {
         [index] => Ok((index, fields[index].clone())),
-        [] => Err(Error::Invalid(format!("No match for field {name} in {}", TypeName(data_type)))),
-        _ => Err(Error::Invalid(format!("Multiple matches for field {name} in {}", TypeName(data_type)))),
+        [] => Err(Error::Invalid(format!("No match for FieldRef {name} in {}", TypeName(data_type)))),
+        _ => Err(Error::Invalid(format!("Multiple matches for FieldRef {name} in {}", TypeName(data_type)))),
     }
 }
 
@@ -144,8 +144,12 @@ fn parse_path(path: &str) -> Result<Vec<OptionValue>> {
 /// The names, nullability and metadata of `passed` fields. Each may be empty.
 fn descriptions(settings: Settings<'_>, passed: usize) -> Result<[&[OptionValue]; 3]> {
     let lists = ["field_names", "field_nullability", "field_metadata"].map(|name| settings.list(name));
-    match lists.iter().map(|list| list.len()).find(|len| ![0, passed].contains(len)) {
-        Some(len) => Err(Error::Invalid(format!("'make_struct' was passed {passed} arguments but options for {len}"))),
+    let mut counts =
+        lists.iter().map(|list| list.len()).zip(["field names", "nullability bits", "metadata dictionaries"]);
+    match counts.find(|(count, _)| ![0, passed].contains(count)) {
+        Some((count, what)) => {
+            Err(Error::Invalid(format!("'make_struct' was passed {passed} arguments but {count} {what}")))
+        }
         None => Ok(lists),
     }
 }

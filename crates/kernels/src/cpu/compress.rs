@@ -4,14 +4,25 @@ use super::TILE;
 use super::bits::Bits;
 use super::simd::prefetch;
 
-/// Writes the kept values to the start of `target`, and junk after them. Meanwhile it fetches the next tile.
+/// Writes the kept values to the start of `target`, with junk after them, and counts them.
+///
+/// Unless they are few, it meanwhile fetches the next tile.
 ///
 /// # Safety
 /// Both pointers must be to a value for each bit, and must not overlap.
-pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) {
+#[inline(always)]
+pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) -> usize {
     let (mut done, mut count) = (0, 0);
+    if kept.count() < kept.len / 16 {
+        kept.for_each_set(|row| {
+            // SAFETY: the caller's promise.
+            unsafe { target.add(count).write(source.add(row).read()) };
+            count += 1;
+        });
+        return count;
+    }
     #[cfg(target_arch = "x86_64")]
-    if size_of::<T>() >= 4 && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+    if matches!(size_of::<T>(), 4 | 8) && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
         done = kept.len / 64 * 64;
         // SAFETY: the caller's promise, and the processor has the instructions.
         count = unsafe { by_permutation(source, &kept.words[..kept.len / 64], target) };
@@ -25,6 +36,7 @@ pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) {
             (count, word) = (count + (word & 1) as usize, word >> 1);
         }
     }
+    count
 }
 
 /// Fetches the 64 values that lie a tile after these.

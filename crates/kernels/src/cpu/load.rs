@@ -140,12 +140,12 @@ impl Reader {
                         || kept.select_from(&all, std::slice::from_raw_parts_mut(slots[0].cast(), TILE / 64)),
                     );
                 }
-                Rows::Selected { chunk, start, positions, kept }
-                    if let Part::Stored(Storage::Fixed(element)) = part
-                        && positions.len() >= kept.len / 8 =>
-                {
+                Rows::Selected { chunk, start, kept, .. } if let Part::Stored(Storage::Fixed(element)) = part => {
                     let values = self.chunks[chunk].at.values.get();
-                    with_width!(element, T => compress((values as *const T).add(start), kept, slots[0].cast()));
+                    with_width!(element, T => vectorised(
+                        #[inline(always)]
+                        || compress((values as *const T).add(start), kept, slots[0].cast()),
+                    ));
                 }
                 Rows::Selected { chunk, start, positions, .. } => {
                     let chunk = self.chunks[chunk];

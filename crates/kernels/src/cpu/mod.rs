@@ -2,7 +2,7 @@
 
 mod arena;
 pub(crate) mod bits;
-mod compress;
+pub(crate) mod compress;
 mod evaluator;
 mod load;
 pub(crate) mod lookahead;

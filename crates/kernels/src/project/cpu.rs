@@ -109,7 +109,7 @@ unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize, gathered:
 
 /// # Safety
 /// As for [`write`].
-unsafe fn copy<T: Pod>(values: &[T], buffer: &Buffer, at: usize, mut ahead: Trickle) {
+pub(crate) unsafe fn copy<T: Pod>(values: &[T], buffer: &Buffer, at: usize, mut ahead: Trickle) {
     /// A larger output would be out of cache before anything read it.
     const STREAMED_FROM: usize = 32 << 20;
     let (bytes, start) = (bytemuck::cast_slice(values), (buffer.address() as *mut T).wrapping_add(at));

@@ -17,6 +17,7 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
+pub(crate) use self::cpu::copy;
 use self::gather::Gathered;
 pub(crate) use self::items::{narrow, unsigned};
 use self::nested::{Assembly, Parts};

@@ -2,14 +2,17 @@
 
 use std::slice::from_ref;
 
-use twinarrow_column::{Column, Storage};
-use twinarrow_device::{Device, Error, Result};
+use twinarrow_column::Column;
+use twinarrow_device::{Error, Result};
 use twinarrow_ir::Type;
 
-use super::sift::sift;
+use super::sift::{can_sift, sift};
 use crate::program::{Builder, Check, Lane, Source, Vector};
 use crate::project::{is_below, unsigned};
 use crate::{Projection, row, stress};
+
+/// With fewer rows, one program for all columns is quicker than [sifting](sift) each.
+const SIFTED_FROM: usize = 8 << 10;
 
 #[derive(Clone, Copy, Hash)]
 enum Pick {
@@ -60,41 +63,46 @@ impl Pick {
         let Some(first) = columns.first() else { return Ok(Vec::new()) };
         let inputs: Vec<Column> = columns.iter().chain(selector).cloned().collect();
         let rows = selector.unwrap_or(first).len();
-        let sifts =
-            first.device() == Device::Cpu && !matches!(self, Self::Take { .. }) && rows >= stress::size(1 << 12, 64);
-        let mut outputs = Projection::apply(&(self, columns.len(), sifts), &inputs, rows, Self::outputs)?;
-        let is_sifted = |column: &Column| sifts && matches!(column.storage(), Storage::Offsets(_));
-        if columns.iter().any(is_sifted) {
+        let may_sift =
+            matches!(self, Self::Filter { emit_null: false } | Self::DropNull) && rows >= stress::size(SIFTED_FROM, 64);
+        let is_sifted = |input: usize| may_sift && can_sift(&columns[input]);
+        let projected: Vec<usize> = (0..columns.len()).filter(|&input| !is_sifted(input)).collect();
+        let (spec, mut mask, mut outputs) = ((self, columns.len(), projected), None, Vec::new().into_iter());
+        if !spec.2.is_empty() {
+            outputs = Projection::apply(&spec, &inputs, rows, Self::outputs)?.into_iter();
+        }
+        if spec.2.len() < columns.len() {
             let kept = Projection::apply(&(self, columns.len()), &inputs, rows, |&(pick, width), builder| {
                 vec![unsigned(pick.kept(builder, width).0)]
             })?;
-            for (output, column) in outputs.iter_mut().zip(columns).filter(|(_, column)| is_sifted(column)) {
-                *output = sift(column, &kept[0].chunks()[0].values, output.chunks()[0].validity.clone())?;
-            }
+            mask = Some(kept[0].chunks()[0].values.clone());
         }
-        Ok(outputs.into_iter().zip(columns).map(|(output, column)| output.with_label(column.label())).collect())
+        let output = |(input, column): (usize, &Column)| {
+            let output = match &mask {
+                Some(mask) if is_sifted(input) => sift(column, mask, !matches!(self, Self::DropNull))?,
+                _ => outputs.next().expect("it was projected"),
+            };
+            Ok(output.with_label(column.label()))
+        };
+        columns.iter().enumerate().map(output).collect()
     }
 
-    /// Picks from the first `width` inputs. The selector, if any, comes after them. Strings that will be
-    /// [sifted](sift) give only their validity.
-    fn outputs(&(pick, width, sifts): &(Self, usize, bool), builder: &mut Builder) -> Vec<Vector> {
-        let (index, valid) = if let Self::Take { checked } = pick {
-            let (index, valid) = index(builder, Source::Input(width), checked);
+    /// Picks from these of the first `width` inputs. The selector, if any, comes after them.
+    fn outputs((pick, width, inputs): &(Self, usize, Vec<usize>), builder: &mut Builder) -> Vec<Vector> {
+        let (index, valid) = if let Self::Take { checked } = *pick {
+            let (index, valid) = index(builder, Source::Input(*width), checked);
             (Some(index), valid)
         } else {
-            let (kept, valid) = pick.kept(builder, width);
+            let (kept, valid) = pick.kept(builder, *width);
             builder.filter(kept);
             (None, valid)
         };
-        let output = |input| {
+        let output = |&input| {
             let vector = builder.moved(Source::Input(input), index);
             let valid = if let Self::DropNull = pick { Lane::TRUE } else { builder.and(vector.valid, valid) };
-            match builder.shapes()[input].storage {
-                Storage::Offsets(_) if sifts => Vector { valid, ..unsigned(valid) },
-                _ => Vector { valid, ..vector },
-            }
+            Vector { valid, ..vector }
         };
-        (0..width).map(output).collect()
+        inputs.iter().map(output).collect()
     }
 
     /// The rows that a filter keeps, and those that it does not make null.

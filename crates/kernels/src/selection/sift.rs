@@ -1,84 +1,209 @@
-//! Filters strings with offsets on the CPU, straight from their heap into the new one.
+//! Filters a flat column on the CPU, straight from its buffers into the new ones.
+//!
+//! A row program would do the same, but lists the kept rows first, and notes where each string is before it copies any.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
+use bytemuck::Pod;
 use rayon::prelude::*;
 use twinarrow_column::{Bitmap, Chunk, Column, Storage};
 use twinarrow_device::{Buffer, Device, Result};
-use twinarrow_ir::{Int, Type, with_type};
+use twinarrow_ir::{Int, Type, with_type, with_width};
 
-use crate::cpu::simd::vectorised;
+use crate::cpu::TILE;
+use crate::cpu::bits::{self, Bits};
+use crate::cpu::compress::compress;
+use crate::cpu::lookahead::Trickle;
+use crate::cpu::simd::{finish_streaming, vectorised};
 use crate::cpu::workers::morsel_len;
+use crate::project::copy;
 use crate::strings::{Filler, Packed};
+
+/// Whether [`sift`] takes a column.
+pub(super) fn can_sift(column: &Column) -> bool {
+    column.device() == Device::Cpu
+        && matches!(column.storage(), Storage::Bits | Storage::Fixed(_) | Storage::Wide | Storage::Offsets(_))
+}
+
+/// The rows whose bits are set in `mask`. Unless `may_be_null`, the mask is known to drop all nulls.
+pub(super) fn sift(column: &Column, mask: &Buffer, may_be_null: bool) -> Result<Column> {
+    let sieve = Sieve::new(column, mask);
+    let (storage, mut chunk) = match column.storage() {
+        Storage::Offsets(width) => {
+            let large = Storage::of(column.data_type())? == Storage::Offsets(Type::I64);
+            with_type!(width, S => sieve.strings::<S>(large), I32 i32, I64 i64)?.into_chunk(sieve.len)
+        }
+        storage => {
+            let values = match storage {
+                Storage::Bits => sieve.bits(|chunk| Some((&chunk.values, chunk.offset))),
+                Storage::Fixed(element) => with_width!(element, T => sieve.values::<T>()),
+                _ => sieve.values::<[u64; 2]>(),
+            };
+            (storage, Chunk::new(sieve.len, values?))
+        }
+    };
+    if may_be_null && column.is_nullable() {
+        let bits = sieve.bits(|chunk| chunk.validity.as_ref().map(|bits| (&bits.buffer, bits.offset)))?;
+        chunk.validity = Some(Bitmap::from(bits));
+    }
+    Ok(Column::new(column.data_type().clone(), storage, [chunk], column.children().to_vec()))
+}
+
+struct Sieve<'a> {
+    tasks: Vec<Task<'a>>,
+    /// How many rows are kept.
+    len: usize,
+}
 
 /// Rows of one chunk that one thread takes.
 struct Task<'a> {
     chunk: &'a Chunk,
-    /// The chunk's first row in the column.
-    first: usize,
     rows: Range<usize>,
+    mask: &'a Buffer,
+    /// The place of its first row in the mask, and that of its first kept row in the result.
+    first_bit: usize,
+    at: usize,
 }
 
-/// The strings of the rows whose bits are set in the words of `mask`, with this `validity`.
-pub(super) fn sift(strings: &Column, mask: &Buffer, validity: Option<Bitmap>) -> Result<Column> {
-    let Storage::Offsets(width) = strings.storage() else { unreachable!("only strings with offsets are sifted") };
-    let (mut tasks, mut first, mask) = (Vec::new(), 0, mask.host().typed_data());
-    for chunk in strings.chunks() {
-        let end = first + chunk.len;
-        let task = |start| Task { chunk, first, rows: start..end.min(start + morsel_len()) };
-        tasks.extend((first..end).step_by(morsel_len()).map(task));
-        first = end;
+impl<'a> Sieve<'a> {
+    fn new(column: &'a Column, mask: &'a Buffer) -> Self {
+        let (mut tasks, mut first) = (Vec::new(), 0);
+        for chunk in column.chunks() {
+            tasks.extend((0..chunk.len).step_by(morsel_len()).map(|start| Task {
+                chunk,
+                rows: start..chunk.len.min(start + morsel_len()),
+                mask,
+                first_bit: first + start,
+                at: 0,
+            }));
+            first += chunk.len;
+        }
+        let count = |task: &mut Task| {
+            task.at = task.with_kept(
+                #[inline(always)]
+                |kept| kept.count(),
+            )
+        };
+        tasks.par_iter_mut().with_min_len(16).for_each(count);
+        let len = tasks.iter_mut().fold(0, |at, task| at + std::mem::replace(&mut task.at, at));
+        Self { tasks, len }
     }
-    let measure = |task: &Task| with_type!(width, S => task.measure::<S>(mask), I32 i32, I64 i64);
-    let mut starts = vec![[0; 2]];
-    for [rows, bytes] in tasks.par_iter().map(measure).collect::<Vec<_>>() {
-        let [earlier_rows, earlier_bytes] = starts[starts.len() - 1];
-        starts.push([earlier_rows + rows, earlier_bytes + bytes]);
+
+    fn values<T: Pod>(&self) -> Result<Buffer> {
+        let output = Device::Cpu.allocate(self.len * size_of::<T>())?;
+        self.tasks.par_iter().for_each(|task| {
+            task.with_kept(
+                #[inline(always)]
+                |kept| {
+                    let (mut staged, mut at) = ([T::zeroed(); TILE], task.at);
+                    for first in (0..kept.len).step_by(TILE) {
+                        let kept = Bits { words: &kept.words[first / 64..], len: TILE.min(kept.len - first) };
+                        // SAFETY: the rows are the chunk's, and those that they become are this task's own.
+                        unsafe {
+                            let count = compress(task.entries::<T>().add(first), kept, staged.as_mut_ptr());
+                            copy(&staged[..count], &output, at, Trickle::idle());
+                            at += count;
+                        }
+                    }
+                    finish_streaming();
+                },
+            );
+        });
+        Ok(output)
     }
-    let [len, bytes] = starts[tasks.len()];
-    let large = Storage::of(strings.data_type())? == Storage::Offsets(Type::I64);
-    let packed = Packed::allocate(Device::Cpu, len, bytes, large)?;
-    tasks.par_iter().zip(starts.par_windows(2)).for_each(|(task, bounds)| {
-        let ([row, start], [_, end], heap) = (bounds[0], bounds[1], &task.chunk.heap_buffers()[0]);
-        with_type!(width, S => with_type!(packed.offset_type, T => vectorised(#[inline(always)] || {
-            let mut filler = Filler::<T>::new(&packed, row, start..end, Some(heap));
-            let heap = heap.address() as usize;
-            // SAFETY: the strings lie in the heap, and were measured for this task's own rows and bytes.
-            task.for_each::<S>(mask, #[inline(always)] |string| unsafe { filler.push(heap + string.start, string.len()) });
-        }), I32 i32, I64 i64), I32 i32, I64 i64);
-    });
-    let (storage, chunk) = packed.closed().into_chunk(len);
-    Ok(Column::new(strings.data_type().clone(), storage, [Chunk { validity, ..chunk }], None))
+
+    /// Sifts the buffer and first bit that `bits` gives for each chunk. A chunk without any counts as all set.
+    fn bits(&self, bits: impl Fn(&Chunk) -> Option<(&Buffer, usize)> + Sync) -> Result<Buffer> {
+        let output = Device::Cpu.allocate_zeroed(self.len.div_ceil(64) * 8)?;
+        // SAFETY: the buffer is fresh, and tasks share its words only atomically.
+        let words = unsafe { std::slice::from_raw_parts(output.address() as *const AtomicU64, output.len() / 8) };
+        self.tasks.par_iter().for_each(|task| {
+            task.with_kept(
+                #[inline(always)]
+                |kept| {
+                    let all = match bits(task.chunk) {
+                        Some((buffer, first)) => aligned(buffer, first + task.rows.start, kept.len),
+                        None => vec![u64::MAX; kept.words.len()],
+                    };
+                    let mut selected = vec![0; all.len()];
+                    kept.select_from(&all, &mut selected);
+                    Bits { words: &selected, len: kept.count() }.append_to(words, task.at);
+                },
+            );
+        });
+        Ok(output)
+    }
+
+    /// `S` is the type of the offsets.
+    fn strings<S: Int>(&self, large: bool) -> Result<Packed> {
+        let measure = |task: &Task| {
+            let mut bytes = 0;
+            task.for_each_string::<S>(
+                #[inline(always)]
+                |string| bytes += string.end - string.start,
+            );
+            bytes
+        };
+        let mut starts: Vec<usize> = self.tasks.par_iter().map(measure).chain([0]).collect();
+        let bytes = starts.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
+        let packed = Packed::allocate(Device::Cpu, self.len, bytes, large)?;
+        self.tasks.par_iter().zip(starts.par_windows(2)).for_each(|(task, bounds)| {
+            with_type!(packed.offset_type, T => task.copy_strings::<S, T>(&packed, bounds[0]..bounds[1]), I32 i32, I64 i64);
+        });
+        Ok(packed.closed())
+    }
 }
 
 impl Task<'_> {
-    /// The kept rows and their bytes.
-    fn measure<S: Int>(&self, mask: &[u64]) -> [usize; 2] {
+    #[inline(always)]
+    fn with_kept<R>(&self, work: impl FnOnce(Bits) -> R) -> R {
+        let (len, words) = (self.rows.len(), aligned(self.mask, self.first_bit, self.rows.len()));
         vectorised(
             #[inline(always)]
-            || {
-                let mut sums = [0; 2];
-                self.for_each::<S>(mask, |string| sums = [sums[0] + 1, sums[1] + string.len()]);
-                sums
-            },
+            || work(Bits { words: &words, len }),
         )
+    }
+
+    /// The value or offset of its first row.
+    fn entries<T>(&self) -> *const T {
+        (self.chunk.values.address() as *const T).wrapping_add(self.chunk.offset + self.rows.start)
     }
 
     /// Visits the place in the heap of each kept string.
     #[inline(always)]
-    fn for_each<S: Int>(&self, mask: &[u64], mut visit: impl FnMut(Range<usize>)) {
-        let Range { start, end } = self.rows;
-        let offsets =
-            (self.chunk.values.address() as *const S).wrapping_add(self.chunk.offset).wrapping_sub(self.first);
-        for (first, &word) in (start / 64 * 64..end).step_by(64).zip(&mask[start / 64..]) {
-            let mut word =
-                word & (u64::MAX << start.saturating_sub(first)) & (u64::MAX >> (first + 64).saturating_sub(end));
-            while word != 0 {
-                let offset = offsets.wrapping_add(first + word.trailing_zeros() as usize);
-                // SAFETY: the row is one of the chunk's, which has an offset after each.
-                visit(unsafe { offset.read().to_word() as usize..offset.add(1).read().to_word() as usize });
-                word &= word - 1;
-            }
-        }
+    fn for_each_string<S: Int>(&self, mut visit: impl FnMut(Range<usize>)) {
+        let offsets = self.entries::<S>();
+        // SAFETY: the chunk has an offset before and after each row.
+        let offset = move |row: usize| unsafe { offsets.add(row).read() }.to_word() as usize;
+        self.with_kept(
+            #[inline(always)]
+            move |kept| {
+                kept.for_each_set(
+                    #[inline(always)]
+                    |row| visit(offset(row)..offset(row + 1)),
+                )
+            },
+        );
     }
+
+    /// `bytes` are its own part of the heap.
+    fn copy_strings<S: Int, T: Int>(&self, packed: &Packed, bytes: Range<usize>) {
+        let source = &self.chunk.heap_buffers()[0];
+        let (mut filler, heap) = (Filler::<T>::new(packed, self.at, bytes, Some(source)), source.address() as usize);
+        // SAFETY: the strings lie in the heap, and were measured for these rows and bytes.
+        self.for_each_string::<S>(
+            #[inline(always)]
+            move |string| unsafe { filler.push(heap + string.start, string.end - string.start) },
+        );
+    }
+}
+
+/// A copy of `len` bits that starts at a word.
+fn aligned(bits: &Buffer, first: usize, len: usize) -> Vec<u64> {
+    assert!(first + len <= 8 * bits.len());
+    let mut words = vec![0; len.div_ceil(64)];
+    // SAFETY: the buffer holds these bits.
+    unsafe { bits::read(bits.address(), first, len, &mut words) };
+    words
 }
