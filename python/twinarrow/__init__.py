@@ -16,6 +16,8 @@ from twinarrow._native import (
     array,
     batch,
     col,
+    concat,
+    concat_tables,
     device,
     devices,
     len,
@@ -26,6 +28,7 @@ from twinarrow._native import (
     table,
     when,
 )
+from twinarrow._spellings import corr, cov
 
 __all__ = [
     "Array",
@@ -43,6 +46,10 @@ __all__ = [
     "array",
     "batch",
     "col",
+    "concat",
+    "concat_tables",
+    "corr",
+    "cov",
     "device",
     "devices",
     "len",
