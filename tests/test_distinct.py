@@ -1,5 +1,7 @@
 """Distinct values, of a whole column and within groups."""
 
+import os
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -103,3 +105,28 @@ def test_keys_that_need_no_reordering_and_some_that_do(run, keys):
 def test_a_grouped_name_cannot_be_called_directly():
     with pytest.raises(NotImplementedError, match="Direct execution"):
         tc.call_function("hash_list", [ta.array([1])])
+
+
+@pytest.mark.parametrize("stranger", [None, 500_000, 1_099_999])
+def test_a_key_that_the_first_rows_lack_still_gets_a_code(rng, stranger):
+    keys = rng.integers(0, 50, 1_100_000)
+    if stranger:
+        keys[stranger] = 77
+    array = generate.hide(pa.array(keys), keys == 3)
+    for null_encoding in ("mask", "encode"):
+        assert tc.dictionary_encode(array, null_encoding) == pc.dictionary_encode(array, null_encoding)
+    lists = pa.table(aggregate(pa.table({"k": array}), ["k"], [("k", "list")]))["k_list"]
+    assert pc.list_value_length(lists).to_pylist() == pc.value_counts(array).field("counts").to_pylist()
+
+
+@pytest.mark.parametrize("dtype", [pa.int32(), pa.float64(), pa.decimal128(38, 0)], ids=str)
+def test_mostly_distinct_rows_with_one_frequent_value(run, rng, dtype):
+    # With a constant hash, the time grows with the square of the distinct keys.
+    rows = 2000 if os.environ.get("TWINARROW_STRESS") else 150_001
+    values = np.where(rng.random(rows) < 0.05, 7, rng.integers(0, 2 * rows, rows))
+    array = generate.hide(pa.array(values).cast(dtype), rng.random(rows) < 0.02)
+    assert_same(run(tc.unique, generate.chunked(rng, array)), pc.unique(array))
+    table, calls = pa.table({"k": rng.integers(0, 3, rows, np.int8), "v": array}), [("v", "count_distinct")]
+    assert_same(run(aggregate, table, ["k"], calls).sort_by("k"), table.group_by("k").aggregate(calls).sort_by("k"))
+    lists = run(aggregate, table, ["v"], [("k", "list")])["k_list"]
+    assert lists.to_pylist() == values_by_group(table, ["v"], "k")

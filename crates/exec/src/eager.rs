@@ -33,7 +33,7 @@ impl TryFrom<Datum> for Output {
         Ok(match result {
             Datum::Column(column) => Self::Column(column),
             Datum::Table(table) => Self::Table(table),
-            Datum::Scalar(scalar) | Datum::Weak(scalar) => Self::Scalar(vec![scalar.to_column()?].into()),
+            Datum::Scalar(scalar) | Datum::Weak(scalar) => Self::Scalar(vec![scalar.to_stored()?].into()),
         })
     }
 }

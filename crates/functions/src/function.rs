@@ -47,6 +47,7 @@ type AggregateBody = fn(&mut Call) -> Result<Vec<Measure>>;
 type GroupedBody = fn(Grouped) -> Result<Column>;
 type FinishingBody = fn(Grouped, &[Column]) -> Result<Column>;
 type SpecialBody = fn(Request) -> Result<Option<Datum>>;
+type CountedBody = fn(&[Column], &[Column], Settings) -> Result<Option<Column>>;
 type EarlyExit = (End, fn(&Scalar) -> bool);
 type WholeBody = fn(Request) -> Result<Datum>;
 type Shortcut = fn(&Column, Settings) -> Option<Column>;
@@ -84,6 +85,7 @@ pub struct Function {
     special: Option<SpecialBody>,
     eager: Option<WholeBody>,
     early_exit: Option<EarlyExit>,
+    counted: Option<CountedBody>,
 }
 
 /// What the body of a [`Kind::Whole`] function is given.
@@ -143,6 +145,7 @@ impl Function {
             special: None,
             eager: None,
             early_exit: None,
+            counted: None,
         }
     }
 
@@ -228,6 +231,11 @@ impl Function {
         Self { early_exit: Some((end, is_final)), ..self }
     }
 
+    /// Lets `body`, given the keys and the arguments, offer a column whose `count` is this aggregate's result.
+    pub(crate) const fn or_count_of(self, body: CountedBody) -> Self {
+        Self { counted: Some(body), ..self }
+    }
+
     /// The same function under another name.
     pub(crate) const fn renamed(&self, name: &'static str) -> Self {
         Self { name, ..*self }
@@ -311,6 +319,11 @@ impl Function {
             Body::Grouped(body) | Body::Window(body) => body(grouped),
             _ => Err(self.is_not("an aggregate or a window function")),
         }
+    }
+
+    /// A column whose `count` by `keys` is this aggregate's result, if that is the quickest way to it.
+    pub fn as_count(&self, keys: &[Column], arguments: &[Column], options: &Options) -> Result<Option<Column>> {
+        self.counted.map_or(Ok(None), |body| body(keys, arguments, self.settings(arguments.len(), options)?))
     }
 
     /// Runs a function of whole columns or tables.

@@ -6,14 +6,29 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
-use twinarrow_functions::{Kind, Rules};
+use twinarrow_functions::{Function, Kind, Options, Rules, lookup};
 use twinarrow_kernels::groups::Groups;
+use twinarrow_kernels::selection::take;
 use twinarrow_kernels::{Aggregation, Lane, Measure, Memo};
 
 use super::{Aggregate, AggregateCall, Feed};
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
 use crate::{Graph, NodeId, Select};
+
+/// An aggregate whose keys and arguments are stored.
+struct Stored {
+    keys: Vec<Column>,
+    calls: Vec<StoredCall>,
+    rows: usize,
+    device: Device,
+}
+
+struct StoredCall {
+    function: &'static Function,
+    arguments: Vec<Column>,
+    options: Options,
+}
 
 /// An aggregate's results.
 struct Results {
@@ -27,7 +42,7 @@ struct Results {
 impl Aggregate {
     /// Each call's value for each row that passes the filters, in the rows' own order. Calls may be window functions.
     pub fn over(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        let Results { groups, calls, .. } = self.results(inputs, rows, device)?;
+        let Results { groups, calls, .. } = self.store(inputs, rows, device)?.results()?;
         let by_row = |(call, column): (&AggregateCall, Column)| match call.function.kind() {
             Kind::Window => Ok(column),
             _ => groups.spread(&column),
@@ -41,64 +56,43 @@ impl Aggregate {
     }
 
     pub(super) fn run_in_stages(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        let Results { keys, calls, .. } = self.results(inputs, rows, device)?;
+        let Results { keys, calls, .. } = self.store(inputs, rows, device)?.results()?;
         let device = if keys.is_empty() { Device::Cpu } else { device };
         keys.iter().chain(&calls).map(|column| column.to(device)).collect()
     }
 
-    fn results(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Results> {
-        let mut outputs: Vec<NodeId> = Vec::new();
-        let mut position = |id: &NodeId| {
-            outputs.iter().position(|known| known == id).unwrap_or_else(|| {
-                outputs.push(*id);
-                outputs.len() - 1
-            })
-        };
-        let keys: Vec<usize> = self.keys.iter().map(&mut position).collect();
-        let arguments: Vec<Vec<usize>> =
-            self.calls.iter().map(|call| call.arguments.iter().map(&mut position).collect()).collect();
+    fn store(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Stored> {
         let mut graph = self.graph.clone();
+        let mut outputs: Vec<NodeId> =
+            self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.arguments)).copied().collect();
         // Some column must say how many rows pass the filters.
         outputs.extend(outputs.is_empty().then(|| graph.literal(true)));
-        let stored = Select { graph, filters: self.filters.clone(), outputs }.run(inputs, rows, device)?;
-        let stored = Inputs::new(&stored, stored[0].len(), device)?;
-        let pick = |positions: &[usize]| positions.iter().map(|&at| stored.columns[at].clone()).collect::<Vec<_>>();
-
-        let mut accumulated = self.accumulated(&keys, &arguments).run_with_first_rows(&stored)?;
-        let groups = match accumulated.pop_if(|_| !keys.is_empty()) {
-            Some(first_rows) => Groups::starting_at(first_rows, pick(&keys), stored.rows),
-            None => Groups::whole(stored.rows, device),
+        outputs.sort_unstable();
+        outputs.dedup();
+        let select = Select { graph, filters: self.filters.clone(), outputs };
+        let columns = select.run(inputs, rows, device)?;
+        let stored = |nodes: &[NodeId]| -> Vec<Column> {
+            nodes.iter().map(|id| columns[select.outputs.partition_point(|output| output < id)].clone()).collect()
         };
-        let mut measured = accumulated.split_off(keys.len()).into_iter();
-        let result = |(call, arguments): (&AggregateCall, &Vec<usize>)| {
-            let first_stage = match call.function.has_measures().then(|| measured.next()).flatten() {
-                Some(result) if call.function.is_accumulated() => return Ok(result),
-                Some(measures) => measures.to(device)?.children().to_vec(),
-                None => Vec::new(),
-            };
-            call.function.run_grouped(&pick(arguments), &call.options, &groups, &first_stage)
+        let keys = stored(&self.keys);
+        let call = |&AggregateCall { function, ref arguments, ref options }| {
+            let arguments = stored(arguments);
+            Ok(match function.as_count(&keys, &arguments, options)? {
+                Some(column) => {
+                    StoredCall { function: lookup("count")?, arguments: vec![column], options: Options::default() }
+                }
+                None => StoredCall { function, arguments, options: options.clone() },
+            })
         };
-        let calls = self.calls.iter().zip(&arguments).map(result).collect::<Result<_>>()?;
-        Ok(Results { groups, keys: accumulated, calls })
-    }
-
-    /// The calls that have measures, over inputs at these positions.
-    fn accumulated(&self, keys: &[usize], arguments: &[Vec<usize>]) -> Self {
-        let mut graph = Graph::default();
-        let mut nodes = |positions: &[usize]| positions.iter().map(|&position| graph.input(position)).collect();
-        let keys = nodes(keys);
-        let calls = self.calls.iter().zip(arguments).filter(|(call, _)| call.function.has_measures());
-        let calls = calls.map(|(call, arguments)| AggregateCall { arguments: nodes(arguments), ..call.clone() });
-        let calls = calls.collect();
-        Self { graph, filters: Vec::new(), keys, calls }
+        let calls = self.calls.iter().map(call).collect::<Result<_>>()?;
+        Ok(Stored { keys, calls, rows: columns[0].len(), device })
     }
 
     /// The keys and the measures, followed by each group's first row if there are keys.
     fn run_with_first_rows(&self, inputs: &Inputs) -> Result<Vec<Column>> {
         static PREPARED: Memo<Aggregation> = Memo::new();
         if self.keys.is_empty() {
-            let measure = || self.prepared(inputs)?.run(&inputs.columns, inputs.rows);
-            return if self.calls.is_empty() { Ok(Vec::new()) } else { measure() };
+            return self.prepared(inputs)?.run(&inputs.columns, inputs.rows);
         }
         let aggregation = PREPARED.get(&(self, inputs), || {
             let lowering = Lowering::new(&self.graph, inputs.shapes().builder(), Rules::Expression);
@@ -106,6 +100,52 @@ impl Aggregate {
             self.prepare_with(lowering, feed, |builder| Some(Measure::row(builder, false, Lane::TRUE)))
         })?;
         Ok(self.graph.labelled(&self.keys, &inputs.columns, aggregation.run(&inputs.columns, inputs.rows)?))
+    }
+}
+
+impl Stored {
+    fn results(self) -> Result<Results> {
+        let (groups, mut keys) = self.first_pass()?;
+        let mut measured = keys.split_off(self.keys.len()).into_iter();
+        let result = |StoredCall { function, arguments, options }: &StoredCall| {
+            let first_stage = match function.has_measures().then(|| measured.next()).flatten() {
+                Some(result) if function.is_accumulated() => return Ok(result),
+                Some(measures) => measures.to(self.device)?.children().to_vec(),
+                None => Vec::new(),
+            };
+            function.run_grouped(arguments, options, &groups, &first_stage)
+        };
+        let calls = self.calls.iter().map(result).collect::<Result<_>>()?;
+        Ok(Results { groups, keys, calls })
+    }
+
+    /// The groups, and their keys followed by a column for each call that has measures.
+    fn first_pass(&self) -> Result<(Groups, Vec<Column>)> {
+        let (mut graph, mut inputs) = (Graph::default(), Vec::<Column>::new());
+        let mut node = |column: &Column| {
+            let known = inputs.iter().position(|input| input.is_clone_of(column));
+            inputs.extend(known.is_none().then(|| column.clone()));
+            graph.input(known.unwrap_or(inputs.len() - 1))
+        };
+        let keys = self.keys.iter().map(&mut node).collect();
+        let call = |&StoredCall { function, ref arguments, ref options }| AggregateCall {
+            function,
+            arguments: arguments.iter().map(&mut node).collect(),
+            options: options.clone(),
+        };
+        let calls: Vec<_> = self.calls.iter().filter(|call| call.function.has_measures()).map(call).collect();
+        if calls.is_empty() {
+            let groups = Groups::by(&self.keys, self.rows, self.device)?;
+            let keys = groups.first_rows().map_or(Ok(Vec::new()), |first_rows| take(&self.keys, first_rows))?;
+            return Ok((groups, keys));
+        }
+        let pass = Aggregate { graph, filters: Vec::new(), keys, calls };
+        let mut columns = pass.run_with_first_rows(&Inputs::new(&inputs, self.rows, self.device)?)?;
+        let groups = match columns.pop_if(|_| !self.keys.is_empty()) {
+            Some(first_rows) => Groups::starting_at(first_rows, self.keys.clone(), self.rows),
+            None => Groups::whole(self.rows, self.device),
+        };
+        Ok((groups, columns))
     }
 }
 

@@ -8,7 +8,8 @@ use twinarrow_device::Result;
 use twinarrow_kernels::groups::{self, Wanted};
 
 use super::aggregate::{ARRAY, COUNT_OPTIONS, by_mode};
-use crate::function::{Grouped, Request, structure};
+use crate::function::{Request, structure};
+use crate::options::Settings;
 use crate::{Datum, Function, OptionField, OptionsClass};
 
 static DICTIONARY_ENCODE_OPTIONS: OptionsClass = OptionsClass {
@@ -38,11 +39,12 @@ pub(super) static FUNCTIONS: &[Function] = &[
     )
     .with_options(&DICTIONARY_ENCODE_OPTIONS),
     Function::grouped("count_distinct", ARRAY, "Count the distinct values.", |grouped| {
-        grouped.groups.count_distinct(&grouped.arguments[0], wanted(grouped))
+        grouped.groups.count_distinct(&grouped.arguments[0], wanted(grouped.settings))
     })
-    .with_options(&COUNT_OPTIONS),
+    .with_options(&COUNT_OPTIONS)
+    .or_count_of(|keys, arguments, settings| groups::first_occurrences(keys, &arguments[0], wanted(settings))),
     Function::grouped("hash_distinct", ARRAY, "List each group's distinct values, as they first appear.", |grouped| {
-        grouped.groups.distinct_lists(&grouped.arguments[0], wanted(grouped))
+        grouped.groups.distinct_lists(&grouped.arguments[0], wanted(grouped.settings))
     })
     .with_options(&COUNT_OPTIONS),
 ];
@@ -55,6 +57,6 @@ fn values(request: Request) -> Result<Column> {
     }
 }
 
-fn wanted(grouped: Grouped) -> Wanted {
-    by_mode(grouped.settings, [Wanted::Valid, Wanted::Null, Wanted::All])
+fn wanted(settings: Settings) -> Wanted {
+    by_mode(settings, [Wanted::Valid, Wanted::Null, Wanted::All])
 }

@@ -92,17 +92,18 @@ fn frames(centres: &[Column]) -> Result<Vec<Column>> {
     })
 }
 
-/// Each argument's scaled distance from its group's mean, and the rows where none is null.
-fn distances(call: &mut Call, frames: &[Vector]) -> Result<(Vec<Lane>, Lane)> {
+/// Each argument's scaled distance from its group's mean, or zero where any is null.
+fn distances(call: &mut Call, frames: &[Vector]) -> Result<Vec<Lane>> {
     let (mut lanes, valid) = doubles(call)?;
     for (lane, [mean, scale]) in lanes.iter_mut().zip(frames.as_chunks().0) {
-        *lane = call.builder.map(row!(distance), &[*lane, mean.form.lanes()[0], scale.form.lanes()[0]]);
+        let distance = call.builder.map(row!(distance), &[*lane, mean.form.lanes()[0], scale.form.lanes()[0]]);
+        *lane = call.builder.or_zero(valid, distance);
     }
-    Ok((lanes, valid))
+    Ok(lanes)
 }
 
-fn sums(terms: &[Lane], valid: Lane) -> Vec<Measure> {
-    terms.iter().map(|&term| Measure::of(Statistic::Sum, double(term, valid))).collect()
+fn sums(terms: &[Lane]) -> Vec<Measure> {
+    terms.iter().map(|&term| Measure::of(Statistic::Sum, double(term, Lane::TRUE))).collect()
 }
 
 /// The one lane of each of a program's inputs.
@@ -120,8 +121,8 @@ fn result(builder: &mut Builder, value: Lane, least: u64) -> Vec<Vector> {
 /// The standardised moment of this order.
 fn shape(grouped: Grouped, centres: &[Column], order: usize) -> Result<Column> {
     fn power_sums<const ORDER: usize>(call: &mut Call, frames: &[Vector]) -> Result<Vec<Measure>> {
-        let (distance, valid) = distances(call, frames)?;
-        Ok(sums(&call.builder.apply::<4>(row!(powers), &distance)[..ORDER], valid))
+        let distance = distances(call, frames)?;
+        Ok(sums(&call.builder.apply::<4>(row!(powers), &distance)[..ORDER]))
     }
     let sums = grouped.measure(&frames(centres)?, if order == 3 { power_sums::<3> } else { power_sums::<4> })?;
     let (totals, biased) = ([&centres[..1], &sums].concat(), grouped.settings.flag("biased"));
@@ -136,8 +137,8 @@ fn shape(grouped: Grouped, centres: &[Column], order: usize) -> Result<Column> {
 /// The covariance with this `ddof`, or else the correlation.
 fn association(grouped: Grouped, centres: &[Column], ddof: Option<i64>) -> Result<Column> {
     fn cross_sums<const TERMS: usize>(call: &mut Call, frames: &[Vector]) -> Result<Vec<Measure>> {
-        let (distances, valid) = distances(call, frames)?;
-        Ok(sums(&call.builder.apply::<5>(row!(cross_terms), &distances)[..TERMS], valid))
+        let distances = distances(call, frames)?;
+        Ok(sums(&call.builder.apply::<5>(row!(cross_terms), &distances)[..TERMS]))
     }
     let frames = frames(centres)?;
     let sums = grouped.measure(&frames, if ddof.is_some() { cross_sums::<3> } else { cross_sums::<5> })?;

@@ -10,7 +10,7 @@ use twinarrow_ir::Type;
 
 use super::distinct::{distinct, few_distinct, unmarked};
 use super::{Groups, reduce, repeats};
-use crate::{Builder, Lane, Measure, Projection, Source, lists};
+use crate::{Builder, Lane, Measure, Projection, Source, Vector, lists};
 
 /// Which of a column's values are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,15 +32,25 @@ impl Wanted {
         }
     }
 
-    /// How many `values` are wanted for each distinct combination of `keys`, apart from any that are `repeats`.
-    fn count(self, values: &Column, keys: &[Column], repeats: Option<Column>) -> Result<Column> {
-        let inputs: Vec<Column> = [values.clone()].into_iter().chain(repeats).collect();
-        let counts = reduce(&(self, inputs.len()), &inputs, keys, values.len(), values.device(), |spec, builder| {
-            let (wanted, is_new) = (spec.0.rows(builder), (spec.1 > 1).then(|| unmarked(builder, Source::Input(1))));
-            Ok(vec![Measure::count(builder.and(wanted, is_new.unwrap_or(Lane::TRUE)))])
+    /// How many `values` are wanted for each distinct combination of `keys`.
+    fn count(self, values: &Column, keys: &[Column]) -> Result<Column> {
+        let counts = reduce(&self, slice::from_ref(values), keys, values.len(), values.device(), |wanted, builder| {
+            Ok(vec![Measure::count(wanted.rows(builder))])
         })?;
         counts[keys.len()].to(values.device())
     }
+}
+
+/// A column that is null but where a wanted value first occurs with its keys, if that is so in most rows. Counting
+/// it is then quicker than [`Groups::count_distinct`].
+pub fn first_occurrences(keys: &[Column], values: &Column, wanted: Wanted) -> Result<Option<Column>> {
+    let Some(repeats) = repeats::find(&[keys, slice::from_ref(values)].concat())? else { return Ok(None) };
+    let mut firsts = Projection::apply(&wanted, &[values.clone(), repeats], values.len(), |wanted, builder| {
+        let (is_wanted, is_new) = (wanted.rows(builder), unmarked(builder, Source::Input(1)));
+        let is_first = builder.and(is_wanted, is_new);
+        vec![Vector::plain(DataType::Boolean, is_first, is_first)]
+    })?;
+    Ok(firsts.pop())
 }
 
 impl Groups {
@@ -62,17 +72,15 @@ impl Groups {
             builder.filter(keep);
             vec![builder.moved(Source::Input(0), None)]
         })?;
-        let counts = wanted.count(values, groups.keys(), None)?;
+        let counts = wanted.count(values, groups.keys())?;
         let (offsets, _) = lists::offsets(&counts.chunks()[0].used_values(counts.storage()), self.len())?;
         Ok(list_column(Chunk::new(self.len() + 1, offsets), items[0].clone().with_label(values.label())))
     }
 
     /// The number of distinct values in each group, as an `int64`.
     pub fn count_distinct(&self, values: &Column, wanted: Wanted) -> Result<Column> {
-        let pairs = self.paired_with(values);
-        let repeats = repeats::find(&pairs)?;
-        let pairs = if repeats.is_some() { pairs } else { few_distinct(&pairs)? };
-        wanted.count(&pairs[pairs.len() - 1], &pairs[..pairs.len() - 1], repeats)
+        let pairs = few_distinct(&self.paired_with(values))?;
+        wanted.count(&pairs[pairs.len() - 1], &pairs[..pairs.len() - 1])
     }
 
     fn paired_with(&self, values: &Column) -> Vec<Column> {

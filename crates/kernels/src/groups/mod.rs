@@ -13,7 +13,7 @@ use std::slice;
 use std::sync::OnceLock;
 
 use arrow_schema::DataType;
-pub use collect::Wanted;
+pub use collect::{Wanted, first_occurrences};
 pub use distinct::{Keep, distinct, distinct_rows, value_counts};
 pub use ids::dictionary_encode;
 pub use segments::Segments;
@@ -49,8 +49,10 @@ impl Groups {
             return Ok(Self::whole(rows, device));
         }
         let keys = keys.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
-        let first_rows = distinct_rows(&keys, rows, Keep::First, device)?;
-        Ok(Self::starting_at(first_rows, keys, rows))
+        let Some([first_rows, ids]) = ids::guess(&keys, true)? else {
+            return Ok(Self::starting_at(distinct_rows(&keys, rows, Keep::First, device)?, keys, rows));
+        };
+        Ok(Self { keyed: Some(Keyed { keys, first_rows, ids: ids.into() }), ..Self::whole(rows, device) })
     }
 
     /// [`by`](Self::by), for a caller that has found the [first rows](Self::first_rows) on the keys' device.
@@ -167,6 +169,12 @@ impl Measure {
         let row = Vector::plain(DataType::UInt64, builder.row(), holds);
         Self::of(if last { Statistic::Max } else { Statistic::Min }, row)
     }
+}
+
+/// How many of a projection's booleans are true. They are read on the host.
+fn count_marked(marks: &Column) -> Result<usize> {
+    let marks = marks.to(Device::Cpu)?;
+    Ok(marks.chunks().iter().map(|bits| bits.values.host().count_set_bits_offset(bits.offset, bits.len)).sum())
 }
 
 fn cached<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {

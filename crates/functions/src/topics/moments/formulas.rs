@@ -27,11 +27,11 @@ pub fn distance<M: Machine>(value: Double<M>, mean: Double<M>, scale: Double<M>)
     value * scale * scale - mean * scale * scale
 }
 
-/// A product of `degree` distances, to [`TERM_BITS`].
+/// A product of `degree` distances, to [`TERM_BITS`]. Adding a constant rounds off what lies below its last place.
 #[inline(always)]
 fn term<M: Machine>(product: Double<M>, degree: i32) -> Double<M> {
     let small = f64::from_bits(((1023 + BITS * degree - TERM_BITS + 51) as u64) << 52);
-    product.abs().lt(small).select((product + 3.0 * small) - 3.0 * small, product)
+    (product + 3.0 * small) - 3.0 * small
 }
 
 #[inline(always)]

@@ -10,6 +10,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::{Machine, V};
 
+use super::count_marked;
 use crate::aggregate::keys::pack;
 use crate::{Key, Lane, Memo, Projection, Shapes, Source, Vector, stress};
 
@@ -26,8 +27,7 @@ pub(super) fn find(keys: &[Column]) -> Result<Option<Column>> {
     let packer = PREPARED.get(&Shapes(keys), || Ok(Packer::new(keys)))?;
     let Some(packer) = &*packer else { return Ok(None) };
     for len in samples {
-        let repeats = packer.repeats(keys, len)?.to(Device::Cpu)?;
-        if repeats.chunks()[0].values.host().count_set_bits_offset(repeats.chunks()[0].offset, len) > len / 4 {
+        if count_marked(&packer.repeats(keys, len)?)? > len / 4 {
             return Ok(None);
         }
     }
