@@ -100,6 +100,8 @@ Q6 = Query(
 
 QUERIES = (Q1, Q6)
 
+_SMALLER_TABLES = ["customer", "nation", "orders", "part", "partsupp", "region", "supplier"]
+
 
 def find_generator() -> str | None:
     """The path of `tpchgen-cli`, which pip puts beside the interpreter even where that folder is not on PATH."""
@@ -115,24 +117,30 @@ def table_files(table: str, scale_factor: float, folder: Path | None = None) -> 
     """A glob of a table's Parquet files, generated on first use under `folder` (default: the user's cache)."""
     if folder is None:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "twinarrow" / "tpch"
-    destination = folder / f"{table}-sf{scale_factor:g}"
-    if not destination.is_dir():
-        _generate(table, scale_factor, destination)
-    return str(destination / "*.parquet")
+    if not _place(table, scale_factor, folder).is_dir():
+        # The generator takes seconds to start, so the smaller tables come together.
+        _generate([table] if table == "lineitem" else _SMALLER_TABLES, scale_factor, folder)
+    return str(_place(table, scale_factor, folder) / "*.parquet")
 
 
-def _generate(table: str, scale_factor: float, destination: Path) -> None:
+def _place(table: str, scale_factor: float, folder: Path) -> Path:
+    return folder / f"{table}-sf{scale_factor:g}"
+
+
+def _generate(tables: list[str], scale_factor: float, folder: Path) -> None:
     generator = find_generator()
     if generator is None:
         raise FileNotFoundError("generating TPC-H data needs tpchgen-cli: pip install tpchgen-cli")
-    destination.parent.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     # Renamed into place when complete, so an interrupted run leaves nothing that passes for a whole table.
-    with tempfile.TemporaryDirectory(dir=destination.parent) as scratch:
-        parts = 1 if table in ("nation", "region") else max(2, math.ceil(scale_factor))
-        options = [f"--scale-factor={scale_factor}", f"--parts={parts}", f"--tables={table}"]
-        subprocess.run([generator, "parquet", *options, f"--output-dir={scratch}", "--quiet"], check=True)
-        try:
-            Path(scratch, table).rename(destination)
-        except OSError:
-            if not destination.is_dir():  # Otherwise another process generated the same files first.
-                raise
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        options = [f"--scale-factor={scale_factor}", f"--parts={max(2, math.ceil(scale_factor))}", "--quiet"]
+        options += [f"--tables={','.join(tables)}", f"--output-dir={scratch}"]
+        subprocess.run([generator, "parquet", *options], check=True)
+        for table in tables:
+            destination = _place(table, scale_factor, folder)
+            try:
+                Path(scratch, table).rename(destination)
+            except OSError:
+                if not destination.is_dir():  # Otherwise another process generated the same files first.
+                    raise
