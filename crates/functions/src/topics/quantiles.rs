@@ -1,15 +1,16 @@
 //! Order statistics, all exact: quantiles, modes and winsorizing, of a whole column or of each group.
 
+mod mode;
+
 use std::slice::from_ref;
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::DataType;
 use twinarrow_column::{Chunk, Column, Storage};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::groups::Groups;
-use twinarrow_kernels::selection::take;
-use twinarrow_kernels::sort::{Neighbours, Rounding, SortKey, neighbours, sort_indices, top_k};
-use twinarrow_kernels::{Aggregation, Builder, Key, Lane, Measure, Projection, Shapes, Source, Statistic, Vector, row};
+use twinarrow_kernels::sort::{FloatOrder, Neighbours, Rounding, neighbours};
+use twinarrow_kernels::{Builder, Measure, Projection, RowFunction, Shapes, Source, Statistic, Vector, row};
 
 use super::aggregate::{SCALAR_AGGREGATE_OPTIONS, SKIP_NULLS, least_count, min_count};
 use super::sort::decoded_type;
@@ -18,6 +19,8 @@ use crate::{Datum, Function, Operand, OptionField, OptionKind, Options, OptionsC
 
 const ARRAY: &[&str] = &["array"];
 const QUANTILES: OptionField = OptionField::floats("q", 0.5, "One or more shares, from 0 to 1.");
+const EITHER_SIDE: [Rounding; 2] = [Rounding::Down, Rounding::Up];
+const BETWEEN: &str = "What a quantile between two values is.";
 const UNUSED: &str = "Accepted for pyarrow's sake. The result is exact.";
 
 static QUANTILE_OPTIONS: OptionsClass = OptionsClass {
@@ -25,13 +28,18 @@ static QUANTILE_OPTIONS: OptionsClass = OptionsClass {
     positional: 1,
     fields: &[
         QUANTILES,
-        OptionField::choice(
-            "interpolation",
-            &["linear", "lower", "higher", "nearest", "midpoint"],
-            "What a quantile between two values is.",
-        ),
+        OptionField::choice("interpolation", &["linear", "lower", "higher", "nearest", "midpoint"], BETWEEN),
         SKIP_NULLS,
         min_count(0),
+    ],
+};
+
+static QUANTILE_VALUE_OPTIONS: OptionsClass = OptionsClass {
+    name: "QuantileValueOptions",
+    positional: 2,
+    fields: &[
+        OptionField::float("q", 0.5, "A share, from 0 to 1."),
+        OptionField::choice("interpolation", &["nearest", "lower", "higher", "midpoint", "linear"], BETWEEN),
     ],
 };
 
@@ -69,6 +77,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     })
     .with_options(&QUANTILE_OPTIONS)
     .with_eager(|request| of_whole(request, quantile)),
+    Function::grouped("quantile_value", ARRAY, "Find a quantile as Polars does, with NaN greatest.", quantile_value)
+        .with_options(&QUANTILE_VALUE_OPTIONS),
     Function::grouped("tdigest", ARRAY, "Find quantiles exactly, by linear interpolation.", |call| {
         lists(tdigest(call)?, call.settings.numbers("q")?.len(), call.groups)
     })
@@ -78,9 +88,14 @@ pub(super) static FUNCTIONS: &[Function] = &[
         .with_options(&SCALAR_AGGREGATE_OPTIONS),
     Function::grouped("approximate_median", ARRAY, "Find the median exactly.", median)
         .with_options(&SCALAR_AGGREGATE_OPTIONS),
-    Function::grouped("mode", ARRAY, "Find the most common values. Of those that tie, the least is first.", mode)
-        .with_options(&MODE_OPTIONS)
-        .with_eager(|request| of_whole(request, modes_with_counts)),
+    Function::grouped(
+        "mode",
+        ARRAY,
+        "Find the most common values. Of those that tie, the least is first.",
+        mode::of_each_group,
+    )
+    .with_options(&MODE_OPTIONS)
+    .with_eager(|request| of_whole(request, mode::with_counts)),
     Function::window("winsorize", ARRAY, "Clip values to the nearest ones at two quantiles.", winsorize)
         .with_options(&WINSORIZE_OPTIONS)
         .with_eager(|request| of_whole(request, winsorize)),
@@ -96,22 +111,38 @@ fn numbers(call: Grouped<'_>) -> Result<&Column> {
     Some(&call.arguments[0]).filter(|values| decoded_type(values).is_numeric()).ok_or_else(|| call.no_kernel())
 }
 
-fn quantile(call: Grouped) -> Result<Column> {
+fn shares(call: Grouped) -> Result<Vec<f64>> {
     numbers(call)?;
     let shares = call.settings.numbers("q")?;
-    if shares.is_empty() {
-        return Err(Error::Invalid("Requires quantile argument".into()));
+    match shares.iter().find(|share| !(0.0..=1.0).contains(*share)) {
+        Some(share) => Err(Error::Invalid(format!("Quantile must be between 0 and 1, not {share}"))),
+        None if shares.is_empty() => Err(Error::Invalid("Requires quantile argument".into())),
+        None => Ok(shares),
     }
-    if let Some(share) = shares.iter().find(|share| !(0.0..=1.0).contains(*share)) {
-        return Err(Error::Invalid(format!("Quantile must be between 0 and 1, not {share}")));
+}
+
+/// The rounding that a call asks for, unless it asks for a value between the two rows.
+fn rounding(call: Grouped, nearest: Rounding) -> Option<Rounding> {
+    match call.settings.text("interpolation") {
+        "lower" => Some(Rounding::Down),
+        "higher" => Some(Rounding::Up),
+        "nearest" => Some(nearest),
+        _ => None,
     }
-    let rounding = match call.settings.text("interpolation") {
-        "lower" => Rounding::Down,
-        "higher" => Rounding::Up,
-        "nearest" => Rounding::Nearest,
-        between => return interpolated(call, &shares, between == "midpoint"),
-    };
-    keep_counted(call, rounded(call, &shares, rounding)?, shares.len())
+}
+
+fn quantile(call: Grouped) -> Result<Column> {
+    let shares = shares(call)?;
+    match rounding(call, Rounding::NearestEven) {
+        Some(rounding) => keep_counted(call, rounded(call, &shares, rounding)?, shares.len()),
+        None => interpolated(call, &shares, call.settings.text("interpolation") == "midpoint"),
+    }
+}
+
+fn quantile_value(call: Grouped) -> Result<Column> {
+    let roundings = rounding(call, Rounding::NearestUp).map_or(EITHER_SIDE, |rounding| [rounding; 2]);
+    let found = neighbours(numbers(call)?, FloatOrder::NanGreatest, call.groups, &shares(call)?, &roundings)?;
+    blended(call, found, row!(advance), call.settings.text("interpolation") == "midpoint")
 }
 
 fn tdigest(call: Grouped) -> Result<Column> {
@@ -125,7 +156,7 @@ fn median(call: Grouped) -> Result<Column> {
 /// One of each group's own values for each share.
 fn rounded(call: Grouped, shares: &[f64], rounding: Rounding) -> Result<Column> {
     let values = numbers(call)?;
-    let rows = neighbours(values, call.groups, shares, &[rounding])?.rows.remove(0);
+    let rows = neighbours(values, FloatOrder::default(), call.groups, shares, &[rounding])?.rows.remove(0);
     let mut found = Projection::apply(&(), &[values.clone(), rows.clone()], rows.len(), |(), builder| {
         vec![value_at(builder, Source::Input(1))]
     })?;
@@ -141,9 +172,18 @@ fn value_at(builder: &mut Builder, rows: Source) -> Vector {
 
 /// A double for each group and share.
 fn interpolated(call: Grouped, shares: &[f64], is_midpoint: bool) -> Result<Column> {
-    let values = numbers(call)?;
-    let Neighbours { rows, fractions } = neighbours(values, call.groups, shares, &[Rounding::Down, Rounding::Up])?;
-    let inputs = [from_ref(values), &rows, from_ref(&fractions)].concat();
+    let found = neighbours(numbers(call)?, FloatOrder::default(), call.groups, shares, &EITHER_SIDE)?;
+    keep_counted(call, blended(call, found, row!(weigh), is_midpoint)?, shares.len())
+}
+
+/// Applies `blend` to the values of two neighbours as doubles, their fraction and `is_midpoint`.
+fn blended(
+    call: Grouped,
+    Neighbours { rows, fractions }: Neighbours,
+    blend: RowFunction,
+    is_midpoint: bool,
+) -> Result<Column> {
+    let inputs = [call.arguments, &rows, from_ref(&fractions)].concat();
     let mut scope = Scope::new(Shapes(&inputs).builder(), Rules::Arrow);
     let to_double = Options::default().with("target_type", DataType::Float64).with("allow_float_truncate", true);
     let mut double_at = |rows| {
@@ -153,19 +193,20 @@ fn interpolated(call: Grouped, shares: &[f64], is_midpoint: bool) -> Result<Colu
     let (below, above, mut builder) = (double_at(1)?, double_at(2)?, scope.builder);
     let fraction = builder.moved(Source::Input(3), None).form.lanes()[0];
     let arguments = [below.form.lanes()[0], above.form.lanes()[0], fraction, builder.literal(is_midpoint)];
-    let between = Vector::plain(DataType::Float64, builder.map(row!(interpolate), &arguments), below.valid);
-    let found = Projection::new(builder, vec![between]).run(&inputs, fractions.len(), call.groups.device())?.remove(0);
-    keep_counted(call, found, shares.len())
+    let between = Vector::plain(DataType::Float64, builder.map(blend, &arguments), below.valid);
+    Ok(Projection::new(builder, vec![between]).run(&inputs, fractions.len(), call.groups.device())?.remove(0))
 }
 
-/// Weighing each end, where taking a difference would not, keeps infinities and cannot overflow.
+/// Polars' arithmetic, which goes part of the way from one end.
 #[inline(always)]
-fn interpolate<M: Machine>(
-    below: V<M, f64>,
-    above: V<M, f64>,
-    fraction: V<M, f64>,
-    is_midpoint: V<M, bool>,
-) -> V<M, f64> {
+fn advance<M: Machine>(below: V<M, f64>, above: V<M, f64>, fraction: V<M, f64>, is_midpoint: V<M, bool>) -> V<M, f64> {
+    let between = is_midpoint.select((below + above) * 0.5, fraction * (above - below) + below);
+    below.eq(above).select(below, between.canonical())
+}
+
+/// pyarrow's arithmetic. Weighing each end keeps infinities, and cannot overflow.
+#[inline(always)]
+fn weigh<M: Machine>(below: V<M, f64>, above: V<M, f64>, fraction: V<M, f64>, is_midpoint: V<M, bool>) -> V<M, f64> {
     let weight = is_midpoint.select(0.5, fraction);
     fraction.eq(0.0).select(below, (weight * above + (-weight + 1.0) * below).canonical())
 }
@@ -208,67 +249,6 @@ fn lists(items: Column, each: usize, groups: &Groups) -> Result<Column> {
     Ok(Column::new(data_type, Storage::Strided(each as u32), [chunk], [items]))
 }
 
-/// The keys that put each group's distinct values in order: any group number, how often the value occurs, and the
-/// value. Null counts as occurring no times.
-fn tallies(call: Grouped) -> Result<Vec<SortKey>> {
-    if decoded_type(&call.arguments[0]).is_nested() {
-        return Err(call.no_kernel());
-    }
-    if call.settings.integer("n") <= 0 {
-        return Err(Error::Invalid("ModeOptions::n must be strictly positive".into()));
-    }
-    let inputs: Vec<Column> = call.groups.ids()?.into_iter().chain(call.arguments).cloned().collect();
-    let mut builder = Shapes(&inputs).builder();
-    let keys: Vec<_> = (0..inputs.len()).map(|input| builder.decoded(Source::Input(input), None)).collect();
-    let count = Measure::count(keys[keys.len() - 1].valid);
-    let keys = keys.into_iter().map(|key| Key { decoded: key.clone(), moved: key }).collect();
-    let aggregation = Aggregation::new(builder, keys, vec![count], call.groups.device())?;
-    let mut tallies: Vec<_> =
-        aggregation.run(&inputs, call.groups.rows())?.into_iter().map(SortKey::ascending).collect();
-    tallies[inputs.len()].descending = true;
-    tallies.swap(inputs.len() - 1, inputs.len());
-    Ok(tallies)
-}
-
-fn mode(call: Grouped) -> Result<Column> {
-    let (tallies, device) = (tallies(call)?, call.groups.device());
-    if call.settings.integer("n") > 1 {
-        return Err(Error::NotImplemented("'mode' finds one value for each group, so n must be 1".into()));
-    }
-    let modes = match &tallies[..] {
-        [ids, _, values] => {
-            let order = sort_indices(&tallies, device)?;
-            let runs = Groups::by(&take(from_ref(&ids.column), &order)?, order.len(), device)?;
-            take(from_ref(&values.column), &take(&[order], runs.first_rows().expect("there is a key"))?[0])?.remove(0)
-        }
-        [_, values] if call.groups.rows() > 0 => {
-            take(from_ref(&values.column), &top_k(&tallies, 1, device)?)?.remove(0)
-        }
-        _ => Scalar::null(tallies[1].column.data_type().clone()).to_column()?.to(device)?,
-    };
-    keep_counted(call, modes, 1)
-}
-
-fn modes_with_counts(call: Grouped) -> Result<Column> {
-    let (tallies, device) = (tallies(call)?, call.groups.device());
-    let is_counted =
-        counted(call)?.map_or(Ok(true), |gate| Scalar::from_column(&gate).map(|gate| gate.value().is_some()))?;
-    let best = top_k(&tallies, if is_counted { call.settings.integer("n") as usize } else { 0 }, device)?;
-    let best = take(&[tallies[1].column.clone(), tallies[0].column.clone()], &best)?;
-    let mut modes = Projection::apply(&(), &best, best[0].len(), |(), builder| {
-        let fields = [0, 1].map(|input| builder.moved(Source::Input(input), None));
-        builder.filter(fields[0].valid);
-        let types = ["mode", "count"]
-            .into_iter()
-            .zip(&fields)
-            .map(|(name, field)| Field::new(name, field.data_type.clone(), true));
-        let data_type = DataType::Struct(types.collect());
-        let form = builder.structure(fields.map(|field| Vector { valid: Lane::TRUE, ..field }));
-        vec![Vector { data_type, form, valid: Lane::TRUE }]
-    })?;
-    Ok(modes.remove(0))
-}
-
 fn winsorize(call: Grouped) -> Result<Column> {
     let (values, groups) = (numbers(call)?, call.groups);
     let limits = [call.settings.number("lower_limit")?, call.settings.number("upper_limit")?];
@@ -278,7 +258,7 @@ fn winsorize(call: Grouped) -> Result<Column> {
     if limits[0] > limits[1] {
         return Err(Error::Invalid("winsorize upper limit must be equal or greater than lower limit".into()));
     }
-    let bounds = rounded(call, &limits, Rounding::Nearest)?;
+    let bounds = rounded(call, &limits, Rounding::NearestEven)?;
     let inputs: Vec<Column> = [values, &bounds].into_iter().chain(groups.ids()?).cloned().collect();
     let mut scope = Scope::new(Shapes(&inputs).builder(), Rules::Arrow);
     let mut clipped = scope.builder.decoded(Source::Input(0), None);

@@ -20,7 +20,7 @@ pub(super) const SORT_KEYS: OptionField = OptionField {
     doc: KEYS_DOC,
 };
 pub(super) const OVERRIDING_PLACEMENT: OptionField =
-    OptionField::choice("null_placement", PLACEMENTS, "If set, where the nulls of every key go.");
+    OptionField::optional("null_placement", OptionKind::Choice(PLACEMENTS), "If set, where the nulls of every key go.");
 const PLACEMENT: OptionField =
     OptionField::choice("null_placement", PLACEMENTS, "Where nulls go, with NaNs beside them.");
 
@@ -82,11 +82,9 @@ pub(super) static FUNCTIONS: &[Function] = &[
 
 /// A column in the order that `field` asks for, unless the call sets where all nulls go.
 pub(super) fn key(settings: Settings, column: &Column, field: Option<&SortField>) -> SortKey {
-    let nulls_first = if settings.is_set("null_placement") {
-        settings.text("null_placement") == "at_start"
-    } else {
-        field.is_some_and(|field| field.nulls_first)
-    };
+    let placement =
+        settings.is_set("null_placement").then(|| settings.optional("null_placement", Settings::text)).flatten();
+    let nulls_first = placement.map_or(field.is_some_and(|field| field.nulls_first), |place| place == "at_start");
     SortKey {
         descending: field.is_some_and(|field| field.descending),
         nulls_first,
@@ -157,7 +155,7 @@ fn select_k(request: Request) -> Result<Datum> {
 fn partition(request: Request) -> Result<Datum> {
     let (key, pivot) = (only_key(request)?, request.settings.integer("pivot"));
     let len = key.column.len();
-    let Some(place) = usize::try_from(pivot).ok().filter(|&place| place <= len) else {
+    let Some(place) = usize::try_from(pivot).ok().filter(|&place| place <= len || len == 0) else {
         return Err(Error::Index(format!("NthToIndices index out of bound: pivot {pivot} of {len} rows")));
     };
     partition_nth(&key, place, request.device).map(Datum::Column)

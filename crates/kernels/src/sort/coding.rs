@@ -5,7 +5,7 @@ use twinarrow_ir::{Machine, V};
 use super::fields::KeyLanes;
 use super::keys::Order;
 use super::range::Range;
-use crate::program::{Builder, Lane};
+use crate::program::{Builder, Lane, RowFunction};
 use crate::row;
 
 /// Null and NaN lie about `2^-GAP_BITS` of the range away from the values. So the first digits of a sort set them
@@ -51,7 +51,15 @@ impl Coding {
 
     /// The codes of a field of `key`.
     pub fn encode(&self, builder: &mut Builder, word: Lane, key: &KeyLanes) -> Lane {
-        let code = self.convert(builder, row!(encode), word);
+        // Most fields need less than the whole formula, and on the CPU each term is a pass over a tile.
+        let code = match (self.shift, self.flip, self.first_value.wrapping_sub(self.origin)) {
+            (0, 0, 0) => word,
+            (0, flip, offset) => {
+                let arguments = [word, builder.literal(flip), builder.literal(offset)];
+                builder.map(row!(encode_unshifted), &arguments)
+            }
+            _ => self.convert(builder, row!(encode), word),
+        };
         let mut absent = builder.literal(self.null.unwrap_or(0));
         if let Some(nan) = self.nan {
             let nan = builder.literal(nan);
@@ -71,7 +79,7 @@ impl Coding {
         [self.convert(builder, row!(decode), code), is_nan, builder.not(is_null)]
     }
 
-    fn convert(&self, builder: &mut Builder, function: crate::RowFunction, lane: Lane) -> Lane {
+    fn convert(&self, builder: &mut Builder, function: RowFunction, lane: Lane) -> Lane {
         let [flip, origin, first_value] = [self.flip, self.origin, self.first_value].map(|word| builder.literal(word));
         let shift = builder.literal(self.shift);
         builder.map(function, &[lane, flip, origin, shift, first_value])
@@ -86,6 +94,11 @@ fn encode<M: Machine>(
     first_value: V<M, u64>,
 ) -> V<M, u64> {
     (((word ^ flip) - origin) >> shift) + first_value
+}
+
+#[inline(always)]
+fn encode_unshifted<M: Machine>(word: V<M, u64>, flip: V<M, u64>, offset: V<M, u64>) -> V<M, u64> {
+    (word ^ flip) + offset
 }
 
 #[inline(always)]

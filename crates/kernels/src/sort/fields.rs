@@ -11,7 +11,7 @@ use crate::program::{Builder, Form, Lane, Source, Vector};
 use crate::row;
 
 /// The bytes of a string that become words. No more of a string this short is ever read.
-pub const HEAD_BYTES: u64 = 24;
+const HEAD_BYTES: u64 = 24;
 
 /// Runs `$body` with `T` as the unsigned type that holds a float's bits.
 macro_rules! with_float_bits {
@@ -100,6 +100,11 @@ impl KeyLanes {
     /// Whether some valid rows may not be present.
     pub fn has_nans(&self) -> bool {
         self.present != self.valid
+    }
+
+    /// Whether it is a string that, given its fields' ranges, may be longer than its words.
+    pub fn is_long_text(&self, ranges: &[Range]) -> bool {
+        self.text.is_some() && ranges[ranges.len() - 1].greatest > HEAD_BYTES
     }
 
     /// Leaves out the first `bytes` of each string.

@@ -12,7 +12,7 @@ use super::pack::{Packing, pack};
 use super::parts::Part;
 use super::{FloatOrder, SortKey, dictionary, presorted, range, sort_parts};
 use crate::groups::Groups;
-use crate::program::{Builder, Shapes, Source, Vector};
+use crate::program::{Builder, Lane, Shapes, Source, Vector};
 use crate::selection::take;
 use crate::{Memo, Projection, stress};
 
@@ -27,6 +27,11 @@ pub struct Order {
 impl Order {
     pub fn of(&SortKey { descending, nulls_first, floats, .. }: &SortKey) -> Self {
         Self { descending, nulls_first, floats }
+    }
+
+    /// The rows that quantiles count. NaN is among them unless it lies with the nulls.
+    pub fn counted(self, key: &KeyLanes) -> Lane {
+        if self.floats == FloatOrder::NanBesideNulls { key.present } else { key.valid }
     }
 
     /// Whether NaNs that are set apart come before the other values.
@@ -132,6 +137,13 @@ impl Keys {
         }
         if has_idle_prefix {
             ranges = range::measure(builder.clone(), &lanes, &self.inputs)?;
+        }
+        if self.device() == Device::Cpu {
+            // It reads on in long strings only where they tie, and skips what those share, so more words gain nothing.
+            for (key, ranges) in lanes.iter_mut().zip(&mut ranges).filter(|(key, ranges)| key.is_long_text(ranges)) {
+                key.fields.drain(1..ranges.len() - 1);
+                ranges.drain(1..ranges.len() - 1);
+            }
         }
         let slots = pack(&mut builder, &self.orders, &lanes, &ranges);
         Ok(Packing::new(builder, slots))

@@ -6,7 +6,7 @@ use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
 
 use super::coding::Coding;
-use super::fields::{Field, HEAD_BYTES, KeyLanes};
+use super::fields::{Field, KeyLanes};
 use super::keys::Order;
 use super::parts::Part;
 use super::range::Range;
@@ -81,7 +81,7 @@ struct Packer<'a> {
 
 impl Packer<'_> {
     fn add_key(&mut self, input: usize, order: Order, key: &KeyLanes, ranges: &[Range]) {
-        let long_text = key.text.filter(|_| ranges[ranges.len() - 1].greatest > HEAD_BYTES);
+        let long_text = key.text.filter(|_| key.is_long_text(ranges));
         // A long string's length decides nothing until its other bytes have.
         let used = ranges.len() - usize::from(long_text.is_some());
         let later = |(field, &range): (&Field, _)| (field.word, Coding::later(range, order));

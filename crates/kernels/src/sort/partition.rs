@@ -5,7 +5,7 @@ use twinarrow_device::{Device, Result};
 
 use super::keys::{Keys, refuse_unordered};
 use super::pack::Packing;
-use super::select::{Pivot, masks, read, rows_at, rows_where};
+use super::select::{before, lanes_on_host, masks, read, rows_at, rows_where};
 use super::{SortKey, words_on_host};
 use crate::program::{Builder, Lane, Shapes};
 use crate::selection::{concat, rechunk};
@@ -21,12 +21,11 @@ pub fn partition_nth(key: &SortKey, place: usize, device: Device) -> Result<Colu
     let mut builder = Shapes(&keys.inputs).builder();
     let index = builder.literal(row);
     let (slots, _) = read(&mut builder, &keys, Some(index));
-    let parts = Packing::new(builder, slots).run(&keys.inputs, 1)?;
+    let words = lanes_on_host(&Packing::new(builder, slots).run(&keys.inputs, 1)?, 1)?.concat();
 
     let mut builder = Shapes(&keys.inputs).builder();
     let (slots, lanes) = read(&mut builder, &keys, None);
-    let [before, not_after] =
-        [Pivot::new(row, &parts, 0)?, Pivot::new(row + 1, &parts, 0)?].map(|pivot| pivot.follows(&mut builder, &slots));
+    let [before, not_after] = [row, row + 1].map(|row| before(&mut builder, &slots, words.iter().copied(), row));
     let (at, after) = (builder.and_not(not_after, before), builder.not(not_after));
     let mut classes = [before, at, after].map(|side| builder.and(side, lanes.present)).to_vec();
     add_absent(&mut classes, &mut builder, [lanes.valid, lanes.present], keys.orders[0].nans_first());

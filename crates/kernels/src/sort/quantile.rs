@@ -13,6 +13,7 @@ use super::select::{self, Bracket, Sample};
 use super::{FloatOrder, SortKey, column_of};
 use crate::groups::Groups;
 use crate::program::{Builder, Lane, Source, Vector};
+use crate::project::is_below;
 use crate::selection::{concat, rechunk};
 use crate::{Measure, Projection, lists, row};
 
@@ -26,7 +27,9 @@ pub enum Rounding {
     Down,
     Up,
     /// Half way, the one whose place among the values is even.
-    Nearest,
+    NearestEven,
+    /// Half way, the later one.
+    NearestUp,
 }
 
 /// A row for each group and quantile: all the quantiles of the first group, then those of the next.
@@ -37,9 +40,16 @@ pub struct Neighbours {
     pub fractions: Column,
 }
 
-/// Where `quantiles` lie in the stable order of each group's `values`, less its nulls and NaNs. The values are flat.
-pub fn neighbours(values: &Column, groups: &Groups, quantiles: &[f64], roundings: &[Rounding]) -> Result<Neighbours> {
-    let keys = Keys::within(groups, &[SortKey::ascending(values.clone())])?;
+/// Where `quantiles` lie in the stable order of each group's `values`, which are flat. Nulls are left out,
+/// and so are NaNs that lie beside them.
+pub fn neighbours(
+    values: &Column,
+    floats: FloatOrder,
+    groups: &Groups,
+    quantiles: &[f64],
+    roundings: &[Rounding],
+) -> Result<Neighbours> {
+    let keys = Keys::within(groups, &[SortKey { floats, ..SortKey::ascending(values.clone()) }])?;
     let is_selected = groups.is_whole() && select::pays(&keys) && (1..=MAX_SELECTED).contains(&quantiles.len());
     let mut inputs = if is_selected { selected(&keys, quantiles)? } else { sorted(&keys, values, groups)? };
     inputs.insert(QUANTILES, column_of(DataType::Float64, quantiles.to_vec(), groups.device())?);
@@ -55,9 +65,9 @@ const OFFSETS: usize = 3;
 
 /// The inputs from [`COUNTS`] on, with all rows in order.
 fn sorted(keys: &Keys, values: &Column, groups: &Groups) -> Result<Vec<Column>> {
-    let mut counts = groups.measure(&(), from_ref(values), |(), builder| {
-        let present = KeyLanes::read(builder, 0, None, FloatOrder::default()).present;
-        Ok(vec![Measure::count(present), Measure::count(Lane::TRUE)])
+    let mut counts = groups.measure(&keys.orders[keys.orders.len() - 1], from_ref(values), |order, builder| {
+        let counted = order.counted(&KeyLanes::read(builder, 0, None, order.floats));
+        Ok(vec![Measure::count(counted), Measure::count(Lane::TRUE)])
     })?;
     let (offsets, _) = lists::offsets(&counts[1].chunks()[0].values, groups.len())?;
     Ok(vec![counts.swap_remove(0), keys.sort()?, Column::from_buffer(DataType::UInt64, groups.len() + 1, offsets)?])
@@ -67,8 +77,8 @@ fn sorted(keys: &Keys, values: &Column, groups: &Groups) -> Result<Vec<Column>> 
 fn selected(keys: &Keys, quantiles: &[f64]) -> Result<Vec<Column>> {
     let (sample, mut pairs, mut count) = (Sample::new(keys)?, Vec::new(), 0);
     for &quantile in quantiles {
-        let bracket = Bracket::new(keys, &sample, [quantile.clamp(0.0, 1.0) * sample.present_share; 2])?;
-        count = bracket.present as u64;
+        let bracket = Bracket::new(keys, &sample, [quantile.clamp(0.0, 1.0) * sample.counted_share; 2])?;
+        count = bracket.counted as u64;
         let (below, fraction) = locate::<Native>(V(count), V(quantile));
         let below = below.get() as usize;
         let rows = bracket.rows_at(keys, below..below + 1 + usize::from(fraction.get() > 0.0))?;
@@ -83,13 +93,15 @@ fn look_up(&(roundings, is_selected): &(&[Rounding], bool), builder: &mut Builde
     let [group, which] = builder.apply(row!(divide), &arguments);
     let arguments = [load(builder, COUNTS, group).reinterpret(Type::U64), load(builder, QUANTILES, which)];
     let [below, fraction] = builder.apply(row!(locate), &arguments);
-    let [has_values, is_between, is_nearer_above] = builder.apply(row!(judge), &[arguments[0], below, fraction]);
+    let [is_between, is_nearer_above, is_half_way] = builder.apply(row!(judge), &[below, fraction]);
+    let has_values = builder.map(row!(is_below), &[below, arguments[0]]);
     let terms = if is_selected { [which, which] } else { [load(builder, OFFSETS, group), below] };
     let row = |rounding: &Rounding| {
         let is_above = match rounding {
             Rounding::Down => Lane::FALSE,
             Rounding::Up => is_between,
-            Rounding::Nearest => is_nearer_above,
+            Rounding::NearestEven => is_nearer_above,
+            Rounding::NearestUp => builder.or(is_nearer_above, is_half_way),
         };
         let place = builder.map(row!(place), &[terms[0], terms[1], is_above]);
         Vector::plain(DataType::UInt64, load(builder, ORDER, place), has_values)
@@ -111,9 +123,10 @@ fn locate<M: Machine>(count: V<M, u64>, quantile: V<M, f64>) -> (V<M, u64>, V<M,
     (place.cast(), is_in_range.select(place - place.trunc(), f64::NAN))
 }
 
+/// Whether the quantile is past the row below, is nearer the row above or else half way to an even one, and is half way.
 #[inline(always)]
-fn judge<M: Machine>(count: V<M, u64>, below: V<M, u64>, fraction: V<M, f64>) -> (V<M, bool>, V<M, bool>, V<M, bool>) {
-    (count.gt(0), fraction.gt(0.0), fraction.gt(0.5) | (fraction.eq(0.5) & (below & 1).eq(1)))
+fn judge<M: Machine>(below: V<M, u64>, fraction: V<M, f64>) -> (V<M, bool>, V<M, bool>, V<M, bool>) {
+    (fraction.gt(0.0), fraction.gt(0.5) | (fraction.eq(0.5) & (below & 1).eq(1)), fraction.eq(0.5))
 }
 
 #[inline(always)]

@@ -5,7 +5,7 @@ use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
 
-use super::fields::{HEAD_BYTES, KeyLanes};
+use super::fields::KeyLanes;
 use super::parts::shared_prefix;
 use super::words_on_host;
 use crate::program::{Builder, Lane, Shape, Source, Vector};
@@ -54,7 +54,7 @@ pub fn measure(mut builder: Builder, keys: &[KeyLanes], inputs: &[Column]) -> Re
 /// would otherwise fill the words of long ones.
 pub fn idle_prefix(key: &KeyLanes, ranges: &[Range], input: &Column) -> Result<u64> {
     let (first_word, lengths) = (ranges[0], ranges[ranges.len() - 1]);
-    if key.text.is_none() || first_word.steps() > 0 || lengths.greatest <= HEAD_BYTES {
+    if !key.is_long_text(ranges) || first_word.steps() > 0 {
         return Ok(0);
     }
     let inputs = std::slice::from_ref(input);

@@ -11,13 +11,14 @@ use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 
-use super::compare::{precedes, word_precedes};
+use super::compare::precedes;
 use super::fields::KeyLanes;
 use super::keys::Keys;
 use super::pack::{Packing, Slot, pack};
 use super::parts::Part;
 use super::{SortKey, column_of, range, sort_parts, words_on_host};
 use crate::program::{Builder, Lane, Shapes, Source, Vector};
+use crate::project::is_below;
 use crate::selection::take;
 use crate::{Measure, Projection, row, stress};
 
@@ -48,10 +49,11 @@ pub fn rows_at(keys: &Keys, places: Range<usize>) -> Result<Column> {
 /// Some rows from all over the keys, in order.
 pub struct Sample {
     rows: Vec<u64>,
-    parts: Vec<Part>,
+    /// For each lane of the slots, its word in each row.
+    lanes: Vec<Vec<u64>>,
     order: Vec<u64>,
-    /// The share of them in which the first key is present.
-    pub present_share: f64,
+    /// The share of them that are [counted](super::keys::Order::counted) by the first key.
+    pub counted_share: f64,
 }
 
 impl Sample {
@@ -63,24 +65,41 @@ impl Sample {
         let mut builder = Shapes(&inputs).builder();
         let index = builder.moved(Source::Input(keys.inputs.len()), None).form.lanes()[0];
         let (mut slots, first) = read(&mut builder, keys, Some(index));
-        slots.push(Slot::Word { word: builder.widen(first.present), bits: 1 });
-        let mut parts = Packing::new(builder, slots).run(&inputs, len)?;
-        let presence = parts.pop().expect("it was the last slot").buffers()[0].clone();
-        let order = words_on_host(&sort_parts(&parts, len, device)?)?;
-        let present: u64 = words_on_host(&Column::from_buffer(DataType::UInt64, len, presence)?)?.iter().sum();
-        Ok(Self { rows, parts, order, present_share: present as f64 / len as f64 })
+        slots.push(Slot::Word { word: builder.widen(keys.orders[0].counted(&first)), bits: 1 });
+        let parts = Packing::new(builder, slots).run(&inputs, len)?;
+        let order = words_on_host(&sort_parts(&parts[..parts.len() - 1], len, device)?)?;
+        let mut lanes = lanes_on_host(&parts, len)?;
+        let counted: u64 = lanes.pop().expect("it was the last slot").iter().sum();
+        Ok(Self { rows, lanes, order, counted_share: counted as f64 / len as f64 })
     }
 
-    /// A row that very likely lies before this share of all rows if `side` is -1, or after it if it is 1.
-    fn pivot(&self, share: f64, side: f64) -> Result<Option<Pivot>> {
+    /// The rows that come before a pivot, which very likely lies before this share of all rows if `side` is -1, or
+    /// after it if it is 1.
+    fn before_pivot(&self, builder: &mut Builder, slots: &[Slot], share: f64, side: f64) -> Lane {
         let (len, deviations) = (self.rows.len() as f64, stress::size(4, 1) as f64);
         let place = share * len + side * deviations * ((len * share * (1.0 - share)).sqrt() + 1.0);
         if !(0.0..len).contains(&place) {
-            return Ok(None);
+            return if side < 0.0 { Lane::FALSE } else { Lane::TRUE };
         }
-        let index = self.order[place as usize] as usize;
-        Pivot::new(self.rows[index], &self.parts, index).map(Some)
+        let (place, first_words) = (place as usize, &self.lanes[0]);
+        let index = self.order[place] as usize;
+        let nearby = &self.order[place.saturating_sub(1)..self.order.len().min(place + 2)];
+        let is_rare = nearby.iter().filter(|&&other| first_words[other as usize] == first_words[index]).count() == 1;
+        match slots[0] {
+            // So few rows share this word that it hardly matters which side they take.
+            Slot::Word { word, .. } if is_rare => {
+                let pivot = builder.literal(first_words[index]);
+                builder.map(row!(is_below), &[word, pivot])
+            }
+            _ => before(builder, slots, self.lanes.iter().map(|words| words[index]), self.rows[index]),
+        }
     }
+}
+
+/// For each lane of the parts' slots, its word in each row.
+pub fn lanes_on_host(parts: &[Part], len: usize) -> Result<Vec<Vec<u64>>> {
+    let words = |words: &Buffer| words_on_host(&Column::from_buffer(DataType::UInt64, len, words.clone())?);
+    parts.iter().flat_map(Part::buffers).map(words).collect()
 }
 
 /// One of each `len / count` consecutive rows, at a place that no periodic input follows.
@@ -101,28 +120,12 @@ pub fn read(builder: &mut Builder, keys: &Keys, index: Option<Lane>) -> (Vec<Slo
     (pack(builder, &keys.orders, &lanes, &range::widest(&lanes)), lanes.swap_remove(0))
 }
 
-/// One row, with the values of the slots that [`read`] gives.
-pub struct Pivot {
-    row: u64,
-    words: Vec<u64>,
-}
-
-impl Pivot {
-    /// For the row whose slots are at `index` in `parts`.
-    pub fn new(row: u64, parts: &[Part], index: usize) -> Result<Self> {
-        let word = |words: &Buffer| {
-            Ok(words_on_host(&Column::from_buffer(DataType::UInt64, 1, words.slice(8 * index, 8))?)?[0])
-        };
-        Ok(Self { row, words: parts.iter().flat_map(Part::buffers).map(word).collect::<Result<_>>()? })
-    }
-
-    /// The rows that a stable sort puts before it.
-    pub fn follows(&self, builder: &mut Builder, slots: &[Slot]) -> Lane {
-        let words: Vec<Lane> = self.words.iter().map(|&word| builder.literal(word)).collect();
-        let rows = [builder.row(), builder.literal(self.row), Lane::FALSE];
-        let is_earlier = builder.map(row!(word_precedes), &rows);
-        precedes(builder, slots, &words, is_earlier)
-    }
+/// The rows that a stable sort puts before `row`, in which the lanes of the slots are `words`.
+pub fn before(builder: &mut Builder, slots: &[Slot], words: impl Iterator<Item = u64>, row: u64) -> Lane {
+    let words: Vec<Lane> = words.map(|word| builder.literal(word)).collect();
+    let rows = [builder.row(), builder.literal(row)];
+    let is_earlier = builder.map(row!(is_below), &rows);
+    precedes(builder, slots, &words, is_earlier)
 }
 
 /// The rows that lie between two pivots.
@@ -130,8 +133,8 @@ pub struct Bracket {
     /// How many rows come before them.
     before: usize,
     rows: Column,
-    /// In how many of all the rows the first key is present.
-    pub present: usize,
+    /// How many of all the rows are [counted](super::keys::Order::counted) by the first key.
+    pub counted: usize,
 }
 
 impl Bracket {
@@ -139,16 +142,18 @@ impl Bracket {
     pub fn new(keys: &Keys, sample: &Sample, [start, end]: [f64; 2]) -> Result<Self> {
         let mut builder = Shapes(&keys.inputs).builder();
         let (slots, first) = read(&mut builder, keys, None);
-        let before = sample.pivot(start, -1.0)?.map_or(Lane::FALSE, |low| low.follows(&mut builder, &slots));
-        let not_after = sample.pivot(end, 1.0)?.map_or(Lane::TRUE, |high| high.follows(&mut builder, &slots));
-        let within = builder.and_not(not_after, before);
-        let masks = masks(builder, &[within, before, first.present], keys)?;
-
-        let mut builder = Shapes(&masks[1..]).builder();
-        let count = |mask| Measure::count(builder.moved(Source::Input(mask), None).form.lanes()[0]);
-        let measures = [0, 1].map(count).into();
-        let counts = range::totals(builder, measures, &masks[1..])?;
-        Ok(Self { before: counts[0] as usize, rows: rows_where(&masks[0])?, present: counts[1] as usize })
+        let before = sample.before_pivot(&mut builder, &slots, start, -1.0);
+        let not_after = sample.before_pivot(&mut builder, &slots, end, 1.0);
+        let (within, counted) = (builder.and_not(not_after, before), keys.orders[0].counted(&first));
+        let unknown = [before, counted].into_iter().filter(|lane| ![Lane::FALSE, Lane::TRUE].contains(lane));
+        let masks = masks(builder, &unknown.chain([within]).collect::<Vec<_>>(), keys)?;
+        let mut stored = masks.iter();
+        let [before, counted] = [before, counted].map(|lane| match lane {
+            Lane::FALSE => Ok(0),
+            Lane::TRUE => Ok(keys.rows()),
+            _ => count(stored.next().expect("it was stored")),
+        });
+        Ok(Self { before: before?, counted: counted?, rows: rows_where(&masks[masks.len() - 1])? })
     }
 
     /// The `uint64` row numbers at `places`, whether or not it holds them.
@@ -166,6 +171,13 @@ impl Bracket {
 pub fn masks(builder: Builder, lanes: &[Lane], keys: &Keys) -> Result<Vec<Column>> {
     let outputs = lanes.iter().map(|&lane| Vector::plain(DataType::Boolean, lane, Lane::TRUE));
     Projection::new(builder, outputs.collect()).run(&keys.inputs, keys.rows(), keys.device())
+}
+
+/// How many rows are true in a mask that has no nulls.
+fn count(mask: &Column) -> Result<usize> {
+    let mut builder = Shapes(from_ref(mask)).builder();
+    let count = Measure::count(builder.moved(Source::Input(0), None).form.lanes()[0]);
+    Ok(range::totals(builder, vec![count], from_ref(mask))?[0] as usize)
 }
 
 /// The `uint64` numbers of the true rows of a mask that has no nulls.

@@ -11,7 +11,7 @@ mod window;
 use std::cell::Cell;
 
 use rayon::prelude::*;
-use spread::Spread;
+use spread::{Bucket, Spread};
 use twinarrow_device::{Buffer, Device, Result};
 use window::{Cursor, Windows};
 
@@ -34,7 +34,7 @@ pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
     let (rows, windows) = (Device::Cpu.allocate(8 * len)?, Windows::new(parts, len));
     // SAFETY: the buffer is fresh, aligned and `len` words long, and no word is read before it is written.
     let items = unsafe { words_of(&rows) };
-    let (sizes, next) = match parts[0] {
+    let (buckets, next) = match parts[0] {
         Part::Word { ref words, bits } if len > cached_len() => {
             let words = &words.host().typed_data::<u64>()[..len];
             let spread = Spread::new(words, bits);
@@ -45,11 +45,11 @@ pub fn sort(parts: &[Part], len: usize) -> Result<Buffer> {
             let (item, next) = windows.first_items();
             (spread.run(words, items, item), next)
         }
-        _ => (vec![len], windows.fill_first(items)),
+        _ => (vec![Bucket::mixed(len)], windows.fill_first(items)),
     };
     let spare = Device::Cpu.allocate(8 * len)?;
     // SAFETY: as above.
-    Run { items, spare: unsafe { words_of(&spare) }, is_home: true }.sort_buckets(sizes, &windows, next);
+    Run { items, spare: unsafe { words_of(&spare) }, is_home: true }.sort_buckets(buckets, &windows, next);
     Ok(rows)
 }
 
@@ -58,9 +58,9 @@ pub fn sort_words(words: &mut [u64], bits: u32) -> Result<Buffer> {
     let (sorted, spread) = (Device::Cpu.allocate(size_of_val(words))?, Spread::new(words, bits));
     // SAFETY: the buffer is fresh, and no word is read before it is written.
     let items = unsafe { words_of(&sorted) };
-    let sizes = spread.run(words, items, |word, _| word);
+    let buckets = spread.run(words, items, |word, _| word);
     if !spread.is_exact() {
-        Run { items, spare: words, is_home: true }.sort_buckets(sizes, &Windows::of_whole_items(), Cursor::default());
+        Run { items, spare: words, is_home: true }.sort_buckets(buckets, &Windows::of_whole_items(), Cursor::default());
     }
     Ok(sorted)
 }
@@ -97,17 +97,25 @@ impl<'a> Run<'a> {
         let Some(sizes) = radix::partition(self.items, self.spare, windows.row_bits) else {
             return self.break_ties(windows, next);
         };
-        Run { items: self.spare, spare: self.items, is_home: !self.is_home }.sort_buckets(sizes, windows, next);
+        Run { items: self.spare, spare: self.items, is_home: !self.is_home }.sort_buckets(
+            sizes.into_iter().map(Bucket::mixed).collect(),
+            windows,
+            next,
+        );
     }
 
-    /// [Sorts](Self::sort) each of the runs of these sizes that it is made of.
-    fn sort_buckets(mut self, sizes: Vec<usize>, windows: &Windows, next: Cursor) {
+    /// [Sorts](Self::sort) each of the buckets that it is made of.
+    fn sort_buckets(mut self, buckets: Vec<Bucket>, windows: &Windows, next: Cursor) {
         thread_local!(static SCRATCH: Cell<Vec<u64>> = const { Cell::new(Vec::new()) });
-        if sizes.len() == 1 {
+        if buckets.len() == 1 {
             return self.sort(windows, next);
         }
-        let buckets: Vec<_> = sizes.into_iter().filter(|&size| size > 0).map(|size| self.split_off(size)).collect();
-        buckets.into_par_iter().with_max_len(1).for_each(|bucket| {
+        let split = |Bucket { len, is_uniform }| (len > 0).then(|| (self.split_off(len), is_uniform));
+        let buckets: Vec<_> = buckets.into_iter().filter_map(split).collect();
+        buckets.into_par_iter().with_max_len(1).for_each(|(bucket, is_uniform)| {
+            if is_uniform {
+                return bucket.break_ties(windows, windows.after_first_part());
+            }
             let len = bucket.items.len();
             if !bucket.is_home || len > cached_len() {
                 return bucket.sort(windows, next);

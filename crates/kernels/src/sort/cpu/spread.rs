@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cached_len;
 use super::radix::{MAX_BUCKETS, place_buckets, task_len};
-use crate::cpu::simd::{finish_streaming, stream, vectorised};
+use crate::cpu::simd::{prefetch, vectorised};
 use crate::sort::select::sampled_rows;
 
 /// The range is first cut into `2^CELL_BITS` equal cells.
@@ -25,11 +25,27 @@ struct Cell {
     shift: u8,
 }
 
+/// Consecutive items.
+#[derive(Clone, Copy)]
+pub struct Bucket {
+    pub len: usize,
+    /// Whether they are known to come from equal words.
+    pub is_uniform: bool,
+}
+
+impl Bucket {
+    pub fn mixed(len: usize) -> Self {
+        Self { len, is_uniform: false }
+    }
+}
+
 /// A map from words to buckets that never contradicts their order.
 pub struct Spread {
     cells: Box<[Cell; CELLS]>,
     cell_shift: u32,
     buckets: usize,
+    /// Whether to look out for uniform buckets.
+    has_repeats: bool,
 }
 
 impl Spread {
@@ -38,7 +54,7 @@ impl Spread {
         let (mut cells, cell_shift) = (Box::new([Cell::default(); CELLS]), bits.saturating_sub(CELL_BITS));
         if cell_shift == 0 {
             cells.iter_mut().zip(0..).for_each(|(cell, bucket)| cell.first_bucket = bucket % (1 << bits));
-            return Self { cells, cell_shift, buckets: 1 << bits };
+            return Self { cells, cell_shift, buckets: 1 << bits, has_repeats: false };
         }
         let (wanted, mut counts) = ((4 * words.len() / cached_len()).min(MAX_BUCKETS), vec![0; CELLS]);
         for row in sampled_rows(words.len(), SAMPLES_PER_BUCKET * wanted) {
@@ -54,7 +70,8 @@ impl Spread {
             *cell = Cell { first_bucket: bucket, shift: (cell_shift - split_bits) as u8 };
             (bucket, held) = (bucket + (1 << split_bits) - 1, held + count);
         }
-        Self { cells, cell_shift, buckets: usize::from(bucket) + 1 }
+        let has_repeats = has_repeats(sampled_rows(words.len(), wanted).map(|row| words[row]));
+        Self { cells, cell_shift, buckets: usize::from(bucket) + 1, has_repeats }
     }
 
     /// Whether only equal words share a bucket.
@@ -62,27 +79,36 @@ impl Spread {
         self.cell_shift == 0
     }
 
-    /// Fills `target` with the item of each word and its row, stably by bucket, and returns the buckets' sizes.
-    pub fn run(&self, words: &[u64], target: &mut [u64], item: impl Fn(u64, u64) -> u64 + Sync + Copy) -> Vec<usize> {
+    /// Fills `target` with the item of each word and its row, stably by bucket.
+    pub fn run(&self, words: &[u64], target: &mut [u64], item: impl Fn(u64, u64) -> u64 + Sync + Copy) -> Vec<Bucket> {
         assert_eq!(words.len(), target.len());
         let task_len = task_len(words.len());
-        let mut places: Vec<_> = words.par_chunks(task_len).map(|words| self.count(words)).collect();
+        let (mut places, seen): (Vec<_>, Vec<_>) = words.par_chunks(task_len).map(|words| self.count(words)).unzip();
         let (sizes, target) = (place_buckets(&mut places), target.as_mut_ptr() as usize);
-        words.par_chunks(task_len).zip(places).enumerate().for_each(|(task, (words, places))| {
-            // SAFETY: the places are the running totals of all tasks' counts, so each task has room of its own.
-            let mut lines = unsafe { Lines::new(target, places) };
-            let bucket_of = self.bucket_of();
+        words.par_chunks(task_len).zip(places).enumerate().for_each(|(task, (words, mut places))| {
+            let (bucket_of, places) = (self.bucket_of(), &mut places[..]);
             vectorised(
                 #[inline(always)]
-                || {
+                move || {
                     for (&word, row) in words.iter().zip((task * task_len) as u64..) {
-                        lines.push(bucket_of(word), item(word, row));
+                        let place = &mut places[bucket_of(word)];
+                        let slot = (target as *mut u64).wrapping_add(*place);
+                        *place += 1;
+                        // SAFETY: the places are the running totals of all tasks' counts, so the slot is this item's.
+                        unsafe { slot.write(item(word, row)) };
+                        // No processor follows so many streams by itself.
+                        prefetch(slot.wrapping_add(LINE));
                     }
                 },
             );
-            lines.finish();
         });
-        sizes
+        let is_uniform = |bucket: usize| {
+            let [ones, zeros] = [0, 1].map(|side| seen.iter().fold(0, |all, seen| all | seen[bucket][side]));
+            ones & zeros == 0
+        };
+        let bucket =
+            |(bucket, len)| Bucket { len, is_uniform: self.is_exact() || self.has_repeats && is_uniform(bucket) };
+        sizes.into_iter().enumerate().map(bucket).collect()
     }
 
     #[inline(always)]
@@ -95,64 +121,30 @@ impl Spread {
         }
     }
 
-    fn count(&self, words: &[u64]) -> Vec<usize> {
-        let (mut counts, bucket_of) = (vec![0; self.buckets], self.bucket_of());
-        let slots = &mut counts[..];
+    /// How many words each bucket gets and, if there are repeats, which bits are ever set and ever clear in them.
+    fn count(&self, words: &[u64]) -> (Vec<usize>, Vec<[u64; 2]>) {
+        let (mut counts, mut seen) =
+            (vec![0; self.buckets], vec![[0; 2]; usize::from(self.has_repeats) * self.buckets]);
+        let (bucket_of, counters, bits) = (self.bucket_of(), &mut counts[..], &mut seen[..]);
         vectorised(
             #[inline(always)]
-            move || words.iter().for_each(|&word| slots[bucket_of(word)] += 1),
+            move || {
+                for &word in words {
+                    let bucket = bucket_of(word);
+                    counters[bucket] += 1;
+                    if let Some([ones, zeros]) = bits.get_mut(bucket) {
+                        (*ones, *zeros) = (*ones | word, *zeros | !word);
+                    }
+                }
+            },
         );
-        counts
+        (counts, seen)
     }
 }
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Line([u64; LINE]);
-
-/// Gathers each bucket's items into whole cache lines, which go to memory without being read from it first.
-struct Lines {
-    lines: Vec<Line>,
-    /// Where each bucket's first and next items go, as addresses divided by 8.
-    starts: Vec<usize>,
-    ends: Vec<usize>,
-}
-
-impl Lines {
-    /// # Safety
-    /// From each of `places` in the words at `target` there must be room, which nothing else uses, for all that is
-    /// pushed to its bucket.
-    unsafe fn new(target: usize, mut places: Vec<usize>) -> Self {
-        places.iter_mut().for_each(|place| *place += target / 8);
-        Self { lines: vec![Line([0; LINE]); places.len()], ends: places.clone(), starts: places }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, bucket: usize, item: u64) {
-        let (line, at) = (&mut self.lines[bucket].0, self.ends[bucket]);
-        (line[at % LINE], self.ends[bucket]) = (item, at + 1);
-        if at % LINE == LINE - 1 {
-            let start = at - at % LINE;
-            if start < self.starts[bucket] {
-                return self.flush_part(bucket, start);
-            }
-            // SAFETY: the whole line has been pushed, so it is within the room that was promised.
-            let target = unsafe { std::slice::from_raw_parts_mut((64 * (at / LINE)) as *mut u8, 64) };
-            stream(bytemuck::cast_slice(line), target, || ());
-        }
-    }
-
-    /// Writes what a bucket has of the line at `start`.
-    #[cold]
-    fn flush_part(&self, bucket: usize, start: usize) {
-        for at in start.max(self.starts[bucket])..self.ends[bucket] {
-            // SAFETY: this item has been pushed.
-            unsafe { ((8 * at) as *mut u64).write(self.lines[bucket].0[at % LINE]) };
-        }
-    }
-
-    fn finish(self) {
-        self.ends.iter().enumerate().for_each(|(bucket, end)| self.flush_part(bucket, end - end % LINE));
-        finish_streaming();
-    }
+/// Whether so many of some sampled words are equal that whole buckets may well hold one word.
+fn has_repeats(sample: impl Iterator<Item = u64>) -> bool {
+    let mut words: Vec<u64> = sample.collect();
+    words.sort_unstable();
+    words.windows(2).filter(|pair| pair[0] == pair[1]).count() > words.len() / 16
 }

@@ -59,6 +59,10 @@ impl<'a> Windows<'a> {
         item & self.kept
     }
 
+    pub fn after_first_part(&self) -> Cursor {
+        Cursor { part: self.parts.len().min(1), ..Cursor::default() }
+    }
+
     pub fn is_end(&self, cursor: Cursor) -> bool {
         cursor.part == self.parts.len()
     }
