@@ -118,18 +118,23 @@ impl TracedInputs {
         let start =
             |(step, &live)| Row { number: rows.number(step), live, values: vec![None; self.program.lane_count] };
         let mut traced: Vec<Row> = rows.present.iter().enumerate().map(start).collect();
-        for Instruction { step, results } in instructions {
+        // A row finishes a run of arithmetic before the next starts it. Taking turns would keep all their intermediate
+        // values in registers across each branch, and leave room for few threads.
+        let is_arithmetic = |step: &Step| !step.has_effect() && !matches!(step, Step::Load { .. } | Step::Write { .. });
+        for run in instructions.chunk_by(|a, b| is_arithmetic(&a.step) && is_arithmetic(&b.step)) {
             for (index, row) in traced.iter_mut().enumerate() {
-                let values = match *step {
-                    Step::Apply(function, ref arguments)
-                        if let Some(sharing) = function.shared_rows()
-                            && rows.in_step =>
-                    {
-                        row.apply_sharing(function, sharing, arguments, results)
-                    }
-                    _ => self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP))),
-                };
-                results.iter().zip(values).for_each(|(lane, value)| row.values[lane.id as usize] = Some(value));
+                for Instruction { step, results } in run {
+                    let values = match *step {
+                        Step::Apply(function, ref arguments)
+                            if let Some(sharing) = function.shared_rows()
+                                && rows.in_step =>
+                        {
+                            row.apply_sharing(function, sharing, arguments, results)
+                        }
+                        _ => self.step(step, results, row, (rows.first, index as u64 * u64::from(SUBGROUP))),
+                    };
+                    results.iter().zip(values).for_each(|(lane, value)| row.values[lane.id as usize] = Some(value));
+                }
             }
         }
         traced
