@@ -14,15 +14,15 @@ use twinarrow_device::Result;
 use twinarrow_ir::Type;
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row, writing};
 
-use self::figures::spread;
+use self::figures::{WORD, spread};
 use self::float::parse_float;
-use self::parse::{parse_boolean, parse_decimal, parse_integer, plain_integer};
+use self::parse::{keep_integer, parse_boolean, parse_decimal, parse_integer, plain_integer};
 use self::plain::{ends, scan_plain};
 use self::print::{
-    PLAIN_SCALE, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad, print_wide,
-    signed_groups, spread_top,
+    PLAIN_SCALE, one_group, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad,
+    print_wide, signed_groups, spread_top,
 };
-use self::scan::scan_any;
+use self::scan::{keep_scanned, scan_any};
 use self::shortest::shortest;
 use crate::call::Call;
 use crate::number::cast::{range, wrap};
@@ -63,8 +63,10 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
             let [least, greatest] = [-least, greatest].map(|limit| builder.constant(limit as u64));
             let hexadecimal = builder.constant(2 * element.bytes() as u32);
             let [a, b, c, first] = builder.apply(row!(ends), &text);
-            let [plain, is_plain] = builder.apply(row!(plain_integer), &[a, b, c, first, text[1], least, greatest]);
-            builder.apply(row!(parse_integer), &and(&[plain, is_plain, least, greatest, hexadecimal]))
+            let read = row!(plain_integer::<false>).or_within(row!(plain_integer::<true>), 4, 0..=8);
+            let [plain, is_plain] = builder.apply(read, &[a, b, c, first, text[1], least, greatest]);
+            let settle = row!(parse_integer).or_within(row!(keep_integer), 3, 1..=1);
+            builder.apply(settle, &and(&[plain, is_plain, least, greatest, hexadecimal]))
         } else {
             builder.apply(row!(parse_boolean), &text)
         };
@@ -79,8 +81,9 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
 /// A number's sign, digits and last place, and then the table of powers.
 fn scanned(builder: &mut Builder, text: &[Lane]) -> Result<[Lane; 4]> {
     let ([a, b, c, first], powers) = (builder.apply(row!(ends), text), powers::address(builder)?);
-    let plain = builder.apply::<3>(row!(scan_plain::<true>), &[a, b, c, first, text[1]]);
-    let [negative, digits, place] = builder.apply(row!(scan_any), &[text, &plain, &[powers]].concat());
+    let plain = builder.apply::<3>(row!(scan_plain), &[a, b, c, first, text[1]]);
+    let settle = row!(scan_any).or_within(row!(keep_scanned), 4, i32::MIN..=0);
+    let [negative, digits, place] = builder.apply(settle, &[text, &plain, &[powers]].concat());
     Ok([negative, digits, place, powers])
 }
 
@@ -88,8 +91,10 @@ fn scanned(builder: &mut Builder, text: &[Lane]) -> Result<[Lane; 4]> {
 fn spread_integer(builder: &mut Builder, integer: Lane, others: &[Lane]) -> Vec<Lane> {
     let sign = builder.constant(u64::from(integer.element.is_signed()) << 63);
     let word = builder.widen(integer).reinterpret(Type::U64);
-    let [negative, top, middle, last] = builder.apply(row!(signed_groups), &[word, sign]);
-    let [middle, last] = [middle, last].map(|eight| builder.map(row!(spread), &[eight]));
+    let group = row!(signed_groups).or_within(row!(one_group), 0, 0..=WORD as i32 - 1);
+    let [negative, top, middle, last] = builder.apply(group, &[word, sign]);
+    let middle = builder.map(row!(spread).or_within(row!(spread_top), 0, 0..=9999), &[middle]);
+    let last = builder.map(row!(spread), &[last]);
     [&[negative, builder.map(row!(spread_top), &[top]), middle, last], others].concat()
 }
 

@@ -3,7 +3,7 @@
 use twinarrow_ir::{Machine, Text, V, Var, Wide, repeat, repeat_while};
 
 use super::figures::WORD;
-use super::plain::{Ends, Scanned, scan_plain};
+use super::plain::{Ends, Scanned, scan_words};
 use super::powers::Powers;
 use super::scan::{Numeral, ZEROS, is_named, spelled, strays};
 
@@ -24,10 +24,18 @@ fn is_within<M: Machine>(negative: Flag<M>, magnitude: V<M, u64>, (least, greate
     magnitude.le(negative.select(least, greatest)) & !(negative & least.eq(0))
 }
 
-/// An integer in two's complement, and whether it is plain and within its limits.
+/// An integer in two's complement, and whether it is plain and within its limits. A short one has 8 bytes or fewer.
 #[inline(always)]
-pub(super) fn plain_integer<M: Machine>(ends: Ends<M>, len: V<M, u64>, limits: Limits<M>) -> (V<M, u64>, Flag<M>) {
-    let (negative, magnitude, place) = scan_plain::<M, false>(ends, len);
+pub(super) fn plain_integer<M: Machine, const IS_SHORT: bool>(
+    (a, b, c, first): Ends<M>,
+    len: V<M, u64>,
+    limits: Limits<M>,
+) -> (V<M, u64>, Flag<M>) {
+    let (negative, magnitude, place) = if IS_SHORT {
+        scan_words::<M, false, 1>([c], first, len)
+    } else {
+        scan_words::<M, false, 3>([a, b, c], first, len)
+    };
     (negative.select(-magnitude, magnitude), place.eq(0) & is_within(negative, magnitude, limits))
 }
 
@@ -53,6 +61,17 @@ pub(super) fn parse_integer<M: Machine>(
         },
     );
     (value.get(), malformed.get())
+}
+
+/// [`parse_integer`] where it is plain.
+#[inline(always)]
+pub(super) fn keep_integer<M: Machine>(
+    _: Text<M>,
+    (plain, _): (V<M, u64>, Flag<M>),
+    _: Limits<M>,
+    _: V<M, u32>,
+) -> (V<M, u64>, Flag<M>) {
+    (plain, V::lit(false))
 }
 
 /// An integer of any number of decimal digits.

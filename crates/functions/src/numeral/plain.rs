@@ -22,19 +22,28 @@ pub(super) fn ends<M: Machine>(text: Text<M>) -> Ends<M> {
     (a, b, c, text.byte(0).cast())
 }
 
-/// Takes a text's [`ends`] and its length. Without `POINT`, only an integer is plain.
+/// Takes a text's [`ends`] and its length.
 #[inline(always)]
-pub(super) fn scan_plain<M: Machine, const POINT: bool>((a, b, c, first): Ends<M>, len: V<M, u64>) -> Scanned<M> {
+pub(super) fn scan_plain<M: Machine>((a, b, c, first): Ends<M>, len: V<M, u64>) -> Scanned<M> {
+    scan_words::<M, true, 3>([a, b, c], first, len)
+}
+
+/// [`scan_plain`] for a text that fits in its last `N` words. Without `POINT`, only an integer is plain.
+#[inline(always)]
+pub(super) fn scan_words<M: Machine, const POINT: bool, const N: usize>(
+    mut words: [V<M, u64>; N],
+    first: V<M, u32>,
+    len: V<M, u64>,
+) -> Scanned<M> {
     let negative = first.eq(u32::from(b'-'));
     let count = len.cast::<i64>() - negative.count::<i64>();
-    let mut words = [a, b, c];
-    let mut strays = [V::lit(0); 3];
+    let (mut strays, mut all_strays) = ([V::lit(0); N], V::lit(0));
     for (index, (word, strays)) in words.iter_mut().zip(&mut strays).enumerate() {
-        let absent = V::lit(24 - 8 * index as i64) - count;
+        let absent = V::lit(8 * (N - index) as i64) - count;
         *word = (*word ^ ZEROS) & absent.ge(8).select(0, V::lit(u64::MAX) << (absent.max(0) * 8).cast::<u32>());
         *strays = (((*word & !HIGH_BITS) + 0x7676_7676_7676_7676) | *word) & HIGH_BITS;
+        all_strays = (all_strays >> 1) | *strays;
     }
-    let all_strays = (strays[0] >> 2) | (strays[1] >> 1) | strays[2];
     let (is_plain, place) = if POINT {
         let (is_point, fraction) = close_up(&mut words, strays);
         let digits = count - all_strays.ne(0).count::<i64>();
@@ -43,16 +52,19 @@ pub(super) fn scan_plain<M: Machine, const POINT: bool>((a, b, c, first): Ends<M
     } else {
         (all_strays.eq(0) & count.gt(0) & count.lt(20), V::lit(0))
     };
-    let digits = spelled(words[0]) * (WORD * WORD) + spelled(words[1]) * WORD + spelled(words[2]);
+    let mut digits = V::lit(0);
+    for word in words {
+        digits = digits * WORD + spelled(word);
+    }
     (negative, digits, is_plain.select(place, NOT_PLAIN))
 }
 
 /// Moves the digits before the one stray byte over it. Tells whether that was a point, and how many digits follow.
 #[inline(always)]
-fn close_up<M: Machine>(words: &mut [V<M, u64>; 3], strays: [V<M, u64>; 3]) -> (V<M, bool>, V<M, i32>) {
+fn close_up<M: Machine, const N: usize>(words: &mut [V<M, u64>; N], strays: [V<M, u64>; N]) -> (V<M, bool>, V<M, i32>) {
     const POINTS: u64 = ZEROS ^ u64::from_le_bytes([b'.'; 8]);
     let (mut is_later, mut unlike_point, mut unmoved) = (V::lit(false), V::lit(0), V::lit(0));
-    for index in (0..3).rev() {
+    for index in (0..N).rev() {
         let (word, stray) = (words[index], strays[index]);
         unlike_point = unlike_point | ((word ^ POINTS) & ((stray << 1) - (stray >> 7)));
         is_later = is_later | stray.ne(0);

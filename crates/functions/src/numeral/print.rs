@@ -32,7 +32,13 @@ pub(super) fn signed_groups<M: Machine>(word: V<M, u64>, sign: V<M, u64>) -> Gro
     (negative, top, middle, last)
 }
 
-/// [`spread`](super::figures::spread) for the first of the [`groups`].
+/// [`signed_groups`] for a number of one group that is not negative.
+#[inline(always)]
+pub(super) fn one_group<M: Machine>(word: V<M, u64>, _: V<M, u64>) -> Grouped<M, u32> {
+    (V::lit(false), V::lit(0), V::lit(0), word.cast())
+}
+
+/// [`spread`](super::figures::spread) for a number of four digits, as the first of the [`groups`] is.
 #[inline(always)]
 pub(super) fn spread_top<M: Machine>(top: V<M, u32>) -> V<M, u64> {
     spread_four(top).cast::<u64>() << 32

@@ -54,6 +54,12 @@ pub(super) fn scan_any<M: Machine>(
     (negative, digits.get(), place.get())
 }
 
+/// [`scan_any`] where it is plain.
+#[inline(always)]
+pub(super) fn keep_scanned<M: Machine>(_: Text<M>, plain: Scanned<M>, _: V<M, u64>) -> Scanned<M> {
+    plain
+}
+
 /// Text read as a sign, digits with a point, and an exponent. Only the digits are required.
 ///
 /// A digit's place is the power of ten that it stands for.

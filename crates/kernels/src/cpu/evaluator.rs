@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use smallvec::SmallVec;
+use twinarrow_column::Storage;
 use twinarrow_ir::{Scalar, Type, with_width};
 
 use super::arena::Arena;
 use super::bits::{self, Bits};
 use super::load::Rows;
-use super::lookahead::{Lookahead, Trickle};
+use super::lookahead::{Lookahead, Trickle, touch_starts};
 use super::schedule::{Action, Fill, Operation, Register};
-use super::simd::{prefetch, vectorised};
+use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
 use crate::program::{Failure, Lane, Logic, MAX_LANES, Part, Program, TileWrite};
 
@@ -236,8 +237,9 @@ impl<'a> Evaluator<'a> {
                 // SAFETY: the targets are slots, and `run` keeps a tile within one chunk.
                 unsafe { self.sources.0[slot].load(part, rows, &mut targets) };
                 results.iter().zip(targets).for_each(|(&register, target)| self.tile.registers[register] = target);
-                if matches!(part, Part::Text(_)) && self.sources.has_long_strings() {
-                    self.tile.slice::<*const u8>(results[0], len).iter().for_each(|&start| prefetch(start));
+                if matches!(part, Part::Text(Storage::Offsets(_))) && self.sources.has_long_strings() {
+                    // SAFETY: offsets give readable strings, even in null rows.
+                    unsafe { touch_starts(self.tile.slice(results[0], len), self.tile.slice(results[1], len)) };
                 }
             }
             Action::Logic(logic) => {

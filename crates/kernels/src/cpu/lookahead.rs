@@ -8,6 +8,18 @@ use super::simd::prefetch;
 
 const LINE: usize = 64;
 
+/// Reads the first bytes of some strings in a loop so short that many misses overlap. A burst of prefetches that also
+/// miss the TLB is mostly dropped.
+///
+/// # Safety
+/// The strings must be readable.
+pub unsafe fn touch_starts(addresses: &[*const u8], lens: &[usize]) {
+    const REACH: usize = 16;
+    let long = addresses.iter().zip(lens).filter(|&(_, &len)| len > REACH);
+    // SAFETY: both bytes are within the string.
+    std::hint::black_box(long.fold(0, |any, (&start, _)| any | unsafe { *start | *start.add(REACH) }));
+}
+
 /// The addresses still to fetch, last first.
 #[derive(Default)]
 pub struct Lookahead(SmallVec<[Range<usize>; 8]>);

@@ -7,10 +7,11 @@ mod evaluator;
 mod load;
 pub(crate) mod lookahead;
 mod schedule;
+pub(crate) mod shortcut;
 pub(crate) mod simd;
 pub(crate) mod workers;
 
-pub(crate) use arena::{adjoining, is_ascii};
+pub(crate) use arena::adjoining;
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;

@@ -4,12 +4,13 @@ use std::any::TypeId;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::ops::RangeInclusive;
 
 use twinarrow_ir::kernel::Value;
 use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V};
 
+use crate::cpu::shortcut::Condition;
 use crate::cpu::simd::vectorised;
-use crate::cpu::{adjoining, is_ascii};
 use crate::gpu::together::Sharing;
 
 /// The most lanes that a row function takes or returns.
@@ -47,7 +48,7 @@ macro_rules! row {
 #[derive(Clone, Copy)]
 pub struct RowFunction {
     twins: &'static dyn Twins,
-    on_ascii: Option<(&'static dyn Twins, usize)>,
+    shortcut: Option<(&'static dyn Twins, Condition)>,
     together: Option<(&'static dyn Recipe, Sharing)>,
 }
 
@@ -66,14 +67,26 @@ impl RowFunction {
         const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
         let twins = Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData)));
-        Self { twins, on_ascii: None, together: None }
+        Self { twins, shortcut: None, together: None }
     }
 
     /// Promises that where its first argument is ASCII text, `quicker` gives the same. The CPU then uses that for runs
     /// of rows that it finds to be ASCII, looking if they have at most `mean_len` bytes each.
     pub fn or_on_ascii(self, quicker: Self, mean_len: usize) -> Self {
+        self.with_shortcut(quicker, Condition::Ascii { mean_len })
+    }
+
+    /// Promises that where the integer or boolean in argument `lane` is within `range`, `quicker` gives the same. The
+    /// CPU then uses that for runs of such rows.
+    pub fn or_within(self, quicker: Self, lane: u8, range: RangeInclusive<i32>) -> Self {
+        let (least, greatest) = range.into_inner();
+        let element = self.signature()[0][usize::from(lane)];
+        self.with_shortcut(quicker, Condition::Within { lane, element, least, greatest })
+    }
+
+    fn with_shortcut(self, quicker: Self, condition: Condition) -> Self {
         assert_eq!(self.signature(), quicker.signature());
-        Self { on_ascii: Some((quicker.twins, mean_len)), ..self }
+        Self { shortcut: Some((quicker.twins, condition)), ..self }
     }
 
     /// Promises that where its first argument is a text that is not empty, `together` gives the same when a whole
@@ -100,15 +113,10 @@ impl RowFunction {
     /// # Safety
     /// The pointers must be to `len` values of the signature's types, with booleans as bytes.
     pub(crate) unsafe fn run(self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
-        // SAFETY: the caller's promise. A function with a form for ASCII takes a text first.
+        // SAFETY: the caller's promise. A condition was made for this signature.
         unsafe {
-            let suits = |mean_len: usize| {
-                let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
-                adjoining(addresses, lens).is_some_and(|bytes| bytes.len() / len <= mean_len && is_ascii(bytes))
-            };
-            let twins =
-                self.on_ascii.filter(|&(_, mean_len)| suits(mean_len)).map_or(self.twins, |(quicker, _)| quicker);
-            twins.run(arguments, results, len);
+            let shortcut = self.shortcut.filter(|(_, condition)| condition.holds(arguments, len));
+            shortcut.map_or(self.twins, |(quicker, _)| quicker).run(arguments, results, len);
         }
     }
 
