@@ -159,3 +159,20 @@ def test_a_decimal_is_judged_by_its_value_however_it_is_spelled(run):
     for text in ["1e+-1", "1e0x1", "1." + "0" * 100 + "1"]:
         with pytest.raises(pa.ArrowInvalid):
             run(tc.cast, pa.array([text]), pa.decimal128(5, 2))
+
+
+@pytest.mark.parametrize("dtype", [pa.int64(), pa.float64(), pa.decimal128(38, 19)], ids=str)
+def test_a_point_or_a_stray_at_each_place_among_digits(run, device, dtype):
+    """The digits of the rows before and after must not be taken for a row's own."""
+    digits = "9182736450918273645"
+    texts = [
+        f"{sign}{digits[:place]}{stray}{digits[place:length]}"
+        for length in range(20)
+        for place in range(length + 1)
+        for sign, stray in [("", ""), ("-", "."), ("", "."), ("", ".."), ("-", "/"), ("", ":"), ("", "é")]
+    ]
+    accepted = [text for text in texts if parses(text, dtype)]
+    assert_same(run(tc.cast, pa.array(accepted), dtype), pa.array(accepted).cast(dtype))
+    for text in sorted(set(texts) - set(accepted))[:: 1 if device == "cpu" else 40]:
+        with pytest.raises(pa.ArrowInvalid):
+            run(tc.cast, pa.array(["1" * 18, text, "1"]), dtype)
