@@ -56,8 +56,8 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
         return Ok((guarded(|| scalar.get().0.datum())?, Form::Resident));
     }
     if let Some(pyarrow) = Pyarrow::in_use(object.py())? {
-        if let Some(array) = pyarrow.plain_array(object)? {
-            return Ok((array.datum()?, Form::Single));
+        if let Some(column) = pyarrow.plain_array(object)? {
+            return Ok((Datum::Column(column), Form::Single));
         }
         if let Some(scalar) = pyarrow.scalar(object)? {
             return Ok((Datum::Scalar(scalar), Form::Single));

@@ -12,9 +12,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 use twinarrow::{Literal, Output, TypeName};
+use twinarrow_column::Column;
 
-use super::Form;
 use super::capsule::{self, Chunked};
+use super::{Form, from_values};
 use crate::error::{Result, guarded};
 use crate::imported;
 
@@ -31,6 +32,7 @@ struct Plain {
     data_type: DataType,
     as_pyarrows: Py<PyAny>,
     array_class: Py<PyType>,
+    scalar_class: Py<PyType>,
 }
 
 static PYARROW: PyOnceLock<Pyarrow> = PyOnceLock::new();
@@ -57,8 +59,9 @@ impl Pyarrow {
         use DataType as D;
         let plain = |data_type: DataType| {
             let as_pyarrows = module.call_method1("type_for_alias", (TypeName(&data_type).to_string(),))?;
-            let array_class = module.call_method1("nulls", (0, &as_pyarrows))?.get_type().unbind();
-            Ok(Plain { data_type, as_pyarrows: as_pyarrows.unbind(), array_class })
+            let array = module.call_method1("nulls", (1, &as_pyarrows))?;
+            let [array_class, scalar_class] = [&array, &array.get_item(0)?].map(|object| object.get_type().unbind());
+            Ok(Plain { data_type, as_pyarrows: as_pyarrows.unbind(), array_class, scalar_class })
         };
         let commonest = [D::Int64, D::Float64, D::Boolean, D::Utf8, D::Int32, D::Float32, D::UInt64, D::LargeUtf8];
         let others = [D::Date32, D::Binary, D::Int8, D::Int16, D::UInt8, D::UInt16, D::UInt32];
@@ -70,21 +73,11 @@ impl Pyarrow {
         })
     }
 
-    /// The object's rows, if it is a host array of a [`Plain`] type.
-    pub fn plain_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<twinarrow::Array>> {
-        let (py, class) = (object.py(), object.get_type_ptr());
-        let Some(plain) = self.plain.iter().find(|plain| ptr::eq(plain.array_class.as_ptr(), class.cast())) else {
-            return Ok(None);
-        };
-        if !object.getattr(intern!(py, "is_cpu"))?.is_truthy()? {
-            return Ok(None);
-        }
-        let mut exported = FFI_ArrowArray::empty();
-        object.call_method1(intern!(py, "_export_to_c"), (&raw mut exported as usize,))?;
-        guarded(|| {
-            let chunk = capsule::import_chunk(exported, &plain.data_type)?;
-            twinarrow::Array::on_host(&plain.data_type, chunk.as_slice()).map(Some)
-        })
+    /// The object's rows, if it is an array of a [`Plain`] type.
+    pub fn plain_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
+        let Some(plain) = self.plain.iter().find(|plain| is_of(object, &plain.array_class)) else { return Ok(None) };
+        let (_, exported) = capsule::take_array(&object.getattr(intern!(object.py(), "__arrow_c_array__"))?)?;
+        guarded(|| capsule::import_column(exported, &plain.data_type).map(Some))
     }
 
     /// The object's value, if it is a `pyarrow.Scalar`.
@@ -93,11 +86,15 @@ impl Pyarrow {
         if !object.is_instance(self.scalar_class.bind(py))? {
             return Ok(None);
         }
-        let row = self.module.bind(py).call_method1(intern!(py, "repeat"), (object, 1))?;
-        let row = match self.plain_array(&row)? {
-            Some(row) => row,
-            None => super::array(&row)?,
-        };
+        // Python's own values hold all the bits of these.
+        let is_exact = |plain: &&Plain| plain.data_type.is_integer() || plain.data_type == DataType::Float64;
+        if let Some(plain) = self.plain.iter().find(|plain| is_of(object, &plain.scalar_class)).filter(is_exact)
+            && let Some(number) = from_values::builtin(&object.call_method0(intern!(py, "as_py"))?)?
+            && let Some(value) = number.value()
+        {
+            return Ok(Some(Literal::new(plain.data_type.clone(), value.clone())?));
+        }
+        let row = super::array(&self.module.bind(py).call_method1(intern!(py, "repeat"), (object, 1))?)?;
         guarded(|| row.value(0).map(Some))
     }
 
@@ -112,6 +109,10 @@ impl Pyarrow {
             }
         })
     }
+}
+
+fn is_of(object: &Bound<'_, PyAny>, class: &Py<PyType>) -> bool {
+    ptr::eq(object.get_type_ptr().cast(), class.as_ptr())
 }
 
 /// Whether the object is a `pyarrow.compute.Expression`.
@@ -135,7 +136,7 @@ impl Export {
         Ok(match (output, form) {
             (Output::Scalar(scalar), _) => {
                 let row = scalar.to_array()?;
-                Self::Scalar(row.field(), row.to_arrow()?)
+                Self::Scalar(row.field(), row.to_chunks()?.remove(0))
             }
             (Output::Array(array), Form::Single) => {
                 let mut data = Chunked::of_array(&array)?;

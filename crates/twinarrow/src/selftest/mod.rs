@@ -78,7 +78,7 @@ fn compare(expected: Result<RecordBatch>, found: Result<RecordBatch>) -> (usize,
     }
     let (expected, found) = match (expected, found) {
         (Ok(expected), Ok(found)) => (expected, found),
-        (Err(Error::Invalid(_) | Error::Index(_)), _) => return (1, Vec::new()),
+        (Err(Error::Invalid(_) | Error::Index(_) | Error::Key(_)), _) => return (1, Vec::new()),
         // Only a bad value is meant to fail. Anything else means that the case tests nothing.
         (expected, _) => return (0, vec![format!("the CPU gives {}", outcome(&expected))]),
     };
