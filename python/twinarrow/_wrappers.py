@@ -32,11 +32,12 @@ def take(
 
 
 def index(
-    data: Any, value: object, start: int | None = None, end: int | None = None, *, memory_pool: object = None
+    data: Any, value: Any, start: int | None = None, end: int | None = None, *, memory_pool: object = None
 ) -> Any:
     """Find the first position of a value, from `start` up to `end`, or -1."""
     rows = data if start is None and end is None else data[start:end]
-    found = get_function("index").declaration(rows, value)
+    is_other_type = hasattr(value, "as_py") and value.type != getattr(data, "type", value.type)
+    found = get_function("index").declaration(rows, value.as_py() if is_other_type else value)
     if start and found.as_py() >= 0:
         return get_function("add").declaration(found, range(len(data))[start])
     return found

@@ -79,13 +79,13 @@ class Case:
     def columns(self):
         """Its arguments, under names that say all about them."""
         keys = [(dtype, "choice" if n == self.choice else self.flavour, n) for n, dtype in enumerate(self.types)]
-        return {" ".join(map(str, key)): _column(*key) for key in keys}
+        return {" ".join(map(str, key)): column(*key) for key in keys}
 
     @property
     def keywords(self):
         keywords = dict(self.options)
         if "value_set" in keywords:
-            members = _column(self.types[0], self.flavour, 0)[:20]
+            members = column(self.types[0], self.flavour, 0)[:20]
             keywords["value_set"] = members.dictionary_decode() if pa.types.is_dictionary(members.type) else members
         if "field_metadata" in keywords:
             keywords["field_metadata"] = [
@@ -136,7 +136,7 @@ def cases(function):
 
 
 @cache
-def _column(dtype, flavour, place):
+def column(dtype, flavour, place):
     rng = np.random.default_rng(zlib.crc32(f"{dtype} {flavour} {place}".encode()))
     if dtype == pa.null():
         return pa.nulls(ROWS)
