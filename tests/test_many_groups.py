@@ -101,3 +101,13 @@ def test_sums_and_means_in_every_position_of_a_limb(run, rng):
     result = run(aggregate, pa.table({"k": scales, "v": values}), ["k"], [("v", name) for name in functions])
     for name in functions:
         assert result[f"v_{name}"].to_pylist() == [BY_NAME[name](group) for group in values.reshape(-1, 6).tolist()]
+
+
+@pytest.mark.parametrize("longest", [7, 8, 15, 16, 40])
+def test_strings_that_differ_in_one_byte_or_in_length(run, longest):
+    """The long ones come late, after a GPU has begun as if all were short."""
+    zeros = [bytes(length) for length in range(longest + 1)]
+    keys = [key for zero in zeros for key in (zero, *(zero[:at] + b"\x80" + zero[at + 1 :] for at in range(len(zero))))]
+    table = pa.table({"k": [b""] * 3000 + keys * 2})
+    counts = [3002] + [2] * (len(keys) - 1)
+    assert run(aggregate, table, ["k"], [([], "count_all")]).to_pydict() == {"k": keys, "count_all": counts}

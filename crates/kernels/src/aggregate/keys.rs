@@ -9,6 +9,8 @@ use crate::{row, stress};
 
 /// A string this long or shorter is its own key word. A longer one has a hash there, and must be compared.
 pub const SHORT_TEXT: u64 = 7;
+/// The same where each string has a second word, its tail.
+pub const TAILED_TEXT: u64 = 15;
 
 /// 2^64 over the golden ratio.
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -38,19 +40,21 @@ pub struct Packing {
     pub words: Vec<KeyWord>,
     /// The strings that the words may not tell apart, which are empty where null.
     pub texts: Vec<[Lane; 2]>,
+    /// If asked for, one more word for each string, which is zero for a [short](SHORT_TEXT) one.
+    pub tails: Option<Vec<Lane>>,
     pub leaves: Vec<Leaf>,
 }
 
 /// The words and strings of a [`Packing`].
 pub fn pack(builder: &mut Builder, keys: &[Key]) -> (Vec<KeyWord>, Vec<[Lane; 2]>) {
-    let Packing { words, texts, .. } = Packing::new(builder, keys);
+    let Packing { words, texts, .. } = Packing::new(builder, keys, false);
     (words, texts)
 }
 
 impl Packing {
     /// No key may hold a list.
-    pub fn new(builder: &mut Builder, keys: &[Key]) -> Self {
-        let mut packing = Self::default();
+    pub fn new(builder: &mut Builder, keys: &[Key], with_tails: bool) -> Self {
+        let mut packing = Self { tails: with_tails.then(Vec::new), ..Self::default() };
         keys.iter().for_each(|key| packing.add(builder, &key.decoded, Lane::TRUE));
         if packing.words.is_empty() && !keys.is_empty() {
             packing.place(builder, Lane::FALSE);
@@ -68,9 +72,12 @@ impl Packing {
             Form::Text(text) => {
                 let [address, len] = own_text(builder, text, present);
                 self.texts.push([address, len]);
-                let function =
-                    if stress::has_constant_hash() { row!(text_word::<0>) } else { row!(text_word::<GOLDEN>) };
-                vec![builder.map(function, &[address, len])]
+                let longest = builder.constant(if self.tails.is_some() { TAILED_TEXT } else { SHORT_TEXT });
+                let is_constant = stress::has_constant_hash();
+                let function = if is_constant { row!(text_words::<0>) } else { row!(text_words::<GOLDEN>) };
+                let [word, tail] = builder.apply(function, &[address, len, longest]);
+                self.tails.iter_mut().for_each(|tails| tails.push(tail));
+                vec![word]
             }
             Form::Plain(lane) if is_float => {
                 let is_half = !lane.element.is_float();
@@ -146,15 +153,20 @@ fn half_key<M: Machine>(bits: V<M, u16>) -> V<M, u16> {
     magnitude.gt(0x7c00).select(u16::MAX, magnitude.eq(0).select(magnitude, bits))
 }
 
-/// A short string and its length, or the hash of a long one with the top bit set.
+/// The first 7 bytes with the length, and the rest. Past `longest`, a hash with the top bit set, and zero.
 #[inline(always)]
-fn text_word<M: Machine, const FACTOR: u64>(text: Text<M>) -> V<M, u64> {
+fn text_words<M: Machine, const FACTOR: u64>(text: Text<M>, longest: V<M, u64>) -> (V<M, u64>, V<M, u64>) {
+    // SAFETY: it is called only where the text has 8 bytes.
+    let word = |at: V<M, u64>| V::<M, u64>(unsafe { M::load_bytes((text.address() + at).0, V::<M, u32>::lit(8).0) });
+    let tail = Var::<M, u64>::new(0);
+    let tailed = || {
+        tail.set(word(text.len() - 8) >> ((V::lit(15) - text.len().cast::<u32>()) * 8));
+        (word(V::lit(0)) & (u64::MAX >> 8)) | (text.len() << 56)
+    };
     let hashed = || {
         let hash = Var::<M, u64>::new(text.len());
         let add = |at: V<M, u64>| {
-            // SAFETY: the text has 8 bytes there.
-            let word = V::<M, u64>(unsafe { M::load_bytes((text.address() + at).0, V::<M, u32>::lit(8).0) });
-            let mixed = (hash.get() ^ word) * FACTOR;
+            let mixed = (hash.get() ^ word(at)) * FACTOR;
             hash.set(mixed ^ (mixed >> 29));
         };
         // The last word may overlap the one before.
@@ -162,9 +174,11 @@ fn text_word<M: Machine, const FACTOR: u64>(text: Text<M>) -> V<M, u64> {
         add(text.len() - 8);
         hash.get() | (1 << 63)
     };
-    text.len().le(SHORT_TEXT).choose(
+    let first = text.len().le(SHORT_TEXT).choose(
         #[inline(always)]
         || text.word(0) | (text.len() << 56),
-        hashed,
-    )
+        #[inline(always)]
+        || text.len().le(longest).choose(tailed, hashed),
+    );
+    (first, tail.get())
 }

@@ -6,7 +6,7 @@ use twinarrow_ir::{Float, Machine, Number, Type, V, Wide, with_float, with_numbe
 
 use super::accumulator::{Accumulator, Term};
 use super::finish::{Finisher, Formula, Recipe};
-use super::keys::{KeyWord, Packing, own_text};
+use super::keys::{KeyWord, Packing, SHORT_TEXT, TAILED_TEXT, own_text};
 use super::shown::Shown;
 use super::statistics::negated_if;
 use super::{Key, Measure, Statistic};
@@ -18,12 +18,15 @@ use crate::row;
 pub const ROW: Lane = Lane { id: u32::MAX, element: Type::U64 };
 
 /// What a device does with each row.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Reduction {
     pub live: Lane,
+    /// The last of them are the tails of the strings.
     pub key_words: Vec<KeyWord>,
     /// Strings whose long values the key words only hash.
     pub key_texts: Vec<[Lane; 2]>,
+    /// The longest string that the key words tell from all others.
+    pub longest_exact: u64,
     /// Lanes kept from each group's first row, which may include [`ROW`].
     pub key_picks: Vec<Lane>,
     pub accumulators: Vec<Accumulator>,
@@ -32,6 +35,12 @@ pub struct Reduction {
 impl Reduction {
     pub fn is_grouped(&self) -> bool {
         !self.key_words.is_empty()
+    }
+
+    /// The same with fewer key words, for as long as all strings are short.
+    pub fn without_tails(&self) -> Option<Self> {
+        let key_words = self.key_words[..self.key_words.len() - self.key_texts.len()].to_vec();
+        (!self.key_texts.is_empty()).then(|| Self { key_words, longest_exact: SHORT_TEXT, ..self.clone() })
     }
 
     /// The values of the [`Accumulator::Best`]s, each with its index.
@@ -70,7 +79,8 @@ pub fn plan(
     measures: Vec<Measure>,
     device: Device,
 ) -> Result<(Reduction, Finisher)> {
-    let Packing { words: key_words, texts: key_texts, leaves } = Packing::new(builder, &keys);
+    let Packing { words: mut key_words, texts: key_texts, tails, leaves } = Packing::new(builder, &keys, true);
+    key_words.extend(tails.into_iter().flatten().map(|lane| KeyWord { lane, bits: 64 }));
     let mut leaves = leaves.into_iter();
     let keys: Vec<Shown> = keys.into_iter().map(|key| Shown::new(builder, key, &mut leaves)).collect();
     let mut key_picks: Vec<Lane> = Vec::new();
@@ -79,7 +89,14 @@ pub fn plan(
             key_picks.push(lane);
         }
     }
-    let reduction = Reduction { live: builder.live(), key_words, key_texts, key_picks, accumulators: Vec::new() };
+    let reduction = Reduction {
+        live: builder.live(),
+        key_words,
+        key_texts,
+        longest_exact: TAILED_TEXT,
+        key_picks,
+        accumulators: Vec::new(),
+    };
     let wide_atomics = matches!(device, Device::Gpu(gpu) if gpu.target().wide_atomics) || device == Device::Cpu;
     let mut planner = Planner { builder, reduction, wide_atomics };
     let recipes = measures.into_iter().map(|measure| planner.recipe(measure)).collect::<Result<_>>()?;

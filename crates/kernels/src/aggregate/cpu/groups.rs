@@ -6,14 +6,14 @@ use super::batch::{Batch, Columns};
 use super::direct::Direct;
 use super::index::Index;
 use super::texts::{Copies, same_text};
-use crate::aggregate::keys::SHORT_TEXT;
+use crate::aggregate::keys::TAILED_TEXT;
 use crate::aggregate::plan::{ROW, Reduction};
 use crate::cpu::TILE;
 use crate::cpu::bits::{Bits, pack};
 use crate::cpu::simd::{prefetch, vectorised};
 
-/// Beyond this many groups, their strings are fetched before they are compared.
-const CACHED_TEXTS: usize = 4 << 10;
+/// How many rows ahead scattered memory is fetched. Some processors drop the rest of a longer burst.
+pub const AHEAD: usize = 16;
 
 /// Which rows a table is given.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,15 +62,23 @@ impl<'a> Groups<'a> {
     /// The bytes of a group that finding it touches.
     pub fn bytes_each(&self) -> usize {
         let is_direct = self.finders.as_ref().is_some_and(|finders| finders.0.is_in_use());
-        let Reduction { key_words, key_texts, .. } = self.reduction;
-        if is_direct { 8 } else { 24 * (key_words.len() + 1) + 32 * key_texts.len() }
+        if is_direct { 8 } else { 24 * (self.reduction.key_words.len() + 1) }
     }
 
     /// Forgets all groups. Copies of their strings stay valid.
     pub fn clear(&mut self) {
         self.columns.words.iter_mut().for_each(Vec::clear);
         self.texts.clear();
-        self.finders.iter_mut().for_each(|finders| finders.1.clear());
+        if let Some(finders) = &mut self.finders {
+            finders.0 = Direct::default();
+            finders.1.clear();
+        }
+    }
+
+    /// Takes over the memory of a table that will find no more groups.
+    pub fn inherit(&mut self, from: &mut Self) {
+        (self.finders, self.texts) = (from.finders.take(), std::mem::take(&mut from.texts));
+        self.clear();
     }
 
     /// Frees what only finding groups needs.
@@ -89,7 +97,7 @@ impl<'a> Groups<'a> {
         vectorised(
             #[inline(always)]
             || {
-                let is_long = |&[_, len]: &[_; 2]| batch.words(len).iter().fold(0, |any, len| any | len) > SHORT_TEXT;
+                let is_long = |&[_, len]: &[_; 2]| batch.words(len).iter().fold(0, |any, len| any | len) > TAILED_TEXT;
                 let hashed = key_texts.iter().any(is_long);
                 let mut positions = [0; TILE];
                 let located = !hashed && self.intake == Intake::Ascending && direct.locate(&words, &mut positions);
@@ -137,12 +145,12 @@ impl<'a> Groups<'a> {
         self.texts.resize((known + rows.len()) * key_texts.len(), [0; 2]);
         for (key, &[address, len]) in key_texts.iter().enumerate() {
             let (addresses, lens) = (&mut self.columns.of_mut(address)[known..], batch.words(len));
-            addresses.iter().for_each(|&address| prefetch(address as *const u8));
-            for ((group, address), &row) in (known..).zip(addresses).zip(rows) {
+            for (at, &row) in rows.iter().enumerate() {
+                prefetch(addresses[(at + AHEAD).min(rows.len() - 1)] as *const u8);
                 let len = lens[usize::from(row)];
                 // SAFETY: the text is of the batch, or already a copy.
-                *address = unsafe { self.copies.keep([*address, len]) };
-                self.texts[group * key_texts.len() + key] = [*address, len];
+                addresses[at] = unsafe { self.copies.keep([addresses[at], len]) };
+                self.texts[(known + at) * key_texts.len() + key] = [addresses[at], len];
             }
         }
     }
@@ -157,18 +165,16 @@ impl<'a> Groups<'a> {
         let same = |own: &[_], id, key: usize, row: usize| unsafe {
             same_text(texts[key].map(|lane| lane[row]), own[place(id, key)])
         };
-        for (key, [addresses, _]) in texts.iter().enumerate() {
-            if self.intake != Intake::Ascending {
-                addresses.iter().for_each(|&address| prefetch(address as *const u8));
+        for row in 0..ids.len() {
+            let [near, far] = [AHEAD, 2 * AHEAD].map(|ahead| (row + ahead).min(ids.len() - 1));
+            for (key, [addresses, _]) in texts.iter().enumerate() {
+                prefetch(addresses[far] as *const u8);
+                prefetch(self.texts.as_ptr().wrapping_add(place(ids[far], key)));
+                self.texts.get(place(ids[near], key)).inspect(|&&[address, _]| prefetch(address as *const u8));
             }
-            if self.len() > CACHED_TEXTS {
-                ids.iter().for_each(|&id| prefetch(self.texts.as_ptr().wrapping_add(place(id, key))));
-                ids.iter().for_each(|&id| prefetch(self.texts[place(id, key)][0] as *const u8));
-            }
-        }
-        for (row, id) in ids.iter_mut().enumerate().filter(|(_, id)| **id != 0) {
+            let id = &mut ids[row];
             let is_own = |own: &[_], id| (0..texts.len()).all(|key| same(own, id, key, row));
-            if !is_own(&self.texts, *id) {
+            if *id != 0 && !is_own(&self.texts, *id) {
                 std::hint::cold_path();
                 let key: SmallVec<[u64; 4]> = words.iter().map(|words| words[row]).collect();
                 *id = index.claim_confirmed(&key, |id| is_own(&self.texts, id)).unwrap_or_else(|fresh| {

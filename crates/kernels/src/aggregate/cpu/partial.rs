@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::cells::Cells;
-use super::groups::{Groups, Intake};
+use super::groups::{AHEAD, Groups, Intake};
 use crate::aggregate::plan::Reduction;
 use crate::cpu::TILE;
 use crate::cpu::bits::Bits;
@@ -51,7 +51,6 @@ impl<'a> Partial<'a> {
 
     /// Ends the adding, after which the cells can be read.
     pub fn seal(&mut self) {
-        self.groups.seal();
         self.cells.iter_mut().for_each(Cells::seal);
     }
 
@@ -92,12 +91,14 @@ impl<'a> Partial<'a> {
         self.absorb_cells(&[(other, 0)], &[0], 1);
     }
 
-    fn absorb_cells(&mut self, groups: &[(&Partial, u32)], ids: &[u32], len: usize) {
+    fn absorb_cells<'s>(&mut self, groups: &[(&'s Partial, u32)], ids: &[u32], len: usize) {
         for (index, (of, cells)) in self.reduction.accumulators.iter().zip(&mut self.cells).enumerate() {
-            let sources = groups.iter().map(|&(other, id)| (&other.cells[index], cells_of(id, other.copied_groups)));
-            sources.clone().for_each(|(other, range)| other.prefetch(range.start));
+            let source = |(other, id): (&'s Partial, u32)| (&other.cells[index], cells_of(id, other.copied_groups));
             cells.grow(len);
-            for ((other, range), &id) in sources.zip(ids) {
+            for (at, (&group, &id)) in groups.iter().zip(ids).enumerate() {
+                let (later, range) = source(groups[(at + AHEAD).min(groups.len() - 1)]);
+                later.prefetch(range.start);
+                let (other, range) = source(group);
                 range.for_each(|cell| cells.absorb(of, id as usize, other, cell));
             }
         }

@@ -1,6 +1,6 @@
 //! Strings as the two words of their lanes.
 
-use crate::aggregate::keys::SHORT_TEXT;
+use crate::aggregate::keys::TAILED_TEXT;
 
 /// The bytes of the text with these words.
 ///
@@ -18,14 +18,8 @@ pub unsafe fn bytes<'a>([address, len]: [u64; 2]) -> &'a [u8] {
 /// As for [`bytes`].
 #[inline(always)]
 pub unsafe fn same_text(a: [u64; 2], b: [u64; 2]) -> bool {
-    if a[1] <= SHORT_TEXT {
-        return true;
-    }
     // SAFETY: the caller's promise.
-    let (a, b) = unsafe { (bytes(a), bytes(b)) };
-    // Two words cover most keys, at a fraction of the cost of a call.
-    let ends = |text: &[u8]| (text.first_chunk::<8>().copied(), text.last_chunk::<8>().copied());
-    a.len() == b.len() && if a.len() <= 16 { ends(a) == ends(b) } else { a == b }
+    a[1] <= TAILED_TEXT || unsafe { bytes(a) == bytes(b) }
 }
 
 /// Copies of strings, which stay where they are. A stream's own are gone after each batch.

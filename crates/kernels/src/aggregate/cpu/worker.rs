@@ -160,6 +160,10 @@ impl<'a> Worker<'a> {
     pub fn retire(&mut self, bits: u32) -> Result<()> {
         let mut table = std::mem::replace(&mut self.table, Partial::with_copies(self.job.reduction));
         table.seal();
+        if self.to_pass == 0 && table.groups.len() >= self.limit {
+            self.table.groups.inherit(&mut table.groups);
+        }
+        table.groups.seal();
         let (len, columns) = (table.groups.len(), &mut table.groups.columns);
         let first = (self.number << 48 | self.retired.len() << 24) as u64 + 1;
         columns.lanes.push(ORIGIN);

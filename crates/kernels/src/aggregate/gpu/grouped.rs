@@ -8,6 +8,7 @@ use super::Spec;
 use super::add::Adder;
 use super::record::{Record, SharedRecords};
 use super::table::{self, Probe};
+use crate::aggregate::keys::SHORT_TEXT;
 use crate::gpu::{Row, Rows, TracedInputs};
 
 /// Words of a pass's status. Each accumulator's [misses](Adder::misses) follow.
@@ -15,7 +16,9 @@ pub const GROUPS: usize = 0;
 pub const FULL: usize = 1;
 /// How many times a key was found or put in the device's table.
 pub const VISITS: usize = 2;
-pub const MISSES: usize = 3;
+/// Whether a pass without tails met a string that needs one.
+pub const LONG: usize = 3;
+pub const MISSES: usize = 4;
 
 const NO_SLOT: u32 = u32::MAX;
 
@@ -222,6 +225,13 @@ pub fn group(&spec: &Spec, (inputs, (records, (bits, probes), list, status)): (T
     Rows::for_each(inputs.rows, spec.unroll, |rows| {
         (!gpu::any(table.full.get())).then(|| {
             let values = inputs.evaluate(&rows, spec.reduction.key_lanes().chain(spec.reduction.value_lanes()));
+            if spec.reduction.longest_exact == SHORT_TEXT {
+                let is_long = |row: &Row| row.live & Probe::new(spec.reduction, spec.layout, &inputs, row).is_hashed();
+                values.iter().map(is_long).fold(V::lit(false), |any, long| any | long).then(|| {
+                    status.at(LONG as u64).raise_to(V::lit(1));
+                    table.give_up();
+                });
+            }
             let live = |(row, step): (&Row, u32)| row.live.select(1 << 31 >> step, 0);
             let all = || values.iter().zip(0..).map(live).fold(V::lit(0), |all, bit| all | bit);
             let left = local.map_or_else(all, |local| local.add_rows(&adder, &values));

@@ -1,14 +1,15 @@
 //! Runs the grouping kernel until its assumptions hold.
 //!
-//! Nothing is known of the data beforehand. The first pass assumes few groups and ordinary floats. If it is wrong it
-//! says how, and the next has a larger table or wider windows. A pass that fills its table stops early.
+//! Nothing is known of the data beforehand. The first pass assumes few groups, short strings and ordinary floats. If it
+//! is wrong it says how, and the next has a larger table, longer keys or wider windows.
+//! A pass that fills its table stops early.
 
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result, Typed};
 use twinarrow_ir::gpu::{Global, Val};
 use twinarrow_ir::{SUBGROUP, Target};
 
-use super::grouped::{FULL, GROUPS, MISSES, VISITS, group};
+use super::grouped::{FULL, GROUPS, LONG, MISSES, VISITS, group};
 use super::{Run, Spec, table};
 use crate::aggregate::Totals;
 use crate::aggregate::accumulator::Accumulator;
@@ -43,7 +44,9 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
     let guessed = stress::size(2048, 8).min(run.rows as usize);
     // Bad rows are reported ahead of bad results, and strings need a wait of their own.
     let mut guessing = !run.inputs.has_checks() && reduction.key_texts.is_empty() && reduction.bests().next().is_none();
+    let mut shortened = reduction.without_tails();
     loop {
+        let reduction = shortened.as_ref().unwrap_or(reduction);
         let mut layout = Layout::new(&reduction.accumulators, &windows, run.room, &table::extras(reduction));
         if is_crowded {
             layout.words = layout.words.next_power_of_two().min(layout.words.next_multiple_of(SECTOR));
@@ -74,7 +77,9 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
                 _ => columns(groups),
             };
         }
-        if outcome[FULL] != 0 && groups < 1 << (bits - 1) && probes == PROBES {
+        if outcome[LONG] != 0 {
+            shortened = None;
+        } else if outcome[FULL] != 0 && groups < 1 << (bits - 1) && probes == PROBES {
             probes = u32::MAX;
         } else if outcome[FULL] != 0 && bits < MOST_BITS {
             let likely = likely_groups(groups as f64, outcome[VISITS].into(), run.rows as f64);

@@ -7,7 +7,7 @@ use twinarrow_ir::gpu::{Val, Variable};
 use twinarrow_ir::{Text, Trace, V, repeat_while};
 
 use super::record::{Number, Record};
-use crate::aggregate::keys::{SHORT_TEXT, hash_factor};
+use crate::aggregate::keys::{TAILED_TEXT, hash_factor};
 use crate::aggregate::layout::{Extra, Layout};
 use crate::aggregate::plan::Reduction;
 use crate::gpu::{Row, TracedInputs};
@@ -25,7 +25,7 @@ const DISGUISE: u32 = 0x9e37_79b9;
 /// What a record needs to be in a table.
 pub fn extras(reduction: &Reduction) -> smallvec::SmallVec<[Extra; 4]> {
     let words: u32 = reduction.key_words.iter().map(|word| word.bits.div_ceil(32)).sum();
-    let witness = (!reduction.key_texts.is_empty()).then_some(Extra::Row);
+    let witness = (reduction.longest_exact == TAILED_TEXT && !reduction.key_texts.is_empty()).then_some(Extra::Row);
     [Extra::Row, Extra::Words(words), Extra::Words(words.div_ceil(31))].into_iter().chain(witness).collect()
 }
 
@@ -84,9 +84,10 @@ impl<'a> Probe<'a> {
         self.words.iter().map(|&word| word ^ DISGUISE)
     }
 
-    fn is_hashed(&self) -> Val<bool> {
+    /// Whether a string of the key is too long for its words to tell.
+    pub fn is_hashed(&self) -> Val<bool> {
         let lens = self.reduction.key_texts.iter().map(|&[_, len]| self.row.get::<u64>(len));
-        lens.fold(V::lit(false), |any, len| any | len.gt(SHORT_TEXT))
+        lens.fold(V::lit(false), |any, len| any | len.gt(self.reduction.longest_exact))
     }
 
     /// Finds or takes the key's slot among `2^bits`, and counts this row toward its first. Returns the slot and
