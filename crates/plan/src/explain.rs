@@ -34,12 +34,21 @@ struct Names(Vec<String>);
 impl Names {
     fn new(plan: &Plan) -> Self {
         let (mut seen, steps) = (HashSet::default(), plan.pipelines.iter().flat_map(|pipeline| &pipeline.steps));
-        let used: HashSet<Id> = steps.flat_map(|step| step.op.defined().into_iter().chain(step.op.reads())).collect();
+        let used: HashSet<Id> =
+            steps.clone().flat_map(|step| step.op.defined().into_iter().chain(step.op.reads())).collect();
         let name = |(id, name)| match used.contains(&Id(id)) && seen.insert(name) {
             true => String::from(name),
             false => format!("{name}#{id}"),
         };
-        Self(plan.catalog.names().enumerate().map(name).collect())
+        let mut names: Vec<String> = plan.catalog.names().enumerate().map(name).collect();
+        // A key takes the place of the column that it is, so the two can have one name.
+        for step in steps {
+            let Op::Aggregate { keys, .. } = &step.op else { continue };
+            for (key, column) in keys.iter().filter_map(|(key, value)| Some((key, value.id()?))) {
+                names[key.0] = names[column.0].clone();
+            }
+        }
+        Self(names)
     }
 
     fn of(&self, id: Id) -> &str {
@@ -51,7 +60,7 @@ impl Names {
     }
 
     fn definitions(&self, verb: &str, definitions: &[Definition]) -> Vec<String> {
-        definitions.iter().map(|(id, value)| format!("{verb} {} = {}", self.of(*id), self.value(value))).collect()
+        definitions.iter().map(|(id, value)| format!("{verb} {:?}", self.value(value).alias(self.of(*id)))).collect()
     }
 
     fn equalities(&self, pairs: &[(Id, Id)]) -> String {

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::table::as_invalid;
 use crate::{AsofOptions, Direction, Error, Expr, JoinKind, JoinOptions, LazyFrame, Result, Table, col};
 
 /// Which rows a join returns, and whose columns.
@@ -173,9 +174,6 @@ impl Sides<'_> {
 /// pyarrow lets names repeat and a plan does not, so the plan's columns are numbered.
 fn collect(joined: LazyFrame, columns: Vec<Expr>) -> Result<Table> {
     let numbered = columns.iter().enumerate().map(|(number, column)| column.clone().alias(number.to_string()));
-    let result = joined.select(numbered).collect().map_err(|error| match error {
-        Error::Key(cause) | Error::Type(cause) => Error::Invalid(cause),
-        other => other,
-    })?;
+    let result = joined.select(numbered).collect().map_err(as_invalid)?;
     Table::from_arrays(columns.iter().map(Expr::name).zip(result.columns()))
 }

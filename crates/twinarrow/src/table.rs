@@ -47,7 +47,7 @@ impl Table {
     pub fn concat(tables: &[Self]) -> Result<Self> {
         let device = placement::choose(tables.iter().map(Self::device))?;
         let tables = tables.iter().map(|table| table.0.to(device)).collect::<Result<Vec<_>>>()?;
-        placement::settled(device, selection::concat_tables(&tables, device)).map(Self)
+        placement::settled(device, selection::concat_tables(&tables, device).map_err(as_invalid)).map(Self)
     }
 
     /// This table where work on it would run: on its GPU, or else on the named device.
@@ -169,6 +169,14 @@ impl Table {
     fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         Ok(RecordBatch::try_new_with_options(self.schema().clone(), columns, &options)?)
+    }
+}
+
+/// pyarrow has one class of error for tables that do not fit each other.
+pub(crate) fn as_invalid(error: Error) -> Error {
+    match error {
+        Error::Key(cause) | Error::Type(cause) => Error::Invalid(cause),
+        other => other,
     }
 }
 

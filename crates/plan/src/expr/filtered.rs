@@ -8,7 +8,7 @@ use twinarrow_functions::{Kind, OptionValue, Options, Scalar};
 use super::{Expr, Fold, when};
 
 /// The aggregates whose result a null does not change, unless an option says so.
-const SKIP_NULLS: [&str; 20] = [
+const SKIP_NULLS: [&str; 21] = [
     "all",
     "any",
     "correlation",
@@ -25,6 +25,7 @@ const SKIP_NULLS: [&str; 20] = [
     "min_max",
     "product",
     "quantile",
+    "quantile_value",
     "skew",
     "stddev",
     "sum",

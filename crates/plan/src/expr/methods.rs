@@ -44,7 +44,7 @@ methods! {
     filter(predicate) => "filter";
     drop_nulls() => "drop_null";
     n_unique() => "count_distinct", mode = "all";
-    median() => "median";
+    median() => "quantile_value", interpolation = "linear";
     first() => "first", skip_nulls = false;
     last() => "last", skip_nulls = false;
     arg_min() => "arg_min";

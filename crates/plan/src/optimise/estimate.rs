@@ -1,15 +1,24 @@
-//! Guesses at numbers of rows, from the lengths of the sources and the forms of predicates. No data is read.
+//! Guesses at numbers of rows and at costs, from the lengths of the sources and the forms of predicates.
 
 use crate::catalog::Catalog;
 use crate::expr::Fold;
-use crate::logical::{Id, Join, Op};
-use crate::{Expr, JoinKind};
+use crate::logical::{Id, Join, Node, Op};
+use crate::{Expr, JoinKind, recurse};
 
 /// The share of its rows that a grouping is taken to leave.
 const GROUPS: f64 = 0.25;
 
 /// The length of a list.
 const ITEMS: f64 = 4.0;
+
+/// How many times as long a call on a string takes as one on a number.
+const TEXT_COST: f64 = 8.0;
+
+/// The rows of `node`, given those of the shared subplans.
+pub(super) fn rows_of(node: &Node, shared: &[f64], catalog: &Catalog) -> f64 {
+    let inputs: Vec<f64> = recurse(|| node.inputs.iter().map(|input| rows_of(input, shared, catalog)).collect());
+    rows(&node.op, &inputs, shared, catalog)
+}
 
 /// The rows of `op`, from those of its inputs and of the shared subplans.
 pub(super) fn rows(op: &Op, inputs: &[f64], shared: &[f64], catalog: &Catalog) -> f64 {
@@ -61,6 +70,17 @@ pub(super) fn key_sources(keys: &[(Id, Id)], [left, right]: [f64; 2], catalog: &
 /// The rows of a column's source, or else those that it has now.
 pub(super) fn source_rows(column: Id, rows: f64, catalog: &Catalog) -> f64 {
     catalog.source_rows(column).map_or(rows, |rows| rows.max(1) as f64)
+}
+
+/// The work that a predicate takes for each row that it drops. Filters are quickest in this order.
+pub(super) fn cost_of_dropping(predicate: &Expr, catalog: &Catalog) -> f64 {
+    let is_text = |id| catalog.data_type(id).is_ok_and(|found| found.is_string() || found.is_binary());
+    let mut cost = 0.0;
+    Fold::default().run(predicate, |expr, _| match expr.arguments() {
+        [] => {}
+        arguments => cost += if arguments.iter().filter_map(Expr::id).any(is_text) { TEXT_COST } else { 1.0 },
+    });
+    cost / (1.0 - selectivity(std::slice::from_ref(predicate)))
 }
 
 /// The share of rows that pass.

@@ -7,6 +7,7 @@ mod estimate;
 mod join_order;
 mod prune;
 mod pushdown;
+mod reduce_groups;
 mod top_k;
 
 pub(crate) use prune::prune;
@@ -18,4 +19,6 @@ pub(crate) fn optimise(plan: &mut Logical) {
     plan.rewrite(|_, node| top_k::fuse_limits(node));
     let mut shared_rows = Vec::new();
     plan.rewrite(|catalog, node| shared_rows.push(join_order::order_joins(node, catalog, &shared_rows)));
+    shared_rows.truncate(plan.shared.len());
+    reduce_groups::reduce_groups(plan, shared_rows);
 }

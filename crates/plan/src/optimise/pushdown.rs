@@ -4,6 +4,7 @@
 
 use std::mem::take;
 
+use super::estimate;
 use crate::catalog::Catalog;
 use crate::logical::{Definition, Id, Ids, Join, Node, Op};
 use crate::{Expr, JoinKind, recurse};
@@ -18,7 +19,7 @@ fn push(node: &mut Node, mut predicates: Vec<Expr>, catalog: &mut Catalog) {
     let mut below = vec![Vec::new(); inputs.len()];
     match op {
         // With nowhere to go, a filter is not worth the types that moving it needs.
-        Op::Filter(_) if is_fused_with_its_source(&inputs[0]) => {}
+        Op::Filter(own) if stops(&inputs[0].op, own) => {}
         Op::Filter(own) => {
             let terms = take(own).into_iter().flat_map(|predicate| predicate.operands_of("and_kleene"));
             (*own, below[0]) = terms.partition(|term| catalog.can_fail(term));
@@ -55,11 +56,17 @@ fn push(node: &mut Node, mut predicates: Vec<Expr>, catalog: &mut Catalog) {
     if matches!(op, Op::Filter(own) if own.is_empty()) {
         node.pop();
     }
+    // The bits of floats that are not negative are in their order.
+    predicates.sort_by_cached_key(|predicate| estimate::cost_of_dropping(predicate, catalog).to_bits());
     node.filter(predicates);
 }
 
-fn is_fused_with_its_source(node: &Node) -> bool {
-    matches!(node.op, Op::Scan { .. } | Op::Shared { .. } | Op::Broadcast(_) | Op::Slice(_))
+/// Whether it is plain that no term of these predicates can pass `op`.
+fn stops(op: &Op, predicates: &[Expr]) -> bool {
+    match op {
+        Op::Aggregate { keys, .. } => Expr::ids_in(predicates).is_disjoint(&keys.iter().map(|key| key.0).collect()),
+        _ => matches!(op, Op::Scan { .. } | Op::Shared { .. } | Op::Broadcast(_) | Op::Slice(_) | Op::RowIndex(_)),
+    }
 }
 
 /// Takes out the predicates whose columns pass a test.

@@ -16,9 +16,9 @@ fn filters_projections_and_an_aggregate_share_one_pipeline() -> Result<()> {
   table on cpu: 3 rows
   read 2 of 3 columns: k, v
   filter ((v * 2) > 10)
-  group by k#3 = k
+  group by k
   aggregate w = sum((v * 2))
-result: k = k#3, w";
+result: k, w";
     assert_eq!(with_device(Device::Cpu, || query.explain())?, expected);
     assert_eq!(query.collect()?.columns().map(values).collect::<Vec<_>>(), [[2, 1], [12, 14]]);
     Ok(())
