@@ -1,0 +1,44 @@
+"""The TPC-H queries that join, written from the specification with its validation parameters."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.tpch import plans
+
+_TABLES = {
+    "c": "customer",
+    "l": "lineitem",
+    "n": "nation",
+    "o": "orders",
+    "p": "part",
+    "ps": "partsupp",
+    "r": "region",
+    "s": "supplier",
+}
+
+
+@dataclass(frozen=True)
+class JoinQuery:
+    """One query, as a lazy plan and as SQL."""
+
+    name: str
+    sql: str
+
+    @property
+    def plan(self) -> Callable[[Any, Any], Any]:
+        """Takes the `twinarrow` or `polars` module, and an object with that module's lazy frame of each table."""
+        plan: Callable[[Any, Any], Any] = getattr(plans, self.name)
+        return plan
+
+    @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The columns that it reads, by table."""
+        found = {table: re.findall(rf"\b{prefix}_[a-z]+\b", self.sql) for prefix, table in _TABLES.items()}
+        return {table: tuple(sorted(set(names))) for table, names in found.items() if names}
+
+
+_TEXT = Path(__file__).with_name("queries.sql").read_text()
+JOIN_QUERIES = [JoinQuery(name, sql) for name, sql in re.findall(r"^-- (q\d+)\n(.*?);$", _TEXT, re.M | re.S)]
