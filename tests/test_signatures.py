@@ -3,6 +3,7 @@
 import inspect
 import pickle
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -26,6 +27,15 @@ CALLS = {
     "record batch": lambda lib: lib.filter(BATCH, MASK, "emit_null"),
     "chunked mask": lambda lib: lib.filter(X, pa.chunked_array([MASK])),
     "chunked sort": lambda lib: lib.sort_indices(pa.chunked_array([X, X])),
+    "dict as a struct": lambda lib: lib.fill_null(pa.array([{"a": 1}, None]), {"a": 2}),
+    "array as a list of options": lambda lib: lib.quantile(X, np.array([0.0, 1.0])),
+    "batch under a chunked mask": lambda lib: lib.filter(BATCH, pa.chunked_array([MASK])),
+    "field as a key": lambda lib: lib.sort_indices(BATCH, [(lib.field("a.b"), "descending")]),
+    "index from a row": lambda lib: lib.index(pa.array([1, 2, 1]), 1, start=1),
+    "length of random": lambda lib: lib.call_function("random", [], length=0),
+    "cast to an extension": lambda lib: lib.cast(pa.array([bytes(16)], pa.binary(16)), pa.uuid()),
+    "sliced numbers": lambda lib: lib.negate(pa.array([1, 2, 3], pa.int16())[1:]),
+    "typed scalar": lambda lib: lib.add(pa.array([1], pa.uint64()), pa.scalar(2**63, pa.uint64())),
     "struct": lambda lib: lib.min_max(X),
 }
 

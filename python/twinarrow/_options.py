@@ -1,4 +1,4 @@
-"""Options objects. Where pyarrow is installed, each class also derives from its namesake, so either library takes it."""
+"""Options objects. Where pyarrow is installed, each class derives from its namesake, so either library takes it."""
 
 from functools import cache, partial
 from importlib import import_module
@@ -118,7 +118,10 @@ def _for_pyarrow(name: str, value: Any, default: object) -> object:
             return pyarrow.array(array(value, device="cpu"))
         case "sort_keys" if default != "ascending" or not isinstance(value, str):
             keys = [value] if isinstance(value, str) else value
-            return [(key, "ascending") if isinstance(key, str) else key for key in keys]
+            parts = ((key,) if isinstance(key, str) else key for key in keys)
+            return [(*key, "ascending") if len(key) == 1 else key for key in parts]
+        case "field_names" | "field_nullability" | "key_names" if isinstance(value, str | bool):
+            return [value]
         case "value" | "start" | "query_key" | "multiple" if hasattr(value, "as_py"):
             return value if isinstance(value, pyarrow.Scalar) else pyarrow.scalar(value.as_py())
         case "value":

@@ -202,6 +202,8 @@ fn option(kind: OptionKind, value: &Bound<'_, PyAny>) -> Result<OptionValue> {
             let values = convert::array(value)?;
             guarded(|| values.to_arrow())?.into()
         }
+        // The arrays of NumPy, pandas and pyarrow all have this method.
+        OptionKind::List(_) if value.hasattr("tolist")? => option(kind, &value.call_method0("tolist")?)?,
         OptionKind::List(&kind) => list(kind, &one_or_many(value)?)?,
         OptionKind::Metadata if value.is_none() => list(kind, &[])?,
         OptionKind::Metadata => {

@@ -74,6 +74,10 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
     if let Some(scalar) = from_values::scalar(object)? {
         return Ok((scalar, Form::Single));
     }
+    if object.is_instance_of::<PyDict>() {
+        let record = array(PyList::new(object.py(), [object])?.as_any())?;
+        return Ok((Datum::Scalar(guarded(|| record.value(0))?), Form::Single));
+    }
     let unknown = || Error::Type(format!("Got unexpected argument type {} for compute function", object.get_type()));
     Ok((array_if_any(object)?.ok_or_else(unknown)?.datum()?, Form::Single))
 }
