@@ -49,7 +49,7 @@ impl Packed {
         let mut packed = Self { words: Vec::new(), texts: Vec::new(), rest: Vec::new(), present: Lane::TRUE };
         for (shape, key) in shapes.iter().zip(keys) {
             shape.check(key)?;
-            let mut decoded = nullable_throughout(builder, key.clone());
+            let mut decoded = nullable_throughout(builder, key.clone())?;
             if !shape.has_null {
                 packed.present = builder.and(packed.present, key.valid);
                 decoded.valid = Lane::TRUE;
@@ -112,27 +112,23 @@ impl Packed {
 }
 
 /// The same values with a validity lane at every depth, so that their words do not depend on which side has nulls.
-fn nullable_throughout(builder: &mut Builder, vector: Vector) -> Vector {
-    let inner = |builder: &mut Builder, vector: Vector| {
-        let vector = builder.decode(vector);
-        nullable_throughout(builder, vector)
-    };
+fn nullable_throughout(builder: &mut Builder, vector: Vector) -> Result<Vector> {
     let form = match vector.form {
         Form::Struct(_) => {
             let mut fields = builder.fields(vector.form).to_vec();
-            fields.iter_mut().for_each(|field| *field = inner(builder, field.clone()));
+            for field in &mut fields {
+                let decoded = builder.decode(field.clone());
+                *field = nullable_throughout(builder, decoded)?;
+            }
             builder.structure(fields)
         }
-        Form::List(len, _) => {
-            let position = builder.position();
-            let item = builder.item(vector.form, position);
-            let item = inner(builder, item);
-            builder.list(len, position, item)
+        Form::List(..) => {
+            return Err(Error::NotImplemented(format!("join keys of type {} are not supported", vector.data_type)));
         }
         form => form,
     };
     let valid = if vector.valid == Lane::TRUE { builder.literal(true) } else { vector.valid };
-    Vector { form, valid, ..vector }
+    Ok(Vector { form, valid, ..vector })
 }
 
 /// One of the `u64`s of a source, for all rows. Unlike a literal it may differ between runs of one program.

@@ -1,0 +1,107 @@
+"""As-of joins, against a plain search and against Polars and pyarrow."""
+
+import math
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import twinarrow as ta
+from support import generate
+from support.compare import assert_same
+from support.joins import keys_of, lazy, rows_by_key, sides
+
+STRATEGIES = ["backward", "forward", "nearest"]
+
+
+def matches(left, right, **options):
+    return lazy(left).join_asof(lazy(right), on="t", **options).collect()["r"]
+
+
+def expected_matches(left, right, strategy, by=(), tolerance=math.inf, allow_exact_matches=True):
+    times, candidates = right["t"].to_pylist(), rows_by_key(keys_of(right, by))
+
+    def best(time, key):
+        if time is None:
+            return None
+        rows = [
+            row for row in candidates[key] if times[row] is not None and (allow_exact_matches or times[row] != time)
+        ]
+        below = [(times[row], row) for row in rows if times[row] <= time]
+        above = [(times[row], row if strategy == "forward" else -row) for row in rows if times[row] >= time]
+        ends = [min(above)] if above and strategy != "backward" else []
+        ends += [max(below)] if below and strategy != "forward" else []
+        distances = [(0 if other == time else abs(other - time), abs(row)) for other, row in ends]
+        distance, row = min(distances, key=lambda end: end[0], default=(0, None))
+        return row if distance <= tolerance else None
+
+    return [best(*row) for row in zip(left["t"].to_pylist(), keys_of(left, by), strict=True)]
+
+
+def timed_sides(rng, is_sorted=False):
+    def side(rows):
+        times = rng.integers(0, 120, rows)
+        groups = rng.choice(["a", "b", "a long group name"], rows)
+        return {"t": np.sort(times) if is_sorted else pa.array(times, mask=rng.random(rows) < 0.1), "g": groups}
+
+    return sides(side(150), side(90))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_sides_in_any_order_on_each_device(run, rng, strategy):
+    left, right = timed_sides(rng)
+    options = {"strategy": strategy, "by": ["g"], "tolerance": 3}
+    assert run(matches, left, right, **options).to_pylist() == expected_matches(left, right, **options)
+
+
+@pytest.mark.parametrize("allow_exact_matches", [True, False])
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("dtype", generate.NUMBERS, ids=str)
+def test_values_from_the_whole_range(rng, dtype, strategy, allow_exact_matches):
+    left, right = sides({"t": generate.column(rng, dtype, 70)}, {"t": generate.column(rng, dtype, 50)})
+    options = {"strategy": strategy, "allow_exact_matches": allow_exact_matches}
+    for limit in ({}, {"tolerance": 2}):
+        with ta.device("cpu"):
+            assert matches(left, right, **options, **limit).to_pylist() == expected_matches(
+                left, right, **options, **limit
+            )
+
+
+def test_floats_on_each_device(run, rng):
+    left, right = sides({"t": generate.column(rng, pa.float32(), 70)}, {"t": generate.column(rng, pa.float32(), 50)})
+    options = {"strategy": "nearest", "tolerance": 0.75}
+    assert run(matches, left, right, **options).to_pylist() == expected_matches(left, right, **options)
+
+
+def test_empty_sides(run, rng):
+    left, right = timed_sides(rng)
+    assert run(matches, left, right[:0], by=["g"]).null_count == len(left)
+    assert len(run(matches, left[:0], right, by=["g"])) == 0
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"by": "g"}, {"by": "g", "tolerance": 2}, {"allow_exact_matches": False}], ids=str
+)
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_frames_join_as_in_polars(rng, strategy, options):
+    pl = pytest.importorskip("polars")
+    left, right = timed_sides(rng, is_sorted=True)
+    with ta.device("cpu"):
+        joined = pa.table(lazy(left).join_asof(lazy(right), on="t", strategy=strategy, **options).collect())
+    frames = pl.from_arrow(left), pl.from_arrow(right)
+    expected = frames[0].join_asof(frames[1], on="t", strategy=strategy, check_sortedness=False, **options)
+    assert_same(joined, expected.to_arrow().cast(joined.schema))
+
+
+@pytest.mark.parametrize("dtype", [pa.int64(), pa.timestamp("ms")], ids=str)
+@pytest.mark.parametrize("tolerance", [-100, -2, 0, 2, 100])
+def test_tables_join_as_in_pyarrow(rng, tolerance, dtype):
+    left, right = (side.set_column(0, "t", side["t"].cast(dtype)) for side in timed_sides(rng, is_sorted=True))
+    with ta.device("cpu"):
+        joined = ta.table(left).join_asof(ta.table(right), on="t", by="g", tolerance=tolerance)
+    assert_same(pa.table(joined), left.join_asof(right, on="t", by="g", tolerance=tolerance))
+
+
+def test_values_with_no_distance_are_refused():
+    with pytest.raises(NotImplementedError, match="as-of"):
+        matches(*sides({"t": [[1]]}, {"t": [[2]]}))
