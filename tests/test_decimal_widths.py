@@ -100,3 +100,41 @@ def test_a_result_past_76_digits_is_refused():
     longest = pa.array([Decimal(1)], pa.decimal256(76, 0))
     with pytest.raises(pa.ArrowInvalid, match=r"out of range \[1, 76\]: 77"):
         tc.add(longest, longest)
+
+
+FAR_SCALES = [pa.decimal32(9, 40), pa.decimal128(38, -39), pa.decimal128(10, 127), pa.decimal256(76, -128)]
+
+
+def far_casts_round_once(rng, dtype):
+    digits, unit = random_digits(rng, dtype, 100), Fraction(10) ** -dtype.scale
+    floats = tc.cast(from_digits(digits, dtype), pa.float64())
+    assert floats.to_pylist() == [float(each * unit) for each in digits]
+    back = [round(Fraction(each) / 2 / unit) for each in floats.to_pylist()]
+    result = tc.cast(tc.divide(floats, 2.0), dtype)
+    assert result.type == dtype
+    # pyarrow cannot print these scales, so the bytes are compared.
+    assert result.buffers()[1][: 100 * dtype.byte_width] == from_digits(back, dtype).buffers()[1]
+    with pytest.raises(pa.ArrowInvalid, match="overflow"):
+        tc.cast(pa.array([float(unit * 10**dtype.precision * 2)]), dtype)
+
+
+@pytest.mark.parametrize("dtype", FAR_SCALES, ids=str)
+def test_floats_at_any_scale(rng, dtype):
+    with ta.device("cpu"):
+        far_casts_round_once(rng, dtype)
+
+
+def test_floats_at_a_far_scale_on_every_device(device, rng):
+    far_casts_round_once(rng, FAR_SCALES[-1])
+
+
+def test_a_far_scale_gives_subnormal_and_infinite_floats():
+    tiny, huge = (from_digits([-3, 0], pa.decimal128(5, scale)) for scale in (44, -44))
+    assert tc.cast(tiny, pa.float32()).to_pylist() == [float(np.float32(-3e-44)), 0]
+    assert tc.cast(huge, pa.float32()).to_pylist() == [-np.inf, 0]
+
+
+def test_a_choice_of_more_than_38_digits_is_a_decimal256(run):
+    flags, whole = pa.array([True, False]), from_digits([10**38 - 1, 5], pa.decimal128(38, 0))
+    fraction = from_digits([1, 1 - 10**38], pa.decimal128(38, 30))
+    assert run(tc.if_else, flags, whole, fraction).equals(expect("if_else", flags, whole, fraction))

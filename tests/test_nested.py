@@ -176,9 +176,9 @@ def test_a_cast_dictionary_is_in_order_of_first_appearance(device):
     assert (result.indices.to_pylist(), result.dictionary.to_pylist()) == ([0, None, 1, 0], ["b", "a"])
 
 
-def test_a_dictionary_cast_to_another_drops_unused_values():
+def test_a_dictionary_cast_to_another_keeps_the_order_of_its_values():
     source = pa.DictionaryArray.from_arrays([2, 0], [1, 300, 3])
-    assert tc.cast(source, pa.dictionary(pa.int8(), pa.int8())).dictionary.to_pylist() == [3, 1]
+    assert tc.cast(source, pa.dictionary(pa.int8(), pa.int8())).dictionary.to_pylist() == [1, None, 3]
     assert tc.cast(pa.array([3, 1, 3]), pa.dictionary(pa.int8(), pa.int8())).indices.to_pylist() == [0, 1, 0]
 
 
@@ -249,3 +249,17 @@ def test_functions_take_run_end_encoded_values(device):
     runs = pc.run_end_encode(pa.array([1, 1, None, 4, 4]))[1:]
     assert tc.add(runs, 1).to_pylist() == [2, None, 5, 5]
     assert tc.drop_null(runs).to_pylist() == [1, 4, 4]
+
+
+@pytest.mark.parametrize("union", [pa.sparse_union, pa.dense_union])
+def test_struct_field_of_a_union_is_null_for_the_other_members(run, rng, union):
+    values = sample(rng, union([pa.field("n", pa.int64()), pa.field("r", RECORD)], [5, 2]), 90)
+    for path, member in (("n", 5), ([1, 0], 2)):
+        rows = [row.as_py() if row.type_code == member else None for row in values]
+        expected = rows if member == 5 else [row and row["n"] for row in rows]
+        assert_holds(run(tc.struct_field, values, path), pa.int64(), expected)
+
+
+@pytest.mark.parametrize("name", ["make_struct", "min_element_wise", "max_element_wise"])
+def test_a_call_with_no_arguments_gives_no_rows(name):
+    assert_equivalent(getattr(tc, name)(), getattr(pc, name)())

@@ -6,7 +6,7 @@ import pytest
 import twinarrow as ta
 import twinarrow.compute as tc
 from support.compare import assert_same
-from support.generate import ALL_TYPES, INTEGERS, LAYOUTS, LENGTHS, MANY_BLOCKS, column, mask
+from support.generate import ALL_TYPES, INTEGERS, LAYOUTS, LENGTHS, MANY_BLOCKS, chunked, column, mask
 from support.reference import expect, take_rows
 
 
@@ -107,3 +107,25 @@ def test_slices_of_resident_tables(run, rng):
     table = table_of(rng, LAYOUTS)
     assert_same(run(lambda: ta.table(table).slice(13, 100)), table.slice(13, 100))
     assert_same(run(lambda: ta.table(table).slice(1000)), table.slice(1000))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.97])
+def test_filter_long_chunked_columns_on_the_cpu(rng, share):
+    table, keep = table_of(rng, [*LAYOUTS, pa.large_string()], 150_000), mask(rng, 150_000, share)
+    cut = pa.table({name: chunked(rng, table[name].chunk(0)) for name in table.column_names})
+    with ta.device("cpu"):
+        assert_same(tc.filter(cut, chunked(rng, keep)), take_rows(table, expect("indices_nonzero", keep)))
+        for name in ("string", "int64"):
+            assert_same(tc.drop_null(cut[name]), expect("drop_null", table[name]))
+            assert_same(
+                tc.filter(cut[name], keep, "emit_null"),
+                expect("filter", table[name], keep, null_selection_behavior="emit_null"),
+            )
+
+
+def test_take_from_long_columns_on_the_cpu(rng):
+    table, indices = table_of(rng, LAYOUTS, 150_000), column(rng, pa.int64(), 5000, within=(0, 149_999))
+    cut = pa.table({name: chunked(rng, table[name].chunk(0)) for name in table.column_names})
+    with ta.device("cpu"):
+        for source in (table, cut):
+            assert_same(tc.take(source, indices), take_rows(table, indices))
