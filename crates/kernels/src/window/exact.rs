@@ -9,6 +9,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Float, Machine, Native, Ptr, Type, V, Var, Wide, with_float};
 
+use super::cpu::{Block, Change, Totals};
 use super::floats::{Format, Leading, reciprocal};
 use super::frame::{Frame, Word};
 use super::job::{Nulls, element};
@@ -92,7 +93,8 @@ fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
 fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
     let float = format.unpack(bits);
     let counts = float.digits.ne(0) & !float.is_special;
-    (counts.select(!float.exponent, 0), counts.select(float.exponent, 0))
+    let exponent = float.exponent.cast::<u32>();
+    (counts.select(!exponent, 0), counts.select(exponent, 0))
 }
 
 #[inline(always)]
@@ -135,6 +137,14 @@ impl<M: Machine, const N: usize, const SQUARES: usize> Sums<M, N, SQUARES> {
     }
 }
 
+impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
+    /// The power of two that the sum counts in.
+    #[inline(always)]
+    fn lowest_bit<M: Machine>(self, frame: &Frame<M>) -> V<M, i32> {
+        self.format.map_or(V::lit(0), |input| input.lowest_bit(frame.with.least_exponent))
+    }
+}
+
 impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
     type Sums<M: Machine> = Sums<M, N, SQUARES>;
 
@@ -172,7 +182,7 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
                     digits.set(0);
                 },
             );
-            (digits.get(), float.exponent - frame.with.least_exponent.cast::<u32>(), float.is_negative)
+            (digits.get(), (float.exponent - frame.with.least_exponent).cast::<u32>(), float.is_negative)
         } else {
             let is_negative = word.cast::<i64>().lt(0) & self.is_signed;
             (is_negative.select(-word, word), V::lit(0), is_negative)
@@ -208,8 +218,7 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
             Some(format) => format,
             None => return integer(sums.sum.low_words(), frame.layout.output.unwrap_or(Type::I64)),
         };
-        let count = reach.count;
-        let lowest_bit = self.format.map_or(V::lit(0), |input| input.lowest_bit(frame.with.least_exponent.cast()));
+        let (count, lowest_bit) = (reach.count, self.lowest_bit(frame));
         sums.magnitude.set_to_magnitude(&sums.sum);
         let (dividend, divisor) = match &sums.squares {
             Some([squares, spread]) => {
@@ -234,6 +243,45 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
             },
         );
         Outcome::of(result.get())
+    }
+
+    #[inline(always)]
+    fn has_vector_form(self, frame: &Frame<Native>) -> bool {
+        let is_single = frame.layout.output == Some(Type::F32);
+        N == 2 && SQUARES == 0 && !is_single && Totals::can_round(self.lowest_bit(frame).get(), frame.with.len.get())
+    }
+
+    #[inline(always)]
+    fn slide_block(
+        self,
+        frame: &Frame<Native>,
+        sums: &Self::Sums<Native>,
+        change: Change,
+        results: Option<(&Block, &mut Block)>,
+    ) -> bool {
+        if N > 2 || SQUARES > 0 || sums.infinities.iter().any(|count| count.get().get() > 0) {
+            return false;
+        }
+        let (mut totals, before) = (Totals::ZERO, sums.sum.low_words());
+        match self.format {
+            Some(format) if totals.add_floats(before, change, format, frame.with.least_exponent.get()) => {}
+            Some(_) => return false,
+            None => totals.add_integers(before, change, self.is_signed),
+        }
+        match (results, self.moment, frame.layout.output) {
+            (None, ..) => {}
+            (Some((counts, results)), Moment::Mean, _) => totals.means(self.lowest_bit(frame).get(), counts, results),
+            (Some((_, results)), _, Some(output)) if !output.is_float() => {
+                if totals.iter().fold(false, |failed, total| failed | integer(total, output).failed.get()) {
+                    return false;
+                }
+                *results = totals.low;
+            }
+            (Some((_, results)), ..) => totals.round(self.lowest_bit(frame).get(), results),
+        }
+        sums.sum.clear();
+        sums.sum.add_shifted(V::lit(false), totals.last(), V::lit(0));
+        true
     }
 }
 

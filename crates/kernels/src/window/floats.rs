@@ -18,7 +18,7 @@ pub struct Format {
 pub struct Unpacked<M: Machine> {
     pub digits: Word<M>,
     /// Biased, and 1 for a subnormal.
-    pub exponent: V<M, u32>,
+    pub exponent: Word<M>,
     pub is_negative: V<M, bool>,
     pub is_special: V<M, bool>,
 }
@@ -70,9 +70,10 @@ impl Format {
     #[inline(always)]
     pub fn unpack<M: Machine>(self, bits: Word<M>) -> Unpacked<M> {
         let magnitude = bits & ((1 << self.sign_bit) - 1);
-        let exponent = (magnitude >> self.fraction_bits).cast::<u32>().max(1);
+        let exponent = magnitude >> self.fraction_bits;
+        let exponent = exponent + exponent.eq(0).count::<u64>();
         Unpacked {
-            digits: magnitude - ((exponent - 1).cast::<u64>() << self.fraction_bits),
+            digits: magnitude - ((exponent - 1) << self.fraction_bits),
             exponent,
             is_negative: bits.ne(magnitude),
             is_special: magnitude.ge(self.infinity()),
@@ -81,8 +82,8 @@ impl Format {
 
     /// The power of two that the digits of a float with this biased exponent count in.
     #[inline(always)]
-    pub fn lowest_bit<M: Machine>(self, exponent: V<M, u32>) -> V<M, i32> {
-        (exponent - (self.bias + self.fraction_bits)).cast()
+    pub fn lowest_bit<M: Machine>(self, exponent: Word<M>) -> V<M, i32> {
+        (exponent.cast::<u32>() - (self.bias + self.fraction_bits)).cast()
     }
 
     /// The bits of the nearest float, with ties to even.

@@ -5,6 +5,7 @@
 //!
 //! Unless a function takes any column, its values must be stored as one number a row, and not as codes.
 
+mod cpu;
 mod exact;
 mod floats;
 mod folds;

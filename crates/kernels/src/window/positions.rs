@@ -1,7 +1,8 @@
 //! Results that follow from where a window lies and how many values it has.
 
-use twinarrow_ir::{Machine, Ptr, V, Var};
+use twinarrow_ir::{Machine, Native, Ptr, V, Var};
 
+use super::cpu::{Block, Change};
 use super::folds::Extreme;
 use super::frame::{Frame, Word, pointer};
 use super::slide::{Reach, Tally};
@@ -55,5 +56,24 @@ impl Tally for Positional {
                 Outcome::of(extreme.value(prefix.max(suffix)))
             }
         }
+    }
+
+    #[inline(always)]
+    fn has_vector_form(self, _: &Frame<Native>) -> bool {
+        matches!(self, Self::Count)
+    }
+
+    #[inline(always)]
+    fn slide_block(
+        self,
+        _: &Frame<Native>,
+        _: &Var<Native, u64>,
+        _: Change,
+        results: Option<(&Block, &mut Block)>,
+    ) -> bool {
+        if let Some((counts, results)) = results {
+            *results = *counts;
+        }
+        true
     }
 }

@@ -2,9 +2,10 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Error, Result};
+use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::Type;
 
+use super::cpu::slide_extreme_in_cache;
 use super::exact::Moment;
 use super::folds::Extreme;
 use super::frame::Layout;
@@ -13,6 +14,7 @@ use super::positions::Positional;
 use super::scan::Scan;
 use super::walk::Job;
 use crate::Statistic;
+use crate::cpu::workers::morsel_len;
 use crate::groups::Groups;
 
 /// The divisor of a variance is one word.
@@ -63,6 +65,11 @@ pub fn rolling(statistic: Statistic, column: &Column, rolling: &Rolling, groups:
 
 /// Van Herk's method: two scans that start afresh once a window, and then two lookups a row.
 fn slide_extreme(job: &mut Job, extreme: Extreme) -> Result<()> {
+    if job.device == Device::Cpu && job.with.period as usize <= morsel_len() / 4 {
+        slide_extreme_in_cache(job, extreme.keyed());
+        (job.layout.input, job.layout.output) = (None, None);
+        return job.slide(Positional::Count, 0, Nulls::Scarce);
+    }
     let mut keys_of_scan = |reversed| {
         let keys = job.device.allocate(8 * job.with.len as usize)?;
         let address = job.lend(&keys);

@@ -7,12 +7,13 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use twinarrow_device::{Device, Result};
-use twinarrow_ir::{Machine, Ptr, V, Var, repeat};
+use twinarrow_ir::{Machine, Native, Ptr, V, Var, repeat};
 
+use super::cpu::{Block, Change, load_present, store_rows};
 use super::frame::{BLOCK, Frame, Word};
 use super::job::Nulls;
 use super::totals::Summary;
-use super::walk::{Job, Outcome, Pass, Step, Walker, walk};
+use super::walk::{Job, Outcome, Pass, Step, Walker, store_nulls, walk};
 use crate::cpu::workers::morsel_len;
 
 /// A window of more rows than this is quicker to find from totals than row by row.
@@ -36,6 +37,19 @@ pub trait Tally: Copy + Hash + Sync {
     fn add_record<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>, subtract: bool);
     fn store<M: Machine>(self, sums: &Self::Sums<M>, record: Ptr<M, u64>);
     fn finish<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, reach: Reach<M>) -> Outcome<M>;
+
+    /// Whether the CPU should try [`slide_block`](Self::slide_block).
+    fn has_vector_form(self, frame: &Frame<Native>) -> bool;
+
+    /// Slides over a whole block. Given each window's count and room for its result, it finishes them too.
+    /// It declines a block with anything unusual in it, and then leaves `sums` alone.
+    fn slide_block(
+        self,
+        frame: &Frame<Native>,
+        sums: &Self::Sums<Native>,
+        change: Change,
+        results: Option<(&Block, &mut Block)>,
+    ) -> bool;
 }
 
 impl Job {
@@ -119,6 +133,18 @@ impl<T: Tally> Summary for Counted<T> {
             || self.store(&total, frame.record(block)),
         );
     }
+
+    #[inline(always)]
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
+        let (first, total, mut entering) = (block.get() * BLOCK, self.empty(frame), [0; _]);
+        if self.0.has_vector_form(frame) && first + BLOCK <= frame.with.len.get() {
+            total.0.set(u64::from(load_present(frame, first, &mut entering).count_ones()));
+            if self.0.slide_block(frame, &total.1, Change { entering: &entering, leaving: None }, None) {
+                return self.store(&total, frame.record(block));
+            }
+        }
+        self.sum_up(frame, block);
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -172,58 +198,137 @@ impl<T: Tally> Slide<T> {
             |row| self.tally.add_row(frame, total, row, subtract),
         );
     }
+
+    #[inline(always)]
+    fn step<M: Machine>(
+        self,
+        frame: &Frame<M>,
+        total: &Total<M, T>,
+        segment: &Segment<M>,
+        step: Step<M>,
+    ) -> Outcome<M> {
+        let (with, row, Segment { start, end, next }) = (frame.with, step.row, segment);
+        row.eq(end.get()).then(
+            #[inline(always)]
+            || {
+                start.set(frame.offset(next.get()));
+                next.set(next.get() + 1);
+                end.set(frame.offset(next.get()));
+                let behind = (row - start.get()).min(with.back + 1);
+                self.seek(frame, total, row - behind..(row + with.lead).min(end.get()));
+            },
+        );
+        let enters = (row + with.lead).lt(end.get());
+        self.tally.add(frame, total, Step { valid: step.valid & enters, ..step }, false);
+        (row - start.get()).gt(with.back).then(
+            #[inline(always)]
+            || self.tally.add_row(frame, total, row - with.back - 1, true),
+        );
+
+        let (rows, count) = (segment.window(frame, row), total.0.get());
+        let valid = match self.nulls {
+            Nulls::Never | Nulls::Scarce => count.ge(with.min_count),
+            Nulls::Own => frame.is_valid(row),
+            Nulls::Contagious => count.eq(rows.end - rows.start),
+        };
+        let outcome = self.tally.0.finish(frame, &total.1, Reach { row, rows, segment_start: start.get(), count });
+        Outcome { valid: valid & outcome.valid, ..outcome }
+    }
+
+    #[inline(always)]
+    fn walk<M: Walker>(self, frame: &Frame<M>, total: &Total<M, T>, segment: &Segment<M>, block: Word<M>) {
+        walk(
+            frame,
+            block,
+            false,
+            #[inline(always)]
+            |step| self.step(frame, total, segment, step),
+        );
+    }
+
+    /// Does a block with vector instructions, if its rows all take the same kind of step and the tally agrees.
+    #[inline(always)]
+    fn leap(self, frame: &Frame<Native>, total: &Total<Native, T>, segment: &Segment<Native>, block: u64) -> bool {
+        let (with, start, end) = (frame.with.map(V::get), segment.start.get().get(), segment.end.get().get());
+        let (first, last) = (block * BLOCK, block * BLOCK + BLOCK - 1);
+        let step_of = |row: u64| (row + with.lead < end, row - start > with.back);
+        if last >= end || step_of(first) != step_of(last) {
+            return false;
+        }
+        let ((enters, leaves), [mut entering, mut leaving, mut counts, mut results]) = (step_of(first), [[0; _]; 4]);
+        let entered = if enters { load_present(frame, first + with.lead, &mut entering) } else { 0 };
+        let left = if leaves { load_present(frame, first - with.back - 1, &mut leaving) } else { 0 };
+        let mut count = total.0.get().get();
+        if entered == left {
+            counts = [count; _];
+        } else {
+            for (place, own) in counts.iter_mut().enumerate() {
+                count = count + (entered >> place & 1) - (left >> place & 1);
+                *own = count;
+            }
+        }
+        let change = Change { entering: &entering, leaving: leaves.then_some(&leaving) };
+        if !self.tally.0.slide_block(frame, &total.1, change, Some((&counts, &mut results))) {
+            return false;
+        }
+        total.0.set(count);
+        store_rows(frame, first, &results);
+
+        let (least, growth) = if self.nulls == Nulls::Contagious {
+            let rows = segment.window(frame, V::lit(first));
+            ((rows.end - rows.start).get() as i64, i64::from(enters) - i64::from(leaves))
+        } else {
+            (with.min_count as i64, 0)
+        };
+        let nulls = match self.nulls {
+            Nulls::Never => 0,
+            Nulls::Own => !frame.validity_from(V::lit(first)).get(),
+            Nulls::Scarce if count >= with.min_count + u64::from((entered & !left).count_ones()) => 0,
+            _ => (0..).zip(counts).fold(0, |nulls, (place, count): (i64, _)| {
+                nulls | u64::from((count as i64) < least + growth * place) << place
+            }),
+        };
+        store_nulls(frame, V::lit(block), V::lit(nulls));
+        true
+    }
+}
+
+/// The segment that a thread is in.
+struct Segment<M: Machine> {
+    start: Var<M, u64>,
+    end: Var<M, u64>,
+    next: Var<M, u64>,
+}
+
+impl<M: Machine> Segment<M> {
+    /// One that seems to end at `row`, so that its window is found as those of segments' first rows are.
+    #[inline(always)]
+    fn before(frame: &Frame<M>, row: Word<M>) -> Self {
+        Self { start: Var::new(row), end: Var::new(row), next: Var::new(frame.offsets_below(row + 1) - 1) }
+    }
+
+    #[inline(always)]
+    fn window(&self, frame: &Frame<M>, row: Word<M>) -> Range<Word<M>> {
+        row - (row - self.start.get()).min(frame.with.back)..(row + frame.with.lead + 1).min(self.end.get())
+    }
 }
 
 impl<T: Tally> Pass for Slide<T> {
     const NAME: &'static str = "slide_window";
 
-    #[inline(always)]
     fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
-        let (with, tally, first) = (frame.with, self.tally, blocks.start * BLOCK);
-        let total = tally.empty(frame);
-        // The first row seems to end a segment, so that its window is found as those of segments' first rows are.
-        let (start, end, ending) = (Var::new(first), Var::new(first), Var::new(frame.offsets_below(first + 1) - 1));
-        M::for_each(
-            blocks,
-            #[inline(always)]
-            |block| {
-                walk(
-                    frame,
-                    block,
-                    false,
-                    #[inline(always)]
-                    |step| {
-                        let row = step.row;
-                        row.eq(end.get()).then(
-                            #[inline(always)]
-                            || {
-                                start.set(frame.offset(ending.get()));
-                                ending.set(ending.get() + 1);
-                                end.set(frame.offset(ending.get()));
-                                let behind = (row - start.get()).min(with.back + 1);
-                                self.seek(frame, &total, row - behind..(row + with.lead).min(end.get()));
-                            },
-                        );
-                        let enters = (row + with.lead).lt(end.get());
-                        tally.add(frame, &total, Step { valid: step.valid & enters, ..step }, false);
-                        (row - start.get()).gt(with.back).then(
-                            #[inline(always)]
-                            || tally.add_row(frame, &total, row - with.back - 1, true),
-                        );
+        let (total, segment) = (self.tally.empty(frame), Segment::before(frame, blocks.start * BLOCK));
+        M::for_each(blocks, |block| self.walk(frame, &total, &segment, block));
+    }
 
-                        let rows = row - (row - start.get()).min(with.back)..(row + with.lead + 1).min(end.get());
-                        let count = total.0.get();
-                        let valid = match self.nulls {
-                            Nulls::Never | Nulls::Scarce => count.ge(with.min_count),
-                            Nulls::Own => frame.is_valid(row),
-                            Nulls::Contagious => count.eq(rows.end - rows.start),
-                        };
-                        let reach = Reach { row, rows, segment_start: start.get(), count };
-                        let outcome = tally.0.finish(frame, &total.1, reach);
-                        Outcome { valid: valid & outcome.valid, ..outcome }
-                    },
-                );
-            },
-        );
+    #[inline(always)]
+    fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
+        let (total, segment) = (self.tally.empty(frame), Segment::before(frame, blocks.start * BLOCK));
+        let can_leap = self.tally.0.has_vector_form(frame);
+        for block in blocks.start.get()..blocks.end.get() {
+            if !(can_leap && self.leap(frame, &total, &segment, block)) {
+                self.walk(frame, &total, &segment, V::lit(block));
+            }
+        }
     }
 }

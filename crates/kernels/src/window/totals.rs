@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Ptr, repeat};
+use twinarrow_ir::{Machine, Native, Ptr, V, repeat};
 
 use super::frame::{Arguments, Frame, Layout, Word, pointer};
 use super::walk::{Job, Pass, Walker};
@@ -22,6 +22,12 @@ pub trait Summary: Copy + Hash + Sync {
     fn store<M: Machine>(self, total: &Self::Total<M>, record: Ptr<M, u64>);
     /// Stores a block's own total in its record.
     fn sum_up<M: Walker>(self, frame: &Frame<M>, block: Word<M>);
+
+    /// The same, for a summary that has a quicker way with vector instructions.
+    #[inline(always)]
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
+        self.sum_up(frame, block);
+    }
 }
 
 impl Job {
@@ -56,13 +62,15 @@ struct Blocks<S>(S);
 impl<S: Summary> Pass for Blocks<S> {
     const NAME: &'static str = "sum_up_blocks";
 
-    #[inline(always)]
     fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
-        M::for_each(
-            blocks,
-            #[inline(always)]
-            |block| self.0.sum_up(frame, block),
-        );
+        M::for_each(blocks, |block| self.0.sum_up(frame, block));
+    }
+
+    #[inline(always)]
+    fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
+        for block in blocks.start.get()..blocks.end.get() {
+            self.0.sum_up_on_cpu(frame, V::lit(block));
+        }
     }
 }
 

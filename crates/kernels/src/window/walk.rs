@@ -4,16 +4,14 @@
 
 use std::hash::Hash;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use twinarrow_device::{Buffer, Device, Launch, Reachable, Result};
 use twinarrow_ir::gpu::{self, Shared, Val};
-use twinarrow_ir::{Machine, Native, Trace, V, Var, repeat, with_width};
+use twinarrow_ir::{Machine, Native, Trace, V, Var, repeat, repeat_while, with_width};
 
 use super::frame::{Arguments, BLOCK, Frame, Layout, Word, pointer};
-use crate::cpu::simd::{finish_streaming, prefetch, stream, vectorised};
+use crate::cpu::simd::{finish_streaming, vectorised};
 use crate::cpu::workers::{morsel_len, share};
-use crate::stress;
 
 const THREADS: u32 = 128;
 /// The rows of each block that a GPU has in shared memory at once: a cache line of words.
@@ -24,6 +22,12 @@ pub trait Pass: Copy + Hash + Sync {
     const NAME: &'static str;
     /// Does one thread's items. A GPU's last threads are given items past the end, and must still [`walk`] them.
     fn run<M: Walker>(self, frame: &Frame<M>, items: Range<Word<M>>);
+
+    /// The same, for a pass that has a quicker way with vector instructions.
+    #[inline(always)]
+    fn run_on_cpu(self, frame: &Frame<Native>, items: Range<Word<Native>>) {
+        self.run(frame, items);
+    }
 }
 
 /// A machine that passes run on.
@@ -70,8 +74,8 @@ impl<M: Machine> Outcome<M> {
 /// Takes a step for each row of a block, and stores as much of the outcomes as the layout asks for.
 #[inline(always)]
 pub fn walk<M: Walker>(frame: &Frame<M>, block: Word<M>, reversed: bool, mut step: impl FnMut(Step<M>) -> Outcome<M>) {
-    let (Frame { layout, with }, first) = (*frame, block * BLOCK);
-    let validity = frame.validity_from(first + with.lead);
+    let first = block * BLOCK;
+    let validity = frame.validity_from(first + frame.with.lead);
     let (nulls, failures) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));
     M::visit(
         frame,
@@ -85,15 +89,22 @@ pub fn walk<M: Walker>(frame: &Frame<M>, block: Word<M>, reversed: bool, mut ste
             outcome.word
         },
     );
-    if layout.checked {
-        mark_each(frame, with.failures, first, failures.get() & !nulls.get());
+    if frame.layout.checked {
+        mark_each(frame, frame.with.failures, first, failures.get() & !nulls.get());
     }
+    store_nulls(frame, block, nulls.get());
+}
+
+/// Records which of a block's results are null.
+#[inline(always)]
+pub fn store_nulls<M: Walker>(frame: &Frame<M>, block: Word<M>, nulls: Word<M>) {
+    let (Frame { layout, with }, first) = (frame, block * BLOCK);
     if layout.yields_nulls && layout.scattered {
-        mark_each(frame, with.result_bits, first, nulls.get());
+        mark_each(frame, with.result_bits, first, nulls);
     } else if layout.yields_nulls {
         first.lt(with.len).then(|| {
             let rows = (with.len - first).min(BLOCK).cast::<u32>();
-            pointer(with.result_bits).store(block, !nulls.get() & (V::lit(u64::MAX) >> -rows));
+            pointer(with.result_bits).store(block, !nulls & (V::lit(u64::MAX) >> -rows));
         });
     }
 }
@@ -101,7 +112,7 @@ pub fn walk<M: Walker>(frame: &Frame<M>, block: Word<M>, reversed: bool, mut ste
 #[inline(always)]
 fn mark_each<M: Walker>(frame: &Frame<M>, bitmap: Word<M>, first: Word<M>, rows: Word<M>) {
     let rest = Var::new(rows);
-    twinarrow_ir::repeat_while(
+    repeat_while(
         || rest.get().ne(0),
         || {
             let place = rest.get().leading_zeros() ^ 63;
@@ -142,7 +153,7 @@ impl Job {
                     let own = V::lit(first)..V::lit(items.end.min(first + each));
                     vectorised(
                         #[inline(always)]
-                        move || pass.run::<Native>(&Frame { layout, with: with.map(V::lit) }, own),
+                        move || pass.run_on_cpu(&Frame { layout, with: with.map(V::lit) }, own),
                     );
                 }
                 finish_streaming();
@@ -163,77 +174,6 @@ impl Job {
             });
         })
     }
-}
-
-type Block = [u64; BLOCK as usize];
-
-impl Walker for Native {
-    #[inline(always)]
-    fn for_each(items: Range<Word<Self>>, body: impl FnMut(Word<Self>)) {
-        repeat(items.start, items.end, 1, body);
-    }
-
-    #[inline(always)]
-    fn visit(
-        frame: &Frame<Self>,
-        first: Word<Self>,
-        reversed: bool,
-        mut step: impl FnMut(V<Self, u32>, Word<Self>) -> Word<Self>,
-    ) {
-        let (first, mut words) = (first.get(), [0; BLOCK as usize]);
-        let count = (frame.with.len.get() - first).min(BLOCK) as usize;
-        load_block(frame, first, &mut words);
-        for index in 0..count {
-            let place = (if reversed { count - 1 - index } else { index }) % words.len();
-            words[place] = step(V::lit(place as u32), V::lit(words[place])).get();
-        }
-        store_block(frame, first, &words[..count]);
-    }
-
-    #[inline(always)]
-    fn mark(bitmap: Word<Self>, bit: Word<Self>) {
-        // SAFETY: the bitmap has whole words for every row, and is only marked while the pass runs.
-        let word = unsafe { AtomicU64::from_ptr((bitmap.get() as *mut u64).add(bit.get() as usize / 64)) };
-        word.fetch_or(1 << (bit.get() % 64), Ordering::Relaxed);
-    }
-}
-
-/// Out of line, so that the passes share one loop for each type.
-#[inline(never)]
-fn load_block(frame: &Frame<Native>, first: u64, words: &mut Block) {
-    let (frame, len) = (*frame, frame.with.len.get());
-    if let Some(output) = frame.layout.output.filter(|_| frame.layout.scattered) {
-        let address = |row| frame.with.results.get() + frame.place(V::lit(row)).get() * output.bytes() as u64;
-        (first..len.min(first + BLOCK)).for_each(|row| prefetch(address(row) as *const u8));
-    }
-    let first = first + frame.with.lead.get();
-    let count = len.saturating_sub(first).min(BLOCK) as usize;
-    match frame.layout.input.map(|element| element.bytes()) {
-        Some(8) if count == words.len() => {
-            let source = (frame.with.values.get() as *const u64).wrapping_add(first as usize);
-            (0..words.len()).step_by(8).for_each(|line| prefetch(source.wrapping_add(8 * words.len() + line)));
-            // SAFETY: these are rows of the input.
-            *words = unsafe { source.cast::<Block>().read() };
-        }
-        Some(_) => words[..count].iter_mut().zip(first..).for_each(|(word, row)| *word = frame.word(V::lit(row)).get()),
-        None => {}
-    }
-}
-
-#[inline(never)]
-fn store_block(frame: &Frame<Native>, first: u64, words: &[u64]) {
-    let frame = *frame;
-    let Some(output) = frame.layout.output else { return };
-    let outgrows_caches = frame.with.len.get() as usize >= stress::size(4 << 20, 256);
-    if output.bytes() == 8 && !frame.layout.scattered && outgrows_caches {
-        let target = (frame.with.results.get() + 8 * first) as *mut u8;
-        // SAFETY: the results of this block's rows are this thread's to write.
-        let target = unsafe { std::slice::from_raw_parts_mut(target, 8 * words.len()) };
-        return stream(bytemuck::cast_slice(words), target, || {});
-    }
-    with_width!(output, T => for (row, &word) in (first..).zip(words) {
-        pointer::<Native, T>(frame.with.results).store(frame.place(V::lit(row)), word as T);
-    });
 }
 
 impl Walker for Trace {
