@@ -1,5 +1,6 @@
 //! A tile's booleans as bits. Bits past the tile's length are junk.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_buffer::bit_chunk_iterator::BitChunks;
@@ -98,8 +99,8 @@ impl Bits<'_> {
         }
     }
 
-    /// Sets these bits in a zeroed bitmap from bit `start`. Other threads may be writing the bits on either side.
-    pub fn append_to(self, bitmap: &[AtomicU64], start: usize) {
+    /// Sets these bits in a zeroed bitmap from bit `start`. Other threads may be writing the bits outside `own`.
+    pub fn append_to(self, bitmap: &[AtomicU64], start: usize, own: &Range<usize>) {
         if start.is_multiple_of(64) && self.len.is_multiple_of(64) {
             let target = &bitmap[start / 64..][..self.len / 64];
             // SAFETY: these words are wholly ours, and atomics may be written through a shared reference.
@@ -112,10 +113,11 @@ impl Bits<'_> {
             let spread = u128::from(words.next().unwrap_or(0)) << shift;
             let word = spread as u64 | carried;
             carried = (spread >> 64) as u64;
-            if index * 64 < start || end < (index + 1) * 64 {
+            // A locked write waits for all earlier ones to reach memory, so it is kept for shared words.
+            if index * 64 < own.start || own.end < (index + 1) * 64 {
                 target.fetch_or(word, Ordering::Relaxed);
             } else {
-                target.store(word, Ordering::Relaxed);
+                target.store(target.load(Ordering::Relaxed) | word, Ordering::Relaxed);
             }
         }
     }

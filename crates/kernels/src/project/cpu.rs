@@ -1,5 +1,6 @@
 //! A projection on the CPU: each morsel writes its own range of the outputs.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use bytemuck::Pod;
@@ -29,12 +30,13 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
         let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
         for part in parts {
             let range = morsels.get(part);
-            let mut at = starts.as_ref().map_or(range.start, |starts| starts[part]);
+            let own = starts.as_ref().map_or(range.clone(), |starts| starts[part]..starts[part + 1]);
+            let mut at = own.start;
             evaluator.run(range, 0, |tile| {
-                assert!(at + tile.len() <= len, "a filter kept more rows than were counted");
+                assert!(at + tile.len() <= own.end, "a filter kept more rows than were counted");
                 for ((store, buffer), gathered) in stored.buffers.iter().zip(&mut gathered) {
                     // SAFETY: the buffers have `len` rows, and morsels have disjoint ranges of them.
-                    if let Err(error) = unsafe { write(*store, tile, buffer, at, gathered) } {
+                    if let Err(error) = unsafe { write(*store, tile, buffer, (at, &own), gathered) } {
                         outcome = Err(error);
                     }
                 }
@@ -74,15 +76,24 @@ fn kept_before(mask: &[u64], morsels: Morsels) -> Vec<usize> {
 }
 
 /// # Safety
-/// The tile's rows from `at` must be in the buffer, and this thread's alone.
-unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize, gathered: &mut Gathered) -> Result<()> {
+/// The tile's rows from `at` must be among the `own` rows, which are in the buffer and this thread's alone.
+unsafe fn write(
+    store: Store,
+    tile: &Tile,
+    buffer: &Buffer,
+    (at, own): (usize, &Range<usize>),
+    gathered: &mut Gathered,
+) -> Result<()> {
     let address = buffer.address();
     // SAFETY: the caller's promise. Bitmap words at the ends are shared, so they are atomic.
     unsafe {
         match store {
             Store::Bits(lane) => {
-                tile.bits(lane)
-                    .append_to(std::slice::from_raw_parts(address as *const AtomicU64, buffer.len() / 8), at);
+                tile.bits(lane).append_to(
+                    std::slice::from_raw_parts(address as *const AtomicU64, buffer.len() / 8),
+                    at,
+                    own,
+                );
             }
             Store::Fixed(lane) => {
                 with_width!(lane.element, T => copy(tile.values::<T>(lane), buffer, at, tile.trickle()))
@@ -109,7 +120,7 @@ unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, at: usize, gathered:
 
 /// # Safety
 /// As for [`write`].
-pub(crate) unsafe fn copy<T: Pod>(values: &[T], buffer: &Buffer, at: usize, mut ahead: Trickle) {
+unsafe fn copy<T: Pod>(values: &[T], buffer: &Buffer, at: usize, mut ahead: Trickle) {
     /// A larger output would be out of cache before anything read it.
     const STREAMED_FROM: usize = 32 << 20;
     let (bytes, start) = (bytemuck::cast_slice(values), (buffer.address() as *mut T).wrapping_add(at));

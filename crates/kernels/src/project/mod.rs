@@ -17,7 +17,6 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
-pub(crate) use self::cpu::copy;
 use self::gather::Gathered;
 pub(crate) use self::items::{narrow, unsigned};
 use self::nested::{Assembly, Parts};

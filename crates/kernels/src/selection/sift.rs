@@ -14,10 +14,8 @@ use twinarrow_ir::{Int, Type, with_type, with_width};
 use crate::cpu::TILE;
 use crate::cpu::bits::{self, Bits};
 use crate::cpu::compress::compress;
-use crate::cpu::lookahead::Trickle;
-use crate::cpu::simd::{finish_streaming, vectorised};
+use crate::cpu::simd::vectorised;
 use crate::cpu::workers::morsel_len;
-use crate::project::copy;
 use crate::strings::{Filler, Packed};
 
 /// Whether [`sift`] takes a column.
@@ -61,9 +59,9 @@ struct Task<'a> {
     chunk: &'a Chunk,
     rows: Range<usize>,
     mask: &'a Buffer,
-    /// The place of its first row in the mask, and that of its first kept row in the result.
     first_bit: usize,
-    at: usize,
+    /// The rows of the result that it fills.
+    targets: Range<usize>,
 }
 
 impl<'a> Sieve<'a> {
@@ -75,18 +73,21 @@ impl<'a> Sieve<'a> {
                 rows: start..chunk.len.min(start + morsel_len()),
                 mask,
                 first_bit: first + start,
-                at: 0,
+                targets: 0..0,
             }));
             first += chunk.len;
         }
         let count = |task: &mut Task| {
-            task.at = task.with_kept(
+            task.targets.end = task.with_kept(
                 #[inline(always)]
                 |kept| kept.count(),
             )
         };
         tasks.par_iter_mut().with_min_len(16).for_each(count);
-        let len = tasks.iter_mut().fold(0, |at, task| at + std::mem::replace(&mut task.at, at));
+        let len = tasks.iter_mut().fold(0, |start, task| {
+            task.targets = start..start + task.targets.end;
+            task.targets.end
+        });
         Self { tasks, len }
     }
 
@@ -96,17 +97,21 @@ impl<'a> Sieve<'a> {
             task.with_kept(
                 #[inline(always)]
                 |kept| {
-                    let (mut staged, mut at) = ([T::zeroed(); TILE], task.at);
+                    let (mut staged, mut left) = ([T::zeroed(); TILE], task.targets.clone());
                     for first in (0..kept.len).step_by(TILE) {
                         let kept = Bits { words: &kept.words[first / 64..], len: TILE.min(kept.len - first) };
-                        // SAFETY: the rows are the chunk's, and those that they become are this task's own.
+                        // SAFETY: the rows are the chunk's. The targets are this task's own, and junk stays in them.
                         unsafe {
-                            let count = compress(task.entries::<T>().add(first), kept, staged.as_mut_ptr());
-                            copy(&staged[..count], &output, at, Trickle::idle());
-                            at += count;
+                            let target = (output.address() as *mut T).add(left.start);
+                            let has_room = kept.len <= left.len();
+                            let place = if has_room { target } else { staged.as_mut_ptr() };
+                            let count = compress(task.entries::<T>().add(first), kept, place);
+                            if !has_room {
+                                target.copy_from_nonoverlapping(place, count);
+                            }
+                            left.start += count;
                         }
                     }
-                    finish_streaming();
                 },
             );
         });
@@ -128,7 +133,11 @@ impl<'a> Sieve<'a> {
                     };
                     let mut selected = vec![0; all.len()];
                     kept.select_from(&all, &mut selected);
-                    Bits { words: &selected, len: kept.count() }.append_to(words, task.at);
+                    Bits { words: &selected, len: task.targets.len() }.append_to(
+                        words,
+                        task.targets.start,
+                        &task.targets,
+                    );
                 },
             );
         });
@@ -190,7 +199,8 @@ impl Task<'_> {
     /// `bytes` are its own part of the heap.
     fn copy_strings<S: Int, T: Int>(&self, packed: &Packed, bytes: Range<usize>) {
         let source = &self.chunk.heap_buffers()[0];
-        let (mut filler, heap) = (Filler::<T>::new(packed, self.at, bytes, Some(source)), source.address() as usize);
+        let (mut filler, heap) =
+            (Filler::<T>::new(packed, self.targets.start, bytes, Some(source)), source.address() as usize);
         // SAFETY: the strings lie in the heap, and were measured for these rows and bytes.
         self.for_each_string::<S>(
             #[inline(always)]
