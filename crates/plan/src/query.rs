@@ -7,6 +7,7 @@ use twinarrow_column::Table;
 use twinarrow_device::Device;
 use twinarrow_functions::Scalar;
 
+use crate::expr::Reach;
 use crate::{Direction, Explode, Expr, JoinKind, Keep, Scan};
 
 /// An operation and the queries that it reads. Cloning shares it, and what is shared runs once.
@@ -86,6 +87,18 @@ pub enum Operation {
     Join(Box<JoinOptions>),
     JoinAsof(Box<AsofOptions>),
     Concat(ConcatOptions),
+}
+
+impl Operation {
+    /// Whether each row of its result comes from that row of its input alone.
+    pub(crate) fn is_projection(&self) -> bool {
+        match self {
+            Self::Drop { .. } | Self::Rename { .. } => true,
+            Self::WithColumns(columns) => Reach::of(columns).is_row_wise(),
+            Self::Select(columns) => Reach::of(columns).is_row_wise() && Reach::of(columns).rows,
+            _ => false,
+        }
+    }
 }
 
 /// Where rows come from.

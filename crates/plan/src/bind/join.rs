@@ -1,5 +1,7 @@
 //! Joins: the types of their keys, and the names of their columns.
 
+use std::fmt::Display;
+
 use arrow_schema::{DataType, TimeUnit};
 use twinarrow_device::{Error, Result};
 use twinarrow_exec::Tolerance;
@@ -111,26 +113,32 @@ fn tolerance(given: &Scalar, key: &DataType) -> Result<Tolerance> {
         _ => None,
     };
     let whole = |ticks: i128| Tolerance::Integer(ticks.try_into().unwrap_or(u64::MAX));
-    let scale = |of: &DataType| match *of {
-        DataType::Decimal32(_, scale) | DataType::Decimal64(_, scale) | DataType::Decimal128(_, scale) => {
-            10f64.powi(scale.into())
-        }
-        _ => 1.0,
+    // Shifting the point in text is exact, where 0.29 times 100 would round down to 28.
+    let number = |digits: &dyn Display| {
+        let shifted = format!("{digits}e{}", scale(key) - scale(given.data_type())).parse().unwrap_or(f64::INFINITY);
+        if key.is_floating() { Tolerance::Float(shifted) } else { whole(shifted as i128) }
     };
-    let number =
-        |value: f64| if key.is_floating() { Tolerance::Float(value) } else { whole((value * scale(key)) as i128) };
     match (given.value(), given.data_type(), tick) {
         (Some(&Value::Integer(count @ 0..)), DataType::Duration(unit), Some(tick)) => {
             Ok(whole(count * nanoseconds(unit) / tick))
         }
-        (Some(&Value::Integer(count @ 0..)), of, _) if of.is_integer() => {
-            Ok(if key.is_floating() || key.is_decimal() { number(count as f64) } else { whole(count) })
+        (Some(&Value::Integer(count @ 0..)), of, _) if of.is_integer() && (key.is_integer() || tick.is_some()) => {
+            Ok(whole(count))
         }
-        (Some(&Value::Float64(value)), _, None) if value >= 0.0 => Ok(number(value)),
+        (Some(Value::Integer(digits @ 0..)), of, None) if of.is_numeric() => Ok(number(digits)),
+        (Some(Value::Float64(value @ 0.0..)), _, None) => Ok(number(value)),
         _ => Err(Error::Invalid(format!(
             "{} is not a tolerance for keys of type {}",
             Expr::typed(given.clone()),
             TypeName(key)
         ))),
+    }
+}
+
+fn scale(data_type: &DataType) -> i32 {
+    use DataType::*;
+    match *data_type {
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => scale.into(),
+        _ => 0,
     }
 }

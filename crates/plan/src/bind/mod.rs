@@ -21,9 +21,15 @@ pub(crate) fn bind(query: &Query) -> Result<Logical> {
 }
 
 /// How often each part of a query is read, by its address. Where nothing branches, nothing is counted.
+///
+/// A projection is not counted either. It fuses with each reader, whose filters may spare it some rows.
 fn readers(root: &Query) -> HashMap<usize, usize> {
     let (mut readers, mut pending) = (HashMap::default(), Vec::from_iter(root.has_branches().then_some(root)));
     while let Some(query) = pending.pop() {
+        if query.operation().is_projection() {
+            pending.extend(query.inputs());
+            continue;
+        }
         let count = readers.entry(query.address()).or_insert(0);
         *count += 1;
         if *count == 1 {
@@ -131,7 +137,10 @@ impl Frame {
             Operation::Slice(slice) => self.node.push(Op::Slice(*slice)),
             Operation::Unique { subset, keep } => {
                 self.store(catalog);
-                let keys = self.subset(subset.as_deref(), catalog)?;
+                let mut keys = self.subset(subset.as_deref(), catalog)?;
+                if keys.is_empty() {
+                    keys.push(Expr::typed(true));
+                }
                 let keys = self.node.compute(&keys, catalog);
                 self.node.push(Op::Unique { keys, keep: *keep });
             }

@@ -8,14 +8,16 @@ use twinarrow_functions::{Kind, OptionValue, Options, Scalar};
 use super::{Expr, Fold, when};
 
 /// The aggregates whose result a null does not change, unless an option says so.
-const SKIP_NULLS: [&str; 21] = [
+const SKIP_NULLS: [&str; 24] = [
     "all",
     "any",
+    "approximate_median",
     "correlation",
     "count",
     "count_distinct",
     "covariance",
     "first",
+    "hash_distinct",
     "kurtosis",
     "last",
     "max",
@@ -29,6 +31,7 @@ const SKIP_NULLS: [&str; 21] = [
     "skew",
     "stddev",
     "sum",
+    "tdigest",
     "variance",
 ];
 
@@ -63,8 +66,8 @@ fn masked(aggregate: &Expr, is_grouped: bool) -> Option<Expr> {
     if !sees_nulls && SKIP_NULLS.contains(&function.name) {
         return Some(over_masked);
     }
-    // The rows that stay are a partition of their own, and any of them has the answer.
-    is_grouped.then(|| {
+    // The rows that stay are a partition of their own, and any of them has the answer. A list for each would be too much.
+    (is_grouped && !matches!(function.name, "hash_list" | "hash_distinct" | "index")).then(|| {
         let answer = Expr::builtin("first", [only(over_masked.over([mask.clone()]))], Options::default());
         if function.name.starts_with("count") { answer.fill_null(0i64) } else { answer }
     })

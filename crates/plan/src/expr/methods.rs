@@ -114,6 +114,16 @@ impl Expr {
         Self::builtin("count", [self], Options::default().with("mode", "all"))
     }
 
+    /// The value `n` rows before each, or after it if `n` is negative.
+    pub fn shift(self, n: i64) -> Self {
+        Self::builtin("shift", [self], Options::default().with("n", n))
+    }
+
+    /// Each value less the one `n` rows before it.
+    pub fn diff(self, n: i64) -> Self {
+        Self::builtin("pairwise_diff_checked", [self], Options::default().with("period", n))
+    }
+
     /// The variance, whose divisor is the count less `ddof`.
     pub fn var(self, ddof: i64) -> Self {
         Self::builtin("variance", [self], Options::default().with("ddof", ddof))

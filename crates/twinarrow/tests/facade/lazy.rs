@@ -1,5 +1,8 @@
 use arrow_schema::DataType;
-use twinarrow::{Device, Error, Literal, Options, Result, col, len, lit, when, with_device};
+use twinarrow::{
+    ConcatOptions, Device, Error, JoinKind, JoinOptions, JoinType, Keep, Literal, Options, Result, TableJoin, col,
+    concat, len, lit, when, with_device,
+};
 
 use crate::{integers, names, table, values};
 
@@ -88,4 +91,31 @@ fn a_group_needs_aggregates_and_a_table_needs_distinct_names() {
     assert!(unaggregated.unwrap_err().to_string().contains("(x + 1) has a value for each row"));
     let repeated = source.select([col("x"), col("x") + 1]).collect();
     assert!(repeated.unwrap_err().to_string().contains("several columns are named 'x'"));
+}
+
+#[test]
+fn frames_are_stacked_joined_and_windowed() -> Result<()> {
+    let sales = table([("k", integers([1, 2])), ("v", integers([5, 6]))]).lazy();
+    let rates = table([("k", integers([1, 2, 3])), ("v", integers([10, 100, 1000]))]).lazy();
+    let query = concat([sales.clone(), sales], ConcatOptions::default())
+        .join(rates, JoinOptions::new(JoinKind::Inner, [col("k")]))
+        .select([col("k"), (col("v") * col("v_right")).cum_sum().over([col("k")])])
+        .unique(Some(vec![col("k")]), Keep::Last)
+        .top_k(1, [col("v")]);
+    assert_eq!(query.collect()?.columns().map(values).collect::<Vec<_>>(), [[2], [1200]]);
+    Ok(())
+}
+
+#[test]
+fn an_eager_join_lets_names_repeat() -> Result<()> {
+    let source = table([("k", integers([1])), ("v", integers([5]))]);
+    assert_eq!(names(&source.join(&source, &TableJoin::new(JoinType::Inner, ["k"]))?), ["k", "v", "v"]);
+    Ok(())
+}
+
+#[test]
+fn a_query_may_be_deeper_than_the_stack() -> Result<()> {
+    let query = (0..20_000).fold(table([("x", integers([1, 2]))]).lazy(), |query, _| query.limit(1));
+    assert_eq!(values(query.collect()?.column("x")?), [1]);
+    Ok(())
 }
