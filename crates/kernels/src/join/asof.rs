@@ -3,9 +3,10 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
-use twinarrow_ir::{Machine, Ptr, Type, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Type, V};
 
-use super::columns::{Pair, builder_over, from_words, number, store};
+use super::bisect::Words;
+use super::columns::{Pair, builder_over, from_words, number};
 use super::index::Build;
 use super::keys::{is_below, parameter};
 use super::{ABSENT, Index, Need};
@@ -49,8 +50,7 @@ pub(super) struct Nearby {
     data_type: DataType,
     direction: Direction,
     allows_equal: bool,
-    /// The values' words, in the index's order.
-    words: usize,
+    words: Words,
     tolerance: Option<usize>,
 }
 
@@ -64,18 +64,13 @@ impl Index {
         let words = word(&mut builder, &on)?;
         let words = Projection::new(builder, vec![words]).run(&inputs, rows, device)?.remove(0);
         let mut index = Build::new(by, Some(&words), rows, nulls_match, device)?.index(Need::Rows)?;
-        let order = index.parts[index.layout.order.expect("ordered rows have an order")].clone();
-        let [words] = store(&[order, words], rows, device, |builder| {
-            let row = number(builder, Source::Input(0), None);
-            let row = builder.widen(row);
-            Ok([number(builder, Source::Input(1), Some(row))])
-        })?;
+        let words = Words::new(&mut index, words)?;
         let tolerance = asof.tolerance.map(|tolerance| from_words(vec![tolerance.word(&on.data_type)?], device));
         index.layout.nearby = Some(Nearby {
             data_type: on.data_type,
             direction: asof.direction,
             allows_equal: asof.allows_equal,
-            words: index.add(words),
+            words,
             tolerance: tolerance.transpose()?.map(|tolerance| index.add(tolerance)),
         });
         Ok(index)
@@ -122,14 +117,9 @@ impl Nearby {
             let (left, right) = (&on.data_type, &self.data_type);
             return Err(Error::Invalid(format!("cannot join a key of type {left} to one of type {right}")));
         }
-        let (on, words) = (word(builder, on)?, Source::Input(first + self.words));
-        let (own, address, absent) = (on.form.lanes()[0], builder.address(words), builder.constant(ABSENT));
-        let [start, end] = run.map(|end| builder.or_zero(on.valid, end));
-        // The places on either side of the rows that are less than `word`, or with `or_equal` not greater.
-        let around = |builder: &mut Builder, word: Lane, or_equal: bool| -> [Lane; 2] {
-            let or_equal = builder.constant(u64::from(or_equal));
-            builder.apply(row!(straddle), &[start, end, address, word, or_equal])
-        };
+        let (on, words) = (word(builder, on)?, Source::Input(first + self.words.words));
+        let (own, absent) = (on.form.lanes()[0], builder.constant(ABSENT));
+        let around = |builder: &mut Builder, word, or_equal| self.words.around(builder, first, run, word, or_equal);
         let distance = |builder: &mut Builder, place: Lane| {
             let theirs = number(builder, words, Some(place));
             let function = if self.data_type.is_floating() { row!(float_distance) } else { row!(integer_distance) };
@@ -146,6 +136,7 @@ impl Nearby {
                 builder.map(row!(nearer), &[below, down, above, up, last_above])
             }
         };
+        let place = builder.select(on.valid, place, absent);
         Ok(self.tolerance.map_or(place, |tolerance| {
             let arguments = [parameter(builder, Source::Input(first + tolerance), 0), distance(builder, place)];
             let is_too_far = builder.map(row!(is_below), &arguments);
@@ -178,26 +169,4 @@ fn float_distance<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
 #[inline(always)]
 fn nearer<M: Machine>((below, down): Pair<M>, (above, up): Pair<M>, last_above: V<M, u64>) -> V<M, u64> {
     (above.ne(ABSENT) & (below.eq(ABSENT) | up.le(down))).select(last_above, below)
-}
-
-/// Its steps depend on the run's length alone, so the CPU never mispredicts them and overlaps neighbouring rows.
-#[inline(always)]
-fn straddle<M: Machine>((start, end): Pair<M>, words: V<M, u64>, word: V<M, u64>, or_equal: V<M, u64>) -> Pair<M> {
-    // SAFETY: only places in the run are read.
-    let words = unsafe { Ptr::<M, u64>::new(words) };
-    let (limit, takes_all) = (word + or_equal, (word + or_equal).lt(word));
-    let (base, len) = (Var::new(takes_all.select(end, start)), Var::new(takes_all.select(0, end - start)));
-    repeat_while(
-        #[inline(always)]
-        || len.get().ne(0),
-        #[inline(always)]
-        || {
-            let half = len.get() >> 1;
-            let is_before = words.load(base.get() + half).lt(limit);
-            base.set(is_before.select(base.get() + (len.get() - half), base.get()));
-            len.set(half);
-        },
-    );
-    let point = base.get();
-    (point.eq(start).select(ABSENT, point - 1), point.eq(end).select(ABSENT, point))
 }

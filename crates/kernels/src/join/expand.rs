@@ -1,5 +1,7 @@
 //! Turns each probe row's run of matches into pairs of rows. Work is shared by pairs, so no key holds a thread up.
 
+use std::hint::select_unpredictable;
+
 use rayon::prelude::*;
 use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::{Machine, V, gpu};
@@ -37,6 +39,7 @@ fn allocate(pairs: u128, device: Device) -> Result<[Buffer; 2]> {
 }
 
 fn on_cpu(runs: &[u64], order: Option<&[u32]>) -> Result<[Buffer; 2]> {
+    let order = order.filter(|order| !order.is_empty());
     let count = |part| runs[morsel(part, runs.len())].iter().map(|run| run >> 32).sum::<u64>() as usize;
     let counts: Vec<usize> = (0..morsel_count(runs.len())).into_par_iter().map(count).collect();
     let outputs = allocate(counts.iter().map(|&count| count as u128).sum(), Device::Cpu)?;
@@ -54,9 +57,10 @@ fn on_cpu(runs: &[u64], order: Option<&[u32]>) -> Result<[Buffer; 2]> {
                 let len = TILE.min(places.end - at);
                 cursor.fill(&mut staged, len);
                 for place in &mut staged[1][..len] {
-                    let row =
-                        order.map_or(*place as u32, |order| order.get(*place as usize).map_or(NOWHERE, |&row| row));
-                    *place = if row == NOWHERE { ABSENT } else { row.into() };
+                    let is_nowhere = *place == u64::from(NOWHERE);
+                    let row = order
+                        .map_or(*place, |order| order[select_unpredictable(is_nowhere, 0, *place as usize)].into());
+                    *place = select_unpredictable(is_nowhere, ABSENT, row);
                 }
                 for (staged, output) in staged.iter().zip(&outputs) {
                     // SAFETY: the outputs are fresh, and each task has places of its own in them.

@@ -7,7 +7,7 @@ use twinarrow_ir::{Machine, Type, V};
 
 use super::columns::{Pair, builder_over, decoded, from_words, number, scatter, shortened, store};
 use super::keys::{KeyShape, Packed};
-use super::probe::{Layout, Search};
+use super::probe::{Layout, Matches, Search};
 use super::{ABSENT, hashed, ranked, sorted};
 use crate::aggregate::keys::SHORT_TEXT;
 use crate::program::{Builder, Lane, Source, Vector};
@@ -59,22 +59,21 @@ impl Index {
 
     /// For each of `rows` rows of `keys`, its first match as a `uint64`, or else [`ABSENT`].
     pub fn positions(&self, keys: &[Column], rows: usize) -> Result<Column> {
-        self.for_each_probe(keys, rows, |_, matches| matches.row)
+        self.for_each_probe(keys, rows, |_, matches| [matches.row]).map(|[rows]| rows)
     }
 
-    pub(super) fn for_each_probe(
+    pub(super) fn for_each_probe<const N: usize>(
         &self,
         keys: &[Column],
         rows: usize,
-        output: impl FnOnce(&mut Builder, super::Matches) -> Lane,
-    ) -> Result<Column> {
+        output: impl FnOnce(&mut Builder, Matches) -> [Lane; N],
+    ) -> Result<[Column; N]> {
         let inputs = keys.iter().chain(&self.parts).map(|column| column.to(self.device));
-        let [column] = store(&inputs.collect::<Result<Vec<_>>>()?, rows, self.device, |builder| {
+        store(&inputs.collect::<Result<Vec<_>>>()?, rows, self.device, |builder| {
             let vectors = decoded(builder, keys.len());
             let matches = self.layout.probe(builder, keys.len(), &vectors)?;
-            Ok([output(builder, matches)])
-        })?;
-        Ok(column)
+            Ok(output(builder, matches))
+        })
     }
 
     /// Adds a part and gives its place.

@@ -5,6 +5,7 @@
 //! Where a key has several rows, those are brought together in runs, and a join is stored as [`Pairs`].
 
 mod asof;
+mod bisect;
 mod columns;
 mod expand;
 mod hashed;

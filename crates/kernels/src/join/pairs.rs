@@ -1,5 +1,6 @@
 //! The rows of a join as pairs of row numbers.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use arrow_schema::DataType;
@@ -28,9 +29,16 @@ pub struct Pairs {
 impl Index {
     /// Each of `rows` rows of `keys` in turn, with its matches in their order. It waits for the device.
     pub fn pairs(&self, keys: &[Column], rows: usize, keeps_unmatched: bool) -> Result<Pairs> {
-        let runs = self.for_each_probe(keys, rows, |builder, matches| {
+        if self.is_distinct() {
+            let [probe, build] = self.for_each_probe(keys, rows, |builder, matches| {
+                builder.filter(if keeps_unmatched { Lane::TRUE } else { matches.found });
+                [builder.row(), matches.row]
+            })?;
+            return Ok(Pairs { probe, build });
+        }
+        let [runs] = self.for_each_probe(keys, rows, |builder, matches| {
             let least = builder.literal(u64::from(keeps_unmatched));
-            builder.map(row!(packed_run), &[matches.run[0], matches.run[1], least])
+            [builder.map(row!(packed_run), &[matches.run[0], matches.run[1], least])]
         })?;
         let [probe, build] = expand(values(&runs), rows, self.layout.order.map(|order| values(&self.parts[order])))?
             .map(|rows| Column::from_buffer(DataType::UInt64, rows.len() / 8, rows));
@@ -101,15 +109,17 @@ impl Pairs {
 
 /// For each of `len` rows, a `uint8` that is 1 if `rows` names it.
 fn marks(rows: &Column, len: usize) -> Result<Column> {
-    let marks = rows.device().allocate_zeroed(len.next_multiple_of(4))?;
+    let marks = rows.device().allocate_zeroed((len + 1).next_multiple_of(4))?;
     // Reading first keeps a row that is named often from being written often.
     match rows.device() {
         Device::Cpu => {
             // SAFETY: the buffer is fresh.
             let marks = unsafe { shared::<AtomicU8>(&marks) };
             values(rows).host().typed_data::<u64>().par_chunks(morsel_len()).for_each(|rows| {
-                let named = rows.iter().filter_map(|&row| marks.get(row as usize));
-                named.filter(|mark| mark.load(Relaxed) == 0).for_each(|mark| mark.store(1, Relaxed));
+                let spare = AtomicU8::new(0);
+                for mark in rows.iter().map(|&row| &marks[len.min(row as usize)]) {
+                    select_unpredictable(mark.load(Relaxed) == 0, mark, &spare).store(1, Relaxed);
+                }
             });
         }
         Device::Gpu(gpu) => {

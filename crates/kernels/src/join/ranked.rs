@@ -28,6 +28,7 @@ pub fn suits(span: u64, rows: usize) -> bool {
 
 /// The entries, with their bits but no ranks yet.
 pub struct Bitmap {
+    /// The last stays empty, for all codes beyond the others.
     entries: Buffer,
     /// A word that is zero if every code is greater than the one before.
     disorder: Buffer,
@@ -43,7 +44,7 @@ impl Bitmap {
     /// The set of `codes`, which are below `span` or absent.
     pub fn new(codes: &Column, span: u64) -> Result<Self> {
         let device = codes.device();
-        let entries = device.allocate_zeroed(8 * span.div_ceil(32) as usize)?;
+        let entries = device.allocate_zeroed(8 * (span.div_ceil(32) as usize + 1))?;
         let bitmap = Self { entries, disorder: device.allocate_zeroed(8)? };
         match device {
             Device::Cpu => bitmap.fill_on_cpu(values(codes).host().typed_data()),
@@ -70,7 +71,8 @@ impl Bitmap {
         let (entries, disorder) =
             unsafe { (shared::<[AtomicU32; 2]>(&self.entries), &shared::<AtomicBool>(&self.disorder)[0]) };
         let set = |entry: u64, bits: u32| {
-            if let Some([known, _]) = entries.get(entry as usize).filter(|[known, _]| bits & !known.load(Relaxed) != 0)
+            if let Some([known, _]) =
+                entries[..entries.len() - 1].get(entry as usize).filter(|[known, _]| bits & !known.load(Relaxed) != 0)
             {
                 known.fetch_or(bits, Relaxed);
             }
@@ -157,14 +159,15 @@ impl Bitmap {
 
 /// Whether each code is there, and its rank or else [`ABSENT`].
 pub fn search(builder: &mut Builder, entries: Source, code: Lane) -> [Lane; 2] {
-    let index = builder.map(row!(entry_of), &[code]);
+    let len = builder.length(entries);
+    let index = builder.map(row!(entry_of), &[code, len]);
     let entry = number(builder, entries, Some(index));
     [row!(is_set), row!(rank)].map(|function| builder.map(function, &[entry, code]))
 }
 
 #[inline(always)]
-fn entry_of<M: Machine>(code: V<M, u64>) -> V<M, u64> {
-    code >> 5
+fn entry_of<M: Machine>(code: V<M, u64>, len: V<M, u64>) -> V<M, u64> {
+    (code >> 5).min(len - 1)
 }
 
 #[inline(always)]
