@@ -52,7 +52,7 @@ def test_float_extremes_ignore_nan(run, rng, device):
     assert tc.cumulative_max(pa.array([-8.5, -9.0, -0.25], pa.float32())).to_pylist() == [-8.5, -8.5, -0.25]
 
 
-@pytest.mark.parametrize("span", [0, 8, 90, 150, 2098])
+@pytest.mark.parametrize("span", [0, 8, 45, 56, 90, 150, 2098])
 def test_float_sums_and_means_are_rounded_once(run, rng, span):
     """Each span of exponents needs a sum of another length."""
     lowest = int(rng.integers(-1074, 1025 - span))

@@ -47,9 +47,9 @@ def test_every_number_type_rolls(rng, name):
     with ta.device("cpu"):
         for dtype, nulls in itertools.product(generate.NUMBERS, [0, 0.3]):
             within = (0, 2**60) if name == "sum" and dtype in (pa.int64(), pa.uint64()) else None
-            values = generate.column(rng, dtype, 150, nulls=nulls, within=within)
+            values = generate.column(rng, dtype, 200, nulls=nulls, within=within)
             actual = getattr(tc, f"rolling_{name}")(generate.chunked(rng, values), 4, min_samples=2, center=True)
-            listed, spans = values.to_pylist(), windows.spans(150, 4, center=True)
+            listed, spans = values.to_pylist(), windows.spans(200, 4, center=True)
             if name == "sum" and dtype != pa.float64():
                 rounded = windows.round_to_single if dtype == pa.float32() else int
                 wide = pa.int64() if dtype in generate.SIGNED else pa.uint64() if dtype in generate.UNSIGNED else dtype
@@ -57,6 +57,17 @@ def test_every_number_type_rolls(rng, name):
             else:
                 wanted = pa.array(expected(name, listed, 4, 2, True), dtype if name in ("min", "max") else pa.float64())
             assert_same(actual, wanted)
+
+
+@pytest.mark.parametrize("gap", [0, 47, 52, 60, 68])
+def test_sums_and_means_break_ties_exactly(rng, gap):
+    """Large values put many results on or beside a tie, which only the small ones among them decide."""
+    large = rng.integers(2**52, 2**52 + 8, 1500) * 2.0**gap
+    numbers = np.where(rng.random(1500) < 0.25, rng.choice([-1, 0, 1], 1500) * (2.0**52 + 1), large)
+    with ta.device("cpu"):
+        for name, size, sign in itertools.product(["sum", "mean"], [3, 6, 8], [1, -1]):
+            wanted = expected(name, (sign * numbers).tolist(), size, size, False)
+            assert_same(getattr(tc, f"rolling_{name}")(pa.array(sign * numbers), size), pa.array(wanted))
 
 
 def test_long_windows_cross_morsels(run, rng):

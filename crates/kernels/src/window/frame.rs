@@ -133,6 +133,9 @@ impl<M: Machine> Frame<M> {
     /// How many [offsets](Self::offset) are less than `row`.
     #[inline(always)]
     pub fn offsets_below(&self, row: Word<M>) -> Word<M> {
+        if !self.layout.segmented {
+            return row.gt(0).count::<u64>() + row.gt(self.with.len).count::<u64>();
+        }
         partition_point(V::lit(0), self.with.segments + 1, |segment| self.offset(segment).lt(row))
     }
 

@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Ptr, V, Var};
+use twinarrow_ir::{Machine, Native, Ptr, V, Var};
 
+use super::cpu::{Block, load_present, store_rows};
 use super::frame::{BLOCK, Frame, Word, pointer};
 use super::job::Nulls;
 use super::totals::Summary;
-use super::walk::{Job, Outcome, Pass, Walker, walk};
+use super::walk::{Job, Outcome, Pass, Walker, store_nulls, walk};
 
 /// An associative way to combine values, by way of a state of `N` words.
 pub trait Fold<const N: usize>: Copy + Hash + Sync {
@@ -84,6 +85,28 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
             || self.absorb(&total, frame.record(turn - 1)),
         );
         total
+    }
+
+    /// Loads a block in the scan's order and returns its validity, if it is plain: whole, and with no fresh start.
+    #[inline(always)]
+    fn load_plain(self, frame: &Frame<Native>, block: Word<Native>, words: &mut Block) -> Option<u64> {
+        let (first, start) = (block.get() * BLOCK, Starts::new(frame, block, self.reversed, self.periodic).next.get());
+        let is_plain = if self.reversed { start.get() <= first } else { start.get() >= first + BLOCK };
+        if !is_plain || first + BLOCK > frame.with.len.get() {
+            return None;
+        }
+        let validity = load_present(frame, first, words);
+        if self.reversed {
+            words.reverse();
+            return Some(validity.reverse_bits());
+        }
+        Some(validity)
+    }
+
+    #[inline(always)]
+    fn fold_word(self, state: [Word<Native>; N], word: u64, is_valid: bool) -> [Word<Native>; N] {
+        let folded = self.fold.combine(state, self.fold.lift(V::lit(word)));
+        std::array::from_fn(|index| V::lit(is_valid).select(folded[index], state[index]))
     }
 
     /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
@@ -191,6 +214,18 @@ impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
         self.fold_block(frame, block, &total, |_, _| Outcome::of(V::lit(0)));
         block.lt(frame.blocks()).then(|| self.store(&total, frame.record(self.turn(frame, block))));
     }
+
+    #[inline(always)]
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
+        let (mut words, mut state) = ([0; _], F::EMPTY.map(V::lit));
+        let Some(validity) = self.load_plain(frame, block, &mut words) else { return self.sum_up(frame, block) };
+        for (place, &word) in words.iter().enumerate() {
+            state = self.fold_word(state, word, validity >> place & 1 == 1);
+        }
+        let flags = (u64::from(validity != 0) * HAS_VALUE) | (u64::from(validity != u64::MAX) * HAS_NULL);
+        let total = Running { state: state.map(Var::new), flags: Var::new(flags) };
+        self.store(&total, frame.record(self.turn(frame, block)));
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -202,29 +237,67 @@ struct Rows<F, const N: usize> {
 impl<F: Fold<N>, const N: usize> Pass for Rows<F, N> {
     const NAME: &'static str = "scan_rows";
 
-    #[inline(always)]
     fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
-        let Self { scan, nulls } = self;
+        M::for_each(blocks, |block| self.walk(frame, block));
+    }
+
+    #[inline(always)]
+    fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
+        for block in (blocks.start.get()..blocks.end.get()).map(V::lit) {
+            if !self.leap(frame, block) {
+                self.walk(frame, block);
+            }
+        }
+    }
+}
+
+impl<F: Fold<N>, const N: usize> Rows<F, N> {
+    #[inline(always)]
+    fn walk<M: Walker>(self, frame: &Frame<M>, block: Word<M>) {
+        let (Self { scan, nulls }, total) = (self, self.scan.carried(frame, block));
         let flag = |rule: Nulls, flag: u64| if nulls == rule { flag } else { 0 };
         let (wanted, unwanted) = (flag(Nulls::Scarce, HAS_VALUE), flag(Nulls::Contagious, HAS_NULL));
-        M::for_each(
-            blocks,
+        scan.fold_block(
+            frame,
+            block,
+            &total,
             #[inline(always)]
-            |block| {
-                let total = scan.carried(frame, block);
-                scan.fold_block(
-                    frame,
-                    block,
-                    &total,
-                    #[inline(always)]
-                    |own, _| {
-                        let valid =
-                            (own | (nulls != Nulls::Own)) & (total.flags.get() & (wanted | unwanted)).eq(wanted);
-                        Outcome { valid, ..scan.fold.finish(total.get()) }
-                    },
-                );
+            |own, _| {
+                let valid = (own | (nulls != Nulls::Own)) & (total.flags.get() & (wanted | unwanted)).eq(wanted);
+                Outcome { valid, ..scan.fold.finish(total.get()) }
             },
         );
+    }
+
+    /// Does a plain block in which nothing fails, and finds its nulls all at once.
+    #[inline(always)]
+    fn leap(self, frame: &Frame<Native>, block: Word<Native>) -> bool {
+        let (Self { scan, nulls }, mut words) = (self, [0; _]);
+        let Some(validity) = scan.load_plain(frame, block, &mut words) else { return false };
+        let total = scan.carried(frame, block);
+        let (mut state, flags, mut failed) = (total.get(), total.flags.get().get(), false);
+        for (place, word) in words.iter_mut().enumerate() {
+            state = scan.fold_word(state, *word, validity >> place & 1 == 1);
+            let outcome = scan.fold.finish(state);
+            (*word, failed) = (outcome.word.get(), failed | outcome.failed.get());
+        }
+        if failed {
+            return false;
+        }
+        let from_first = |bits: u64, flag: u64| if flags & flag == 0 { bits | bits.wrapping_neg() } else { u64::MAX };
+        let mut nulls = match nulls {
+            Nulls::Never => 0,
+            Nulls::Own => !validity,
+            Nulls::Contagious => from_first(!validity, HAS_NULL),
+            Nulls::Scarce => !from_first(validity, HAS_VALUE),
+        };
+        if scan.reversed {
+            words.reverse();
+            nulls = nulls.reverse_bits();
+        }
+        store_rows(frame, block.get() * BLOCK, &words);
+        store_nulls(frame, block, V::lit(nulls));
+        true
     }
 }
 
