@@ -47,11 +47,21 @@ def timed_sides(rng, is_sorted=False):
     return sides(side(150), side(90))
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_sides_in_any_order_on_each_device(run, rng, strategy):
+def test_sides_in_any_order_on_each_device(run, rng):
     left, right = timed_sides(rng)
-    options = {"strategy": strategy, "by": ["g"], "tolerance": 3}
-    assert run(matches, left, right, **options).to_pylist() == expected_matches(left, right, **options)
+    for strategy in STRATEGIES:
+        options = {"strategy": strategy, "by": ["g"], "tolerance": 3}
+        assert run(matches, left, right, **options).to_pylist() == expected_matches(left, right, **options)
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_long_run_of_crowded_values(rng, by):
+    times = np.sort(np.concatenate([rng.integers(0, 10**4, 50_000), rng.integers(-(10**12), 10**12, 100)]))
+    probes = np.concatenate([rng.integers(-5, 10**4 + 5, 500), rng.integers(-2 * 10**12, 2 * 10**12, 100)])
+    left, right = sides(*({"t": values, "g": np.zeros(len(values), np.int8)} for values in (probes, times)))
+    with ta.device("cpu"):
+        found = pa.array(matches(left, right, by=by)).fill_null(-1)
+    np.testing.assert_array_equal(found, np.searchsorted(times, probes, "right") - 1)
 
 
 @pytest.mark.parametrize("allow_exact_matches", [True, False])
