@@ -58,12 +58,13 @@ ROWS = [
         f"regexp_matches(s, '{WORD}')",
     ),
     *(
-        per_row(name + shape, {"s": SHAPES[shape][0]}, *idioms)
-        for name, *idioms in [
+        per_row(name + shape, {"s": SHAPES[shape][0]}, compute, expression, sql)
+        for name, compute, expression, sql in [
             (
                 "regex-count",
                 lambda pc, s: pc.count_substring_regex(s, "[a-z]+"),
                 lambda s: s.str.count_matches("[a-z]+"),
+                None,
             ),
             (
                 "replace",
