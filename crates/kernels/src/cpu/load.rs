@@ -1,5 +1,7 @@
 //! Fills a tile's registers from host columns.
 
+use std::hint::select_unpredictable;
+
 use smallvec::SmallVec;
 use twinarrow_column::{Column, Storage, ViewWords};
 use twinarrow_device::{Device, Result};
@@ -152,21 +154,22 @@ impl Reader {
                     let row = move |row: usize| Some((chunk, start + usize::from(*positions.get_unchecked(row))));
                     gather(part, positions.len(), slots, row);
                 }
-                Rows::Indexed(indices) if let [chunk] = self.chunks[..] => {
+                Rows::Indexed(indices) if let ([chunk], 1..) = (&self.chunks[..], column_len) => {
+                    // A join's unmatched rows are past the end at random, so they read row 0 instead of branching.
+                    let (chunk, is_within) = (*chunk, move |row: usize| *indices.get_unchecked(row) < column_len);
                     let place = move |row: usize| {
-                        let index = *indices.get_unchecked(row);
-                        (index < column_len).then_some((chunk, index as usize))
+                        Some((chunk, select_unpredictable(is_within(row), *indices.get_unchecked(row) as usize, 0)))
                     };
                     if self.is_scattered(indices) {
                         let (entries, last) = (chunk.entries(part), indices.len() - 1);
-                        let fetch = move |row: usize| entries.fetch(*indices.get_unchecked(row.min(last)) as usize);
+                        let fetch = move |row: usize| entries.fetch(place(row.min(last)).map_or(0, |(_, row)| row));
                         (0..AHEAD).for_each(fetch);
-                        gather(part, indices.len(), slots, move |row| {
+                        gather_where(part, indices.len(), slots, is_within, move |row| {
                             fetch(row + AHEAD);
                             place(row)
                         });
                     } else {
-                        gather(part, indices.len(), slots, place);
+                        gather_where(part, indices.len(), slots, is_within, place);
                     }
                 }
                 Rows::Indexed(indices) => {
@@ -255,7 +258,22 @@ unsafe fn inline_texts(views: u64, len: usize, [addresses, lens]: [*mut u8; 2]) 
 unsafe fn gather(
     part: Part,
     len: usize,
+    slots: [*mut u8; 2],
+    place: impl Fn(usize) -> Option<(ChunkReader, usize)> + Copy,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { gather_where(part, len, slots, |_| true, place) }
+}
+
+/// [`gather`], with zeros also in place of what is read for the rows that are not `wanted`.
+///
+/// # Safety
+/// As for [`Reader::load`].
+unsafe fn gather_where(
+    part: Part,
+    len: usize,
     [first, second]: [*mut u8; 2],
+    wanted: impl Fn(usize) -> bool + Copy,
     place: impl Fn(usize) -> Option<(ChunkReader, usize)> + Copy,
 ) {
     type Row = V<Native, u64>;
@@ -267,7 +285,7 @@ unsafe fn gather(
                     for $index in 0..len {
                         let $value = place($index).map_or_else(Default::default, |($chunk, row)| {
                             let $row = Row::lit(row as u64);
-                            $read
+                            select_unpredictable(wanted($index), $read, Default::default())
                         });
                         // SAFETY: the caller's promise.
                         unsafe { $write };
