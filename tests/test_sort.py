@@ -1,6 +1,9 @@
 """Sorts against pyarrow. Both are stable, so the indices must be identical."""
 
+import itertools
+
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -8,6 +11,7 @@ import twinarrow as ta
 import twinarrow.compute as tc
 from support.compare import assert_same
 from support.generate import ALL_TYPES, LAYOUTS, LENGTHS, MANY_BLOCKS, column, few_distinct
+from support.order import on_cpu
 from support.reference import expect, take_rows
 
 ORDERS = ["ascending", "descending"]
@@ -89,3 +93,61 @@ def test_sort_by_carries_every_column(run, rng):
 def test_sort_by_keeps_the_bits_of_zeros_and_nans(run, rng):
     table = pa.table({"x": column(rng, pa.float64(), 5000)})
     assert_same(run(lambda: ta.table(table).sort_by("x")), take_rows(table, expect("sort_indices", table["x"])))
+
+
+STRUCTS = pa.array(
+    [{"a": 1, "b": 2.0}, None, {"a": None, "b": 1.0}, {"a": 0, "b": None}, {"a": 1, "b": np.nan}, {"a": 5, "b": 0.0}]
+)
+
+
+def test_a_null_struct_sorts_as_a_struct_of_nulls(run):
+    table = pa.table({"s": STRUCTS})
+    for keys in [[("s", "ascending")], [("s", "descending", "at_start")], [(".s.b", "ascending")]]:
+        assert_same(run(tc.sort_indices, table, keys), expect("sort_indices", table, sort_keys=keys), str(keys))
+    assert_same(run(tc.array_sort_indices, STRUCTS[1:]), expect("array_sort_indices", STRUCTS[1:]))
+    keys = [("b", "descending")]
+    assert_same(run(tc.sort_indices, STRUCTS, keys), expect("sort_indices", STRUCTS, sort_keys=keys))
+
+
+def test_float16_sorts_as_float32_does(run, rng):
+    halves = pa.array(rng.integers(0, 2**16, 5000, np.uint16).view(np.float16))
+    assert_same(run(tc.sort_indices, halves), expect("sort_indices", halves.cast(pa.float32())))
+
+
+def test_long_strings_with_common_prefixes(run, rng):
+    hosts = ["https://example.org/" + "a" * 70, "https://example.org/" + "a" * 69 + "b/", "https://example.org/b"]
+    values = pa.array([f"{rng.choice(hosts)}/{number}" for number in rng.integers(0, 2000, 5000)])
+    assert_same(run(tc.sort_indices, values), expect("sort_indices", values))
+
+
+def assert_values_sort(run, values, directions):
+    """As a lazy plan does, which has Polars' order."""
+    frame = ta.table({"v": values}).lazy()
+    for descending, nulls_last in directions:
+        options = {"descending": descending, "nulls_last": nulls_last}
+        rows = pl.DataFrame({"v": values}).select(pl.arg_sort_by("v", maintain_order=True, **options))["v"].to_arrow()
+        actual = run(lambda options=options: frame.sort("v", **options).collect())
+        assert_same(actual["v"], expect("take", values, rows), str(options))
+
+
+@pytest.mark.parametrize("dtype", ALL_TYPES, ids=str)
+def test_values_of_every_type_keep_their_bits(rng, dtype):
+    pool = column(rng, dtype, 3000)
+    values = on_cpu(tc.take, pool, pa.array(rng.integers(0, len(pool), 60_000)))
+    assert_values_sort(on_cpu, values, itertools.product([False, True], repeat=2))
+
+
+VALUES = {
+    **SHAPES,
+    "floats": lambda rows, rng: np.where(rows % 50, rng.normal(size=len(rows)), np.nan),
+    "round floats": lambda rows, rng: rng.integers(0, 100, len(rows)).astype(np.float32),
+    "wide": lambda rows, rng: rng.integers(-(2**62), 2**62, len(rows)),
+}
+
+
+@pytest.mark.parametrize("shape", VALUES)
+def test_values_are_rebuilt_from_their_keys(run, rng, device, shape):
+    rows = np.arange(150_000 if device == "cpu" else MANY_BLOCKS)
+    values = VALUES[shape](rows, rng)
+    assert_values_sort(run, pa.array(values), [(False, True)])
+    assert_values_sort(run, pa.array(values, mask=rows % 11 == 0), [(False, True), (True, False)])

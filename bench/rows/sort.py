@@ -21,7 +21,9 @@ def _draw_addresses(random: np.random.Generator, size: int) -> pa.Array:
 
 ADDRESSES = Column("web addresses with three long prefixes", _draw_addresses)
 ASCENDING = Column("ascending int64", lambda random, size: pa.array(random.integers(0, 2**30, size).cumsum()))
-FEW_VALUES = Column("100 sparse int64", lambda random, size: pa.array(random.choice(random.integers(0, 2**62, 100), size)))
+FEW_VALUES = Column(
+    "100 sparse int64", lambda random, size: pa.array(random.choice(random.integers(0, 2**62, 100), size))
+)
 
 
 def _argsort(name: str, inputs: Mapping[str, Column], **more: Any) -> Row:
