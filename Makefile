@@ -8,20 +8,27 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8
+STRESSED := cumulative distinct edge_cases encodings group_by join join_asof moments over picks placement quantiles \
+	rank relational rolling select selection sort
 
-.PHONY: build test test-rust test-python lint format demo bench wheel clean
+.PHONY: build test test-rust test-python test-stress lint format demo bench wheel clean
 .NOTPARALLEL:
 
 build: $(INSTALLED)
 	$(BIN)/maturin develop --release
 
-test: test-rust test-python
+test: test-rust test-python test-stress
 
 test-rust: $(INSTALLED)
 	cargo test --release --no-fail-fast --workspace --exclude twinarrow-python
 
 test-python: build
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 $(ARGS)
+	$(PYTEST) $(ARGS)
+
+# What hashes, partitions, sorts or scans runs again down the paths of large and unlucky inputs, on 3 threads.
+test-stress: build
+	TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3 $(PYTEST) $(STRESSED:%=tests/test_%.py) $(ARGS)
 
 lint: $(INSTALLED)
 	cargo fmt --all --check

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from twinarrow import _wrappers, compute
 from twinarrow._describe import annotated_signature, options_signature
-from twinarrow._native import Function, functions
+from twinarrow._native import DataType, Function, functions
+from twinarrow._spellings import Spellings
 
 REPOSITORY = Path(__file__).parents[1]
 NOTICE = "Generated from the function registry by scripts/generate.py."
@@ -79,7 +80,8 @@ def methods_stub() -> str:
         "from twinarrow._typing import SortKeys, TypeLike\n",
         "class FunctionMethods:",
     ]
-    for function in filter(lambda function: function.arguments, callables()):
+    # Some methods have Polars' parameters instead.
+    for function in filter(lambda function: function.arguments and not hasattr(Spellings, function.name), callables()):
         first, *others = essential(function)
         method = typed([SELF, *([first] if first.kind == Parameter.VAR_POSITIONAL else []), *others])
         lines.append(f'    def {function.__name__}{method} -> Expr:\n        """{function.summary}"""')
@@ -107,7 +109,7 @@ def manual() -> str:
     for name, fields in options_classes().items():
         for field, annotation, default, doc in fields:
             values = re.sub(r"Literal\[(.*)\]", r"\1", annotation).replace(" | ", ", ")
-            shown = "required" if default is ... else f"`{default!r}`"
+            shown = "required" if default is ... else f"`{literal(default)!r}`"
             lines.append(f"| `{name}` | `{field}` | `{values}` | {shown} | {doc} |")
     return "\n".join(lines) + "\n"
 
@@ -118,13 +120,19 @@ def options_classes() -> dict[str, list[tuple[str, str, object, str]]]:
 
 def essential(function: Function) -> list[Parameter]:
     parameters = annotated_signature(function).parameters.values()
-    return [parameter for parameter in parameters if parameter.name not in ("options", "memory_pool")]
+    return [p.replace(default=literal(p.default)) for p in parameters if p.name not in ("options", "memory_pool")]
+
+
+def literal(default: object) -> object:
+    """A default as something that a caller could write."""
+    return str(default) if isinstance(default, DataType) else default
 
 
 def typed(parameters: list[Parameter]) -> Signature:
     def annotated(parameter: Parameter) -> Parameter:
         annotation = "object" if parameter.annotation is Parameter.empty else parameter.annotation
-        return parameter if parameter is SELF else parameter.replace(annotation=Verbatim(annotation))
+        spelled = parameter.replace(annotation=Verbatim(annotation), default=literal(parameter.default))
+        return parameter if parameter is SELF else spelled
 
     return Signature(list(map(annotated, parameters)))
 

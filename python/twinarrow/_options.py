@@ -122,6 +122,8 @@ def _for_pyarrow(name: str, value: Any, default: object) -> object:
             return [(*key, "ascending") if len(key) == 1 else key for key in parts]
         case "field_names" | "field_nullability" | "key_names" if isinstance(value, str | bool):
             return [value]
+        case "field_metadata":
+            return [pyarrow.KeyValueMetadata(pairs) for pairs in value]
         case "value" | "start" | "query_key" | "multiple" if hasattr(value, "as_py"):
             return value if isinstance(value, pyarrow.Scalar) else pyarrow.scalar(value.as_py())
         case "value":

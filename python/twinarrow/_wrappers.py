@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from twinarrow._native import array
 from twinarrow._registry import get_function
 
 __all__ = ["bottom_k_unstable", "cast", "index", "take", "top_k_unstable"]
@@ -36,8 +37,11 @@ def index(
 ) -> Any:
     """Find the first position of a value, from `start` up to `end`, or -1."""
     rows = data if start is None and end is None else data[start:end]
-    is_other_type = hasattr(value, "as_py") and value.type != getattr(data, "type", value.type)
-    found = get_function("index").declaration(rows, value.as_py() if is_other_type else value)
+    if hasattr(value, "as_py") and value.type != getattr(data, "type", value.type):
+        value = value.as_py()
+    if value is None:
+        value = array([None], data.type if hasattr(data, "type") else array(data).type, device="cpu")[0]
+    found = get_function("index").declaration(rows, value)
     if start and found.as_py() >= 0:
         return get_function("add").declaration(found, range(len(data))[start])
     return found

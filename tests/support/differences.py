@@ -99,7 +99,7 @@ def _only_more_nulls(ours, theirs):
 COLUMNAR_DIFFERENCES = {
     "An integer or decimal `sum`, or a decimal `product`, that does not fit": lambda case, ours, theirs: (
         _raises(ours, "overflow in the result")
-        and (case.function.endswith("product") and types.is_decimal(case.dtype) or case.shape == "varied")
+        and (types.is_decimal(case.dtype) if case.function.endswith("product") else case.shape == "varied")
     ),
     "Grouped `min`, `max`, `first` and `last` with `min_count`": lambda case, ours, theirs: (
         re.fullmatch("hash_(min|max|min_max|first|last|first_last)", case.function)
@@ -116,6 +116,9 @@ COLUMNAR_DIFFERENCES = {
     ),
     "`partition_nth_indices` of a chunked array": lambda case, ours, theirs: (
         case.function == "partition_nth_indices" and _is_chunked(case)
+    ),
+    "`partition_nth_indices` of no rows": lambda case, ours, theirs: (
+        case.function == "partition_nth_indices" and case.shape == "empty" and len(ours) == 0
     ),
     "A chunked argument of `array_take`, `pairwise_diff`": lambda case, ours, theirs: (
         _is_chunked(case) and _raises(theirs, "cannot execute chunkwise") and not isinstance(ours, Exception)
