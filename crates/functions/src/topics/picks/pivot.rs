@@ -29,7 +29,7 @@ pub(super) static OPTIONS: OptionsClass = OptionsClass {
     name: "PivotWiderOptions",
     positional: 1,
     fields: &[
-        OptionField::required("key_names", OptionKind::List(&OptionKind::Text), "The names of the fields."),
+        OptionField::list("key_names", &OptionKind::Text, "The names of the fields."),
         OptionField::choice("unexpected_key_behavior", &["ignore", "raise"], "What a key that names no field does."),
     ],
 };
