@@ -34,7 +34,7 @@ pub fn top_k(keys: &[SortKey], k: usize, device: Device) -> Result<Column> {
 
 /// Whether there are enough rows that selecting some is quicker than sorting all.
 pub fn pays(keys: &Keys) -> bool {
-    keys.rows() >= stress::size(if keys.device() == Device::Cpu { 32 << 10 } else { 512 << 10 }, 256)
+    keys.rows() >= stress::size(if keys.device() == Device::Cpu { 32 << 10 } else { 2 << 20 }, 256)
 }
 
 /// The `uint64` row numbers at `places`.
@@ -67,6 +67,11 @@ impl Sample {
         let (mut slots, first) = read(&mut builder, keys, Some(index));
         slots.push(Slot::Word { word: builder.widen(keys.orders[0].counted(&first)), bits: 1 });
         let parts = Packing::new(builder, slots).run(&inputs, len)?;
+        // The host sorts so few rows sooner than a GPU could start to, but it cannot read a GPU's strings.
+        let (parts, device) = match parts.iter().map(Part::downloaded).collect::<Result<Option<Vec<_>>>>()? {
+            Some(downloaded) => (downloaded, Device::Cpu),
+            None => (parts, device),
+        };
         let order = words_on_host(&sort_parts(&parts[..parts.len() - 1], len, device)?)?;
         let mut lanes = lanes_on_host(&parts, len)?;
         let counted: u64 = lanes.pop().expect("it was the last slot").iter().sum();

@@ -12,8 +12,8 @@ use crate::sort::parts::{Part, Reader, precedes};
 /// The places that a thread fills after one search for where they come from.
 const MAX_SPAN: u64 = 16;
 
-/// Sorts `rows`, which are `u64`s, or else the rows as they come. There must be at least two.
-pub fn sort(gpu: &'static Gpu, parts: &[Part], mut rows: Option<Buffer>, len: usize) -> Result<Buffer> {
+/// Sorts `rows`, which are `u64`s.
+pub fn sort(gpu: &'static Gpu, parts: &[Part], mut rows: Buffer, len: usize) -> Result<Buffer> {
     for width in (0..len.next_power_of_two().ilog2()).map(|level| 1u64 << level) {
         let merged = Device::Gpu(gpu).allocate(8 * len)?;
         let span = MAX_SPAN.min(2 * width);
@@ -21,7 +21,7 @@ pub fn sort(gpu: &'static Gpu, parts: &[Part], mut rows: Option<Buffer>, len: us
         gpu.launch(
             Launch::per_thread("merge_rows", spans),
             &(),
-            (parts, rows.as_ref().map(Buffer::typed), merged.typed(), len as u64, width, span, spans),
+            (parts, rows.typed(), merged.typed(), len as u64, width, span, spans),
             |(), (parts, rows, merged, len, width, span, spans)| {
                 gpu::for_each_thread(spans, |index| {
                     let start = (index * span) & -(width * 2);
@@ -31,15 +31,15 @@ pub fn sort(gpu: &'static Gpu, parts: &[Part], mut rows: Option<Buffer>, len: us
                 });
             },
         )?;
-        rows = Some(merged);
+        rows = merged;
     }
-    Ok(rows.expect("two rows take one pass"))
+    Ok(rows)
 }
 
 /// Two neighbouring sorted runs, of which the second may be empty.
 struct Runs<'a> {
     parts: &'a [Reader<Trace>],
-    rows: Option<Global<u64>>,
+    rows: Global<u64>,
     start: Val<u64>,
     middle: Val<u64>,
     end: Val<u64>,
@@ -47,7 +47,7 @@ struct Runs<'a> {
 
 impl Runs<'_> {
     fn row(&self, place: Val<u64>) -> Val<u64> {
-        self.rows.map_or(place, |rows| rows.load(place))
+        self.rows.load(place)
     }
 
     fn precedes(&self, left: Val<u64>, right: Val<u64>) -> Val<bool> {

@@ -1,11 +1,12 @@
 //! Sorting on a GPU.
 //!
 //! The first 32 bits of a key usually tell nearly all rows apart. So a radix sort orders those, and one more kernel
-//! ranks the short runs that tie. Only if a long run is left out of order are all the words sorted, and then any
-//! strings merged.
+//! ranks the short runs that tie. Only if a long run is left out of order are all the words sorted, with two more from
+//! deep in the first long string. If even that leaves rows out of order, they are merged.
 
 mod counting;
 mod merge;
+mod prefixes;
 mod radix;
 mod ties;
 mod words;
@@ -17,7 +18,7 @@ pub use words::sort_words;
 
 use super::parts::Part;
 
-/// The row numbers in order, as `u64`s. There must be a part. It waits for the device at most once.
+/// The row numbers in order, as `u64`s. There must be a part. It waits for the device at most twice.
 pub fn sort(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
     let slices = Slice::leading(parts);
     let is_settled_by_one = slices.len() == 1 && parts.len() == 1;
@@ -27,20 +28,24 @@ pub fn sort(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
             return Ok(rows);
         }
     }
-    sort_without_waiting(gpu, parts, len)
+    let first_text = parts.iter().position(|part| matches!(part, Part::Text { .. }));
+    let Some(at) = first_text.filter(|_| !counting::suits(parts, len)) else {
+        return sort_without_waiting(gpu, parts, len);
+    };
+    let parts = [&parts[..at], &prefixes::deep_words(gpu, &parts[at], len)?, &parts[at..]].concat();
+    let rows = sort_by_words(gpu, &parts, len)?;
+    if ties::is_in_order(gpu, &parts, &rows, len)? { Ok(rows) } else { merge::sort(gpu, &parts, rows, len) }
 }
 
-/// [`sort`] by steps that do not depend on the keys' values.
+/// [`sort`] by steps that do not depend on the keys' values. Unless the rows are few, all parts must be words.
 pub fn sort_without_waiting(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
-    if counting::suits(parts, len) {
-        return counting::sort(gpu, parts, len);
-    }
-    let by_words = if is_narrow(len) { radix::sort::<u32> } else { radix::sort::<u64> };
-    let rows = by_words(gpu, &Slice::leading(parts), len)?;
-    match rows {
-        Some(rows) if parts.iter().all(|part| matches!(part, Part::Word { .. })) => Ok(rows),
-        nearly_sorted => merge::sort(gpu, parts, nearly_sorted, len),
-    }
+    if counting::suits(parts, len) { counting::sort(gpu, parts, len) } else { sort_by_words(gpu, parts, len) }
+}
+
+/// Sorts by the words before any string, of which there must be one.
+fn sort_by_words(gpu: &'static Gpu, parts: &[Part], len: usize) -> Result<Buffer> {
+    let sort = if is_narrow(len) { radix::sort::<u32> } else { radix::sort::<u64> };
+    Ok(sort(gpu, &Slice::leading(parts), len)?.expect("there is a word"))
 }
 
 /// Whether row numbers fit 32 bits, which saves a third of the traffic.

@@ -5,7 +5,7 @@ use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
 use twinarrow_ir::{Int, Trace, V, repeat};
 
 use crate::sort::compare::word_precedes;
-use crate::sort::parts::{Part, Reader, precedes_by_heads};
+use crate::sort::parts::{Part, Reader, precedes, precedes_by_heads};
 
 const THREADS: u32 = 256;
 /// The longest run that is ranked. The work grows with its square.
@@ -53,8 +53,23 @@ pub fn settle<R: Int>(
             report(!is_in_order.get(), failed);
         },
     )?;
-    let is_settled = gpu.download(&failed)?.wait()?.host().iter().all(|&byte| byte == 0);
-    Ok(is_settled.then_some(settled))
+    Ok(is_clear(gpu, &failed)?.then_some(settled))
+}
+
+/// Whether `rows`, which are `u64`s, are sorted. It waits for the device.
+pub fn is_in_order(gpu: &'static Gpu, parts: &[Part], rows: &Buffer, len: usize) -> Result<bool> {
+    let (failed, pairs) = (Device::Gpu(gpu).allocate_zeroed(4)?, len as u64 - 1);
+    let arguments = (parts, rows.typed::<u64>(), pairs, failed.typed::<u32>());
+    gpu.launch(Launch::per_thread("check_order", pairs), &(), arguments, |(), (parts, rows, pairs, failed)| {
+        gpu::for_each_thread(pairs, |place| {
+            precedes(&parts, rows.load(place + 1), rows.load(place)).then(|| failed.at(0).raise_to(V::lit(1)));
+        });
+    })?;
+    is_clear(gpu, &failed)
+}
+
+fn is_clear(gpu: &'static Gpu, flag: &Buffer) -> Result<bool> {
+    Ok(gpu.download(flag)?.wait()?.host().iter().all(|&byte| byte == 0))
 }
 
 fn report(has_failed: Val<bool>, failed: Global<u32>) {
