@@ -5,17 +5,16 @@ use std::ops::Range;
 use std::ptr::null_mut;
 
 use smallvec::SmallVec;
-use twinarrow_column::Storage;
 use twinarrow_ir::{Scalar, Type, with_width};
 
 use super::arena::Arena;
 use super::bits::{self, Bits};
 use super::load::Rows;
-use super::lookahead::{Lookahead, Trickle, touch_starts};
+use super::lookahead::{Lookahead, Trickle};
 use super::schedule::{Action, Fill, Operation, Register};
 use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
-use crate::program::{Failure, Lane, Logic, MAX_LANES, Part, Program, TileWrite};
+use crate::program::{Failure, Lane, Logic, MAX_LANES, Program, TileWrite};
 
 /// Cache lines to fetch before one operation. More would only wait for the processor's queue of misses.
 const MOST_LINES: usize = 32;
@@ -237,10 +236,6 @@ impl<'a> Evaluator<'a> {
                 // SAFETY: the targets are slots, and `run` keeps a tile within one chunk.
                 unsafe { self.sources.0[slot].load(part, rows, &mut targets) };
                 results.iter().zip(targets).for_each(|(&register, target)| self.tile.registers[register] = target);
-                if matches!(part, Part::Text(Storage::Offsets(_))) && self.sources.has_long_strings() {
-                    // SAFETY: offsets give readable strings, even in null rows.
-                    unsafe { touch_starts(self.tile.slice(results[0], len), self.tile.slice(results[1], len)) };
-                }
             }
             Action::Logic(logic) => {
                 let pairs = tile.bits_in(operands[0]).words.iter().zip(tile.bits_in(operands[1]).words);

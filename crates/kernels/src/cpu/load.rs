@@ -43,11 +43,6 @@ impl Sources {
         Morsels { len: self.rows_in(MORSEL_BYTES).min(morsel_len()), rows }
     }
 
-    /// Whether neighbouring strings start too far apart for the processor to see them coming.
-    pub(super) fn has_long_strings(&self) -> bool {
-        self.1 >= 256
-    }
-
     /// The most rows that a tile should have.
     pub(super) fn longest_tile(&self) -> usize {
         self.rows_in(TILE_BYTES).min(stress::size(usize::MAX, 128))

@@ -13,11 +13,13 @@ const LINE: usize = 64;
 ///
 /// # Safety
 /// The strings must be readable.
-pub unsafe fn touch_starts(addresses: &[*const u8], lens: &[usize]) {
-    const REACH: usize = 16;
+pub unsafe fn touch_starts(addresses: &[u64], lens: &[u64]) {
+    const REACH: u64 = 16;
     let long = addresses.iter().zip(lens).filter(|&(_, &len)| len > REACH);
     // SAFETY: both bytes are within the string.
-    std::hint::black_box(long.fold(0, |any, (&start, _)| any | unsafe { *start | *start.add(REACH) }));
+    std::hint::black_box(
+        long.fold(0, |any, (&start, _)| any | unsafe { *(start as *const u8) | *((start + REACH) as *const u8) }),
+    );
 }
 
 /// The addresses still to fetch, last first.

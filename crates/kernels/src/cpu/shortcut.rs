@@ -3,6 +3,7 @@
 use twinarrow_ir::Type;
 
 use super::arena::{adjoining, is_ascii};
+use super::lookahead::touch_starts;
 use super::simd::vectorised;
 
 #[derive(Clone, Copy)]
@@ -35,7 +36,13 @@ impl Condition {
             // SAFETY: the caller's promise.
             Self::Ascii { mean_len } => unsafe {
                 let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
-                adjoining(addresses, lens).is_some_and(|bytes| bytes.len() / len <= mean_len && is_ascii(bytes))
+                let Some(bytes) = adjoining(addresses, lens) else { return false };
+                if bytes.len() / len > mean_len {
+                    // A function with such a limit reads little of each row, so the processor cannot see the next coming.
+                    touch_starts(addresses, lens);
+                    return false;
+                }
+                is_ascii(bytes)
             },
             Self::Within { lane, element, least, greatest } => match element.bytes() {
                 1 => is_within!(u8, lane, least, greatest),
