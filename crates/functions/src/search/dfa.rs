@@ -15,7 +15,7 @@ use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
 use twinarrow_kernels::together;
 
 use super::host::Search;
-use super::{Finder, NOWHERE, PREAMBLE, Span, Table, entries, graph, mapped, preamble};
+use super::{Finder, NOWHERE, PREAMBLE, Span, Table, entries, graph, mapped, preamble, take_found};
 
 /// The most bytes that a DFA, or building it, may take. It bounds the time spent on one that would explode.
 pub(super) const SIZE_LIMIT: usize = 4 << 20;
@@ -28,7 +28,9 @@ const FIRST_ACCEPTING: u64 = PREAMBLE + 1;
 const MATCH_LEN: u64 = PREAMBLE + 2;
 /// The word at which the table that finds starts follows, if lengths vary.
 const BACKWARD: u64 = PREAMBLE + 3;
-const ROWS: u64 = PREAMBLE + 4;
+/// [`MATCH_LEN`] for a count, which need only know whether a match is empty. It is 1 if none can be.
+const COUNTED_LEN: u64 = PREAMBLE + 4;
+const ROWS: u64 = PREAMBLE + 5;
 
 const VARIES: u32 = u32::MAX;
 
@@ -57,6 +59,7 @@ pub(super) fn finding_table(hir: &Hir) -> Option<Vec<u32>> {
             words.extend(table(hir, Goal::Start)?);
         }
     }
+    words[COUNTED_LEN as usize] = if hir.properties().minimum_len() > Some(0) { 1 } else { words[MATCH_LEN as usize] };
     Some(words)
 }
 
@@ -134,7 +137,7 @@ fn table(hir: &Hir, goal: Goal) -> Option<Vec<u32>> {
 
     let first_accepting = offset(states.partition_point(|&state| !dfa.is_match_state(state)));
     let mut words = preamble(|byte| classes.get(byte));
-    words.extend([columns.len() as u32 - 1, first_accepting, VARIES, 0]);
+    words.extend([columns.len() as u32 - 1, first_accepting, VARIES, 0, VARIES]);
     words.extend(std::iter::repeat_n(0, width).chain(starts.into_iter().map(entry)).chain([0]));
     for &state in &states {
         words.extend(columns.iter().map(|column| next(state, column)).chain([state]).map(entry));
@@ -242,9 +245,15 @@ pub(super) fn matches_together(text: Text<Trace>, table: Table<Trace>) -> V<Trac
 /// [`Finder::find`] by the table alone, and how far it read.
 #[inline(always)]
 pub(super) fn walk<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> (Span<M>, V<M, u64>) {
+    walk_with(MATCH_LEN, table, text, from)
+}
+
+/// [`walk`] with the length that is in one word of the header.
+#[inline(always)]
+fn walk_with<M: Machine>(len: u64, table: Table<M>, text: Text<M>, from: V<M, u64>) -> (Span<M>, V<M, u64>) {
     let words = entries::<M, u32>(table);
     let (end, reached) = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
-    let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(MATCH_LEN));
+    let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(len));
     end.ne(NOWHERE).then(
         #[inline(always)]
         || {
@@ -259,14 +268,30 @@ pub(super) fn walk<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) 
     (Span { start: start.get(), end }, reached)
 }
 
+#[inline(always)]
+fn find_with<M: Machine>(len: u64, table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
+    if let Some(found) = Search::run_if_skipping(table, text, from, |search| search.find(from)) {
+        return found;
+    }
+    walk_with(len, table, text, from).0
+}
+
 pub(super) struct Dfa;
 
 impl Finder for Dfa {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
-        if let Some(found) = Search::run_if_skipping(table, text, from, |search| search.find(from)) {
-            return found;
-        }
-        walk(table, text, from).0
+        find_with(MATCH_LEN, table, text, from)
+    }
+
+    #[inline(always)]
+    fn count<M: Machine>(table: Table<M>, text: Text<M>) -> V<M, u64> {
+        take_found(
+            text,
+            V::lit(u64::MAX),
+            #[inline(always)]
+            |from| find_with(COUNTED_LEN, table, text, from),
+            |_| V::lit(true),
+        )
     }
 }

@@ -2,6 +2,7 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::Result;
+use twinarrow_ir::utf8::continuations;
 use twinarrow_ir::{Text, Trace, Type};
 use twinarrow_kernels::together::{self, Sharing};
 use twinarrow_kernels::{RowFunction, Vector};
@@ -122,9 +123,8 @@ fn length<const UNICODE: bool>(call: &mut Call, accepts: fn(&DataType) -> bool) 
     let strings = Strings::of(call, accepts)?;
     let mut function = by_units!(units, usize::MAX);
     if UNICODE {
-        function = function.sharing(Sharing::Long, |text: Text<Trace>| {
-            together::sum(text, |piece| text.slice(piece.start, piece.end).characters())
-        });
+        function = function
+            .sharing(Sharing::Long, |text: Text<Trace>| text.len() - together::count_bytes(text, continuations));
     }
     let count = plain(DataType::Int64, call.builder.map(function, &strings.lanes).reinterpret(Type::I64));
     if strings.is_large() { Ok(count) } else { call.cast(&Operand::Rows(count), &DataType::Int32) }

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use twinarrow_ir::gpu::{self, Val, Variable};
+use twinarrow_ir::gpu::{self, Global, Val, Variable};
 use twinarrow_ir::utf8::{HIGH_BITS, continuations};
-use twinarrow_ir::{SUBGROUP, Text, Trace, V, repeat_while};
+use twinarrow_ir::{SUBGROUP, Text, Trace, V, repeat, repeat_while};
 
 use crate::stress;
 
@@ -80,14 +80,26 @@ fn rounds(text: Text<Trace>, mut round: impl FnMut(Piece) -> Val<u32>) {
     );
 }
 
-/// The sum of what `count` makes of each piece.
-pub fn sum(text: Text<Trace>, count: impl Fn(Piece) -> Val<u64>) -> Val<u64> {
-    let own = Variable::<u64>::new(0);
-    rounds(text, |piece| {
-        own.set(own.get() + count(piece));
-        V::lit(SUBGROUP)
+/// How many bytes are marked, each by one bit of what `mark` makes of its word. A zero byte must never be.
+///
+/// It needs no pieces, so each thread has several aligned loads in flight.
+pub fn count_bytes(text: Text<Trace>, mark: impl Fn(Val<u64>) -> Val<u64>) -> Val<u64> {
+    const LOADS: u32 = 6;
+    let count = |word| mark(word).count_ones();
+    let head = text.slice(0, -text.address() & 7);
+    let (body, own) = (text.skip(head.len()), Variable::<u64>::new(0));
+    // SAFETY: only whole words of the text are read, and they are aligned.
+    let (words, len) = (unsafe { Global::<u64>::new(body.address()) }, body.len() / 8);
+    repeat(gpu::lane().cast::<u64>(), len, u64::from(LOADS * SUBGROUP), |first| {
+        let load = |step| {
+            let index = first + u64::from(step * SUBGROUP);
+            index.lt(len).choose(|| words.load(index), || V::lit(0))
+        };
+        let loaded: Vec<_> = (0..LOADS).map(load).collect();
+        own.set(own.get() + loaded.into_iter().map(count).fold(V::lit(0), |sum, ones| sum + ones).cast::<u64>());
     });
-    gpu::subgroup_reduce(own.get(), |a, b| a + b)
+    let ends = count(head.word(0)) + count(body.word(len * 8));
+    gpu::subgroup_reduce(own.get(), |a, b| a + b) + ends.cast::<u64>()
 }
 
 /// Whether `test` holds of any piece.
