@@ -12,7 +12,7 @@ import twinarrow as ta
 import twinarrow.compute as tc
 from support.compare import assert_same, canonical_nans
 from support.generate import FLOATS, all_pairs, boundaries, hide
-from support.reference import expect
+from support.reference import expect, select
 
 SAME_NAME = "exp expm1 ln log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 UNARY = {name: getattr(mp, name) for name in SAME_NAME.split()} | {"log2": lambda x: mp.log(x, 2)}
@@ -87,6 +87,13 @@ def test_every_device_gives_the_same_bits(run, device, rng, name, dtype):
         pytest.skip("takes seconds to compile; set TWINARROW_TEST_EVERY_CASE")
     columns = with_boundaries(rng, dtype)[: 1 + (name in BINARY)]
     assert run(tc.call_function, name, columns).type == dtype
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_every_function_fits_in_one_kernel(run, rng, dtype):
+    """Software floats are then called, where a short kernel has them written out."""
+    expressions = {name: getattr(ta.col("x"), name)() for name in UNARY}
+    assert run(select, {"x": arguments(rng, dtype)[::4]}, **expressions).column_names == list(UNARY)
 
 
 def test_results_that_a_float_holds_are_exact():
