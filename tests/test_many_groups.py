@@ -69,6 +69,9 @@ SHAPES = {
     "one hot key": lambda rng, rows: np.where(rng.random(rows) < 0.8, 5, rng.integers(0, rows, rows)),
     "late hot key": lambda rng, rows: np.where(np.arange(rows) > rows // 2, -1, rng.integers(0, rows, rows)),
     "sorted": lambda rng, rows: np.arange(rows) // 5,
+    "sorted twice over": lambda rng, rows: np.arange(rows) % (rows * 2 // 3) // 7,
+    "sorted by parts": lambda rng, rows: np.arange(rows) % 2**16 // 3,
+    "long runs": lambda rng, rows: np.arange(rows) * 5 // rows,
     "zipf": lambda rng, rows: (rows ** rng.random(rows)).astype(np.int64) * 0x1_0001_0001,
 }
 
@@ -111,3 +114,17 @@ def test_strings_that_differ_in_one_byte_or_in_length(run, longest):
     table = pa.table({"k": [b""] * 3000 + keys * 2})
     counts = [3002] + [2] * (len(keys) - 1)
     assert run(aggregate, table, ["k"], [([], "count_all")]).to_pydict() == {"k": keys, "count_all": counts}
+
+
+def test_sorted_keys_under_a_filter(run, device, rng):
+    """A run may lose its first rows, or all of them, and may span several threads' shares."""
+    rows = scaled(device)
+    keys = np.cumsum(rng.random(rows) < np.where(np.arange(rows) * 4 // rows == 1, 0, 0.3))
+    table = pa.table({"k": keys, "v": rng.integers(0, 99, rows), "s": pa.array(rng.random(rows)).cast(pa.string())})
+
+    def query():
+        kept = ta.table(table).lazy().filter(ta.col("v") > 30)
+        return kept.group_by("k").agg(v_sum=ta.col("v").sum(), s_max=ta.col("s").max()).collect()
+
+    expected = table.filter(table["v"].to_numpy() > 30).group_by("k").aggregate([("v", "sum"), ("s", "max")])
+    assert run(query).equals(expected.sort_by("k"))

@@ -19,7 +19,7 @@ const CELL_DIGIT: i32 = 44;
 const ROWS_PER_FLUSH: usize = 1 << (63 - CELL_DIGIT);
 
 /// Beyond this, second sums for each cell cost more in cache misses than they save.
-const CACHED_CELLS: usize = 16 << 10;
+const CACHED_CELLS: usize = 128 << 10;
 
 /// Sums of one list's digits that are not yet in [`FloatSums::parts`].
 #[derive(Default)]

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::batch::{Batch, Columns};
+use super::batch::{Batch, Columns, Kept};
 use super::direct::Direct;
 use super::index::Index;
+use super::runs::{self, KeyWords, key_at};
 use super::texts::{Copies, same_text};
 use crate::aggregate::keys::TAILED_TEXT;
 use crate::aggregate::plan::{ROW, Reduction};
@@ -20,6 +21,8 @@ pub const AHEAD: usize = 16;
 pub enum Intake {
     /// Any keys, in ascending order of rows.
     Ascending,
+    /// Rows and keys that both ascend.
+    Runs,
     /// The keys whose hashes agree in this many top bits, in any order of rows.
     Partition(u32),
 }
@@ -41,7 +44,8 @@ pub struct Groups<'a> {
 
 impl<'a> Groups<'a> {
     pub fn new(reduction: &'a Reduction, intake: Intake) -> Self {
-        let words = reduction.key_words.iter().map(|word| word.lane).filter(|_| intake == Intake::Ascending);
+        let words =
+            reduction.key_words.iter().map(|word| word.lane).filter(|_| !matches!(intake, Intake::Partition(_)));
         let lanes = reduction.is_grouped().then_some(ROW).into_iter().chain(reduction.key_picks.iter().copied());
         Self {
             reduction,
@@ -57,6 +61,25 @@ impl<'a> Groups<'a> {
 
     pub fn len(&self) -> usize {
         self.columns.words.first().map_or(0, Vec::len)
+    }
+
+    pub fn first_row(&self, id: u32) -> u64 {
+        self.columns.of(ROW)[id as usize - 1]
+    }
+
+    /// Whether ids follow first rows, as they do where rows ascend and no two long strings hash alike.
+    pub fn is_in_order(&self) -> bool {
+        self.columns.words.first().is_none_or(|first_rows| first_rows.is_sorted())
+    }
+
+    /// A group's key words, which a partition does not keep.
+    pub fn key(&self, id: u32) -> KeyWords {
+        key_at(self.reduction, &Kept(&self.columns, 0..self.len()), id as usize - 1)
+    }
+
+    /// Reads what finds groups into the cache.
+    pub fn warm(&self) {
+        self.finders.iter().filter(|_| self.len() > 0).for_each(|finders| finders.1.warm());
     }
 
     /// The bytes of a group that finding it touches.
@@ -90,7 +113,15 @@ impl<'a> Groups<'a> {
     pub fn identify(&mut self, batch: &impl Batch, live: Bits, ids: &mut [u32; TILE]) {
         let Reduction { key_words, key_texts, .. } = self.reduction;
         let words: SmallVec<[&[u64]; 4]> = key_words.iter().map(|word| batch.words(word.lane)).collect();
-        let partition_bits = if let Intake::Partition(bits) = self.intake { bits } else { 0 };
+        let partition_bits = match self.intake {
+            Intake::Ascending => 0,
+            Intake::Partition(bits) => bits,
+            Intake::Runs => {
+                let (last, mut rows) = (self.len() as u32, [0; TILE + 8]);
+                let last = ((last > 0).then(|| self.key(last)), last);
+                return self.start(batch, runs::number(&words, live, last, ids, &mut rows));
+            }
+        };
         let fresh_finders = || Box::new((Direct::default(), Index::new(words.len(), partition_bits)));
         let mut finders = self.finders.take().unwrap_or_else(fresh_finders);
         let (direct, index) = &mut *finders;

@@ -6,7 +6,7 @@ use crate::aggregate::keys::hash_factor;
 use crate::cpu::TILE;
 use crate::cpu::simd::prefetch;
 
-/// Below this many slots a table is in cache. It is then kept emptier, since only a second probe costs.
+/// Below this many slots a thread's own table is in cache. It is then kept emptier, since only a second probe costs.
 const CACHED_SLOTS: usize = 1 << 14;
 
 /// Writes each row's hash. Its top bits spread consecutive keys evenly, and choose first a partition and then a slot.
@@ -42,9 +42,20 @@ impl Index {
 
     /// Empties it, with room for as many keys as it had.
     pub fn clear(&mut self) {
-        self.bits = bits_for(std::mem::take(&mut self.len) + TILE);
+        self.bits = self.bits_for(self.len + TILE);
+        self.len = 0;
         self.slots.clear();
         self.slots.resize((self.width + 1) << self.bits, 0);
+    }
+
+    fn bits_for(&self, keys: usize) -> u32 {
+        let bits = (keys * 2).next_power_of_two().ilog2().max(4);
+        bits + u32::from(1 << bits < CACHED_SLOTS && self.partition_bits == 0)
+    }
+
+    /// Reads it into the cache, in order, which is many times quicker than as keys come.
+    pub fn warm(&self) {
+        std::hint::black_box(self.slots.iter().step_by(8).fold(0, |any, word| any | word));
     }
 
     #[inline(always)]
@@ -149,8 +160,8 @@ impl Index {
     #[inline(never)]
     fn reserve(&mut self, more: usize) {
         assert!(self.len + more < u32::MAX as usize, "a partition has fewer than 2^32 groups");
-        if bits_for(self.len + more) > self.bits {
-            self.bits = bits_for(self.len + more);
+        if self.bits_for(self.len + more) > self.bits {
+            self.bits = self.bits_for(self.len + more);
             let old = std::mem::replace(&mut self.slots, vec![0; (self.width + 1) << self.bits]);
             for (&id, key) in old.chunks_exact(self.width + 1).filter_map(<[u64]>::split_last) {
                 if id != 0 {
@@ -165,9 +176,4 @@ impl Index {
         let entry = &mut self.slots[slot * (key.len() + 1)..][..=key.len()];
         entry.iter_mut().zip(key.iter().chain([&id])).for_each(|(stored, &word)| *stored = word);
     }
-}
-
-fn bits_for(keys: usize) -> u32 {
-    let bits = (keys * 2).next_power_of_two().ilog2().max(4);
-    bits + u32::from(1 << bits < CACHED_SLOTS)
 }

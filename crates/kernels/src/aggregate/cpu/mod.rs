@@ -12,6 +12,7 @@ mod index;
 mod output;
 mod partial;
 mod partitions;
+mod runs;
 mod texts;
 mod worker;
 
@@ -23,10 +24,10 @@ use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
 
-use self::cells::Cells;
 use self::output::Output;
 use self::partitions::Partitions;
 use self::worker::{Job, Worker};
+use super::plan::Reduction;
 use super::{Aggregation, Stream, Totals};
 use crate::cpu::{Evaluator, Sources};
 
@@ -45,7 +46,10 @@ pub(super) fn reduce<R>(
     let morsels = sources.morsels(rows);
     let feed = |worker: &mut Worker, parts: Parts| {
         let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
-        parts.for_each(|part| evaluator.run(morsels.get(part), 0, |tile| worker.add(tile)));
+        for part in parts {
+            evaluator.run(morsels.get(part), 0, |tile| worker.add(tile));
+            worker.end_part();
+        }
         worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
     };
     run(aggregation, Some(rows), morsels.count(), &feed, finish)
@@ -70,6 +74,7 @@ pub(super) fn reduce_stream<R>(
                 worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
                 Ok(())
             });
+            worker.end_part();
             if let Err(error) = read {
                 is_broken.store(true, Relaxed);
                 worker.error = Some((part, error));
@@ -109,16 +114,33 @@ fn run<R>(
         partitions.relieve(&mut workers);
     }
     program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
-    if reduction.is_grouped() && !workers[0].is_alone() {
-        return partitions.conclude(&mut workers, finish);
+    conclude(reduction, &mut workers, partitions, finish)
+}
+
+fn conclude<'a, R>(
+    reduction: &Reduction,
+    workers: &mut [Worker<'a>],
+    partitions: Partitions<'a>,
+    finish: impl FnOnce(Totals) -> Result<R>,
+) -> Result<R> {
+    if !reduction.is_grouped() || workers[0].is_alone() {
+        workers.iter_mut().for_each(|worker| worker.table.seal());
+        let (Worker { table, .. }, others) = workers.split_first_mut().expect("there is a worker");
+        others.iter().for_each(|other| table.absorb_into_last(&other.table, 0));
+        let output = Output::for_tables(reduction, std::slice::from_ref(table))?;
+        let mut appender = output.appender();
+        appender.append(table);
+        let (_strings, in_order) = (appender.into_strings(), table.groups.is_in_order());
+        return finish(output.into_totals(in_order)?);
     }
-    workers.iter_mut().for_each(|worker| worker.table.seal());
-    let (Worker { table, .. }, others) = workers.split_first_mut().expect("there is a worker");
-    others.iter().for_each(|other| table.absorb_whole(&other.table));
-    let windows: SmallVec<[_; 4]> = table.cells.iter().map(Cells::window).collect();
-    let output = Output::new(reduction, &windows, table.groups.len().max(1))?;
-    let mut appender = output.appender();
-    appender.append(table);
-    let _strings = appender.into_strings();
-    finish(output.into_totals()?)
+    if partitions.is_empty() && workers.iter().all(|worker| worker.table.groups.len() == 0) {
+        let mut tables: Vec<_> = workers.iter_mut().flat_map(|worker| worker.runs.drain(..)).collect();
+        if runs::line_up(&mut tables) {
+            let output = Output::for_tables(reduction, &tables)?;
+            let _strings = runs::append(&mut tables, &output);
+            return finish(output.into_totals(true)?);
+        }
+        (0..workers.len()).cycle().zip(tables).for_each(|(worker, table)| workers[worker].runs.push(table));
+    }
+    partitions.conclude(workers, finish)
 }

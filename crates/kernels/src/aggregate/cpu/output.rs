@@ -1,14 +1,15 @@
 //! Each group's entry and then its record, side by side, so that finishing a group takes one cache miss.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use smallvec::SmallVec;
 use twinarrow_device::{Buffer, Device, Result};
 
 use super::cells::Cells;
 use super::partial::Partial;
 use super::texts::Copies;
-use crate::aggregate::layout::{Layout, Room, Window};
+use crate::aggregate::layout::{Layout, Room, Window, hull};
 use crate::aggregate::plan::{ROW, Reduction};
 use crate::aggregate::{Entries, Totals};
 use crate::program::Form;
@@ -27,6 +28,8 @@ pub struct Output<'a> {
     words: Buffer,
     first_rows: Option<Buffer>,
     len: AtomicUsize,
+    /// The bits that any first row has.
+    row_bits: AtomicU64,
 }
 
 impl<'a> Output<'a> {
@@ -36,21 +39,41 @@ impl<'a> Output<'a> {
         let stride = entry + layout.words.div_ceil(2) as usize;
         let words = Device::Cpu.allocate(most_groups * stride * 8)?;
         let first_rows = reduction.is_grouped().then(|| Device::Cpu.allocate(most_groups * 8)).transpose()?;
-        Ok(Self { reduction, layout, entry, stride, words, first_rows, len: AtomicUsize::new(0) })
+        Ok(Self {
+            reduction,
+            layout,
+            entry,
+            stride,
+            words,
+            first_rows,
+            len: AtomicUsize::new(0),
+            row_bits: AtomicU64::new(0),
+        })
+    }
+
+    /// Room for the groups of these tables.
+    pub fn for_tables(reduction: &'a Reduction, tables: &[Partial]) -> Result<Self> {
+        let window =
+            |of: usize| tables.iter().fold(Window::default(), |all, table| hull(&all, &table.cells[of].window()));
+        let windows: SmallVec<[_; 4]> = (0..reduction.accumulators.len()).map(window).collect();
+        Self::new(reduction, &windows, tables.iter().map(|table| table.groups.len().max(1)).sum())
     }
 
     pub fn appender(&self) -> Appender<'_> {
         Appender { output: self, strings: Copies::default() }
     }
 
-    pub fn into_totals(self) -> Result<Totals> {
-        let groups = self.len.into_inner();
+    /// The first of `groups` places.
+    pub fn reserve(&self, groups: usize) -> usize {
+        self.len.fetch_add(groups, Ordering::Relaxed)
+    }
+
+    /// The groups are put in order of their first rows, unless they are `in_order` already.
+    pub fn into_totals(self, in_order: bool) -> Result<Totals> {
+        let (groups, bits) = (self.len.into_inner(), u64::BITS - self.row_bits.into_inner().leading_zeros());
         let records = self.words.slice(0, groups * self.stride * 8);
-        let first_rows = self.first_rows.map(|first_rows| first_rows.slice(0, groups * 8));
-        let order = first_rows.filter(|rows| !rows.host().typed_data::<u64>().is_sorted()).map(|first_rows| {
-            let all = first_rows.host().typed_data::<u64>().iter().fold(0, |any, row| any | row);
-            sort_pairs(first_rows, groups, u64::BITS - all.leading_zeros())
-        });
+        let order =
+            self.first_rows.filter(|_| !in_order).map(|rows| sort_pairs(rows.slice(0, groups * 8), groups, bits));
         let entries = (self.entry > 0).then(|| Entries { words: records.clone(), stride: self.stride });
         Ok(Totals { layout: self.layout, records, groups, entries, order: order.transpose()? })
     }
@@ -70,21 +93,27 @@ impl Appender<'_> {
 
     /// Appends all the groups of totals that have one cell for each.
     pub fn append(&mut self, totals: &Partial) {
-        let Output { reduction, stride, ref words, ref first_rows, ref len, .. } = *self.output;
-        let groups = if reduction.is_grouped() { totals.groups.len() } else { 1 };
-        let first = len.fetch_add(groups, Ordering::Relaxed);
+        let groups = if self.output.reduction.is_grouped() { totals.groups.len() } else { 1 };
+        self.put(totals, 0..groups, self.output.reserve(groups));
+    }
+
+    /// Writes some of those groups, at places from `first` that have been [reserved](Output::reserve) for them alone.
+    pub fn put(&mut self, totals: &Partial, groups: Range<usize>, first: usize) {
+        let Output { stride, ref words, ref first_rows, ref row_bits, .. } = *self.output;
         let own = |buffer: &Buffer, stride: usize| {
-            assert!((first + groups) * stride * 8 <= buffer.len(), "there is room for every group");
-            // SAFETY: the counter gave these places to this thread alone.
-            unsafe {
-                std::slice::from_raw_parts_mut((buffer.address() as *mut u64).add(first * stride), groups * stride)
-            }
+            let (start, len) = (first * stride, groups.len() * stride);
+            assert!((start + len) * 8 <= buffer.len(), "there is room for every group");
+            // SAFETY: the places are in the buffer, and no other thread has them.
+            unsafe { std::slice::from_raw_parts_mut((buffer.address() as *mut u64).add(start), len) }
         };
         if let Some(first_rows) = first_rows {
-            own(first_rows, 1).copy_from_slice(totals.groups.columns.of(ROW));
+            let rows = &totals.groups.columns.of(ROW)[groups.clone()];
+            own(first_rows, 1).copy_from_slice(rows);
+            row_bits.fetch_or(rows.iter().fold(0, |any, row| any | row), Ordering::Relaxed);
         }
-        for (start, block) in (0..).step_by(BLOCK).zip(own(words, stride).chunks_mut(BLOCK * stride)) {
-            self.write(totals, start..groups.min(start + BLOCK), block, first + start);
+        for (done, block) in (0..).step_by(BLOCK).zip(own(words, stride).chunks_mut(BLOCK * stride)) {
+            let start = groups.start + done;
+            self.write(totals, start..groups.end.min(start + BLOCK), block, first + done);
         }
     }
 

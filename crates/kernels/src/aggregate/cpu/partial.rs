@@ -27,7 +27,7 @@ pub struct Partial<'a> {
 impl<'a> Partial<'a> {
     /// Totals with one cell for each id. Id 0 takes the dropped rows or, without keys, all rows.
     pub fn new(reduction: &'a Reduction, intake: Intake) -> Self {
-        let cells = |of| Cells::new(of, usize::from(!reduction.is_grouped()), intake == Intake::Ascending);
+        let cells = |of| Cells::new(of, usize::from(!reduction.is_grouped()), !matches!(intake, Intake::Partition(_)));
         let cells = reduction.accumulators.iter().map(cells).collect();
         Self { reduction, groups: Groups::new(reduction, intake), cells, copied_groups: 0 }
     }
@@ -86,9 +86,9 @@ impl<'a> Partial<'a> {
         self.absorb_cells(groups, &ids, len);
     }
 
-    /// Adds sealed totals that have no keys.
-    pub fn absorb_whole(&mut self, other: &Partial) {
-        self.absorb_cells(&[(other, 0)], &[0], 1);
+    /// Adds a group of sealed totals to its own last. Without keys, both have id 0.
+    pub fn absorb_into_last(&mut self, other: &Partial, id: u32) {
+        self.absorb_cells(&[(other, id)], &[self.groups.len() as u32], self.groups.len() + 1);
     }
 
     fn absorb_cells<'s>(&mut self, groups: &[(&'s Partial, u32)], ids: &[u32], len: usize) {

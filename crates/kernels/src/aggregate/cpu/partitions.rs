@@ -19,7 +19,7 @@ use crate::cpu::workers::share;
 use crate::stress;
 
 /// Buckets may hold this many rows for each group, which repays fetching every partition's totals to empty them.
-const HELD_PER_GROUP: usize = 8;
+const HELD_PER_GROUP: usize = 16;
 /// Groups for one thread to merge, where no table has retired before the end.
 const MERGED_TOGETHER: usize = 8 << 10;
 
@@ -70,19 +70,23 @@ impl<'a> Partitions<'a> {
         groups.into_iter().sum()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.totals.is_empty() && self.job.held.load(Ordering::Relaxed) == 0
+    }
+
     /// Gives `finish` the totals of all rows, while the strings that they point to are alive.
     pub fn conclude<R>(self, workers: &mut [Worker<'a>], finish: impl FnOnce(Totals) -> Result<R>) -> Result<R> {
         let (job, reduction) = (self.job, self.job.reduction);
-        let bits = if job.held.load(Ordering::Relaxed) > 0 || !self.totals.is_empty() {
+        let bits = if !self.is_empty() {
             job.partition_bits()
         } else {
-            let groups: usize = workers.iter().map(|worker| worker.table.groups.len()).sum();
-            (groups / MERGED_TOGETHER).next_power_of_two().ilog2()
+            let groups: usize = workers.iter().flat_map(Worker::tables).map(|table| table.groups.len()).sum();
+            (groups / MERGED_TOGETHER).next_power_of_two().ilog2().min(job.partition_bits())
         };
         if bits == 0 {
-            workers.iter_mut().try_for_each(|worker| worker.retire(bits))?;
+            workers.iter_mut().try_for_each(|worker| worker.retire_all(bits))?;
         } else {
-            workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.retire(bits))?;
+            workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.retire_all(bits))?;
         }
 
         let (mut windows, mut most_groups) = (Vec::new(), job.held.load(Ordering::Relaxed));
@@ -112,7 +116,7 @@ impl<'a> Partitions<'a> {
             (scratch, appender.into_strings())
         });
         workers.iter_mut().for_each(|worker| worker.buckets = Default::default());
-        finish(output.into_totals()?)
+        finish(output.into_totals(false)?)
     }
 }
 
@@ -144,9 +148,9 @@ impl<'w, 'a> Reader<'w, 'a> {
     }
 
     fn add(&mut self, waiting: &Waiting, totals: &mut Partial) {
-        let origin = |&word: &u64| {
-            (&self.retired[(word >> 48) as usize][(word >> 24 & 0xff_ffff) as usize], word as u32 & 0xff_ffff)
-        };
+        let origin =
+            |&word: &u64| (&self.retired[(word >> 52) as usize][(word >> 32 & 0xf_ffff) as usize], word as u32);
+        totals.groups.warm();
         let kinds = self.job.formats().iter().zip(&mut self.columns).zip(waiting).enumerate();
         for (kind, ((format, columns), blocks)) in kinds.filter(|(_, (_, blocks))| !blocks.is_empty()) {
             // SAFETY: workers keep their buckets until every partition has been read.

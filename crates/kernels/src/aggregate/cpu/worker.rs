@@ -14,6 +14,7 @@ use super::buckets::{Buckets, Format};
 use super::float_sum::window_of;
 use super::groups::Intake;
 use super::partial::Partial;
+use super::runs::{KeyWords, ascends, key_at};
 use crate::aggregate::accumulator::Accumulator;
 use crate::aggregate::layout::{Window, hull};
 use crate::aggregate::plan::{ROW, Reduction};
@@ -23,7 +24,7 @@ use crate::cpu::{TILE, Tile};
 use crate::program::{Failure, Form, Lane};
 use crate::stress;
 
-/// Stands for a retired group: its worker, its table there and its id in that, in 16, 24 and 24 bits.
+/// Stands for a retired group: its worker, its table there and its id in that, in 12, 20 and 32 bits.
 pub const ORIGIN: Lane = Lane { id: u32::MAX - 1, element: Type::U64 };
 
 /// What a thread's table may take, for a little more than the second-level cache.
@@ -82,6 +83,10 @@ pub struct Worker<'a> {
     is_on_trial: bool,
     /// Rows to sort as they are, before trying a table again.
     to_pass: usize,
+    /// While keys ascend, the last so far and the table for this part's.
+    run: Option<(KeyWords, Option<Partial<'a>>)>,
+    /// A sealed table for each part in which they did.
+    pub runs: Vec<Partial<'a>>,
     pub retired: Vec<Partial<'a>>,
     /// For rows, and for retired groups.
     pub buckets: [Option<Box<Buckets<'a>>>; 2],
@@ -106,6 +111,8 @@ impl<'a> Worker<'a> {
             limit: if is_small { usize::MAX } else { cached_groups() },
             is_on_trial: true,
             to_pass: 0,
+            run: (job.reduction.is_grouped() && job.reduction.key_texts.is_empty() && !is_small).then(Default::default),
+            runs: Vec::new(),
             retired: Vec::new(),
             buckets: [None, None],
             windows: Vec::new(),
@@ -126,6 +133,16 @@ impl<'a> Worker<'a> {
     }
 
     fn try_add(&mut self, tile: &Tile) -> Result<()> {
+        let reduction = self.job.reduction;
+        if let Some((last, table)) = &mut self.run {
+            if *last <= key_at(reduction, tile, 0) && ascends(reduction, tile) {
+                *last = key_at(reduction, tile, tile.len() - 1);
+                table.get_or_insert_with(|| Partial::new(reduction, Intake::Runs)).add(tile);
+                return Ok(());
+            }
+            self.end_part();
+            self.run = None;
+        }
         if self.to_pass > 0 {
             self.to_pass = self.to_pass.saturating_sub(tile.len());
             return self.pass(tile);
@@ -135,6 +152,19 @@ impl<'a> Worker<'a> {
             self.rows += tile.bits(self.job.reduction.live).count();
         }
         if self.table.groups.len() >= self.limit { self.judge() } else { Ok(()) }
+    }
+
+    /// The next rows need not follow on from the last.
+    pub fn end_part(&mut self) {
+        if let Some(mut table) = self.run.as_mut().and_then(|(_, table)| table.take()) {
+            table.seal();
+            self.runs.extend((table.groups.len() > 0).then_some(table));
+        }
+    }
+
+    /// The tables that have not retired.
+    pub fn tables(&self) -> impl Iterator<Item = &Partial<'a>> {
+        self.runs.iter().chain([&self.table])
     }
 
     fn judge(&mut self) -> Result<()> {
@@ -153,19 +183,26 @@ impl<'a> Worker<'a> {
             true => (cached_groups(), 0),
             false => (cached_groups() / 16, stress::size(256 << 10, 512)),
         };
-        self.retire(self.job.partition_bits())
-    }
-
-    /// Sorts the table's groups into `2^bits` partitions, and starts another.
-    pub fn retire(&mut self, bits: u32) -> Result<()> {
         let mut table = std::mem::replace(&mut self.table, Partial::with_copies(self.job.reduction));
-        table.seal();
-        if self.to_pass == 0 && table.groups.len() >= self.limit {
+        if self.to_pass == 0 {
             self.table.groups.inherit(&mut table.groups);
         }
+        self.rows = 0;
+        self.retire(table, self.job.partition_bits())
+    }
+
+    /// Retires all its [`tables`](Self::tables), for good.
+    pub fn retire_all(&mut self, bits: u32) -> Result<()> {
+        let table = std::mem::replace(&mut self.table, Partial::with_copies(self.job.reduction));
+        std::mem::take(&mut self.runs).into_iter().chain([table]).try_for_each(|table| self.retire(table, bits))
+    }
+
+    /// Sorts a table's groups into `2^bits` partitions.
+    fn retire(&mut self, mut table: Partial<'a>, bits: u32) -> Result<()> {
+        table.seal();
         table.groups.seal();
         let (len, columns) = (table.groups.len(), &mut table.groups.columns);
-        let first = (self.number << 48 | self.retired.len() << 24) as u64 + 1;
+        let first = (self.number << 52 | self.retired.len() << 32) as u64 + 1;
         columns.lanes.push(ORIGIN);
         columns.words.push((first..).take(len).collect());
         let buckets = self.buckets[1].get_or_insert_with(|| Buckets::new(&self.job.formats()[1], bits).into());
@@ -176,7 +213,6 @@ impl<'a> Worker<'a> {
         columns.words.clear();
         self.job.held.fetch_add(len, Ordering::Relaxed);
         self.retired.push(table);
-        self.rows = 0;
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 //! straight to the table in device memory.
 
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
-use twinarrow_ir::{SUBGROUP, V, repeat_while};
+use twinarrow_ir::{SUBGROUP, Trace, V, repeat, repeat_while};
 
 use super::Spec;
 use super::add::Adder;
@@ -14,11 +14,9 @@ use crate::gpu::{Row, Rows, TracedInputs};
 /// Words of a pass's status. Each accumulator's [misses](Adder::misses) follow.
 pub const GROUPS: usize = 0;
 pub const FULL: usize = 1;
-/// How many times a key was found or put in the device's table.
-pub const VISITS: usize = 2;
 /// Whether a pass without tails met a string that needs one.
-pub const LONG: usize = 3;
-pub const MISSES: usize = 4;
+pub const LONG: usize = 2;
+pub const MISSES: usize = 3;
 
 const NO_SLOT: u32 = u32::MAX;
 
@@ -34,7 +32,6 @@ struct Table<'a> {
     status: Global<u32>,
     /// Whether this thread has found the table full, after which its work is of no use.
     full: Variable<bool>,
-    visits: Variable<u32>,
 }
 
 impl Table<'_> {
@@ -55,9 +52,7 @@ impl Table<'_> {
 
     /// [`find`](Self::find), listing the slot if it is new.
     fn find_and_list(&self, probe: &Probe) -> Val<u32> {
-        let slot = self.find(probe, |slot| self.list.store(self.reserve(V::lit(1)).cast::<u64>(), slot));
-        self.visits.set(self.visits.get() + slot.ne(NO_SLOT).count::<u32>());
-        slot
+        self.find(probe, |slot| self.list.store(self.reserve(V::lit(1)).cast::<u64>(), slot))
     }
 
     /// The first of `count` places in the list. Past three quarters full, the table would be slow to search.
@@ -87,7 +82,6 @@ impl Table<'_> {
             let slot = Variable::new(is_wanted(step).select(probe.home(self.bits), NO_SLOT));
             (is_wanted(step) & !known).then(|| slot.set(self.find(probe, |_| fresh.set(fresh.get() | (1 << step)))));
             gpu::converge();
-            self.visits.set(self.visits.get() + slot.get().ne(NO_SLOT).count::<u32>());
             slots.push(slot.get());
         }
         gpu::any(fresh.get().ne(0)).then(|| {
@@ -156,17 +150,21 @@ impl LocalTable {
     fn sized_by_sample(Adder { spec, inputs, .. }: &Adder) -> Self {
         let records = SharedRecords::new(spec.layout, spec.cells);
         let (all_bits, counts) = (spec.cells.ilog2(), Shared::<u32>::new(2));
-        let (distinct, published) = (counts.at(0), counts.at(1));
-        gpu::thread().eq(0).then(|| distinct.store(0));
+        let (likely, published) = (counts.at(0), counts.at(1));
+        gpu::thread().eq(0).then(|| likely.store(0));
         records.clear();
-        let row = inputs.rows * gpu::thread().cast::<u64>() / u64::from(gpu::threads());
-        let row = inputs.peek(row, spec.reduction.key_lanes());
-        let count = |_| {
-            distinct.atomic_add(1);
-        };
-        Self::new(spec, records, V::lit(all_bits)).find(&Probe::new(spec.reduction, spec.layout, inputs, &row), count);
-        gpu::barrier();
-        gpu::thread().eq(0).then(|| published.store(distinct.atomic_load()));
+        // Keys that are still new in a second sample stand for many that neither has.
+        repeat::<Trace, u32>(0, 2, 1, |sample| {
+            let row = inputs.rows * (gpu::thread() * 2 + sample).cast::<u64>() / u64::from(2 * gpu::threads());
+            let row = inputs.peek(row, spec.reduction.key_lanes());
+            let count = |_| {
+                likely.atomic_add(sample * 7 + 1);
+            };
+            let probe = Probe::new(spec.reduction, spec.layout, inputs, &row);
+            Self::new(spec, records, V::lit(all_bits)).find(&probe, count);
+            gpu::barrier();
+        });
+        gpu::thread().eq(0).then(|| published.store(likely.atomic_load()));
         records.clear();
         let wanted = V::lit(u32::BITS + 2) - published.load().leading_zeros();
         Self::new(spec, records, wanted.max(all_bits - SUBGROUP.ilog2()).min(all_bits))
@@ -182,9 +180,21 @@ impl LocalTable {
             let slot = Variable::new(row.live.select(probe.home(self.bits), NO_SLOT));
             gpu::any(row.live & !known).then(|| {
                 (row.live & !known).then(|| {
-                    let (found_slot, found) = self.find(probe, |_| {});
-                    slot.set(found.select(found_slot, NO_SLOT));
-                    left.set(left.get() | found.select(0, 1 << 31 >> step));
+                    // Most such keys are there, a few slots on, and reading finds them sooner than claiming does.
+                    let (is_known, tried) = (Variable::new(false), Variable::<u32>::new(1));
+                    repeat_while(
+                        || !is_known.get() & tried.get().lt(if spec.is_crowded { 0 } else { self.probes }),
+                        || {
+                            slot.set(probe.next(slot.get(), self.bits));
+                            is_known.set(probe.is_known_in(self.record(slot.get())));
+                            tried.set(tried.get() + 1);
+                        },
+                    );
+                    (!is_known.get()).then(|| {
+                        let (found_slot, found) = self.find(probe, |_| {});
+                        slot.set(found.select(found_slot, NO_SLOT));
+                        left.set(left.get() | found.select(0, 1 << 31 >> step));
+                    });
                 });
                 gpu::converge();
             });
@@ -219,8 +229,7 @@ type TableArguments = (Global<u32>, (Val<u32>, Val<u32>), Global<u32>, Global<u3
 
 pub fn group(&spec: &Spec, (inputs, (records, (bits, probes), list, status)): (TracedInputs, TableArguments)) {
     let adder = Adder { spec, inputs: &inputs, misses: Some(status.skip(MISSES as u64)) };
-    let (full, visits) = (Variable::new(false), Variable::new(0));
-    let table = Table { adder: &adder, records, bits, probes, list, status, full, visits };
+    let table = Table { adder: &adder, records, bits, probes, list, status, full: Variable::new(false) };
     let local = (spec.cells > 0).then(|| LocalTable::sized_by_sample(&adder));
     Rows::for_each(inputs.rows, spec.unroll, |rows| {
         (!gpu::any(table.full.get())).then(|| {
@@ -241,11 +250,6 @@ pub fn group(&spec: &Spec, (inputs, (records, (bits, probes), list, status)): (T
                 table.add_stragglers(&rows, left);
             }
         });
-    });
-    // Counted before the merge, which would find the same few keys again and again.
-    let visits = gpu::subgroup_reduce(table.visits.get(), |a, b| a + b);
-    (gpu::lane().eq(0) & visits.ne(0)).then(|| {
-        status.at(VISITS as u64).atomic_add(visits);
     });
     local.into_iter().for_each(|local| local.merge_into(&table));
 }

@@ -1,6 +1,7 @@
 //! Aggregation on a GPU. Totals gather in registers or shared memory, and only then in device memory.
 
 mod add;
+mod census;
 mod grouped;
 mod passes;
 mod record;

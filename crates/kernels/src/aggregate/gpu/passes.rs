@@ -9,7 +9,8 @@ use twinarrow_device::{Error, Result, Typed};
 use twinarrow_ir::gpu::{Global, Val};
 use twinarrow_ir::{SUBGROUP, Target};
 
-use super::grouped::{FULL, GROUPS, LONG, MISSES, VISITS, group};
+use super::census::estimate_groups;
+use super::grouped::{FULL, GROUPS, LONG, MISSES, group};
 use super::{Run, Spec, table};
 use crate::aggregate::Totals;
 use crate::aggregate::accumulator::Accumulator;
@@ -21,6 +22,7 @@ use crate::stress;
 const PROBES: u32 = 96;
 /// Half of what a multiprocessor holds: each thread needs the registers, and each group merges its table once.
 const RESIDENT_THREADS: u32 = 1024;
+const CACHED_SLOTS: f64 = (1 << 20) as f64;
 const MOST_BITS: u32 = 31;
 /// Words in the least that a GPU reads from its memory.
 const SECTOR: u32 = 8;
@@ -82,20 +84,14 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
         } else if outcome[FULL] != 0 && groups < 1 << (bits - 1) && probes == PROBES {
             probes = u32::MAX;
         } else if outcome[FULL] != 0 && bits < MOST_BITS {
-            let likely = likely_groups(groups as f64, outcome[VISITS].into(), run.rows as f64);
-            let wanted = (likely * 1.6).log2().ceil() as u32;
-            (bits, is_crowded) = (wanted.clamp(bits + 2, bits + 9).min(roomy.max(bits + 1)), true);
+            let likely = if is_crowded { 0.0 } else { estimate_groups(run, reduction)? };
+            // A sparse table is searched sooner, which matters until it outgrows the cache.
+            let slots = (likely * 1.6).max(f64::min(likely * 4.0, CACHED_SLOTS));
+            (bits, is_crowded) = ((slots.log2().ceil() as u32).min(roomy).max(bits + 1), true);
         } else if outcome[FULL] != 0 {
             return Err(Error::NotImplemented("a GPU holds at most 1.6 billion groups".into()));
         }
     }
-}
-
-/// How many groups `rows` rows have, if keys are equally likely and `visits` of those rows had `groups`.
-fn likely_groups(groups: f64, visits: f64, rows: f64) -> f64 {
-    let seen = |keys: f64, draws: f64| -keys * (-draws / keys).exp_m1();
-    let mut guesses = std::iter::successors(Some(groups.max(1.0)), |keys| Some(keys * 1.1));
-    seen(guesses.find(|&keys| keys > 16.0 * rows || seen(keys, visits) >= groups).expect("they grow"), rows)
 }
 
 /// Holds magnitudes from about 2e-19 to 7e19.

@@ -7,7 +7,7 @@ use twinarrow_ir::gpu::{Val, Variable};
 use twinarrow_ir::{Text, Trace, V, repeat_while};
 
 use super::record::{Number, Record};
-use crate::aggregate::keys::{TAILED_TEXT, hash_factor};
+use crate::aggregate::keys::{KeyWord, TAILED_TEXT, hash_factor};
 use crate::aggregate::layout::{Extra, Layout};
 use crate::aggregate::plan::Reduction;
 use crate::gpu::{Row, TracedInputs};
@@ -50,26 +50,25 @@ pub struct Probe<'a> {
     inputs: &'a TracedInputs,
     row: &'a Row,
     words: Vec<Val<u32>>,
-    /// The first word, plus a hash of all but its low bits.
-    hash: Val<u32>,
 }
 
 impl<'a> Probe<'a> {
     pub fn new(reduction: &'a Reduction, layout: &'a Layout, inputs: &'a TracedInputs, row: &'a Row) -> Self {
-        let halves = |word: &crate::aggregate::keys::KeyWord| {
-            let value = row.get::<u64>(word.lane);
-            (0..word.bits.div_ceil(32)).map(move |half| (value >> (32 * half)).cast::<u32>())
-        };
-        let words: Vec<Val<u32>> = reduction.key_words.iter().flat_map(halves).collect();
-        let hash = words[1..].iter().fold(words[0] >> 12, |hash, &word| mix(hash) + word) * 0x9e37_79b1;
-        let hash = if hash_factor() == 0 { V::lit(0) } else { words[0] + (hash ^ (hash >> 15)) };
-        Self { reduction, layout, inputs, row, words, hash }
+        Self { reduction, layout, inputs, row, words: key_halves(reduction, row) }
     }
 
     /// The first slot to try among `2^bits`. Consecutive keys take consecutive slots, which is direct addressing
     /// without knowing their range.
     pub fn home(&self, bits: Val<u32>) -> Val<u32> {
-        self.hash & ((V::lit(1) << bits) - 1)
+        // The top bits of this product space consecutive values of a second word evenly.
+        let rest = self.words[1..].iter().fold(self.words[0] >> bits, |hash, &word| mix(hash) + word) * factor();
+        (self.words[0] * factor().min(1) + (rest >> -bits)) & ((V::lit(1) << bits) - 1)
+    }
+
+    /// The slot to try after one that has another key.
+    pub fn next(&self, slot: Val<u32>, bits: Val<u32>) -> Val<u32> {
+        let stride = self.words.iter().fold(V::lit(0), |hash, &word| (hash + word) * factor()) >> -bits;
+        (slot + (stride | 1)) & ((V::lit(1) << bits) - 1)
     }
 
     /// Whether the record is plainly this key's and has an earlier row, as for most rows. It only reads.
@@ -101,7 +100,6 @@ impl<'a> Probe<'a> {
         go_on: impl Fn(Val<u32>) -> Val<bool>,
         is_new: impl FnOnce(Val<u32>),
     ) -> (Val<u32>, Val<bool>) {
-        let mask = (V::lit(1) << bits) - 1;
         let slot = Variable::new(self.home(bits));
         let (found, tried) = (Variable::new(false), Variable::<u32>::new(0));
         let missed = || {
@@ -109,7 +107,7 @@ impl<'a> Probe<'a> {
             (!found.get()).choose(|| go_on(tried.get() + 1), || V::lit(false))
         };
         repeat_while(missed, || {
-            slot.set((slot.get() + (mix(self.hash) | 1)) & mask);
+            slot.set(self.next(slot.get(), bits));
             tried.set(tried.get() + 1);
         });
         found.get().then(|| {
@@ -147,6 +145,19 @@ impl<'a> Probe<'a> {
         }
         matches
     }
+}
+
+/// A row's key words, 32 bits at a time.
+pub fn key_halves(reduction: &Reduction, row: &Row) -> Vec<Val<u32>> {
+    let halves = |word: &KeyWord| {
+        let value = row.get::<u64>(word.lane);
+        (0..word.bits.div_ceil(32)).map(move |half| (value >> (32 * half)).cast::<u32>())
+    };
+    reduction.key_words.iter().flat_map(halves).collect()
+}
+
+fn factor() -> u32 {
+    (hash_factor() >> 32) as u32
 }
 
 fn text(row: &Row, [address, len]: [Lane; 2]) -> Text<Trace> {
