@@ -11,8 +11,8 @@ import pytest
 import twinarrow as ta
 import twinarrow.compute as tc
 from support.compare import assert_same, canonical_nans
-from support.generate import LENGTHS, NUMBERS, chunked, column, few_distinct
-from support.order import SAMPLED, SAMPLED_ON_GPUS, on_cpu
+from support.generate import NUMBERS, chunked, column, few_distinct
+from support.order import LENGTHS, SAMPLED, on_cpu, rows_to_sample
 from support.reference import expect
 
 INTERPOLATIONS = ["linear", "lower", "higher", "nearest", "midpoint"]
@@ -53,8 +53,9 @@ def test_every_length(run, rng, nulls):
         assert_quantiles_match(run, column(rng, pa.float64(), length, nulls=nulls))
 
 
-def test_many_rows(run, rng):
-    values = pa.array(rng.normal(size=SAMPLED_ON_GPUS), mask=rng.random(SAMPLED_ON_GPUS) < 0.1)
+def test_many_rows(run, rng, device):
+    rows = rows_to_sample(device)
+    values = pa.array(rng.normal(size=rows), mask=rng.random(rows) < 0.1)
     assert_same(run(tc.quantile, values, [0.3, 1]), pc.quantile(values, [0.3, 1]))
 
 

@@ -8,8 +8,8 @@ import pytest
 import twinarrow as ta
 import twinarrow.compute as tc
 from support.compare import assert_same
-from support.generate import ALL_TYPES, LENGTHS, MANY_BLOCKS, chunked, column, few_distinct
-from support.order import on_cpu
+from support.generate import ALL_TYPES, MANY_BLOCKS, chunked, column, few_distinct
+from support.order import LENGTHS, on_cpu
 from support.reference import expect
 
 TIEBREAKERS = ["first", "min", "max", "dense"]
@@ -37,11 +37,11 @@ def test_every_length(run, rng, dtype):
 
 
 def test_runs_of_every_size(run, rng):
-    distinct = rng.permutation(MANY_BLOCKS)
+    distinct = rng.permutation(LENGTHS[-1])
     for values in [
         distinct,
         distinct // 3,
-        distinct // 5000,
+        distinct // 1500,
         distinct * 0,
         np.sort(distinct) // 70,
         -np.sort(distinct),

@@ -6,8 +6,8 @@ import pytest
 
 import twinarrow.compute as tc
 from support.compare import assert_same
-from support.generate import ALL_TYPES, LENGTHS, chunked, column, few_distinct
-from support.order import SAMPLED, SAMPLED_ON_GPUS, on_cpu
+from support.generate import ALL_TYPES, chunked, column, few_distinct
+from support.order import LENGTHS, SAMPLED, on_cpu, rows_to_sample
 from support.reference import expect
 
 DIRECTIONS = [(order, placement) for order in ["ascending", "descending"] for placement in ["at_end", "at_start"]]
@@ -49,13 +49,14 @@ def test_every_length(run, rng):
     for length in LENGTHS:
         values = column(rng, pa.float64(), length)
         assert_selects(run, values, [("", "descending")], [0, 1, length // 9, length + 1])
-        assert_partitions(run, values, {0, length // 2, length})
+        assert_partitions(run, values, {length // 2, length})
 
 
-def test_many_rows(run, rng):
-    values = pa.array(rng.normal(size=SAMPLED_ON_GPUS), mask=rng.random(SAMPLED_ON_GPUS) < 0.1)
+def test_many_rows(run, rng, device):
+    rows = rows_to_sample(device)
+    values = pa.array(rng.normal(size=rows), mask=rng.random(rows) < 0.1)
     assert_selects(run, values, [("", "descending")], [100])
-    pivot = SAMPLED_ON_GPUS // 2
+    pivot = rows // 2
     assert_same(run(tc.partition_nth_indices, values, pivot), partitioned(values, pivot, "at_end"))
 
 

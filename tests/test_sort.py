@@ -114,10 +114,13 @@ def test_float16_sorts_as_float32_does(run, rng):
     assert_same(run(tc.sort_indices, halves), expect("sort_indices", halves.cast(pa.float32())))
 
 
-def test_long_strings_with_common_prefixes(run, rng):
-    hosts = ["https://example.org/" + "a" * 70, "https://example.org/" + "a" * 69 + "b/", "https://example.org/b"]
-    values = pa.array([f"{rng.choice(hosts)}/{number}" for number in rng.integers(0, 2000, 5000)])
-    assert_same(run(tc.sort_indices, values), expect("sort_indices", values))
+@pytest.mark.parametrize("depth", [70, 5000])
+def test_long_strings_with_common_prefixes(run, rng, depth):
+    hosts = ["https://example.org/" + "a" * depth, "https://example.org/" + "a" * (depth - 1) + "b/", "https://e"]
+    values = pa.array([f"{hosts[number % 3]}/{number}" for number in rng.integers(0, 900, 1500)])
+    table = pa.table({"k": rng.random(len(values)) < 0.5, "v": values})
+    for keys in [[("v", "ascending")], [("k", "ascending"), ("v", "descending")]]:
+        assert_same(run(tc.sort_indices, table, keys), expect("sort_indices", table, sort_keys=keys))
 
 
 def assert_values_sort(run, values, directions):

@@ -3,8 +3,15 @@
 import twinarrow as ta
 from support.compare import to_arrow
 
-# Enough rows that the CPU, and then a GPU, selects with a sample.
-SAMPLED, SAMPLED_ON_GPUS = 40_000, 530_000
+# Around a subgroup and a bitmap word, and then past what a GPU sorts in one launch.
+LENGTHS = [0, 1, 33, 64, 4200]
+# Enough rows that the CPU selects with a sample.
+SAMPLED = 40_000
+
+
+def rows_to_sample(device):
+    """The same for any device. An emulated GPU is too slow for that, so it samples only under `tiny-tiles`."""
+    return {"cpu": 600_000, "metal-emulated": 3000}.get(device, 2_200_000)
 
 
 def on_cpu(function, *args, **options):

@@ -13,8 +13,9 @@ use rand::{Rng, SeedableRng};
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Buffer, Device};
 use twinarrow_ir::{Native, Number, Type, V};
+use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::order::{from_ordered, ordered};
-use twinarrow_kernels::sort::sort_pairs;
+use twinarrow_kernels::sort::{FloatOrder, sort_pairs, sort_values, sort_within};
 use twinarrow_kernels::{SortKey, scan, sort_indices, strings};
 
 /// Past the sizes at which a GPU ranks by counting, and over several of its tiles.
@@ -366,4 +367,36 @@ fn keys_must_exist_and_match() {
     let error = |keys: &[SortKey]| sort_indices(keys, Device::Cpu).unwrap_err().to_string();
     assert_eq!(error(&[]), "a sort needs at least one key");
     assert_eq!(error(&[key(2), key(3)]), "sort keys have unequal lengths: 2 and 3");
+}
+
+fn column_of(array: ArrayRef) -> Column {
+    Column::from_arrow(array.data_type(), std::slice::from_ref(&array)).unwrap()
+}
+
+#[test]
+fn the_total_order_tells_all_bits_apart() {
+    let special = [0.0, -0.0, f64::NAN, -f64::NAN, f64::from_bits(f64::NAN.to_bits() + 1), f64::INFINITY, -1.5];
+    for len in [MEDIUM, LARGE] {
+        let values = draw(21, len, |random| pick(random, &special));
+        let mut expected: Vec<u64> = (0..len as u64).collect();
+        expected.sort_by(|&left, &right| values[left as usize].total_cmp(&values[right as usize]));
+        let bits: Vec<u64> = expected.iter().map(|&row| values[row as usize].to_bits()).collect();
+        let column = column_of(Arc::new(Float64Array::from(values)));
+        let keys = [SortKey { floats: FloatOrder::Total, ..SortKey::ascending(column) }];
+        for device in devices_for(len) {
+            assert_same(&values_of(&sort_indices(&keys, device).unwrap()), &expected, "indices");
+            let sorted = sort_values(&keys[0], device).unwrap().to(Device::Cpu).unwrap().to_single_array().unwrap();
+            assert_same(bytemuck::cast_slice(sorted.as_primitive::<Float64Type>().values()), &bits, "values");
+        }
+    }
+}
+
+#[test]
+fn groups_are_sorted_in_order_of_first_appearance() {
+    let [keys, values] =
+        [[7, 3, 7, 3, 7], [5, 2, 4, 1, 4]].map(|rows| column_of(Arc::new(Int32Array::from_iter_values(rows))));
+    for device in devices() {
+        let groups = Groups::by(std::slice::from_ref(&keys), 5, device).unwrap();
+        assert_eq!(values_of(&sort_within(&groups, &[SortKey::ascending(values.clone())]).unwrap()), [2, 4, 0, 3, 1]);
+    }
 }
