@@ -112,16 +112,15 @@ def test_a_grouped_name_cannot_be_called_directly():
         tc.call_function("hash_list", [ta.array([1])])
 
 
-@pytest.mark.parametrize("stranger", [None, 500_000, 1_099_999])
-def test_a_key_that_the_first_rows_lack_still_gets_a_code(rng, stranger):
-    keys = rng.integers(0, 50, 1_100_000)
-    if stranger:
-        keys[stranger] = 77
-    array = generate.hide(pa.array(keys), keys == 3)
-    for null_encoding in ("mask", "encode"):
-        assert tc.dictionary_encode(array, null_encoding) == pc.dictionary_encode(array, null_encoding)
-    lists = pa.table(aggregate(pa.table({"k": array}), ["k"], [("k", "list")]))["k_list"]
-    assert pc.list_value_length(lists).to_pylist() == pc.value_counts(array).field("counts").to_pylist()
+@pytest.mark.parametrize("prefix", ["", "a prefix that no two words hold "])
+@pytest.mark.parametrize("distinct", [60, 600])
+def test_keys_that_the_first_rows_lack_still_get_their_codes(rng, prefix, distinct):
+    keys = rng.integers(0, 5, 60_000)
+    keys[rng.integers(40_000, 60_000, 2 * distinct)] = rng.integers(0, distinct, 2 * distinct)
+    array = generate.hide(pa.array([f"{prefix}{key}" for key in keys]), keys == 3)
+    with ta.device("cpu"):
+        for null_encoding in ("mask", "encode"):
+            assert tc.dictionary_encode(array, null_encoding) == pc.dictionary_encode(array, null_encoding)
 
 
 @pytest.mark.parametrize("dtype", [pa.int32(), pa.float64(), pa.decimal128(38, 0)], ids=str)

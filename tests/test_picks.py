@@ -124,3 +124,14 @@ def test_pivot_wider_matches_pyarrow(run, rng, key_type):
 def test_pivot_wider_refuses(run, keys, names, error, message):
     with pytest.raises(error, match=message):
         run(tc.pivot_wider, pa.array(keys), pa.array([1, 2]), names, unexpected_key_behavior="raise")
+
+
+def test_any_aggregate_over_keys_gives_each_row_its_groups_value(run):
+    table = ta.table({"k": ["b", "a", "b", None, "b"], "v": [None, 5, 7, 1, 7]})
+    calls = {name: getattr(ta.col("v"), name)().over("k") for name in ("sum", "count_distinct", "arg_max", "product")}
+    assert run(table.lazy().select(**calls).collect).to_pydict() == {
+        "sum": [14, 5, 14, 1, 14],
+        "count_distinct": [1] * 5,
+        "arg_max": [1, 0, 1, 0, 1],
+        "product": [49, 5, 49, 1, 49],
+    }

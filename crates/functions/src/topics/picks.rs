@@ -7,7 +7,7 @@ use std::slice;
 use arrow_buffer::bit_util::get_bit;
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Storage};
-use twinarrow_device::{Device, Error, Result};
+use twinarrow_device::{Device, Error, Result, batch};
 use twinarrow_ir::Type;
 use twinarrow_kernels::selection::take;
 use twinarrow_kernels::{Form, Lane, Measure, Projection, Source, Statistic, Vector};
@@ -48,7 +48,8 @@ pub(super) static FUNCTIONS: &[Function] = &[
     .with_options(&SCALAR_AGGREGATE_OPTIONS)
     .with_shortcut(|array, settings| {
         let picked = vec![near_end(array, settings, End::First)?, near_end(array, settings, End::Last)?];
-        structure(["first", "last"], picked, 1, array.device()).ok()
+        let device = picked[0].device();
+        structure(["first", "last"], picked, 1, device).ok()
     }),
     Function::staged(
         "hash_one",
@@ -113,10 +114,9 @@ fn pick(grouped: Grouped, measured: &[Column]) -> Result<Column> {
     Ok(take(grouped.arguments, &rows)?.remove(0))
 }
 
-/// The value at an end, if the host can see that there is one within a few rows.
+/// The value at an end, if its validity bits show that there is one within a few rows.
 fn near_end(array: &Column, settings: Settings, end: End) -> Option<Column> {
-    let is_visible = (array.device() == Device::Cpu || !array.is_nullable()) && !array.inherits_nulls();
-    if !is_visible || !(0..=1).contains(&settings.integer("min_count")) {
+    if array.inherits_nulls() || !(0..=1).contains(&settings.integer("min_count")) {
         return None;
     }
     let is_candidate = |&row: &usize| {
@@ -124,8 +124,15 @@ fn near_end(array: &Column, settings: Settings, end: End) -> Option<Column> {
         let validity = array.chunks()[chunk].validity.as_ref().filter(|_| settings.flag("skip_nulls"));
         validity.is_none_or(|bits| get_bit(bits.buffer.host(), bits.offset + row))
     };
+    let len = array.len().min(64);
+    if array.device() != Device::Cpu && array.is_nullable() {
+        // Copying a few numbers is quicker than any kernel. Other layouts may bring whole buffers with them.
+        let is_cheap = matches!(array.storage(), Storage::Fixed(_)) && array.children().is_empty() && !batch::active();
+        let rows = is_cheap.then(|| array.slice(if end == End::First { 0 } else { array.len() - len }, len))?;
+        return near_end(&rows.to(Device::Cpu).ok()?, settings, end);
+    }
     let row = |step| if end == End::First { step } else { array.len() - 1 - step };
-    (0..array.len().min(64)).map(row).find(is_candidate).map(|row| array.slice(row, 1))
+    (0..len).map(row).find(is_candidate).map(|row| array.slice(row, 1))
 }
 
 fn row_of_value(call: &mut Call) -> Result<Vec<Measure>> {

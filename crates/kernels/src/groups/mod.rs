@@ -3,9 +3,11 @@
 mod collect;
 mod counting;
 mod distinct;
+mod few;
 mod ids;
 mod repeats;
 mod segments;
+mod words;
 
 use std::any::TypeId;
 use std::hash::Hash;
@@ -49,7 +51,7 @@ impl Groups {
             return Ok(Self::whole(rows, device));
         }
         let keys = keys.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
-        let Some([first_rows, ids]) = ids::guess(&keys, true)? else {
+        let Some([first_rows, ids]) = few::number(&keys)? else {
             return Ok(Self::starting_at(distinct_rows(&keys, rows, Keep::First, device)?, keys, rows));
         };
         Ok(Self { keyed: Some(Keyed { keys, first_rows, ids: ids.into() }), ..Self::whole(rows, device) })
@@ -169,12 +171,6 @@ impl Measure {
         let row = Vector::plain(DataType::UInt64, builder.row(), holds);
         Self::of(if last { Statistic::Max } else { Statistic::Min }, row)
     }
-}
-
-/// How many of a projection's booleans are true. They are read on the host.
-fn count_marked(marks: &Column) -> Result<usize> {
-    let marks = marks.to(Device::Cpu)?;
-    Ok(marks.chunks().iter().map(|bits| bits.values.host().count_set_bits_offset(bits.offset, bits.len)).sum())
 }
 
 fn cached<T>(cell: &OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&T> {

@@ -6,12 +6,13 @@ use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
+use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
-use twinarrow_ir::{Native, V};
 
-use super::hash;
+use crate::aggregate::keys::hash_factor;
 use crate::cpu::simd::{prefetch, vectorised};
 use crate::cpu::workers::share;
+use crate::groups::words::{Packer, hash_of};
 use crate::stress;
 
 /// In place of a row's place in its block, once it is known to be a repeat.
@@ -21,15 +22,13 @@ const MAX_PARTITION_BITS: u32 = 11;
 /// How many blocks ahead a partition asks for its runs.
 const LOOKAHEAD: usize = 4;
 
-type Words<'a> = dyn Fn(usize, usize) -> Result<Vec<Buffer>> + Sync + 'a;
-
 /// Whole words of a bitmap, and places below [`REPEAT`].
 fn block_len() -> usize {
     stress::size(1023 * 64, 64)
 }
 
-/// The bitmap of repeats. `words` gives those of some rows, by their start and length.
-pub(super) fn mark<const W: usize>(words: &Words, rows: usize) -> Result<Buffer> {
+/// The bitmap of repeats among the first `rows` rows.
+pub(super) fn mark<const W: usize>(packer: &Packer, columns: &[Column], rows: usize) -> Result<Buffer> {
     let bits = rows.div_ceil(stress::size(16 << 10, 32)).next_power_of_two().ilog2().min(MAX_PARTITION_BITS);
     let [keys, places, bitmap] =
         [size_of::<[u64; W]>() * rows, 2 * rows, rows.div_ceil(64) * 8].map(|bytes| Device::Cpu.allocate(bytes));
@@ -44,7 +43,8 @@ pub(super) fn mark<const W: usize>(words: &Words, rows: usize) -> Result<Buffer>
     };
     let blocks = keys.par_chunks_mut(block_len()).zip(places.par_chunks_mut(block_len())).enumerate();
     let partition = |(block, (keys, places)): (usize, (&mut [[u64; W]], _))| {
-        Ok(partition(&words(block * block_len(), keys.len())?, bits, keys, places))
+        let start = block * block_len();
+        Ok(partition(&packer.pack(columns, start..start + keys.len())?, bits, keys, places))
     };
     let starts = blocks.map(partition).collect::<Result<Vec<_>>>()?;
 
@@ -61,21 +61,16 @@ pub(super) fn mark<const W: usize>(words: &Words, rows: usize) -> Result<Buffer>
     Ok(bitmap)
 }
 
-#[inline(always)]
-fn hash_of<const W: usize>(key: [u64; W], is_constant: bool) -> u64 {
-    hash::<Native>(key.map(V), is_constant).get()
-}
-
 /// Orders a block's keys by the top `bits` of their hashes, stably. Returns where each run starts, and the last ends.
 fn partition<const W: usize>(words: &[Buffer], bits: u32, keys: &mut [[u64; W]], places: &mut [AtomicU16]) -> Vec<u16> {
-    let (len, is_constant) = (keys.len(), stress::has_constant_hash());
+    let (len, factor) = (keys.len(), hash_factor());
     let words: [&[u64]; W] = std::array::from_fn(|word| &words[word].host().typed_data()[..len]);
     let mut partitions = vec![0u16; len];
     vectorised(
         #[inline(always)]
         || {
             for (row, partition) in partitions.iter_mut().enumerate() {
-                *partition = (hash_of(words.map(|words| words[row]), is_constant) >> 48 >> (16 - bits)) as u16;
+                *partition = (hash_of(words.map(|words| words[row]), factor) >> 48 >> (16 - bits)) as u16;
             }
         },
     );
@@ -127,7 +122,7 @@ impl<const W: usize> Blocks<'_, W> {
 
     /// Enters each new key's index plus one in the table, unless that gets more than half full.
     fn fill(&self, runs: &[Range<usize>], slots: &mut [u32]) -> bool {
-        let (mask, shift, is_constant) = (slots.len() - 1, 64 - slots.len().ilog2(), stress::has_constant_hash());
+        let (mask, shift, factor) = (slots.len() - 1, 64 - slots.len().ilog2(), hash_factor());
         let mut room = slots.len() / 2;
         for (block, run) in runs.iter().enumerate() {
             if let Some(ahead) = runs.get(block + LOOKAHEAD) {
@@ -135,7 +130,7 @@ impl<const W: usize> Blocks<'_, W> {
                 prefetch(self.places[ahead.start..].as_ptr());
             }
             for (index, key) in run.clone().zip(&self.keys[run.clone()]) {
-                let mut slot = (hash_of(*key, is_constant) << self.bits >> shift) as usize;
+                let mut slot = (hash_of(*key, factor) << self.bits >> shift) as usize;
                 while slots[slot] != 0 && self.keys[slots[slot] as usize - 1] != *key {
                     slot = (slot + 1) & mask;
                 }

@@ -4,9 +4,9 @@ use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Val, Variable};
 use twinarrow_ir::{V, repeat_while};
 
-use super::hash;
+use crate::aggregate::keys::hash_factor;
 use crate::gpu::Rows;
-use crate::stress;
+use crate::groups::words::hash;
 
 /// The bitmap of repeats among fewer than `u32::MAX` rows.
 pub(super) fn mark(gpu: &'static Gpu, words: &[Buffer], rows: usize) -> Result<Buffer> {
@@ -15,10 +15,10 @@ pub(super) fn mark(gpu: &'static Gpu, words: &[Buffer], rows: usize) -> Result<B
     let words: Vec<_> = words.iter().map(Buffer::typed::<u64>).collect();
     gpu.launch(
         Launch::per_thread("mark_repeats", rows as u64),
-        &stress::has_constant_hash(),
+        &hash_factor(),
         ((words, rows as u64), (slots.typed::<u32>(), size as u64), bitmap.typed::<u32>()),
-        |&is_constant, ((words, rows), (slots, size), bitmap)| {
-            let table = Table { words, rows, slots, size, bitmap, is_constant };
+        |&factor, ((words, rows), (slots, size), bitmap)| {
+            let table = Table { words, rows, slots, size, bitmap, factor };
             Rows::for_each(rows, 1, |Rows { first: row, present, .. }| {
                 let repeats = gpu::ballot(present[0].choose(|| table.insert(row), || V::lit(false)));
                 (gpu::lane().eq(0) & repeats.ne(0)).then(|| table.mark(row, repeats));
@@ -36,7 +36,7 @@ struct Table {
     slots: Global<u32>,
     size: Val<u64>,
     bitmap: Global<u32>,
-    is_constant: bool,
+    factor: u64,
 }
 
 impl Table {
@@ -49,7 +49,7 @@ impl Table {
     fn insert(&self, row: Val<u64>) -> Val<bool> {
         let key: Vec<Val<u64>> = self.words.iter().map(|words| words.load(row)).collect();
         let (hash, row_mask) =
-            (hash(key.clone(), self.is_constant), Val::lit(u32::MAX) >> self.rows.cast::<u32>().leading_zeros());
+            (hash(key.clone(), self.factor), Val::lit(u32::MAX) >> self.rows.cast::<u32>().leading_zeros());
         let own = (hash.cast::<u32>() & !row_mask) | (self.rows - row).cast::<u32>();
         let row_of = |entry: Val<u32>| self.rows - (entry & row_mask).cast::<u64>();
         let (slot, entry) = (Variable::new(hash.mul_high(self.size)), Variable::<u32>::new(0));
