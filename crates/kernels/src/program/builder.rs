@@ -234,8 +234,8 @@ impl Builder {
         self.live
     }
 
-    /// Splits a filtered program in two. The first computes the live lane, with the checks up to the last filter.
-    /// The second reads that lane from one more input, and has the other checks.
+    /// Splits a filtered program in two. The first computes the live lane in the rows that earlier filters keep, with
+    /// the checks up to the last. The second reads that lane from one more input, and has the other checks.
     pub(crate) fn split_at_filter(mut self) -> (Self, Self) {
         let is_filter = |instruction: &Instruction| matches!(instruction.step, Step::Filter(_));
         let last = self.instructions.iter().rposition(is_filter).expect("the program has a filter");
@@ -243,7 +243,7 @@ impl Builder {
         mask.instructions.truncate(last + 1);
         let mut rest = self.instructions.split_off(last);
         self.instructions.retain(|instruction| !matches!(instruction.step, Step::Check(..)));
-        mask.instructions.iter_mut().chain(&mut self.instructions).for_each(Instruction::disarm_filter);
+        self.instructions.iter_mut().chain([&mut mask.instructions[last]]).for_each(Instruction::disarm_filter);
         let source = Source::Input(self.shapes.len());
         let kept = self.push(Step::Load { source, part: Part::Stored(Storage::Bits), index: None }, &[Type::Bool])[0];
         // Filtering first lets every later step skip the dropped rows.

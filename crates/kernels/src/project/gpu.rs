@@ -41,19 +41,20 @@ pub(super) fn store(
 
 /// How many rows the mask keeps before each run of `words` words, and in all. Waits for the device.
 fn kept_before(mask: &Buffer, rows: usize, words: u32, gpu: &'static Gpu) -> Result<(Buffer, usize)> {
-    let mask_words = rows.div_ceil(SUBGROUP as usize);
-    let runs = mask_words.div_ceil(words as usize);
+    let runs = rows.div_ceil((SUBGROUP * words) as usize);
     let counts = Device::Gpu(gpu).allocate(runs * 4)?;
-    let arguments = (mask.typed::<u32>(), mask_words as u64, counts.typed::<u32>(), runs as u64);
+    let arguments = (mask.typed::<u32>(), rows as u64, counts.typed::<u32>(), runs as u64);
     gpu.launch(
         Launch::per_thread("count_kept", runs as u64),
         &words,
         arguments,
-        |&words, (mask, len, counts, runs)| {
+        |&words, (mask, rows, counts, runs)| {
             gpu::for_each_thread(runs, |run| {
                 let ones = (0..words.into()).map(|step: u64| {
                     let word = run * u64::from(words) + step;
-                    word.lt(len).choose(|| mask.load(word), || V::lit(0)).count_ones()
+                    let first: Val<u64> = word * 32;
+                    let junk = || (first + 32 - rows.min(first + 32)).cast::<u32>();
+                    first.lt(rows).choose(|| mask.load(word) << junk(), || V::lit(0)).count_ones()
                 });
                 counts.store(run, ones.fold(V::lit(0), |sum: Val<u32>, ones| sum + ones));
             });

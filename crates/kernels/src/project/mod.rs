@@ -4,6 +4,7 @@ mod cpu;
 mod gather;
 mod gpu;
 mod items;
+mod mask;
 mod nested;
 mod stage;
 
@@ -11,7 +12,6 @@ use std::any::TypeId;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use arrow_schema::DataType;
 use smallvec::SmallVec;
 use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
@@ -19,6 +19,7 @@ use twinarrow_ir::Type;
 
 use self::gather::Gathered;
 pub(crate) use self::items::{narrow, unsigned};
+use self::mask::Mask;
 use self::nested::{Assembly, Parts};
 pub(crate) use self::stage::{Stage, is_below};
 use crate::cpu::Schedule;
@@ -102,7 +103,7 @@ impl Stored {
 /// Computes columns in one pass. With filters, a first pass finds the rows, so that outputs have their exact size.
 pub struct Projection {
     /// Computes the mask, which the program then has as its last input.
-    mask: Option<Box<Projection>>,
+    mask: Option<Box<Mask>>,
     program: Arc<Program>,
     schedule: Schedule,
     /// Outputs with the same lanes, such as a validity, share a buffer.
@@ -149,11 +150,10 @@ impl Projection {
             return Self::with_mask(None, builder, outputs);
         }
         let (mask, rest) = builder.split_at_filter();
-        let mask = Self::with_mask(None, mask, vec![Vector::plain(DataType::Boolean, live, Lane::TRUE)]);
-        Self::with_mask(Some(Box::new(mask)), rest, outputs)
+        Self::with_mask(Some(Box::new(Mask::new(mask, live))), rest, outputs)
     }
 
-    fn with_mask(mask: Option<Box<Self>>, builder: Builder, outputs: Vec<Vector>) -> Self {
+    fn with_mask(mask: Option<Box<Mask>>, builder: Builder, outputs: Vec<Vector>) -> Self {
         let lanes_of = |vector: &Vector| vector.form.lanes().into_iter().chain(validity(vector));
         let lanes: Vec<Lane> = outputs.iter().flat_map(lanes_of).collect();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
@@ -193,7 +193,7 @@ impl Projection {
 
     fn run_flat(&self, inputs: &[Column], rows: usize, device: Device) -> Result<(Vec<Column>, usize)> {
         let Some(mask) = &self.mask else { return self.store(inputs, None, rows, device) };
-        let inputs = [inputs, &mask.run_flat(inputs, rows, device)?.0].concat();
+        let inputs = [inputs, &[mask.run(inputs, rows, device)?]].concat();
         self.store(&inputs, inputs.last().map(|mask| &mask.chunks()[0].values), rows, device)
     }
 
