@@ -28,6 +28,14 @@ pub(crate) fn stored_type(operand: &Operand) -> &DataType {
     }
 }
 
+/// An undecoded argument as other functions get it.
+pub(crate) fn decoded(builder: &mut Builder, operand: &Operand) -> Operand {
+    match operand {
+        Operand::Rows(vector) => Operand::Rows(builder.decode(vector.clone())),
+        literal => literal.clone(),
+    }
+}
+
 /// A list whose items are being looked at.
 pub(crate) struct Opened {
     /// Zero where the list is null.

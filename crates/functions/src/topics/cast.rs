@@ -1,6 +1,5 @@
 //! Casts, explicit and implicit.
 
-use arrow_array::new_null_array;
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Error, Result};
@@ -9,6 +8,7 @@ use twinarrow_kernels::{Form, Vector};
 
 use crate::call::Call;
 use crate::function::Request;
+use crate::nested::{decoded, stored_type};
 use crate::request::RowCall;
 use crate::text::test_of_malformed;
 use crate::types::{element, is_text};
@@ -33,6 +33,7 @@ static CAST_OPTIONS: OptionsClass = OptionsClass {
 
 pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
     .with_options(&CAST_OPTIONS)
+    .undecoded()
     .with_special(cast_dictionary)
     .with_shortcut(|input, settings| {
         (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))
@@ -59,7 +60,12 @@ fn cast(call: &mut Call) -> Result<Vector> {
         float_truncate: settings.flag("allow_float_truncate"),
         invalid_utf8: settings.flag("allow_invalid_utf8"),
     };
-    convert(call, &input, settings.data_type("target_type"), allow)
+    let to = settings.data_type("target_type");
+    if let (DataType::Dictionary(..), DataType::Null) = (stored_type(&input), to) {
+        return call.vector(&Operand::Literal(Scalar::null(DataType::Null)));
+    }
+    let input = decoded(call.builder, &input);
+    call.only_where(input.valid(), |call| convert(call, &input, to, allow))
 }
 
 /// Casts a dictionary's values and its codes apart, which keeps their order and the unused ones.
@@ -67,13 +73,10 @@ fn cast_dictionary(request: Request) -> Result<Option<Datum>> {
     let to = request.settings.data_type("target_type");
     let [Datum::Column(input)] = request.arguments else { return Ok(None) };
     let (DataType::Dictionary(..), Some(values)) = (input.data_type(), input.dictionary()) else { return Ok(None) };
-    let (code_type, value_type) = match to {
-        DataType::Null => return Ok(Some(Datum::Column(Column::from_arrow(to, &[new_null_array(to, input.len())])?))),
-        DataType::Dictionary(codes, to_values) if to != input.data_type() && has_codes_for(to, values.len()) => {
-            (codes, to_values)
-        }
-        _ => return Ok(None),
-    };
+    let DataType::Dictionary(code_type, value_type) = to else { return Ok(None) };
+    if to == input.data_type() || !has_codes_for(to, values.len()) {
+        return Ok(None);
+    }
     let [to_codes, to_values] =
         [code_type, value_type].map(|to| request.options.clone().with("target_type", (**to).clone()));
     let call = RowCall { options: &to_values, ..RowCall::of(request) };

@@ -10,7 +10,7 @@ use super::nulls::nans;
 use crate::call::Call;
 use crate::decimal::Layout;
 use crate::function::Request;
-use crate::nested::stored_type;
+use crate::nested::{decoded, stored_type};
 use crate::number::comparison::{Relation, relate};
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
@@ -87,20 +87,11 @@ fn keeping_dictionary(
     first: usize,
     body: fn(&mut Call, &[Operand]) -> Result<Vector>,
 ) -> Result<Vector> {
-    let arguments = decoded(call);
+    let arguments: Vec<Operand> = call.all_arguments().iter().map(|argument| decoded(call.builder, argument)).collect();
     let result = body(call, &arguments)?;
     let mut types = call.all_arguments()[first..].iter().map(stored_type).filter(|data_type| !data_type.is_null());
     let shared = types.next().filter(|&shared| types.all(|other| other == shared));
     Ok(encoded(result, shared))
-}
-
-fn decoded(call: &mut Call) -> Vec<Operand> {
-    let arguments = call.all_arguments();
-    let decode = |argument: &Operand| match argument {
-        Operand::Rows(vector) => Operand::Rows(call.builder.decode(vector.clone())),
-        literal => literal.clone(),
-    };
-    arguments.iter().map(decode).collect()
 }
 
 /// `values` to be stored as `data_type`, if that is a dictionary of their type.
@@ -170,8 +161,7 @@ fn coalesce(call: &mut Call, arguments: &[Operand]) -> Result<Vector> {
 }
 
 fn fill_null(call: &mut Call) -> Result<Vector> {
-    let decoded = decoded(call);
-    let arguments = peers([decoded[0].clone(), decoded[1].clone()]);
+    let arguments = peers(call.arguments().map(|argument| decoded(call.builder, &argument)));
     let [data_type, fill_type] = arguments.each_ref().map(Operand::data_type);
     if call.rules == Rules::Arrow && is_text(fill_type) && !is_text(data_type) && !data_type.is_null() {
         let (values, fill) = (TypeName(data_type), TypeName(fill_type));

@@ -4,6 +4,7 @@
 
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 
+use arrow_array::builder::make_view;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
 use arrow_array::{ArrayRef, UInt64Array};
@@ -11,8 +12,8 @@ use arrow_schema::DataType;
 use foldhash::{HashMap, HashMapExt};
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::Type;
-use twinarrow_kernels::{Form, Lane, Vector};
+use twinarrow_ir::{Machine, Type, V, Wide};
+use twinarrow_kernels::{Form, Lane, Vector, row};
 
 use super::comparison::relate_forms;
 use crate::call::{Call, boolean};
@@ -23,10 +24,15 @@ use crate::number::arithmetic::{Operator, unchecked};
 use crate::number::comparison::{Relation, differ};
 use crate::request::RowCall;
 use crate::types::is_text;
-use crate::{Datum, Function, Operand, OptionField, OptionKind, Options, OptionsClass, TypeName, temporal};
+use crate::{
+    Datum, Function, Operand, OptionField, OptionKind, Options, OptionsClass, Scalar, TypeName, Value, temporal,
+};
 
 /// The most members that a set can have, so that a hash has bits for two slots.
 const LARGEST_SET: usize = 1 << 30;
+
+/// Up to this many members, comparing a view with each is quicker than hashing its string.
+const MOST_COMPARED: usize = 12;
 
 const BINARY: &[&str] = &["values", "value_set"];
 
@@ -89,6 +95,9 @@ fn index_in(call: &mut Call) -> Result<Vector> {
 /// Where each value first is in the set, counting from one.
 fn position(call: &mut Call, values: &Operand, set: &ArrayRef) -> Result<Lane> {
     let members = members(call, set, values.data_type())?;
+    if let Some(position) = position_of_view(call, values, &members)? {
+        return Ok(position);
+    }
     let (seed, entries) = distinct(call, &members)?;
     let seed = call.builder.literal(seed);
     let word = digest(call, values, seed)?;
@@ -103,6 +112,31 @@ fn position(call: &mut Call, values: &Operand, set: &ArrayRef) -> Result<Lane> {
     let member = call.builder.decoded(table, Some(index)).form;
     let same = relate_forms(call.builder, Relation::Equal, [form, member]);
     Ok(call.builder.or_zero(same, position))
+}
+
+/// [`position`] by comparing views alone, if the values are views and the members are few and fit in theirs.
+fn position_of_view(call: &mut Call, values: &Operand, members: &Column) -> Result<Option<Lane>> {
+    let (Form::Text(text), ..=MOST_COMPARED) = (call.vector(values)?.form, members.len()) else { return Ok(None) };
+    let Some([low, high]) = call.builder.view_words(text) else { return Ok(None) };
+    let (builder, mut views) = (&mut *call.builder, Vec::new());
+    for index in (0..members.len()).rev() {
+        match Scalar::from_column(&members.slice(index, 1))?.value() {
+            Some(Value::Bytes(bytes)) if bytes.len() <= 12 => views.push((index as u32 + 1, make_view(bytes, 0, 0))),
+            Some(_) => return Ok(None),
+            None => {}
+        }
+    }
+    let not_found = builder.constant(0u32);
+    Ok(Some(views.into_iter().fold(not_found, |later, (position, view)| {
+        let [own_low, own_high] = [view as u64, (view >> 64) as u64].map(|word| builder.literal(word));
+        let position = builder.literal(position);
+        builder.map(row!(position_if_same), &[low, high, own_low, own_high, position, later])
+    })))
+}
+
+#[inline(always)]
+fn position_if_same<M: Machine>(view: Wide<M>, member: Wide<M>, position: V<M, u32>, other: V<M, u32>) -> V<M, u32> {
+    view.eq(member).select(position, other)
 }
 
 /// The set in the values' type. A member that this type cannot hold matches nothing, and becomes null.

@@ -210,6 +210,17 @@ impl Builder {
         }
     }
 
+    /// The two words of each string's view, if the strings are straight from a column of views.
+    pub fn view_words(&mut self, text: [Lane; 2]) -> Option<[Lane; 2]> {
+        let Step::Load { source, part: Part::Text(Storage::Views), index } = *self.definition(text[0])? else {
+            return None;
+        };
+        // A length that has been cut has another step, and one that is zero for nulls only a choice.
+        let len = self.load_pair(source, Part::Text(Storage::Views), index)[1];
+        let valid = self.moved(source, index).valid;
+        (text[1] == self.or_zero(valid, len)).then(|| self.load_pair(source, Part::Stored(Storage::Views), index))
+    }
+
     /// The lengths of lists as `i32`s, straight from 32-bit offsets where they have those.
     pub fn short_length(&mut self, lists: Form) -> Lane {
         match self.definition(lists.lanes()[0]) {
