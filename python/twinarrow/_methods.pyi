@@ -31,6 +31,12 @@ class FunctionMethods:
         """x and not y, which is null if either side is."""
     def and_not_kleene(self, y: object, /) -> Expr:
         """x and not y, where a false x or a true y gives false."""
+    def approximate_median(self, /, *, skip_nulls: bool = True, min_count: int = 1) -> Expr:
+        """Find the median exactly."""
+    def arg_max(self, /) -> Expr:
+        """Find where the greatest value first is. NaNs count only if there is nothing else."""
+    def arg_min(self, /) -> Expr:
+        """Find where the least value first is. NaNs count only if there is nothing else."""
     def array_filter(
         self, selection_filter: object, /, null_selection_behavior: Literal["drop", "emit_null"] = "drop"
     ) -> Expr:
@@ -189,6 +195,8 @@ class FunctionMethods:
         """Choose the argument that each index counts to."""
     def coalesce(self, /, *values: object) -> Expr:
         """Choose the first argument that is not null."""
+    def correlation(self, y: object, /, *, skip_nulls: bool = True, min_count: int = 1) -> Expr:
+        """Take Pearson's correlation of the pairs with no null."""
     def cos(self, /) -> Expr:
         """Take the cosine."""
     def cos_checked(self, /) -> Expr:
@@ -197,10 +205,38 @@ class FunctionMethods:
         """Take the hyperbolic cosine."""
     def count(self, /, mode: Literal["only_valid", "only_null", "all"] = "only_valid") -> Expr:
         """Count the values, the nulls or both."""
+    def count_distinct(self, /, mode: Literal["only_valid", "only_null", "all"] = "only_valid") -> Expr:
+        """Count the distinct values."""
     def count_substring(self, /, pattern: str | bytes, *, ignore_case: bool = False) -> Expr:
         """Count the occurrences of a text that do not overlap."""
     def count_substring_regex(self, /, pattern: str | bytes, *, ignore_case: bool = False) -> Expr:
         """Count the matches of a regex that do not overlap."""
+    def covariance(self, y: object, /, *, ddof: int = 0, skip_nulls: bool = True, min_count: int = 0) -> Expr:
+        """Take the covariance of the pairs with no null."""
+    def cum_count(self, /, *, reverse: bool = False) -> Expr:
+        """Count the values so far that are not null."""
+    def cum_max(self, /, *, reverse: bool = False) -> Expr:
+        """Find the greatest value so far, skipping nulls and NaN."""
+    def cum_min(self, /, *, reverse: bool = False) -> Expr:
+        """Find the least value so far, skipping nulls and NaN."""
+    def cum_prod(self, /, *, reverse: bool = False) -> Expr:
+        """Multiply the values so far, skipping nulls. Integers widen to 64 bits and are checked."""
+    def cum_sum(self, /, *, reverse: bool = False) -> Expr:
+        """Sum the values so far, skipping nulls. Integers widen to 64 bits and are checked."""
+    def cumulative_max(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Find the greatest value so far, ignoring NaN."""
+    def cumulative_mean(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Find the exact mean of the values so far."""
+    def cumulative_min(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Find the least value so far, ignoring NaN."""
+    def cumulative_prod(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Multiply the values so far. Integers wrap."""
+    def cumulative_prod_checked(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Multiply the values so far, and raise on overflow."""
+    def cumulative_sum(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Sum the values so far. Integers wrap, and floats are exact."""
+    def cumulative_sum_checked(self, /, start: object | None = None, *, skip_nulls: bool = False) -> Expr:
+        """Sum the values so far, and raise on overflow."""
     def day(self, /) -> Expr:
         """Take the day of the month."""
     def day_of_week(self, /, *, count_from_zero: bool = True, week_start: int = 1) -> Expr:
@@ -211,6 +247,10 @@ class FunctionMethods:
         """Take the differences in days and in milliseconds of the day, as an interval."""
     def days_between(self, end: object, /) -> Expr:
         """Count the midnights between two dates."""
+    def dictionary_decode(self, /) -> Expr:
+        """Give each row of a dictionary its value. Any other input is returned as it is."""
+    def dictionary_encode(self, /, null_encoding: Literal["mask", "encode"] = "mask") -> Expr:
+        """Replace each value by its place among the distinct ones."""
     def divide(self, divisor: object, /) -> Expr:
         """Divide. Integers and decimals truncate, and raise on a zero divisor."""
     def divide_checked(self, divisor: object, /) -> Expr:
@@ -231,6 +271,10 @@ class FunctionMethods:
         """Find the start and length of each named group of a regex."""
     def fill_null(self, fill_value: object, /) -> Expr:
         """Replace nulls, keeping the type."""
+    def fill_null_backward(self, /) -> Expr:
+        """Replace each null by the first value after it."""
+    def fill_null_forward(self, /) -> Expr:
+        """Replace each null by the last value before it."""
     def filter(
         self, selection_filter: object, /, null_selection_behavior: Literal["drop", "emit_null"] = "drop"
     ) -> Expr:
@@ -239,6 +283,8 @@ class FunctionMethods:
         """Find the byte at which a text first occurs, or -1."""
     def find_substring_regex(self, /, pattern: str | bytes, *, ignore_case: bool = False) -> Expr:
         """Find the byte at which a regex first matches, or -1."""
+    def first_last(self, /, *, skip_nulls: bool = True, min_count: int = 1) -> Expr:
+        """Pick the first and the last value."""
     def floor(self, /) -> Expr:
         """Round down to a whole number."""
     def floor_temporal(
@@ -278,8 +324,16 @@ class FunctionMethods:
         """Take the square root of x * x + y * y, with no overflow on the way."""
     def if_else(self, left: object, right: object, /) -> Expr:
         """Choose left where cond is true, right where it is false, and null where it is null."""
+    def index(self, /, value: object) -> Expr:
+        """Find where a value first is, or -1."""
     def index_in(self, /, value_set: object, *, skip_nulls: bool = False) -> Expr:
         """Give each value's first position in a set, or null."""
+    def index_in_meta_binary(self, value_set: object, /) -> Expr:
+        """Give each value's first position in a set that is an argument, or null."""
+    def indices_nonzero(self, /) -> Expr:
+        """List the rows that are not zero, false or null."""
+    def inverse_permutation(self, /, max_index: int = -1, output_type: TypeLike | None = None) -> Expr:
+        """Give each position the last row that has it as its index, or null."""
     def invert(self, /) -> Expr:
         """Logical not."""
     def is_dst(self, /) -> Expr:
@@ -288,6 +342,8 @@ class FunctionMethods:
         """Tell which numbers are neither infinite nor NaN."""
     def is_in(self, /, value_set: object, *, skip_nulls: bool = False) -> Expr:
         """Tell which values are in a set."""
+    def is_in_meta_binary(self, value_set: object, /) -> Expr:
+        """Tell which values are in a set that is an argument."""
     def is_inf(self, /) -> Expr:
         """Tell which numbers are infinite."""
     def is_leap_year(self, /) -> Expr:
@@ -385,6 +441,8 @@ class FunctionMethods:
         """Take the minute."""
     def minutes_between(self, end: object, /) -> Expr:
         """Count the starts of minutes between two times."""
+    def mode(self, /, n: int = 1, *, skip_nulls: bool = True, min_count: int = 0) -> Expr:
+        """Find the most common values. Of those that tie, the least is first."""
     def modulo(self, divisor: object, /) -> Expr:
         """Take the remainder that has the divisor's sign."""
     def modulo_checked(self, divisor: object, /) -> Expr:
@@ -413,16 +471,49 @@ class FunctionMethods:
         """Logical or, which is null if either side is."""
     def or_kleene(self, y: object, /) -> Expr:
         """Logical or, where true or null is true."""
+    def pairwise_diff(self, /, period: int = 1) -> Expr:
+        """Subtract an earlier value from each. Integers wrap."""
+    def pairwise_diff_checked(self, /, period: int = 1) -> Expr:
+        """Subtract an earlier value from each, and raise on overflow."""
+    def partition_nth_indices(self, /, pivot: int, *, null_placement: Literal["at_end", "at_start"] = "at_end") -> Expr:
+        """Find positions that put one value in its sorted place, with the lesser ones before it."""
+    def pivot_wider(
+        self,
+        pivot_values: object,
+        /,
+        key_names: Sequence[str] | str = (),
+        *,
+        unexpected_key_behavior: Literal["ignore", "raise"] = "ignore",
+    ) -> Expr:
+        """Make a struct with each value in the field that its key names."""
     def power(self, exponent: object, /) -> Expr:
         """Raise to a power, wrapping on integer overflow."""
     def power_checked(self, exponent: object, /) -> Expr:
         """Raise to a power, raising on integer overflow."""
+    def product(self, /, *, skip_nulls: bool = True, min_count: int = 1) -> Expr:
+        """Multiply the values. Integers wrap."""
+    def quantile_value(
+        self, /, q: object = 0.5, interpolation: Literal["nearest", "lower", "higher", "midpoint", "linear"] = "nearest"
+    ) -> Expr:
+        """Find a quantile as Polars does, with NaN greatest."""
     def quarter(self, /) -> Expr:
         """Take the quarter, from 1."""
     def quarters_between(self, end: object, /) -> Expr:
         """Count the starts of quarters between two dates."""
     def random(self, /, *, initializer: int | str = "system") -> Expr:
         """Draw n doubles evenly from 0 up to 1."""
+    def rank_normal(
+        self, /, sort_keys: SortKeys = "ascending", *, null_placement: Literal["at_end", "at_start"] | None = None
+    ) -> Expr:
+        """Find the standard normal value at each row's quantile rank."""
+    def rank_quantile(
+        self, /, sort_keys: SortKeys = "ascending", *, null_placement: Literal["at_end", "at_start"] | None = None
+    ) -> Expr:
+        """Find the share of rows that sort earlier, counting ties as half."""
+    def rank_values(
+        self, /, method: Literal["average", "min", "max", "dense", "ordinal"] = "average", *, descending: bool = False
+    ) -> Expr:
+        """Rank as Polars does: null stays null, and NaN is greatest."""
     def remainder(self, divisor: object, /) -> Expr:
         """Take the remainder that has the dividend's sign."""
     def remainder_checked(self, divisor: object, /) -> Expr:
@@ -435,6 +526,24 @@ class FunctionMethods:
         self, /, pattern: str | bytes, replacement: str | bytes, *, max_replacements: int | None = None
     ) -> Expr:
         """Replace the matches of a regex, perhaps by groups."""
+    def replace_with_mask(self, mask: object, replacements: object, /) -> Expr:
+        """Put the next replacement where the mask is true, and null where it is null."""
+    def rolling_max(self, /, window_size: int, *, min_samples: int | None = None, center: bool = False) -> Expr:
+        """Find each window's greatest value, or NaN if it has one."""
+    def rolling_mean(self, /, window_size: int, *, min_samples: int | None = None, center: bool = False) -> Expr:
+        """Find each window's exact mean."""
+    def rolling_min(self, /, window_size: int, *, min_samples: int | None = None, center: bool = False) -> Expr:
+        """Find each window's least value, or NaN if it has one."""
+    def rolling_std(
+        self, /, window_size: int, *, min_samples: int | None = None, center: bool = False, ddof: int = 1
+    ) -> Expr:
+        """Find the square root of each window's exact variance."""
+    def rolling_sum(self, /, window_size: int, *, min_samples: int | None = None, center: bool = False) -> Expr:
+        """Sum each window exactly. Integers widen to 64 bits and are checked."""
+    def rolling_var(
+        self, /, window_size: int, *, min_samples: int | None = None, center: bool = False, ddof: int = 1
+    ) -> Expr:
+        """Find each window's exact variance."""
     def round(
         self,
         /,
@@ -512,10 +621,22 @@ class FunctionMethods:
         ] = "half_to_even",
     ) -> Expr:
         """Round to a multiple of a number."""
+    def run_end_decode(self, /) -> Expr:
+        """Give each row of a run its value."""
+    def run_end_encode(self, /, run_end_type: TypeLike = "int32") -> Expr:
+        """Store each run of identical values once."""
+    def scatter(self, indices: object, /, max_index: int = -1) -> Expr:
+        """Put each value at its index. The last of several wins, and other positions are null."""
+    def search_sorted(self, needles: object, /, side: Literal["left", "right"] = "left") -> Expr:
+        """Find where needles belong in ascending values."""
     def second(self, /) -> Expr:
         """Take the second."""
     def seconds_between(self, end: object, /) -> Expr:
         """Count the starts of seconds between two times."""
+    def select_k_unstable(self, /, k: int, sort_keys: SortKeys) -> Expr:
+        """Find the first k positions of the stable sort."""
+    def shift(self, /, n: int = 1, *, fill_value: object | None = None) -> Expr:
+        """Move the values to later or earlier rows."""
     def shift_left(self, y: object, /) -> Expr:
         """Shift left by y bits, or not at all if y is out of range."""
     def shift_left_checked(self, y: object, /) -> Expr:
@@ -533,7 +654,7 @@ class FunctionMethods:
     def sinh(self, /) -> Expr:
         """Take the hyperbolic sine."""
     def sort_indices(
-        self, /, sort_keys: SortKeys = (), *, null_placement: Literal["at_end", "at_start"] = "at_end"
+        self, /, sort_keys: SortKeys = (), *, null_placement: Literal["at_end", "at_start"] | None = None
     ) -> Expr:
         """Find the positions that sort an array or a table, stably."""
     def split_pattern(self, /, pattern: str | bytes, *, max_splits: int | None = None, reverse: bool = False) -> Expr:
@@ -574,10 +695,23 @@ class FunctionMethods:
         """Take the tangent, raising on an infinity."""
     def tanh(self, /) -> Expr:
         """Take the hyperbolic tangent."""
+    def tdigest(
+        self,
+        /,
+        q: Sequence[object] | object = 0.5,
+        *,
+        delta: int = 100,
+        buffer_size: int = 500,
+        skip_nulls: bool = True,
+        min_count: int = 0,
+    ) -> Expr:
+        """Find quantiles exactly, by linear interpolation."""
     def true_unless_null(self, /) -> Expr:
         """Give true for a value and null for a null."""
     def trunc(self, /) -> Expr:
         """Round towards zero to a whole number."""
+    def unique(self, /) -> Expr:
+        """List the distinct values, in order of first appearance."""
     def us_week(self, /) -> Expr:
         """Take the US week, which starts on Sunday."""
     def us_year(self, /) -> Expr:
@@ -644,6 +778,8 @@ class FunctionMethods:
         """Put letters in upper case."""
     def utf8_zero_fill(self, /, width: int, padding: str | bytes = "0") -> Expr:
         """Pad the start to a width, after any sign."""
+    def value_counts(self, /) -> Expr:
+        """Count each distinct value, in order of first appearance."""
     def variance(self, /, *, ddof: int = 0, skip_nulls: bool = True, min_count: int = 0) -> Expr:
         """Take the exact variance, rounded once."""
     def week(
@@ -657,6 +793,8 @@ class FunctionMethods:
         """Take the week of the year."""
     def weeks_between(self, end: object, /, *, count_from_zero: bool = True, week_start: int = 1) -> Expr:
         """Count the starts of weeks between two dates."""
+    def winsorize(self, /, lower_limit: object, upper_limit: object) -> Expr:
+        """Clip values to the nearest ones at two quantiles."""
     def xor(self, y: object, /) -> Expr:
         """Logical exclusive or."""
     def year(self, /) -> Expr:

@@ -3,13 +3,38 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
-from twinarrow._native import Function as Function
-from twinarrow._native import call_function as call_function
 from twinarrow._options import FunctionOptions as FunctionOptions
+from twinarrow._registry import Function as Function
+from twinarrow._registry import HashAggregateFunction as HashAggregateFunction
+from twinarrow._registry import ScalarAggregateFunction as ScalarAggregateFunction
+from twinarrow._registry import ScalarFunction as ScalarFunction
+from twinarrow._registry import VectorFunction as VectorFunction
+from twinarrow._registry import call_function as call_function
+from twinarrow._registry import get_function as get_function
+from twinarrow._registry import list_functions as list_functions
 from twinarrow._typing import OptionsLike, SortKeys, TypeLike
+from twinarrow._wrappers import bottom_k_unstable as bottom_k_unstable
+from twinarrow._wrappers import cast as cast
+from twinarrow._wrappers import index as index
+from twinarrow._wrappers import take as take
+from twinarrow._wrappers import top_k_unstable as top_k_unstable
 
-def list_functions() -> list[str]: ...
-def get_function(name: str) -> Function: ...
+Expression: Any
+field: Any
+scalar: Any
+FunctionRegistry: Any
+function_registry: Any
+UdfContext: Any
+call_tabular_function: Any
+register_scalar_function: Any
+register_vector_function: Any
+register_aggregate_function: Any
+register_tabular_function: Any
+Kernel: Any
+ScalarKernel: Any
+VectorKernel: Any
+ScalarAggregateKernel: Any
+HashAggregateKernel: Any
 
 class ArraySortOptions(FunctionOptions):
     def __init__(
@@ -51,8 +76,14 @@ class CastOptions(FunctionOptions):
 class CountOptions(FunctionOptions):
     def __init__(self, /, mode: Literal["only_valid", "only_null", "all"] = "only_valid") -> None: ...
 
+class CumulativeOptions(FunctionOptions):
+    def __init__(self, /, start: object | None = None, *, skip_nulls: bool = False) -> None: ...
+
 class DayOfWeekOptions(FunctionOptions):
     def __init__(self, /, *, count_from_zero: bool = True, week_start: int = 1) -> None: ...
+
+class DictionaryEncodeOptions(FunctionOptions):
+    def __init__(self, /, null_encoding: Literal["mask", "encode"] = "mask") -> None: ...
 
 class ElementWiseAggregateOptions(FunctionOptions):
     def __init__(self, /, *, skip_nulls: bool = True) -> None: ...
@@ -65,6 +96,12 @@ class ExtractRegexSpanOptions(FunctionOptions):
 
 class FilterOptions(FunctionOptions):
     def __init__(self, /, null_selection_behavior: Literal["drop", "emit_null"] = "drop") -> None: ...
+
+class IndexOptions(FunctionOptions):
+    def __init__(self, /, value: object) -> None: ...
+
+class InversePermutationOptions(FunctionOptions):
+    def __init__(self, /, max_index: int = -1, output_type: TypeLike | None = None) -> None: ...
 
 class JoinOptions(FunctionOptions):
     def __init__(
@@ -98,14 +135,64 @@ class MapLookupOptions(FunctionOptions):
 class MatchSubstringOptions(FunctionOptions):
     def __init__(self, /, pattern: str | bytes, *, ignore_case: bool = False) -> None: ...
 
+class ModeOptions(FunctionOptions):
+    def __init__(self, /, n: int = 1, *, skip_nulls: bool = True, min_count: int = 0) -> None: ...
+
 class NullOptions(FunctionOptions):
     def __init__(self, /, *, nan_is_null: bool = False) -> None: ...
 
 class PadOptions(FunctionOptions):
     def __init__(self, /, width: int, padding: str | bytes = " ", lean_left_on_odd_padding: bool = True) -> None: ...
 
+class PairwiseOptions(FunctionOptions):
+    def __init__(self, /, period: int = 1) -> None: ...
+
+class PartitionNthOptions(FunctionOptions):
+    def __init__(self, /, pivot: int, *, null_placement: Literal["at_end", "at_start"] = "at_end") -> None: ...
+
+class PivotWiderOptions(FunctionOptions):
+    def __init__(
+        self, /, key_names: Sequence[str] | str = (), *, unexpected_key_behavior: Literal["ignore", "raise"] = "ignore"
+    ) -> None: ...
+
+class QuantileOptions(FunctionOptions):
+    def __init__(
+        self,
+        /,
+        q: Sequence[object] | object = 0.5,
+        *,
+        interpolation: Literal["linear", "lower", "higher", "nearest", "midpoint"] = "linear",
+        skip_nulls: bool = True,
+        min_count: int = 0,
+    ) -> None: ...
+
+class QuantileValueOptions(FunctionOptions):
+    def __init__(
+        self, /, q: object = 0.5, interpolation: Literal["nearest", "lower", "higher", "midpoint", "linear"] = "nearest"
+    ) -> None: ...
+
 class RandomOptions(FunctionOptions):
     def __init__(self, /, *, initializer: int | str = "system") -> None: ...
+
+class RankOptions(FunctionOptions):
+    def __init__(
+        self,
+        /,
+        sort_keys: SortKeys = "ascending",
+        *,
+        null_placement: Literal["at_end", "at_start"] | None = None,
+        tiebreaker: Literal["first", "min", "max", "dense"] = "first",
+    ) -> None: ...
+
+class RankQuantileOptions(FunctionOptions):
+    def __init__(
+        self, /, sort_keys: SortKeys = "ascending", *, null_placement: Literal["at_end", "at_start"] | None = None
+    ) -> None: ...
+
+class RankValuesOptions(FunctionOptions):
+    def __init__(
+        self, /, method: Literal["average", "min", "max", "dense", "ordinal"] = "average", *, descending: bool = False
+    ) -> None: ...
 
 class ReplaceSliceOptions(FunctionOptions):
     def __init__(self, /, start: int, stop: int, replacement: str | bytes) -> None: ...
@@ -113,6 +200,14 @@ class ReplaceSliceOptions(FunctionOptions):
 class ReplaceSubstringOptions(FunctionOptions):
     def __init__(
         self, /, pattern: str | bytes, replacement: str | bytes, *, max_replacements: int | None = None
+    ) -> None: ...
+
+class RollingOptions(FunctionOptions):
+    def __init__(self, /, window_size: int, *, min_samples: int | None = None, center: bool = False) -> None: ...
+
+class RollingVarianceOptions(FunctionOptions):
+    def __init__(
+        self, /, window_size: int, *, min_samples: int | None = None, center: bool = False, ddof: int = 1
     ) -> None: ...
 
 class RoundBinaryOptions(FunctionOptions):
@@ -195,18 +290,39 @@ class RoundToMultipleOptions(FunctionOptions):
         ] = "half_to_even",
     ) -> None: ...
 
+class RunEndEncodeOptions(FunctionOptions):
+    def __init__(self, /, run_end_type: TypeLike = "int32") -> None: ...
+
+class RunningOptions(FunctionOptions):
+    def __init__(self, /, *, reverse: bool = False) -> None: ...
+
 class ScalarAggregateOptions(FunctionOptions):
     def __init__(self, /, *, skip_nulls: bool = True, min_count: int = 1) -> None: ...
 
+class ScatterOptions(FunctionOptions):
+    def __init__(self, /, max_index: int = -1) -> None: ...
+
+class SearchSortedOptions(FunctionOptions):
+    def __init__(self, /, side: Literal["left", "right"] = "left") -> None: ...
+
+class SelectKOptions(FunctionOptions):
+    def __init__(self, /, k: int, sort_keys: SortKeys) -> None: ...
+
 class SetLookupOptions(FunctionOptions):
     def __init__(self, /, value_set: object, *, skip_nulls: bool = False) -> None: ...
+
+class ShiftOptions(FunctionOptions):
+    def __init__(self, /, n: int = 1, *, fill_value: object | None = None) -> None: ...
+
+class SkewOptions(FunctionOptions):
+    def __init__(self, /, *, skip_nulls: bool = True, biased: bool = True, min_count: int = 0) -> None: ...
 
 class SliceOptions(FunctionOptions):
     def __init__(self, /, start: int, stop: int | None = None, step: int = 1) -> None: ...
 
 class SortOptions(FunctionOptions):
     def __init__(
-        self, /, sort_keys: SortKeys = (), *, null_placement: Literal["at_end", "at_start"] = "at_end"
+        self, /, sort_keys: SortKeys = (), *, null_placement: Literal["at_end", "at_start"] | None = None
     ) -> None: ...
 
 class SplitOptions(FunctionOptions):
@@ -223,6 +339,18 @@ class StrptimeOptions(FunctionOptions):
 
 class StructFieldOptions(FunctionOptions):
     def __init__(self, /, indices: Sequence[int | str] | int | str) -> None: ...
+
+class TDigestOptions(FunctionOptions):
+    def __init__(
+        self,
+        /,
+        q: Sequence[object] | object = 0.5,
+        *,
+        delta: int = 100,
+        buffer_size: int = 500,
+        skip_nulls: bool = True,
+        min_count: int = 0,
+    ) -> None: ...
 
 class TakeOptions(FunctionOptions):
     def __init__(self, /, *, boundscheck: bool = True) -> None: ...
@@ -245,6 +373,9 @@ class WeekOptions(FunctionOptions):
         count_from_zero: bool = False,
         first_week_is_fully_in_year: bool = False,
     ) -> None: ...
+
+class WinsorizeOptions(FunctionOptions):
+    def __init__(self, /, lower_limit: object, upper_limit: object) -> None: ...
 
 class ZeroFillOptions(FunctionOptions):
     def __init__(self, /, width: int, padding: str | bytes = "0") -> None: ...
@@ -273,6 +404,17 @@ def add(x: object, y: object, /, *, memory_pool: object = None) -> Any:
 def add_checked(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Add, raising on integer overflow."""
 
+def all(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Tell whether every value is true."""
+
 def and_(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Logical and, which is null if either side is."""
 
@@ -284,6 +426,34 @@ def and_not(x: object, y: object, /, *, memory_pool: object = None) -> Any:
 
 def and_not_kleene(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """x and not y, where a false x or a true y gives false."""
+
+def any(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Tell whether any value is true."""
+
+def approximate_median(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the median exactly."""
+
+def arg_max(array: object, /, *, memory_pool: object = None) -> Any:
+    """Find where the greatest value first is. NaNs count only if there is nothing else."""
+
+def arg_min(array: object, /, *, memory_pool: object = None) -> Any:
+    """Find where the least value first is. NaNs count only if there is nothing else."""
 
 def array_filter(
     array: object,
@@ -539,23 +709,6 @@ def bit_wise_xor(x: object, y: object, /, *, memory_pool: object = None) -> Any:
 def case_when(cond: object, /, *cases: object, memory_pool: object = None) -> Any:
     """Choose the case of the first true field of cond, or else one more case, or else null."""
 
-def cast(
-    input: object,
-    /,
-    target_type: TypeLike = None,
-    safe: bool = True,
-    *,
-    allow_int_overflow: bool = False,
-    allow_time_truncate: bool = False,
-    allow_time_overflow: bool = False,
-    allow_decimal_truncate: bool = False,
-    allow_float_truncate: bool = False,
-    allow_invalid_utf8: bool = False,
-    options: CastOptions | OptionsLike = None,
-    memory_pool: object = None,
-) -> Any:
-    """Convert to another type."""
-
 def ceil(x: object, /, *, memory_pool: object = None) -> Any:
     """Round up to a whole number."""
 
@@ -591,6 +744,18 @@ def choose(indices: object, /, *values: object, memory_pool: object = None) -> A
 def coalesce(*values: object, memory_pool: object = None) -> Any:
     """Choose the first argument that is not null."""
 
+def correlation(
+    x: object,
+    y: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Take Pearson's correlation of the pairs with no null."""
+
 def cos(x: object, /, *, memory_pool: object = None) -> Any:
     """Take the cosine."""
 
@@ -612,6 +777,16 @@ def count(
 
 def count_all(*, memory_pool: object = None) -> Any:
     """Count the rows."""
+
+def count_distinct(
+    array: object,
+    /,
+    mode: Literal["only_valid", "only_null", "all"] = "only_valid",
+    *,
+    options: CountOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Count the distinct values."""
 
 def count_substring(
     strings: object,
@@ -635,6 +810,146 @@ def count_substring_regex(
 ) -> Any:
     """Count the matches of a regex that do not overlap."""
 
+def covariance(
+    x: object,
+    y: object,
+    /,
+    *,
+    ddof: int = 0,
+    skip_nulls: bool = True,
+    min_count: int = 0,
+    options: VarianceOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Take the covariance of the pairs with no null."""
+
+def cum_count(
+    values: object,
+    /,
+    *,
+    reverse: bool = False,
+    options: RunningOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Count the values so far that are not null."""
+
+def cum_max(
+    values: object,
+    /,
+    *,
+    reverse: bool = False,
+    options: RunningOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the greatest value so far, skipping nulls and NaN."""
+
+def cum_min(
+    values: object,
+    /,
+    *,
+    reverse: bool = False,
+    options: RunningOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the least value so far, skipping nulls and NaN."""
+
+def cum_prod(
+    values: object,
+    /,
+    *,
+    reverse: bool = False,
+    options: RunningOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Multiply the values so far, skipping nulls. Integers widen to 64 bits and are checked."""
+
+def cum_sum(
+    values: object,
+    /,
+    *,
+    reverse: bool = False,
+    options: RunningOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Sum the values so far, skipping nulls. Integers widen to 64 bits and are checked."""
+
+def cumulative_max(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the greatest value so far, ignoring NaN."""
+
+def cumulative_mean(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the exact mean of the values so far."""
+
+def cumulative_min(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the least value so far, ignoring NaN."""
+
+def cumulative_prod(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Multiply the values so far. Integers wrap."""
+
+def cumulative_prod_checked(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Multiply the values so far, and raise on overflow."""
+
+def cumulative_sum(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Sum the values so far. Integers wrap, and floats are exact."""
+
+def cumulative_sum_checked(
+    values: object,
+    /,
+    start: object | None = None,
+    *,
+    skip_nulls: bool = False,
+    options: CumulativeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Sum the values so far, and raise on overflow."""
+
 def day(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the day of the month."""
 
@@ -657,6 +972,19 @@ def day_time_interval_between(start: object, end: object, /, *, memory_pool: obj
 
 def days_between(start: object, end: object, /, *, memory_pool: object = None) -> Any:
     """Count the midnights between two dates."""
+
+def dictionary_decode(dictionary_array: object, /, *, memory_pool: object = None) -> Any:
+    """Give each row of a dictionary its value. Any other input is returned as it is."""
+
+def dictionary_encode(
+    array: object,
+    /,
+    null_encoding: Literal["mask", "encode"] = "mask",
+    *,
+    options: DictionaryEncodeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Replace each value by its place among the distinct ones."""
 
 def divide(dividend: object, divisor: object, /, *, memory_pool: object = None) -> Any:
     """Divide. Integers and decimals truncate, and raise on a zero divisor."""
@@ -710,6 +1038,12 @@ def extract_regex_span(
 def fill_null(values: object, fill_value: object, /, *, memory_pool: object = None) -> Any:
     """Replace nulls, keeping the type."""
 
+def fill_null_backward(values: object, /, *, memory_pool: object = None) -> Any:
+    """Replace each null by the first value after it."""
+
+def fill_null_forward(values: object, /, *, memory_pool: object = None) -> Any:
+    """Replace each null by the last value before it."""
+
 def filter(
     input: object,
     selection_filter: object,
@@ -742,6 +1076,28 @@ def find_substring_regex(
     memory_pool: object = None,
 ) -> Any:
     """Find the byte at which a regex first matches, or -1."""
+
+def first(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Pick the first value."""
+
+def first_last(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Pick the first and the last value."""
 
 def floor(x: object, /, *, memory_pool: object = None) -> Any:
     """Round down to a whole number."""
@@ -804,6 +1160,23 @@ def index_in(
 ) -> Any:
     """Give each value's first position in a set, or null."""
 
+def index_in_meta_binary(values: object, value_set: object, /, *, memory_pool: object = None) -> Any:
+    """Give each value's first position in a set that is an argument, or null."""
+
+def indices_nonzero(values: object, /, *, memory_pool: object = None) -> Any:
+    """List the rows that are not zero, false or null."""
+
+def inverse_permutation(
+    indices: object,
+    /,
+    max_index: int = -1,
+    output_type: TypeLike | None = None,
+    *,
+    options: InversePermutationOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Give each position the last row that has it as its index, or null."""
+
 def invert(values: object, /, *, memory_pool: object = None) -> Any:
     """Logical not."""
 
@@ -823,6 +1196,9 @@ def is_in(
     memory_pool: object = None,
 ) -> Any:
     """Tell which values are in a set."""
+
+def is_in_meta_binary(values: object, value_set: object, /, *, memory_pool: object = None) -> Any:
+    """Tell which values are in a set that is an argument."""
 
 def is_inf(values: object, /, *, memory_pool: object = None) -> Any:
     """Tell which numbers are infinite."""
@@ -854,6 +1230,29 @@ def iso_week(values: object, /, *, memory_pool: object = None) -> Any:
 
 def iso_year(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the year that holds most of the ISO week."""
+
+def kurtosis(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    biased: bool = True,
+    min_count: int = 0,
+    options: SkewOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Take the excess kurtosis."""
+
+def last(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Pick the last value."""
 
 def less(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Tell where x < y."""
@@ -1013,6 +1412,17 @@ def mean(
 ) -> Any:
     """Take the exact mean, rounded once."""
 
+def median(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the median, leaving out NaN."""
+
 def microsecond(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the microseconds since the last millisecond."""
 
@@ -1061,6 +1471,18 @@ def minute(values: object, /, *, memory_pool: object = None) -> Any:
 def minutes_between(start: object, end: object, /, *, memory_pool: object = None) -> Any:
     """Count the starts of minutes between two times."""
 
+def mode(
+    array: object,
+    /,
+    n: int = 1,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 0,
+    options: ModeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the most common values. Of those that tie, the least is first."""
+
 def modulo(dividend: object, divisor: object, /, *, memory_pool: object = None) -> Any:
     """Take the remainder that has the divisor's sign."""
 
@@ -1103,11 +1525,79 @@ def or_(x: object, y: object, /, *, memory_pool: object = None) -> Any:
 def or_kleene(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Logical or, where true or null is true."""
 
+def pairwise_diff(
+    input: object, /, period: int = 1, *, options: PairwiseOptions | OptionsLike = None, memory_pool: object = None
+) -> Any:
+    """Subtract an earlier value from each. Integers wrap."""
+
+def pairwise_diff_checked(
+    input: object, /, period: int = 1, *, options: PairwiseOptions | OptionsLike = None, memory_pool: object = None
+) -> Any:
+    """Subtract an earlier value from each, and raise on overflow."""
+
+def partition_nth_indices(
+    array: object,
+    /,
+    pivot: int,
+    *,
+    null_placement: Literal["at_end", "at_start"] = "at_end",
+    options: PartitionNthOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find positions that put one value in its sorted place, with the lesser ones before it."""
+
+def pivot_wider(
+    pivot_keys: object,
+    pivot_values: object,
+    /,
+    key_names: Sequence[str] | str = (),
+    *,
+    unexpected_key_behavior: Literal["ignore", "raise"] = "ignore",
+    options: PivotWiderOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Make a struct with each value in the field that its key names."""
+
 def power(base: object, exponent: object, /, *, memory_pool: object = None) -> Any:
     """Raise to a power, wrapping on integer overflow."""
 
 def power_checked(base: object, exponent: object, /, *, memory_pool: object = None) -> Any:
     """Raise to a power, raising on integer overflow."""
+
+def product(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    min_count: int = 1,
+    options: ScalarAggregateOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Multiply the values. Integers wrap."""
+
+def quantile(
+    array: object,
+    /,
+    q: Sequence[object] | object = 0.5,
+    *,
+    interpolation: Literal["linear", "lower", "higher", "nearest", "midpoint"] = "linear",
+    skip_nulls: bool = True,
+    min_count: int = 0,
+    options: QuantileOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find quantiles, leaving out NaN."""
+
+def quantile_value(
+    array: object,
+    /,
+    q: object = 0.5,
+    interpolation: Literal["nearest", "lower", "higher", "midpoint", "linear"] = "nearest",
+    *,
+    options: QuantileValueOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find a quantile as Polars does, with NaN greatest."""
 
 def quarter(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the quarter, from 1."""
@@ -1117,13 +1607,57 @@ def quarters_between(start: object, end: object, /, *, memory_pool: object = Non
 
 def random(
     n: object,
-    /,
     *,
     initializer: int | str = "system",
     options: RandomOptions | OptionsLike = None,
     memory_pool: object = None,
 ) -> Any:
     """Draw n doubles evenly from 0 up to 1."""
+
+def rank(
+    input: object,
+    /,
+    sort_keys: SortKeys = "ascending",
+    *,
+    null_placement: Literal["at_end", "at_start"] | None = None,
+    tiebreaker: Literal["first", "min", "max", "dense"] = "first",
+    options: RankOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Number the rows from 1 in sorted order, nulls included."""
+
+def rank_normal(
+    input: object,
+    /,
+    sort_keys: SortKeys = "ascending",
+    *,
+    null_placement: Literal["at_end", "at_start"] | None = None,
+    options: RankQuantileOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the standard normal value at each row's quantile rank."""
+
+def rank_quantile(
+    input: object,
+    /,
+    sort_keys: SortKeys = "ascending",
+    *,
+    null_placement: Literal["at_end", "at_start"] | None = None,
+    options: RankQuantileOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the share of rows that sort earlier, counting ties as half."""
+
+def rank_values(
+    input: object,
+    /,
+    method: Literal["average", "min", "max", "dense", "ordinal"] = "average",
+    *,
+    descending: bool = False,
+    options: RankValuesOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Rank as Polars does: null stays null, and NaN is greatest."""
 
 def remainder(dividend: object, divisor: object, /, *, memory_pool: object = None) -> Any:
     """Take the remainder that has the dividend's sign."""
@@ -1154,6 +1688,83 @@ def replace_substring_regex(
     memory_pool: object = None,
 ) -> Any:
     """Replace the matches of a regex, perhaps by groups."""
+
+def replace_with_mask(values: object, mask: object, replacements: object, /, *, memory_pool: object = None) -> Any:
+    """Put the next replacement where the mask is true, and null where it is null."""
+
+def rolling_max(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    options: RollingOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find each window's greatest value, or NaN if it has one."""
+
+def rolling_mean(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    options: RollingOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find each window's exact mean."""
+
+def rolling_min(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    options: RollingOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find each window's least value, or NaN if it has one."""
+
+def rolling_std(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    ddof: int = 1,
+    options: RollingVarianceOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the square root of each window's exact variance."""
+
+def rolling_sum(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    options: RollingOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Sum each window exactly. Integers widen to 64 bits and are checked."""
+
+def rolling_var(
+    values: object,
+    /,
+    window_size: int,
+    *,
+    min_samples: int | None = None,
+    center: bool = False,
+    ddof: int = 1,
+    options: RollingVarianceOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find each window's exact variance."""
 
 def round(
     x: object,
@@ -1247,11 +1858,68 @@ def round_to_multiple(
 ) -> Any:
     """Round to a multiple of a number."""
 
+def run_end_decode(array: object, /, *, memory_pool: object = None) -> Any:
+    """Give each row of a run its value."""
+
+def run_end_encode(
+    array: object,
+    /,
+    run_end_type: TypeLike = "int32",
+    *,
+    options: RunEndEncodeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Store each run of identical values once."""
+
+def scatter(
+    values: object,
+    indices: object,
+    /,
+    max_index: int = -1,
+    *,
+    options: ScatterOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Put each value at its index. The last of several wins, and other positions are null."""
+
+def search_sorted(
+    values: object,
+    needles: object,
+    /,
+    side: Literal["left", "right"] = "left",
+    *,
+    options: SearchSortedOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find where needles belong in ascending values."""
+
 def second(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the second."""
 
 def seconds_between(start: object, end: object, /, *, memory_pool: object = None) -> Any:
     """Count the starts of seconds between two times."""
+
+def select_k_unstable(
+    input: object,
+    /,
+    k: int,
+    sort_keys: SortKeys,
+    *,
+    options: SelectKOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the first k positions of the stable sort."""
+
+def shift(
+    values: object,
+    /,
+    n: int = 1,
+    *,
+    fill_value: object | None = None,
+    options: ShiftOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Move the values to later or earlier rows."""
 
 def shift_left(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Shift left by y bits, or not at all if y is out of range."""
@@ -1277,12 +1945,24 @@ def sin_checked(x: object, /, *, memory_pool: object = None) -> Any:
 def sinh(x: object, /, *, memory_pool: object = None) -> Any:
     """Take the hyperbolic sine."""
 
+def skew(
+    array: object,
+    /,
+    *,
+    skip_nulls: bool = True,
+    biased: bool = True,
+    min_count: int = 0,
+    options: SkewOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Take the skewness."""
+
 def sort_indices(
     input: object,
     /,
     sort_keys: SortKeys = (),
     *,
-    null_placement: Literal["at_end", "at_start"] = "at_end",
+    null_placement: Literal["at_end", "at_start"] | None = None,
     options: SortOptions | OptionsLike = None,
     memory_pool: object = None,
 ) -> Any:
@@ -1397,17 +2077,6 @@ def sum(
 ) -> Any:
     """Add up exactly, then round a float once or raise on overflow."""
 
-def take(
-    input: object,
-    indices: object,
-    /,
-    *,
-    boundscheck: bool = True,
-    options: TakeOptions | OptionsLike = None,
-    memory_pool: object = None,
-) -> Any:
-    """Pick rows by position. A null index gives a null."""
-
 def tan(x: object, /, *, memory_pool: object = None) -> Any:
     """Take the tangent."""
 
@@ -1417,11 +2086,28 @@ def tan_checked(x: object, /, *, memory_pool: object = None) -> Any:
 def tanh(x: object, /, *, memory_pool: object = None) -> Any:
     """Take the hyperbolic tangent."""
 
+def tdigest(
+    array: object,
+    /,
+    q: Sequence[object] | object = 0.5,
+    *,
+    delta: int = 100,
+    buffer_size: int = 500,
+    skip_nulls: bool = True,
+    min_count: int = 0,
+    options: TDigestOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find quantiles exactly, by linear interpolation."""
+
 def true_unless_null(values: object, /, *, memory_pool: object = None) -> Any:
     """Give true for a value and null for a null."""
 
 def trunc(x: object, /, *, memory_pool: object = None) -> Any:
     """Round towards zero to a whole number."""
+
+def unique(array: object, /, *, memory_pool: object = None) -> Any:
+    """List the distinct values, in order of first appearance."""
 
 def us_week(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the US week, which starts on Sunday."""
@@ -1611,6 +2297,9 @@ def utf8_zero_fill(
 ) -> Any:
     """Pad the start to a width, after any sign."""
 
+def value_counts(array: object, /, *, memory_pool: object = None) -> Any:
+    """Count each distinct value, in order of first appearance."""
+
 def variance(
     array: object,
     /,
@@ -1647,6 +2336,17 @@ def weeks_between(
 ) -> Any:
     """Count the starts of weeks between two dates."""
 
+def winsorize(
+    array: object,
+    /,
+    lower_limit: object,
+    upper_limit: object,
+    *,
+    options: WinsorizeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Clip values to the nearest ones at two quantiles."""
+
 def xor(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Logical exclusive or."""
 
@@ -1658,3 +2358,5 @@ def year_month_day(values: object, /, *, memory_pool: object = None) -> Any:
 
 def years_between(start: object, end: object, /, *, memory_pool: object = None) -> Any:
     """Count the starts of years between two dates."""
+
+utf8_zfill = utf8_zero_fill
