@@ -10,7 +10,7 @@ use crate::logical::{Id, Join, Logical, Node, Op};
 use crate::{Expr, JoinKind, recurse};
 
 /// How many times as many rows the grouping must read, to repay storing the others and probing them.
-const LEAST_RATIO: f64 = 16.0;
+const LEAST_RATIO: f64 = 8.0;
 
 /// `shared_rows` has an estimate for each shared subplan. Only the root is rewritten, as new subplans come last.
 pub(super) fn reduce_groups(plan: &mut Logical, shared_rows: Vec<f64>) {
