@@ -179,6 +179,12 @@ def test_a_checked_function_sees_no_row_that_was_dropped_before_it(name):
     assert kept.join_where(frame(3, "y"), 6 / col("x") == col("y")).collect().num_rows == 1
 
 
+def test_a_projection_that_is_read_twice_sees_only_the_rows_that_each_reader_keeps():
+    ratios = ta.table({"x": [3, 0, -2]}).lazy().with_columns(ratio=6 / col("x"))
+    stacked = ta.concat([ratios.filter(col("x") > 0), ratios.filter(col("x") < 0)])
+    assert stacked.collect()["ratio"].to_pylist() == [2, -3]
+
+
 CHAINS = {
     "filters": lambda frame: frame.with_columns(col("a") + 1).filter(col("a") > 0).with_columns(col("a") - 1),
     "sorts": lambda frame: frame.sort("a").head(9),

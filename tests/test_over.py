@@ -107,6 +107,7 @@ def test_calls_with_one_window_share_a_pass():
 
 def test_a_function_of_whole_columns_is_refused_within_groups():
     frame, distinct = ta.table({"k": [1], "x": [2]}).lazy(), ta.col("x").sort_indices().max()
-    for query in [frame.group_by("k").agg(distinct), frame.select(distinct.over("k"))]:
+    some = ta.col("x").drop_nulls().implode()
+    for query in [frame.group_by("k").agg(distinct), frame.select(distinct.over("k")), frame.group_by("k").agg(some)]:
         with pytest.raises(NotImplementedError, match="within groups"):
             query.collect()

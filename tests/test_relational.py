@@ -1,6 +1,7 @@
 """The relational operators of lazy plans against Polars, and their eager forms. Each is written once, for either."""
 
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -174,6 +175,12 @@ def test_join_asof(rng, strategy, tolerance):
     assert result.to_pydict() == expected.to_pydict()
 
 
+@pytest.mark.parametrize("tolerance", [0.29, Decimal("0.299")])
+def test_a_tolerance_of_decimals_is_exact(tolerance):
+    left, right = ta.table({"at": [Decimal("1.29"), Decimal("1.30")]}), ta.table({"at": [Decimal("1.00")], "v": [7]})
+    assert left.lazy().join_asof(right, on="at", tolerance=tolerance).collect()["v"].to_pylist() == [7, None]
+
+
 @pytest.mark.parametrize("empty_as_null", [False, True])
 @pytest.mark.parametrize("keep_nulls", [False, True])
 def test_explode(device, empty_as_null, keep_nulls):
@@ -188,6 +195,10 @@ def test_a_sort_puts_nan_above_every_number():
     for descending in [False, True]:
         result, expected = both(lambda _, frame, descending=descending: frame.sort("x", descending=descending), table)
         assert result["row"] == expected["row"]
+
+
+def test_rows_with_no_columns_are_all_equal():
+    assert ta.table({"k": [1, 2]}).lazy().select().unique().collect().num_rows == 1
 
 
 def test_eager_forms(device):

@@ -9,14 +9,14 @@ from typing import Any
 from bench.tpch import plans
 
 _TABLES = {
-    "c": "customer",
     "l": "lineitem",
-    "n": "nation",
     "o": "orders",
-    "p": "part",
     "ps": "partsupp",
-    "r": "region",
+    "p": "part",
+    "c": "customer",
     "s": "supplier",
+    "n": "nation",
+    "r": "region",
 }
 
 
@@ -35,7 +35,7 @@ class JoinQuery:
 
     @property
     def columns(self) -> dict[str, tuple[str, ...]]:
-        """The columns that it reads, by table."""
+        """The columns that it reads, by table. The largest table is first."""
         found = {table: re.findall(rf"\b{prefix}_[a-z]+\b", self.sql) for prefix, table in _TABLES.items()}
         return {table: tuple(sorted(set(names))) for table, names in found.items() if names}
 

@@ -52,8 +52,12 @@ class Spellings:
     def quantile(
         self, quantile: float, interpolation: Literal["nearest", "higher", "lower", "midpoint", "linear"] = "nearest"
     ) -> Expr:
-        """The exact quantile."""
-        return _call("quantile", self, q=quantile, interpolation=interpolation)
+        """The exact quantile, with NaN above every number."""
+        return _call("quantile_value", self, q=quantile, interpolation=interpolation)
+
+    def median(self) -> Expr:
+        """The middle value, or the mean of the two there."""
+        return self.quantile(0.5, "linear")
 
     def skew(self, *, bias: bool = True) -> Expr:
         """The skewness, which is corrected for the size of the sample unless `bias`."""
