@@ -11,6 +11,7 @@ import pytest
 
 import twinarrow as ta
 import twinarrow.compute as tc
+from support import nested
 from support.compare import assert_same
 from support.generate import LAYOUTS, column
 from support.reference import plain, select
@@ -129,3 +130,36 @@ def test_random_numbers_follow_from_their_seed(run):
 def test_a_list_contains_nulls_and_nans_too(run, value):
     lists = pa.array([[1.0, None], [], None, [math.nan, -0.0], [2.0]])
     assert_same(run(tc.list_contains, lists, value), pc.list_contains(lists, value))
+
+
+def total(value, place):
+    """The sum of a nested value's terms, as docs/hashing.md defines it."""
+    if isinstance(value, list | tuple | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        inner = sum(total(part, absorb(place, index)) for index, part in enumerate(parts))
+        return (inner + (absorb(place, len(value)) if isinstance(value, list) else 0)) % WORD
+    return absorb(place, digest(value))
+
+
+RECORD = pa.struct([("x", pa.float32()), ("tags", pa.list_(pa.string(), 2))])
+
+
+@pytest.mark.parametrize("dtype", [pa.list_view(pa.int8()), pa.map_(pa.string(), RECORD)], ids=str)
+def test_the_hash_of_lists_is_as_documented(run, rng, dtype):
+    lists = nested.chunked(rng, dtype, 200)
+    expected = [absorb(0, NULL if row is None else total(row, 0)) for row in lists.to_pylist()]
+    assert run(tc.hash64, lists).to_pylist() == expected
+
+
+def test_lists_that_flatten_alike_hash_apart():
+    lists = pa.array([[[1, 2]], [[2, 1]], [[1], [2]], [[1, 2], []], [[1, 2], None], [[1, 2, None]], [], [[]], None])
+    assert len(set(tc.hash64(lists).to_pylist())) == len(lists)
+
+
+@pytest.mark.parametrize("name", ["is_in_meta_binary", "index_in_meta_binary"])
+def test_the_set_may_be_an_argument(run, name):
+    members = pa.chunked_array([[None, 5], [2]])
+    for values in (pa.array([1, None, 2]), pa.scalar(2)):
+        assert_same(run(tc.call_function, name, [values, members]), pc.call_function(name, [values, members]))
+    with pytest.raises(pa.ArrowInvalid, match="value set"):
+        tc.call_function(name, [members, pa.scalar(2)])
