@@ -1,6 +1,6 @@
 """A row's input at a given size, before any library has loaded it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from glob import glob
 from pathlib import Path
@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from bench.columns import Column, generate
 from bench.row import Lineitem, Row
-from twinarrow._tpch import lineitem_files
+from twinarrow._tpch import table_files
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Files:
     pattern: str
     columns: tuple[str, ...]
     read_is_timed: bool
+    table: str = "lineitem"
+    joined: tuple["Files", ...] = ()
 
     def read(self) -> pa.Table:
         return pq.read_table(self._paths, columns=list(self.columns))
@@ -48,7 +50,7 @@ class Files:
     def nbytes(self) -> int:
         """The columns' size as Arrow arrays, scaled up from the first rows to save reading them all."""
         sample = next(pq.ParquetFile(self._paths[0]).iter_batches(columns=list(self.columns)))
-        return int(sample.nbytes * self.size // sample.num_rows)
+        return int(sample.nbytes * self.size // sample.num_rows) + sum(other.nbytes for other in self.joined)
 
     @property
     def _paths(self) -> list[str]:
@@ -63,7 +65,12 @@ keep_loaded = lru_cache(maxsize=4)
 
 def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> Data:
     if isinstance(row.inputs, Lineitem):
-        return Files(lineitem_files(scale_factor, folder), row.inputs.columns, row.inputs.from_parquet)
+        tables = [(row.inputs.table, row.inputs.columns), *row.inputs.joined]
+        first, *rest = (
+            Files(table_files(table, scale_factor, folder), columns, row.inputs.from_parquet, table)
+            for table, columns in tables
+        )
+        return replace(first, joined=tuple(rest))
     size = min(size, row.max_size or size) if row.inputs else 0
     right = Generated(tuple(row.right.columns.items()), max(1, int(size * row.right.share))) if row.right else None
     return Generated(tuple(row.inputs.items()), size, right)
@@ -71,7 +78,9 @@ def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> D
 
 def others(data: Data) -> list[Data]:
     """The tables of a row after its first."""
-    return [data.right] if isinstance(data, Generated) and data.right else []
+    if isinstance(data, Files):
+        return list(data.joined)
+    return [data.right] if data.right else []
 
 
 def read_is_timed(data: Data) -> bool:

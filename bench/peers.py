@@ -50,8 +50,9 @@ def _duckdb_database(data: Data) -> Any:
     database = import_module("duckdb").connect()
     database.execute("set enable_progress_bar = false")
     if isinstance(data, Files):
-        source = database.read_parquet(data.pattern).select(*data.columns)
-        (source.create_view if data.read_is_timed else source.create)("lineitem")
+        for files in (data, *data.joined):
+            source = database.read_parquet(files.pattern).select(*files.columns)
+            (source.create_view if data.read_is_timed else source.create)(files.table)
     else:
         # DuckDB scans a batch on one thread, so a table of one batch would load slowly.
         for name, each in zip("tu", (data, *others(data)), strict=False):

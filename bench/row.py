@@ -15,6 +15,10 @@ class Lineitem:
 
     columns: tuple[str, ...]
     from_parquet: bool = False
+    table: str = "lineitem"
+    """Another of TPC-H's tables to read in its place."""
+    joined: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """More tables and their columns, which `lazy` gets in turn. They are always loaded first."""
 
 
 @dataclass(frozen=True)
