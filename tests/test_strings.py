@@ -210,3 +210,16 @@ def test_types_that_pyarrow_refuses(name):
         for library in (pc, tc):
             with pytest.raises(pa.ArrowNotImplementedError):
                 getattr(library, name)(values)
+
+
+@pytest.mark.parametrize("other", [pa.string_view(), pa.string()], ids=str)
+def test_views_that_differ_in_one_place_are_unequal(run, other):
+    whole = "abcdefghijklmnopq"
+    texts = [whole[:length] for length in [0, 3, 4, 5, 12, 13, 17]]
+    texts += [f"{text[:place]}\0{text[place + 1 :]}" for text in texts for place in [0, 4, 11, 12, 16]] + [None]
+    left, right = [a for a in texts for _ in texts], texts * len(texts)
+    expected = [None if None in pair else pair[0] == pair[1] for pair in zip(left, right, strict=True)]
+    assert run(tc.equal, pa.array(left, pa.string_view()), pa.array(right, other)).to_pylist() == expected
+    for text in texts[:7]:
+        found = run(tc.equal, pa.scalar(text, other), pa.array(texts[:-1], pa.string_view()))
+        assert found.to_pylist() == [text == each for each in texts[:-1]]

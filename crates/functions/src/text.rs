@@ -1,12 +1,53 @@
 //! Row logic on strings and binary values.
 
-use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
+use twinarrow_column::ViewWords;
+use twinarrow_ir::{Machine, Text, Trace, V, Var, Wide, repeat_while};
 use twinarrow_kernels::together::{self, Sharing};
-use twinarrow_kernels::{RowFunction, row};
+use twinarrow_kernels::{Builder, Lane, RowFunction, row};
+
+/// Whether two strings are the same. Where one comes from views, these alone decide most rows.
+pub(crate) fn equal(builder: &mut Builder, a: [Lane; 2], b: [Lane; 2]) -> Lane {
+    let stored = [a, b].map(|text| builder.view_words(text));
+    if stored == [None, None] {
+        return builder.map(row!(text_equal), &[a, b].concat());
+    }
+    let views = [(a, stored[0]), (b, stored[1])]
+        .map(|(text, view)| view.unwrap_or_else(|| builder.apply(row!(view_of), &text)));
+    let verdict = builder.apply(row!(compare_views), &views.concat());
+    builder.map(row!(settle_equal).or_within(row!(keep_verdict), 5, 0..=0), &[a, b, verdict].concat())
+}
 
 #[inline(always)]
-pub(crate) fn text_equal<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
+fn text_equal<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
     a.eq(b)
+}
+
+/// A string's view, but for where a long one lies.
+#[inline(always)]
+fn view_of<M: Machine>(text: Text<M>) -> Wide<M> {
+    Wide { low: text.len().min(u64::from(u32::MAX)) | (text.word(0) << 32), high: text.word(4) }
+}
+
+/// Whether two strings are equal, unless they are long and start alike, and then whether they do.
+type Verdict<M> = (V<M, bool>, V<M, bool>);
+
+#[inline(always)]
+fn compare_views<M: Machine>(a: Wide<M>, b: Wide<M>) -> Verdict<M> {
+    (a.eq(b), a.low.eq(b.low) & !ViewWords(a).is_inline())
+}
+
+#[inline(always)]
+fn settle_equal<M: Machine>(a: Text<M>, b: Text<M>, (is_equal, is_open): Verdict<M>) -> V<M, bool> {
+    is_open.choose(
+        #[inline(always)]
+        || a.eq(b),
+        || is_equal,
+    )
+}
+
+#[inline(always)]
+fn keep_verdict<M: Machine>(_: Text<M>, _: Text<M>, (is_equal, _): Verdict<M>) -> V<M, bool> {
+    is_equal
 }
 
 #[inline(always)]

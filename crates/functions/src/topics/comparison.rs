@@ -11,7 +11,7 @@ use crate::number::comparison::Relation::{self, Equal, Less, LessEqual};
 use crate::number::comparison::relate;
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
-use crate::text::{text_equal, text_less};
+use crate::text::{equal, text_less};
 use crate::{Function, Operand};
 
 const XY: &[&str] = &["x", "y"];
@@ -76,7 +76,8 @@ pub(super) fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [F
         }
         (Equal, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_equal),
         (Less, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_less),
-        (Equal, ..) => row!(text_equal),
+        (Equal, Form::Text(a), Form::Text(b)) => return equal(builder, a, b),
+        (Equal, ..) => unreachable!("{x:?} and {y:?} are not comparable forms"),
         (Less, ..) => row!(text_less),
     };
     builder.map(function, &[&x.lanes()[..], &y.lanes()[..]].concat())
