@@ -21,6 +21,8 @@ from support.columnar import SHAPES, cases
 from support.compare import assert_same
 from support.differences import COLUMNAR_DIFFERENCES
 
+pytestmark = pytest.mark.filterwarnings("ignore:Specifying null_placement")
+
 NAMES = [name for name in pc.list_functions() if pc.get_function(name).kind != "scalar"]
 NAMES = [name for name in NAMES if name not in ("cast", "count_all")]
 # pyarrow rounds these floats along the way. The tests of exact aggregates hold them to the last bit.
