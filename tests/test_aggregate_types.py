@@ -1,4 +1,4 @@
-"""Aggregates of the rarer types, and keys that are structs."""
+"""Aggregates of the rarer types, and keys that are nested."""
 
 import math
 from decimal import ROUND_HALF_UP, Decimal, localcontext
@@ -7,8 +7,10 @@ from fractions import Fraction
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
+import twinarrow as ta
 import twinarrow.compute as tc
 from support import exact
 from support.groups import aggregate, rows_by_group
@@ -80,3 +82,30 @@ def test_struct_keys(run, rng):
 def test_a_struct_with_no_fields_is_one_key(run):
     table = pa.table({"k": pa.array([{}] * 3, pa.struct([]))})
     assert run(aggregate, table, ["k"], [([], "count_all")]).to_pylist() == [{"k": {}, "count_all": 3}]
+
+
+LISTS = {
+    "integers": ([[], None, [0], [None], [0, 0], [0, None], [1, 2], [2, 1]], pa.list_(pa.int32())),
+    "strings": (
+        [["ab", ""], ["a", "b"], ["", "ab"], ["ab"], ["ab\0"], [None, "ab"], ["x" * 20]],
+        pa.list_(pa.string()),
+    ),
+    "lists": ([[[1], [2]], [[1, 2]], [[1, 2], []], [[], [1, 2]], [None, [1, 2]]], pa.list_(pa.large_list(pa.int8()))),
+    "maps": ([[("a", 1.5)], [("a", None)], [], [("b", 1.5)]], pa.map_(pa.string(), pa.float64())),
+    "in structs": ([{"v": [True]}, {"v": []}, {"v": None}, None], pa.struct({"v": pa.list_(pa.bool_())})),
+}
+
+
+@pytest.mark.parametrize("kind", LISTS)
+def test_list_keys(run, kind):
+    keys, dtype = LISTS[kind]
+    table = pa.table({"k": pa.array([keys[1], *keys, *keys], dtype).slice(1)})
+    result = run(aggregate, table, ["k"], [([], "count_all")])
+    assert result.equals(pa.table({"k": pa.array(keys, dtype), "count_all": [2] * len(keys)}))
+
+
+def test_a_computed_list_key_over_files(run, tmp_path):
+    pq.write_table(pa.table({"s": ["a b", "c", "a b", "a"] * 32}), tmp_path / "t.parquet", row_group_size=4)
+    words = ta.col("s").split_pattern(" ")
+    result = run(ta.scan_parquet(tmp_path / "t.parquet").filter(ta.col("s") != "c").group_by(words).len().collect)
+    assert result.to_pydict() == {"s": [["a", "b"], ["a"]], "len": [64, 32]}

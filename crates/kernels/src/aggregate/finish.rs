@@ -233,6 +233,10 @@ impl Finishing<'_> {
         self.narrowed(word, element)
     }
 
+    fn first_row(&mut self) -> Lane {
+        self.kept(Kept { pick: ROW, shift: 0 }, Type::U64)
+    }
+
     fn narrowed(&mut self, word: Lane, element: Type) -> Lane {
         match element {
             Type::Bool => self.builder.map(row!(is_set), &[word]),
@@ -243,6 +247,7 @@ impl Finishing<'_> {
 
     fn key(&mut self, Shown { data_type, valid, inside }: &Shown) -> Vector {
         let form = match inside {
+            Inside::FirstRow => return Vector::plain(DataType::UInt64, self.first_row(), Lane::TRUE),
             Inside::Fields(fields) => {
                 let fields: Vec<_> = fields.iter().map(|field| self.key(field)).collect();
                 self.builder.structure(fields)
@@ -341,7 +346,7 @@ impl Finishing<'_> {
                 let is_decided = self.is_counted(by);
                 if verdict { is_decided } else { self.builder.not(is_decided) }
             }
-            Formula::FirstRow => self.kept(Kept { pick: ROW, shift: 0 }, Type::U64),
+            Formula::FirstRow => self.first_row(),
             Formula::Best(accumulator) => return self.best(accumulator).expect("the accumulator is a best"),
         })
     }

@@ -3,6 +3,7 @@
 use twinarrow_ir::{Float, Machine, Number, Text, Type, V, Var, repeat, with_float};
 
 use super::Key;
+use super::list_keys;
 use super::shown::Kept;
 use crate::program::{Builder, Form, Lane, Vector};
 use crate::{row, stress};
@@ -52,7 +53,6 @@ pub fn pack(builder: &mut Builder, keys: &[Key]) -> (Vec<KeyWord>, Vec<[Lane; 2]
 }
 
 impl Packing {
-    /// No key may hold a list.
     pub fn new(builder: &mut Builder, keys: &[Key], with_tails: bool) -> Self {
         let mut packing = Self { tails: with_tails.then(Vec::new), ..Self::default() };
         keys.iter().for_each(|key| packing.add(builder, &key.decoded, Lane::TRUE));
@@ -69,24 +69,12 @@ impl Packing {
     fn add(&mut self, builder: &mut Builder, key: &Vector, within: Lane) {
         let (present, is_float) = (builder.and(key.valid, within), key.data_type.is_floating());
         let fields: Vec<Lane> = match key.form {
-            Form::Text(text) => {
-                let [address, len] = own_text(builder, text, present);
-                self.texts.push([address, len]);
-                let longest = builder.constant(if self.tails.is_some() { TAILED_TEXT } else { SHORT_TEXT });
-                let is_constant = stress::has_constant_hash();
-                let function = if is_constant { row!(text_words::<0>) } else { row!(text_words::<GOLDEN>) };
-                let [word, tail] = builder.apply(function, &[address, len, longest]);
-                self.tails.iter_mut().for_each(|tails| tails.push(tail));
-                vec![word]
+            Form::Text(text) => vec![self.add_text(builder, text, present)],
+            Form::List(..) => {
+                let strings = list_keys::strings(builder, key, present);
+                strings.into_iter().map(|text| self.add_text(builder, text, present)).collect()
             }
-            Form::Plain(lane) if is_float => {
-                let is_half = !lane.element.is_float();
-                let function =
-                    if is_half { row!(half_key) } else { with_float!(lane.element, T => row!(float_key::<T>)) };
-                let lane = builder.map(function, &[lane]);
-                vec![builder.or_zero(present, lane)]
-            }
-            form => form.lanes().into_iter().map(|lane| builder.or_zero(present, lane)).collect(),
+            _ => comparable(builder, key, present),
         };
         let lanes = fields.into_iter().map(|field| self.place(builder, field)).collect();
         let valid = (key.valid != Lane::TRUE).then(|| self.place(builder, present));
@@ -99,6 +87,17 @@ impl Packing {
             }
             self.leaves[own].descendants = self.leaves.len() - own - 1;
         }
+    }
+
+    /// Notes a string, and returns its word.
+    fn add_text(&mut self, builder: &mut Builder, text: [Lane; 2], present: Lane) -> Lane {
+        let [address, len] = own_text(builder, text, present);
+        self.texts.push([address, len]);
+        let longest = builder.constant(if self.tails.is_some() { TAILED_TEXT } else { SHORT_TEXT });
+        let function = if stress::has_constant_hash() { row!(text_words::<0>) } else { row!(text_words::<GOLDEN>) };
+        let [word, tail] = builder.apply(function, &[address, len, longest]);
+        self.tails.iter_mut().for_each(|tails| tails.push(tail));
+        word
     }
 
     /// Puts a field in the first word that has room.
@@ -115,6 +114,19 @@ impl Packing {
         *word = KeyWord { lane: builder.map(row!(insert), &[word.lane, lane, shift]), bits: word.bits + bits };
         kept
     }
+}
+
+/// The lanes of a value of fixed width, with the same bits for the same key and zeros unless it is `present`.
+pub fn comparable(builder: &mut Builder, key: &Vector, present: Lane) -> Vec<Lane> {
+    let canonical = |lane: Lane| {
+        let lane = match lane.element {
+            float if float.is_float() => builder.map(with_float!(float, T => row!(float_key::<T>)), &[lane]),
+            _ if key.data_type.is_floating() => builder.map(row!(half_key), &[lane]),
+            _ => lane,
+        };
+        builder.or_zero(present, lane)
+    };
+    key.form.lanes().into_iter().map(canonical).collect()
 }
 
 /// The odd number that hashes multiply by.

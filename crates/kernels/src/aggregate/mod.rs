@@ -10,6 +10,7 @@ mod finish;
 mod gpu;
 pub(crate) mod keys;
 mod layout;
+mod list_keys;
 mod pending;
 mod plan;
 mod shown;
@@ -20,15 +21,18 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 pub use pending::Pending;
-use twinarrow_column::{Column, value_type};
-use twinarrow_device::{Buffer, Device, Error, Result};
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Result};
 
 use self::finish::Finisher;
 use self::layout::Layout;
+use self::list_keys::holds_list;
 use self::plan::{Reduction, plan};
+use crate::Projection;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
 use crate::program::{Builder, Form, Program, Vector};
+use crate::selection::take;
 
 /// What to compute from a group's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,21 +153,25 @@ pub struct Aggregation {
     reduction: Reduction,
     schedule: Schedule,
     finisher: Finisher,
+    /// By their places, the keys that hold lists, for every row.
+    list_keys: Vec<(usize, Projection)>,
     device: Device,
 }
 
 impl Aggregation {
     /// The operator that computes `measures` for each distinct combination of `keys`, or once if there are none.
     pub fn new(mut builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
-        if let Some(key) = keys.iter().find(|key| holds_list(&builder, &key.decoded)) {
-            return Err(Error::NotImplemented(format!("keys of type {} are not supported", key.decoded.data_type)));
-        }
+        let is_fetched = |key: &Key| !matches!(key.moved.form, Form::Code(..)) && holds_list(&key.decoded.data_type);
+        let fetched = keys.iter().enumerate().filter(|(_, key)| is_fetched(key));
+        let list_keys =
+            fetched.map(|(at, key)| (at, Projection::new(builder.without_effects(), vec![key.decoded.clone()])));
+        let list_keys = list_keys.collect();
         let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
         let lanes = reduction.lanes();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
         // Finding a row's group costs far more than moving it, but adding it to one total costs less.
         let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
-        Ok(Self { program, reduction, schedule, finisher, device })
+        Ok(Self { program, reduction, schedule, finisher, list_keys, device })
     }
 
     /// Makes structs of consecutive measures. There is a list of field names for each result, or none if it is one
@@ -182,6 +190,20 @@ impl Aggregation {
     /// which may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
         let inputs = &self.prepared(inputs, rows)?;
+        let mut columns = self.reduce(inputs, rows)?;
+        for (place, key) in &self.list_keys {
+            let lists = key.run(inputs, rows, self.device)?;
+            columns[*place] = take(&lists, &columns[*place])?.remove(0);
+        }
+        Ok(columns)
+    }
+
+    /// Whether it can [run over a stream](Self::run_stream).
+    pub fn can_stream(&self) -> bool {
+        self.list_keys.is_empty()
+    }
+
+    fn reduce(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
         match self.device {
             Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
             Device::Gpu(gpu) if self.reduction.is_grouped() => {
@@ -210,6 +232,7 @@ impl Aggregation {
 
     /// [`run`](Self::run) on the CPU, over a stream whose keys are not dictionaries.
     pub fn run_stream(&self, stream: &dyn Stream) -> Result<Vec<Column>> {
+        assert!(self.can_stream(), "a stream cannot be asked again for its lists");
         cpu::reduce_stream(self, &Staged(&self.program, stream), |totals| self.finish(totals, &[]))
     }
 
@@ -220,13 +243,5 @@ impl Aggregation {
             origins.extend(inputs.iter().cloned().chain(self.program.bind(inputs, self.device)?));
         }
         self.finisher.run(totals, origins)
-    }
-}
-
-fn holds_list(builder: &Builder, key: &Vector) -> bool {
-    let is_coded_list = |data_type: &DataType| value_type(data_type).is_some_and(DataType::is_nested);
-    match key.form {
-        Form::Struct(_) => builder.fields(key.form).iter().any(|field| holds_list(builder, field)),
-        form => form.is_nested() || is_coded_list(&key.data_type),
     }
 }

@@ -4,6 +4,8 @@ use arrow_schema::DataType;
 
 use super::Key;
 use super::keys::{Leaf, own_text};
+use super::list_keys::holds_list;
+use super::plan::ROW;
 use crate::program::{Builder, Form, Lane, Vector};
 
 /// Where a lane of a key is found.
@@ -26,6 +28,8 @@ pub enum Inside {
     /// One for each lane of the form.
     Lanes(Form, Vec<Kept>),
     Fields(Vec<Shown>),
+    /// It holds a list, which no lanes can keep, and is fetched afterwards by the number of this row.
+    FirstRow,
 }
 
 impl Shown {
@@ -41,6 +45,10 @@ impl Shown {
             return Self { data_type, valid, inside: Inside::Lanes(form, vec![itself(code)]) };
         }
         let Vector { data_type, form, .. } = key.decoded;
+        if holds_list(&data_type) {
+            leaves.take(leaf.descendants).for_each(drop);
+            return Self { data_type, valid: None, inside: Inside::FirstRow };
+        }
         let inside = match form {
             Form::Struct(_) => {
                 let fields = builder.fields(form).to_vec();
@@ -61,7 +69,8 @@ impl Shown {
     pub fn picks(&self) -> Vec<Lane> {
         let inner = match &self.inside {
             Inside::Lanes(_, kept) => kept.iter().map(|kept| kept.pick).collect(),
-            Inside::Fields(fields) => fields.iter().flat_map(Self::picks).collect::<Vec<_>>(),
+            Inside::Fields(fields) => fields.iter().flat_map(Self::picks).collect(),
+            Inside::FirstRow => vec![ROW],
         };
         inner.into_iter().chain(self.valid.map(|kept| kept.pick)).collect()
     }
