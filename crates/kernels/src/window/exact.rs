@@ -9,7 +9,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Float, Machine, Native, Ptr, Type, V, Var, Wide, with_float};
 
-use super::cpu::{Block, Change, Totals};
+use super::cpu::{Block, Change, can_round};
 use super::floats::{Format, Leading, reciprocal};
 use super::frame::{Frame, Word};
 use super::job::{Nulls, element};
@@ -104,19 +104,19 @@ fn extents_of<M: Machine, F: Float>(value: V<M, F>) -> (V<M, u32>, V<M, u32>) {
 
 /// A moment, from a sum of `N` words and a sum of squares of `SQUARES` words.
 #[derive(Clone, Copy, Hash)]
-struct Exact<const N: usize, const SQUARES: usize> {
-    moment: Moment,
+pub struct Exact<const N: usize, const SQUARES: usize> {
+    pub moment: Moment,
     /// Absent for integers.
-    format: Option<Format>,
-    is_signed: bool,
+    pub format: Option<Format>,
+    pub is_signed: bool,
 }
 
-struct Sums<M: Machine, const N: usize, const SQUARES: usize> {
+pub struct Sums<M: Machine, const N: usize, const SQUARES: usize> {
     /// How many values are infinite and positive, and how many negative. A NaN counts as both.
-    infinities: [Var<M, u64>; 2],
-    sum: Long<M, N>,
+    pub infinities: [Var<M, u64>; 2],
+    pub sum: Long<M, N>,
     /// The sum of squares, and room to work in.
-    squares: Option<[Long<M, SQUARES>; 2]>,
+    pub squares: Option<[Long<M, SQUARES>; 2]>,
     magnitude: Long<M, N>,
     /// The last divisor and its reciprocal. Most windows have the count of the one before.
     divisor: [Var<M, u64>; 2],
@@ -140,7 +140,7 @@ impl<M: Machine, const N: usize, const SQUARES: usize> Sums<M, N, SQUARES> {
 impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
     /// The power of two that the sum counts in.
     #[inline(always)]
-    fn lowest_bit<M: Machine>(self, frame: &Frame<M>) -> V<M, i32> {
+    pub fn lowest_bit<M: Machine>(self, frame: &Frame<M>) -> V<M, i32> {
         self.format.map_or(V::lit(0), |input| input.lowest_bit(frame.with.least_exponent))
     }
 }
@@ -248,7 +248,7 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
     #[inline(always)]
     fn has_vector_form(self, frame: &Frame<Native>) -> bool {
         let is_single = frame.layout.output == Some(Type::F32);
-        N == 2 && SQUARES == 0 && !is_single && Totals::can_round(self.lowest_bit(frame).get(), frame.with.len.get())
+        N == 2 && !is_single && can_round(self.lowest_bit(frame).get(), frame.with.len.get())
     }
 
     #[inline(always)]
@@ -257,37 +257,15 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
         frame: &Frame<Native>,
         sums: &Self::Sums<Native>,
         change: Change,
-        results: Option<(&Block, &mut Block)>,
+        mut results: Option<(&Block, &mut Block)>,
     ) -> bool {
-        if N > 2 || SQUARES > 0 || sums.infinities.iter().any(|count| count.get().get() > 0) {
-            return false;
-        }
-        let (mut totals, before) = (Totals::ZERO, sums.sum.low_words());
-        match self.format {
-            Some(format) if totals.add_floats(before, change, format, frame.with.least_exponent.get()) => {}
-            Some(_) => return false,
-            None => totals.add_integers(before, change, self.is_signed),
-        }
-        match (results, self.moment, frame.layout.output) {
-            (None, ..) => {}
-            (Some((counts, results)), Moment::Mean, _) => totals.means(self.lowest_bit(frame).get(), counts, results),
-            (Some((_, results)), _, Some(output)) if !output.is_float() => {
-                if totals.iter().fold(false, |failed, total| failed | integer(total, output).failed.get()) {
-                    return false;
-                }
-                *results = totals.low;
-            }
-            (Some((_, results)), ..) => totals.round(self.lowest_bit(frame).get(), results),
-        }
-        sums.sum.clear();
-        sums.sum.add_shifted(V::lit(false), totals.last(), V::lit(0));
-        true
+        N == 2 && self.leap(frame, sums, change, &mut results)
     }
 }
 
 /// A sum that fails if it does not fit its type.
 #[inline(always)]
-fn integer<M: Machine>(sum: Wide<M>, output: Type) -> Outcome<M> {
+pub fn integer<M: Machine>(sum: Wide<M>, output: Type) -> Outcome<M> {
     let spare_bits = 64 - 8 * output.bytes() as u32;
     let from_least = sum + Wide::from_u64(V::lit(u64::from(output.is_signed()) << (63 - spare_bits)));
     Outcome { failed: from_least.high.ne(0) | from_least.low.gt(u64::MAX >> spare_bits), ..Outcome::of(sum.low) }

@@ -1,6 +1,6 @@
 //! What scans compute.
 
-use twinarrow_ir::{Machine, Native, Type, V, Wide};
+use twinarrow_ir::{Machine, Native, Type, V, Var, Wide};
 
 use super::floats::{Format, Leading};
 use super::frame::Word;
@@ -165,12 +165,18 @@ impl Fold<4> for FloatProduct {
 
     #[inline(always)]
     fn lift<M: Machine>(self, word: Word<M>) -> [Word<M>; 4] {
-        let float = self.0.unpack(word);
-        let zeros = float.digits.leading_zeros();
-        let exponent = self.0.lowest_bit(float.exponent) + 63 - zeros.cast::<i32>();
-        let special = float.is_special.select(float.is_nan().select(ZERO | INFINITE, INFINITE), 0);
-        let flags = float.is_negative.count::<u64>() | float.digits.eq(0).select(ZERO, special);
-        [V::lit(0), float.digits << zeros, exponent.cast(), flags]
+        let (format, float) = (self.0, self.0.unpack(word));
+        let (zeros, flags) = (Var::new(64 - format.digits()), Var::new(float.is_negative.count::<u64>()));
+        (float.is_special | (float.digits >> (format.digits() - 1)).eq(0)).then(
+            #[inline(always)]
+            || {
+                let special = float.is_special.select(float.is_nan().select(ZERO | INFINITE, INFINITE), 0);
+                flags.set(flags.get() | float.digits.eq(0).select(ZERO, special));
+                zeros.set(float.digits.leading_zeros());
+            },
+        );
+        let exponent = format.lowest_bit(float.exponent) + 63 - zeros.get().cast::<i32>();
+        [V::lit(0), float.digits << zeros.get(), exponent.cast(), flags.get()]
     }
 
     #[inline(always)]

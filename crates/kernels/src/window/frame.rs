@@ -14,6 +14,8 @@ pub const BLOCK: u64 = 64;
 pub struct Layout {
     /// Absent if only validity is read.
     pub input: Option<Type>,
+    /// Whether each row is also given a word from `trailing`.
+    pub trails: bool,
     pub nullable: bool,
     pub segmented: bool,
     /// Absent if no result is stored for each row.
@@ -44,6 +46,9 @@ macro_rules! arguments {
 arguments! {
     len,
     values,
+    /// More words of the input's type, which are read `trail` rows back.
+    trailing,
+    trail,
     validity,
     first_validity_bit,
     /// Where each segment starts, and the last ends.
@@ -67,8 +72,6 @@ arguments! {
     ddof,
     /// A scan also starts afresh at each multiple of this.
     period,
-    prefixes,
-    suffixes,
     /// The words in an exact sum, and the biased exponent of the floats that are not shifted in it.
     sum_words,
     least_exponent,
@@ -98,6 +101,12 @@ impl<M: Machine> Frame<M> {
             Some(element) => with_int!(element, T => pointer::<M, T>(values).load(row).cast()),
             None => V::lit(0),
         }
+    }
+
+    /// The same rows, with the `trailing` words as their values.
+    #[inline(always)]
+    pub fn trailing(&self) -> Self {
+        Self { with: Arguments { values: self.with.trailing, ..self.with }, ..*self }
     }
 
     #[inline(always)]

@@ -64,6 +64,17 @@ impl<M: Machine, const N: usize> Long<M, N> {
     }
 
     #[inline(always)]
+    pub fn word(&self, index: u32) -> Word<M> {
+        self.words.get(index)
+    }
+
+    /// There must be as many as it has.
+    #[inline(always)]
+    pub fn set_words(&self, words: impl IntoIterator<Item = Word<M>>) {
+        (0u32..).zip(words).for_each(|(index, word)| self.words.set(index, word));
+    }
+
+    #[inline(always)]
     pub fn is_negative(&self) -> V<M, bool> {
         self.words.get(self.len - 1).cast::<i64>().lt(0)
     }

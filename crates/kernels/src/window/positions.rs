@@ -1,10 +1,10 @@
 //! Results that follow from where a window lies and how many values it has.
 
-use twinarrow_ir::{Machine, Native, Ptr, V, Var};
+use twinarrow_ir::{Machine, Native, Ptr, Var};
 
 use super::cpu::{Block, Change};
 use super::folds::Extreme;
-use super::frame::{Frame, Word, pointer};
+use super::frame::{Frame, Word};
 use super::slide::{Reach, Tally};
 use super::walk::Outcome;
 
@@ -13,8 +13,9 @@ pub enum Positional {
     Count,
     /// The place of the row that is `back` before this one or `lead` after it, or null if the segment has none.
     FarEnd,
-    /// The least or greatest value, from the `prefixes` and `suffixes` of periods as long as the window. A window is
-    /// a suffix of one period and a prefix of the next, unless its segment cuts it short.
+    /// The least or greatest value, where the input has the keys of the prefixes of periods as long as the window, and
+    /// the trailing words those of the suffixes. A window is a suffix of one period and a prefix of the next,
+    /// unless its segment cuts it short.
     Extreme(Extreme),
 }
 
@@ -50,9 +51,10 @@ impl Tally for Positional {
             }
             Self::Extreme(extreme) => {
                 (last - period_start.get()).ge(with.period).then(|| period_start.set(last - last % with.period));
-                let (edge, none) = (period_start.get().max(reach.segment_start), V::lit(0));
-                let suffix = first.ne(edge).select(pointer(with.suffixes).load(first), none);
-                let prefix = first.le(edge).select(pointer::<M, u64>(with.prefixes).load(last), none);
+                let (edge, [prefix, suffix]) = (period_start.get().max(reach.segment_start), reach.words);
+                let prefix = last.eq(reach.row + with.lead).choose(|| prefix, || frame.word(last));
+                let suffix = (first + with.back).eq(reach.row).choose(|| suffix, || frame.trailing().word(first));
+                let (prefix, suffix) = (first.le(edge).select(prefix, 0), first.ne(edge).select(suffix, 0));
                 Outcome::of(extreme.value(prefix.max(suffix)))
             }
         }

@@ -79,8 +79,8 @@ fn slide_extreme(job: &mut Job, extreme: Extreme) -> Result<()> {
         Scan { fold: extreme.keyed(), reversed, periodic: true }.run(&mut scanning, Nulls::Never).map(|()| address)
     };
     let scanned = (keys_of_scan(false)?, keys_of_scan(true)?);
-    (job.with.prefixes, job.with.suffixes) = scanned;
-    job.layout.input = None;
+    (job.with.values, job.with.trailing) = scanned;
+    (job.layout.input, job.layout.trails, job.with.trail) = (Some(Type::U64), true, job.with.back);
     job.slide(Positional::Extreme(extreme), 0, Nulls::Scarce)
 }
 

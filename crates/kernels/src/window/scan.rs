@@ -67,7 +67,8 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
     }
 
     fn find_totals(self, job: &mut Job) -> Result<()> {
-        if job.blocks() > 1 { job.find_totals(self, N as u64 + 1) } else { Ok(()) }
+        let memory = if self.periodic { job.with.period } else { job.with.len };
+        if job.blocks() > 1 { job.find_totals(self, N as u64 + 1, memory) } else { Ok(()) }
     }
 
     /// How many blocks the scan meets before this one.
@@ -103,10 +104,28 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
         Some(validity)
     }
 
+    /// Folds a plain block into `state`, and lets `each` replace each word once it is taken in.
     #[inline(always)]
-    fn fold_word(self, state: [Word<Native>; N], word: u64, is_valid: bool) -> [Word<Native>; N] {
-        let folded = self.fold.combine(state, self.fold.lift(V::lit(word)));
-        std::array::from_fn(|index| V::lit(is_valid).select(folded[index], state[index]))
+    fn fold_plain(
+        self,
+        mut state: [Word<Native>; N],
+        (words, validity): (&mut Block, u64),
+        mut each: impl FnMut([Word<Native>; N], &mut u64),
+    ) -> [Word<Native>; N] {
+        if validity == u64::MAX {
+            for word in words {
+                state = self.fold.combine(state, self.fold.lift(V::lit(*word)));
+                each(state, word);
+            }
+            return state;
+        }
+        for (place, word) in words.iter_mut().enumerate() {
+            let (folded, is_valid) =
+                (self.fold.combine(state, self.fold.lift(V::lit(*word))), validity >> place & 1 == 1);
+            state = std::array::from_fn(|index| V::lit(is_valid).select(folded[index], state[index]));
+            each(state, word);
+        }
+        state
     }
 
     /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
@@ -217,11 +236,9 @@ impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
 
     #[inline(always)]
     fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
-        let (mut words, mut state) = ([0; _], F::EMPTY.map(V::lit));
+        let mut words = [0; _];
         let Some(validity) = self.load_plain(frame, block, &mut words) else { return self.sum_up(frame, block) };
-        for (place, &word) in words.iter().enumerate() {
-            state = self.fold_word(state, word, validity >> place & 1 == 1);
-        }
+        let state = self.fold_plain(F::EMPTY.map(V::lit), (&mut words, validity), |_, _| {});
         let flags = (u64::from(validity != 0) * HAS_VALUE) | (u64::from(validity != u64::MAX) * HAS_NULL);
         let total = Running { state: state.map(Var::new), flags: Var::new(flags) };
         self.store(&total, frame.record(self.turn(frame, block)));
@@ -275,12 +292,16 @@ impl<F: Fold<N>, const N: usize> Rows<F, N> {
         let (Self { scan, nulls }, mut words) = (self, [0; _]);
         let Some(validity) = scan.load_plain(frame, block, &mut words) else { return false };
         let total = scan.carried(frame, block);
-        let (mut state, flags, mut failed) = (total.get(), total.flags.get().get(), false);
-        for (place, word) in words.iter_mut().enumerate() {
-            state = scan.fold_word(state, *word, validity >> place & 1 == 1);
-            let outcome = scan.fold.finish(state);
-            (*word, failed) = (outcome.word.get(), failed | outcome.failed.get());
-        }
+        let (flags, mut failed) = (total.flags.get().get(), false);
+        scan.fold_plain(
+            total.get(),
+            (&mut words, validity),
+            #[inline(always)]
+            |state, word| {
+                let outcome = scan.fold.finish(state);
+                (*word, failed) = (outcome.word.get(), failed | outcome.failed.get());
+            },
+        );
         if failed {
             return false;
         }

@@ -26,6 +26,8 @@ pub struct Reach<M: Machine> {
     pub segment_start: Word<M>,
     /// The rows in it that are not null.
     pub count: Word<M>,
+    /// The leading and trailing words of its [`Step`].
+    pub words: [Word<M>; 2],
 }
 
 /// Totals from which rows can be taken away again. A zero word must change nothing.
@@ -55,12 +57,15 @@ pub trait Tally: Copy + Hash + Sync {
 impl Job {
     /// Stores each window's result, for which the job must have room. A record of the tally has `words` words.
     pub fn slide(&mut self, tally: impl Tally, words: u64, nulls: Nulls) -> Result<()> {
+        if words > 0 && self.with.back < self.with.len {
+            (self.layout.trails, self.with.trailing, self.with.trail) = (true, self.with.values, self.with.back + 1);
+        }
         let is_idle = words == 0 && !self.layout.nullable;
         // A CPU thread pays for its first window once in a morsel.
         let affordable = if self.device == Device::Cpu { NEAR.max(morsel_len() as u64 / 4) } else { NEAR };
         let has_totals = !is_idle && (self.with.back + self.with.lead).min(self.with.len) > affordable;
         if has_totals {
-            self.find_totals(Counted(tally), words + 1)?;
+            self.find_totals(Counted(tally), words + 1, self.with.len)?;
         }
         self.run(Slide { tally: Counted(tally), nulls, has_totals, is_idle }, 0..self.blocks())
     }
@@ -79,14 +84,21 @@ pub fn change<M: Machine>(counter: &Var<M, u64>, by: Word<M>, subtract: bool) {
 
 impl<T: Tally> Counted<T> {
     #[inline(always)]
-    fn add<M: Machine>(self, frame: &Frame<M>, (count, sums): &Total<M, T>, step: Step<M>, subtract: bool) {
-        change(count, step.valid.count(), subtract);
-        self.0.add(frame, sums, step.valid.select(step.word, 0), subtract);
+    fn add<M: Machine>(
+        self,
+        frame: &Frame<M>,
+        (count, sums): &Total<M, T>,
+        word: Word<M>,
+        valid: V<M, bool>,
+        subtract: bool,
+    ) {
+        change(count, valid.count(), subtract);
+        self.0.add(frame, sums, valid.select(word, 0), subtract);
     }
 
     #[inline(always)]
     fn add_row<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, row: Word<M>, subtract: bool) {
-        self.add(frame, total, Step { row, word: frame.word(row), valid: frame.is_valid(row) }, subtract);
+        self.add(frame, total, frame.word(row), frame.is_valid(row), subtract);
     }
 
     #[inline(always)]
@@ -124,7 +136,7 @@ impl<T: Tally> Summary for Counted<T> {
             false,
             #[inline(always)]
             |step| {
-                self.add(frame, &total, step, false);
+                self.add(frame, &total, step.word, step.valid, false);
                 Outcome::of(step.word)
             },
         );
@@ -219,10 +231,10 @@ impl<T: Tally> Slide<T> {
             },
         );
         let enters = (row + with.lead).lt(end.get());
-        self.tally.add(frame, total, Step { valid: step.valid & enters, ..step }, false);
+        self.tally.add(frame, total, step.word, step.valid & enters, false);
         (row - start.get()).gt(with.back).then(
             #[inline(always)]
-            || self.tally.add_row(frame, total, row - with.back - 1, true),
+            || self.tally.add(frame, total, step.trailing, frame.is_valid(row - with.back - 1), true),
         );
 
         let (rows, count) = (segment.window(frame, row), total.0.get());
@@ -231,7 +243,8 @@ impl<T: Tally> Slide<T> {
             Nulls::Own => frame.is_valid(row),
             Nulls::Contagious => count.eq(rows.end - rows.start),
         };
-        let outcome = self.tally.0.finish(frame, &total.1, Reach { row, rows, segment_start: start.get(), count });
+        let reach = Reach { row, rows, segment_start: start.get(), count, words: [step.word, step.trailing] };
+        let outcome = self.tally.0.finish(frame, &total.1, reach);
         Outcome { valid: valid & outcome.valid, ..outcome }
     }
 

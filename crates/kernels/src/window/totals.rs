@@ -6,7 +6,7 @@ use std::ops::Range;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Native, Ptr, V, repeat};
 
-use super::frame::{Arguments, Frame, Layout, Word, pointer};
+use super::frame::{Arguments, BLOCK, Frame, Layout, Word, pointer};
 use super::walk::{Job, Pass, Walker};
 
 /// The records that one of the level above sums up. Like the size of a block, it decides a float product's order.
@@ -31,8 +31,8 @@ pub trait Summary: Copy + Hash + Sync {
 }
 
 impl Job {
-    /// Fills `totals` with records of this many words.
-    pub fn find_totals(&mut self, summary: impl Summary, record_words: u64) -> Result<()> {
+    /// Fills `totals` with records of this many words. No total depends on more than its last `memory` rows.
+    pub fn find_totals(&mut self, summary: impl Summary, record_words: u64, memory: u64) -> Result<()> {
         let records = self.device.allocate((8 * record_words * self.blocks()) as usize)?;
         (self.with.totals, self.with.record_words) = (self.lend(&records), record_words);
         let Layout { input, nullable, segmented, .. } = self.layout;
@@ -40,17 +40,20 @@ impl Job {
         let mut job = Self { layout, with: Arguments { lead: 0, ..self.with }, ..self.clone() };
         job.run(Blocks(summary), 0..self.blocks())?;
         (job.layout, job.with.len) = (Layout::default(), self.blocks());
-        job.accumulate_records(summary)
+        job.accumulate_records(summary, memory.div_ceil(BLOCK))
     }
 
-    fn accumulate_records(mut self, summary: impl Summary) -> Result<()> {
+    fn accumulate_records(mut self, summary: impl Summary, memory: u64) -> Result<()> {
+        if memory <= 1 {
+            return Ok(());
+        }
         let fans = self.with.len.div_ceil(FAN);
         if fans > 1 {
             let above = self.device.allocate((8 * self.with.record_words * fans) as usize)?;
             self.with.results = self.lend(&above);
             self.run(Fans { summary, descending: false }, 0..fans)?;
             let with = Arguments { len: fans, totals: self.with.results, ..self.with };
-            Self { with, ..self.clone() }.accumulate_records(summary)?;
+            Self { with, ..self.clone() }.accumulate_records(summary, memory.div_ceil(FAN))?;
         }
         self.run(Fans { summary, descending: true }, 0..fans)
     }

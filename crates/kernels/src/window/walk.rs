@@ -14,8 +14,8 @@ use crate::cpu::simd::{finish_streaming, vectorised};
 use crate::cpu::workers::{morsel_len, share};
 
 const THREADS: u32 = 128;
-/// The rows of each block that a GPU has in shared memory at once: a cache line of words.
-const STRIP: u32 = 16;
+/// The words that a GPU thread has in shared memory at once.
+const STAGED: u32 = 16;
 
 /// Work that is shared out by item. It hashes as all that its kernel depends on.
 pub trait Pass: Copy + Hash + Sync {
@@ -34,13 +34,13 @@ pub trait Pass: Copy + Hash + Sync {
 pub trait Walker: Machine {
     fn for_each(items: Range<Word<Self>>, body: impl FnMut(Word<Self>));
 
-    /// Gives `step` each row of the block from `first`, as its place in the block and the word that is `lead` rows on.
+    /// Gives `step` each row of the block from `first`, as its place in the block and the words of its [`Step`].
     /// What `step` returns is stored, if the layout has an output.
     fn visit(
         frame: &Frame<Self>,
         first: Word<Self>,
         reversed: bool,
-        step: impl FnMut(V<Self, u32>, Word<Self>) -> Word<Self>,
+        step: impl FnMut(V<Self, u32>, [Word<Self>; 2]) -> Word<Self>,
     );
 
     /// Sets a bit whose neighbours other threads may be setting.
@@ -53,6 +53,8 @@ pub struct Step<M: Machine> {
     pub row: Word<M>,
     pub word: Word<M>,
     pub valid: V<M, bool>,
+    /// The trailing word, which is junk before the first row.
+    pub trailing: Word<M>,
 }
 
 /// A row's result.
@@ -82,8 +84,9 @@ pub fn walk<M: Walker>(frame: &Frame<M>, block: Word<M>, reversed: bool, mut ste
         first,
         reversed,
         #[inline(always)]
-        |place, word| {
-            let outcome = step(Step { row: first + place.cast::<u64>(), word, valid: ((validity >> place) & 1).ne(0) });
+        |place, [word, trailing]| {
+            let outcome =
+                step(Step { row: first + place.cast::<u64>(), word, trailing, valid: ((validity >> place) & 1).ne(0) });
             nulls.set(nulls.get() | ((!outcome.valid).count::<u64>() << place));
             failures.set(failures.get() | (outcome.failed.count::<u64>() << place));
             outcome.word
@@ -185,36 +188,48 @@ impl Walker for Trace {
         frame: &Frame<Self>,
         first: Val<u64>,
         reversed: bool,
-        mut step: impl FnMut(Val<u32>, Val<u64>) -> Val<u64>,
+        mut step: impl FnMut(Val<u32>, [Val<u64>; 2]) -> Val<u64>,
     ) {
         let Frame { layout, with } = *frame;
-        // A gap after each thread's words keeps the threads on different banks.
-        let staged = Shared::<u64>::new(THREADS * (STRIP + 1));
-        let cell = |thread: Val<u32>, index: Val<u32>| staged.at(thread * (STRIP + 1) + index);
+        // A strip of each block is staged at a time. A gap after each keeps the threads on different banks.
+        let width = STAGED >> u32::from(layout.trails);
+        let (leading, trailing) = (
+            Shared::<u64>::new(THREADS * (width + 1)),
+            layout.trails.then(|| Shared::<u64>::new(THREADS * (width + 1))),
+        );
         let group_first = first - gpu::thread().cast::<u64>() * BLOCK;
-        repeat::<Self, u32>(0, BLOCK as u32, STRIP, |strip| {
-            let strip = if reversed { strip ^ (BLOCK as u32 - STRIP) } else { strip };
+        repeat::<Self, u32>(0, BLOCK as u32, width, |strip| {
+            let strip = if reversed { strip ^ (BLOCK as u32 - width) } else { strip };
             // Threads move each other's words, so that neighbouring threads touch neighbouring memory.
-            let (first_owner, index) = (gpu::thread() / STRIP, gpu::thread() % STRIP);
+            let (first_owner, index) = (gpu::thread() / width, gpu::thread() % width);
             let first_moved = group_first + (first_owner * BLOCK as u32 + strip + index).cast::<u64>();
-            let moved = || {
-                let owners = (0..THREADS).step_by((THREADS / STRIP) as usize);
-                owners.map(|owner| (cell(first_owner + owner, index), first_moved + u64::from(owner) * BLOCK))
-            };
-            let load = |row: Val<u64>| row.lt(with.len).choose(|| frame.word(row), || V::lit(0));
-            let loaded: Vec<_> = moved().map(|(cell, row)| (cell, load(row + with.lead))).collect();
+            let owners = (0..THREADS).step_by((THREADS / width) as usize);
+            let moved: Vec<_> = owners
+                .map(|owner| ((first_owner + owner) * (width + 1) + index, first_moved + u64::from(owner) * BLOCK))
+                .collect();
+            let streams = [(leading, *frame, with.lead)]
+                .into_iter()
+                .chain(trailing.map(|staged| (staged, frame.trailing(), -with.trail)));
+            let mut loaded = Vec::new();
+            for (staged, frame, ahead) in streams {
+                let load = |row: Val<u64>| row.lt(with.len).choose(|| frame.word(row), || V::lit(0));
+                loaded.extend(moved.iter().map(|&(slot, row)| (staged.at(slot), load(row + ahead))));
+            }
             loaded.into_iter().for_each(|(cell, word)| cell.store(word));
             gpu::barrier();
-            repeat::<Self, u32>(0, STRIP, 1, |index| {
-                let index = if reversed { index ^ (STRIP - 1) } else { index };
-                let (own, place) = (cell(gpu::thread(), index), strip + index);
-                (first + place.cast::<u64>()).lt(with.len).then(|| own.store(step(place, own.load())));
+            repeat::<Self, u32>(0, width, 1, |index| {
+                let index = if reversed { index ^ (width - 1) } else { index };
+                let (slot, place) = (gpu::thread() * (width + 1) + index, strip + index);
+                (first + place.cast::<u64>()).lt(with.len).then(|| {
+                    let words = [leading.at(slot).load(), trailing.map_or(V::lit(0), |staged| staged.at(slot).load())];
+                    leading.at(slot).store(step(place, words));
+                });
             });
             gpu::barrier();
             let Some(output) = layout.output else { return };
-            for (cell, row) in moved() {
+            for (slot, row) in moved {
                 row.lt(with.len).then(|| {
-                    with_width!(output, T => pointer(with.results).store(frame.place(row), cell.load().cast::<T>()));
+                    with_width!(output, T => pointer(with.results).store(frame.place(row), leading.at(slot).load().cast::<T>()));
                 });
             }
         });

@@ -1,13 +1,19 @@
 //! How the CPU moves a block of rows, and its vector forms of the commonest passes.
 
+mod digits;
+mod doubles;
+mod exact;
 mod extremes;
 mod sums;
+mod variances;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub use doubles::can_round;
 pub use extremes::slide_extreme_in_cache;
-pub use sums::{Change, Totals};
+pub use sums::Change;
+use sums::Totals;
 use twinarrow_ir::{Native, V, repeat, with_int, with_width};
 
 use super::frame::{BLOCK, Frame, Word, pointer};
@@ -31,15 +37,19 @@ impl Walker for Native {
         frame: &Frame<Self>,
         first: Word<Self>,
         reversed: bool,
-        mut step: impl FnMut(V<Self, u32>, Word<Self>) -> Word<Self>,
+        mut step: impl FnMut(V<Self, u32>, [Word<Self>; 2]) -> Word<Self>,
     ) {
         let (first, lead, mut words): (_, _, Block) = (first.get(), frame.with.lead.get(), [0; _]);
         let rows_from = |row: u64| frame.with.len.get().saturating_sub(row).min(BLOCK) as usize;
         load_rows(frame, first + lead, &mut words[..rows_from(first + lead)]);
-        let count = rows_from(first);
+        let (count, trail, mut trailing): (_, _, Block) = (rows_from(first), frame.with.trail.get(), [0; _]);
+        if frame.layout.trails {
+            let early = trail.saturating_sub(first).min(count as u64) as usize;
+            load_rows(&frame.trailing(), first.saturating_sub(trail), &mut trailing[early..count]);
+        }
         for index in 0..count {
             let place = (if reversed { count - 1 - index } else { index }) % words.len();
-            words[place] = step(V::lit(place as u32), V::lit(words[place])).get();
+            words[place] = step(V::lit(place as u32), [V::lit(words[place]), V::lit(trailing[place])]).get();
         }
         store_rows(frame, first, &words[..count]);
     }
