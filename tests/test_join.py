@@ -149,9 +149,18 @@ def test_struct_keys(nulls_match):
     check(on_cpu, *sides({"k": points}, {"k": [points[3], points[0]]}), "full", nulls_match)
 
 
-def test_list_keys_are_refused():
-    with pytest.raises(NotImplementedError, match="keys of type"):
-        on_cpu(join, *sides({"k": [{"items": [1]}]}, {"k": [{"items": [2]}]}), "k", "inner")
+@pytest.mark.parametrize("nulls_match", [False, True])
+def test_list_keys(nulls_match):
+    numbers = [[1, 2], [], None, [None], [0], [1, 2, 0]]
+    words = [["a", "bc"], ["ab", "c"], None, [None], [""], ["a rather long word"]]
+    for lists in (numbers, words):
+        check(on_cpu, *sides({"k": lists * 2}, {"k": lists[::-1] * 2}), "full", nulls_match)
+        check(on_cpu, *sides({"k": lists}, {"k": [lists[4], lists[1], lists[0]]}), "inner", nulls_match)
+
+
+@pytest.mark.parametrize("how", ["inner", "left"])
+def test_many_probes_of_a_few_shuffled_keys(run, rng, how):
+    check(run, *sides({"k": rng.integers(0, 60, 1500)}, {"k": rng.permutation(80)[:40]}), how)
 
 
 def test_a_null_struct_matches_nothing(device):

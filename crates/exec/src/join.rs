@@ -83,6 +83,13 @@ impl Side {
         let (columns, rows) = relation.collect()?;
         Ok(Self { columns, rows, arrangement: (fetches >= rows).then_some(Arrangement::OneChunk) })
     }
+
+    /// Takes on the order of its index, so that a probe need not look rows up in it.
+    fn follow(&mut self, index: &mut Index) {
+        if let Some(order) = index.take_order() {
+            self.arrangement = Some(Arrangement::InOrder(order));
+        }
+    }
 }
 
 impl Relation {
@@ -100,7 +107,7 @@ impl Relation {
         let keys = pick(&right.columns, &join.right_keys)?;
         let index = Index::new(&keys, right.rows, join.nulls_match, need, self.device)?;
         if need == Need::Existence || (index.is_distinct() && !join.kind.keeps_unmatched_right()) {
-            self.fused(&right, &index, join)
+            self.fused(right, index, join)
         } else {
             self.paired(right, index, join)
         }
@@ -109,24 +116,29 @@ impl Relation {
     /// The left columns and then the right. It indexes `right` at once, and the probe is a step of this relation.
     pub fn join_asof(mut self, right: Self, join: &AsofJoin) -> Result<Self> {
         check_key_counts(&join.left_by, &join.right_by)?;
-        let right = Side::of(right, self.rows)?;
+        let mut right = Side::of(right, self.rows)?;
         let (by, on) = (pick(&right.columns, &join.right_by)?, pick(&right.columns, &[join.right_on])?);
         let asof = Asof { direction: join.direction, tolerance: join.tolerance, allows_equal: join.allows_equal };
-        let index = Index::asof(&by, &on[0], asof, join.nulls_match, self.device)?;
-        let row = self.probe(&index, &[&join.left_by[..], &[join.left_on]].concat())?;
+        let mut index = Index::asof(&by, &on[0], asof, join.nulls_match, self.device)?;
+        let row = self.probe(&mut right, &mut index, &[&join.left_by[..], &[join.left_on]].concat())?;
         self.fetch(&right, row, true);
         Ok(self)
     }
 
-    fn probe(&mut self, index: &Index, keys: &[usize]) -> Result<NodeId> {
+    fn probe(&mut self, right: &mut Side, index: &mut Index, keys: &[usize]) -> Result<NodeId> {
+        if self.select.filters.is_empty() && self.rows / 2 >= right.rows * right.columns.len() {
+            // Moving each right value once costs less than one more load for each match.
+            right.follow(index);
+        }
         let (keys, graph) = (self.columns(keys)?.into(), &mut self.select.graph);
         let probe = graph.add(Node::Probe { layout: Arc::new(index.layout().clone()), first: graph.sides.len(), keys });
         graph.sides.extend_from_slice(index.parts());
         Ok(probe)
     }
 
-    fn fused(mut self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
-        let (width, mut row) = (self.select.outputs.len(), self.probe(index, &join.left_keys)?);
+    fn fused(mut self, mut right: Side, mut index: Index, join: &Join) -> Result<Self> {
+        let (width, mut row) = (self.select.outputs.len(), self.probe(&mut right, &mut index, &join.left_keys)?);
+        let right = &right;
         if join.kind == JoinKind::Inner {
             if self.select.filters.is_empty() && index.layout().is_costly() {
                 self.first_probe = Some(row);
@@ -178,12 +190,9 @@ impl Relation {
     fn paired(self, mut right: Side, mut index: Index, join: &Join) -> Result<Self> {
         let (kind, device) = (join.kind, self.device);
         let left = Side::of(self, 0)?;
-        if left.rows >= right.rows
-            && !kind.keeps_unmatched_right()
-            && let Some(order) = index.take_order()
-        {
+        if left.rows >= right.rows && !kind.keeps_unmatched_right() {
             // Each left row's matches then share their cache lines.
-            right.arrangement = Some(Arrangement::InOrder(order));
+            right.follow(&mut index);
         }
         let right = &right;
         let keys = pick(&left.columns, &join.left_keys)?;

@@ -49,7 +49,7 @@ impl Packed {
         let mut packed = Self { words: Vec::new(), texts: Vec::new(), rest: Vec::new(), present: Lane::TRUE };
         for (shape, key) in shapes.iter().zip(keys) {
             shape.check(key)?;
-            let mut decoded = nullable_throughout(builder, key.clone())?;
+            let mut decoded = nullable_throughout(builder, key.clone());
             if !shape.has_null {
                 packed.present = builder.and(packed.present, key.valid);
                 decoded.valid = Lane::TRUE;
@@ -111,24 +111,21 @@ impl Packed {
     }
 }
 
-/// The same values with a validity lane at every depth, so that their words do not depend on which side has nulls.
-fn nullable_throughout(builder: &mut Builder, vector: Vector) -> Result<Vector> {
+/// The same values with a validity lane in every field, so that their words do not depend on which side has nulls.
+fn nullable_throughout(builder: &mut Builder, vector: Vector) -> Vector {
     let form = match vector.form {
         Form::Struct(_) => {
             let mut fields = builder.fields(vector.form).to_vec();
             for field in &mut fields {
                 let decoded = builder.decode(field.clone());
-                *field = nullable_throughout(builder, decoded)?;
+                *field = nullable_throughout(builder, decoded);
             }
             builder.structure(fields)
-        }
-        Form::List(..) => {
-            return Err(Error::NotImplemented(format!("join keys of type {} are not supported", vector.data_type)));
         }
         form => form,
     };
     let valid = if vector.valid == Lane::TRUE { builder.literal(true) } else { vector.valid };
-    Ok(Vector { form, valid, ..vector })
+    Vector { form, valid, ..vector }
 }
 
 /// One of the `u64`s of a source, for all rows. Unlike a literal it may differ between runs of one program.

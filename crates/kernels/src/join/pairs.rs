@@ -1,6 +1,6 @@
 //! The rows of a join as pairs of row numbers.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use arrow_schema::DataType;
@@ -116,9 +116,11 @@ fn marks(rows: &Column, len: usize) -> Result<Column> {
             // SAFETY: the buffer is fresh.
             let marks = unsafe { shared::<AtomicU8>(&marks) };
             values(rows).host().typed_data::<u64>().par_chunks(morsel_len()).for_each(|rows| {
+                // The compiler would turn a store to a cell that it knows is never read back into a branch.
                 let spare = AtomicU8::new(0);
+                let spare = black_box(&spare);
                 for mark in rows.iter().map(|&row| &marks[len.min(row as usize)]) {
-                    select_unpredictable(mark.load(Relaxed) == 0, mark, &spare).store(1, Relaxed);
+                    select_unpredictable(mark.load(Relaxed) == 0, mark, spare).store(1, Relaxed);
                 }
             });
         }
