@@ -1,15 +1,14 @@
 //! Running results: pyarrow's `cumulative_` functions, Polars' `cum_` ones, and null filling.
 
-use std::slice::from_ref;
+pub(super) mod operands;
 
-use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Device, Result};
+use twinarrow_device::Result;
 use twinarrow_kernels::window::{Accumulation, Running, accumulate, count_valid, fill_nulls};
-use twinarrow_kernels::{Builder, Projection, Source, Vector};
 
+use self::operands::{as_numbers, cast_scalar, decoded, result_type};
 use crate::function::Grouped;
-use crate::{Function, Operand, OptionField, OptionKind, Options, OptionsClass, Rules, Scalar, Scope, Value, lookup};
+use crate::{Function, OptionField, OptionKind, OptionsClass, Value};
 
 static CUMULATIVE_OPTIONS: OptionsClass = OptionsClass {
     name: "CumulativeOptions",
@@ -98,79 +97,10 @@ fn as_arrow(call: Grouped, accumulation: Accumulation, checked: bool) -> Result<
 }
 
 fn as_polars(call: Grouped, accumulation: Accumulation) -> Result<Column> {
-    let (values, data_type) = operands(call, accumulation)?;
     let checked = matches!(accumulation, Accumulation::Sum | Accumulation::Product).then_some(call.function.name);
-    let running =
-        Running { data_type, start: None, skip_nulls: true, reversed: call.settings.flag("reverse"), checked };
-    accumulate(accumulation, &values, &running, call.groups)
-}
-
-/// The argument and the type of its results, where totals of integers widen and booleans add up as integers.
-pub(super) fn operands(call: Grouped, accumulation: Accumulation) -> Result<(Column, DataType)> {
-    let mut values = decoded(&call.arguments[0])?;
-    if matches!(accumulation, Accumulation::Min | Accumulation::Max) {
-        return result_type(call, accumulation, values.data_type()).map(|data_type| (values, data_type));
-    }
-    if *values.data_type() == DataType::Boolean {
-        let mut bytes = Projection::apply(&(), from_ref(&values), values.len(), |(), builder| {
-            let (Vector { form, valid, .. }, one) = (builder.moved(Source::Input(0), None), builder.constant(1u8));
-            vec![Vector::plain(DataType::UInt8, builder.or_zero(form.lanes()[0], one), valid)]
-        })?;
-        values = bytes.remove(0);
-    }
-    let data_type = match result_type(call, accumulation, values.data_type())? {
-        signed if signed.is_signed_integer() => DataType::Int64,
-        unsigned if unsigned.is_unsigned_integer() => DataType::UInt64,
-        other => other,
-    };
-    Ok((values, data_type))
-}
-
-fn result_type(call: Grouped, accumulation: Accumulation, values: &DataType) -> Result<DataType> {
-    use DataType as D;
-    let is_number = values.is_integer() || matches!(values, D::Float32 | D::Float64);
-    match (accumulation, values) {
-        (Accumulation::Mean, _) if is_number => Ok(D::Float64),
-        _ if is_number => Ok(values.clone()),
-        (Accumulation::Sum | Accumulation::Min | Accumulation::Max, D::Duration(_))
-        | (
-            Accumulation::Min | Accumulation::Max,
-            D::Date32 | D::Date64 | D::Time32(_) | D::Time64(_) | D::Timestamp(..),
-        ) => Ok(values.clone()),
-        _ => Err(call.no_kernel()),
-    }
-}
-
-/// The values of a dictionary or run-end encoded column. Any other is as it was.
-pub(super) fn decoded(column: &Column) -> Result<Column> {
-    if column.dictionary().is_none() {
-        return Ok(column.clone());
-    }
-    let mut values = Projection::apply(&(), from_ref(column), column.len(), |(), builder| {
-        vec![builder.decoded(Source::Input(0), None)]
-    })?;
-    Ok(values.remove(0))
-}
-
-/// An option's value as another type, which must hold it.
-pub(super) fn cast_scalar(scalar: &Scalar, to: &DataType) -> Result<Scalar> {
-    if scalar.data_type() == to {
-        return Ok(scalar.clone());
-    }
-    let (scope, options) =
-        (Scope::new(Builder::new([]), Rules::Arrow), Options::default().with("target_type", to.clone()));
-    let projection = project(scope, lookup("cast")?, &[Operand::Literal(scalar.clone())], &options)?;
-    Scalar::from_column(&projection.run(&[], 1, Device::Cpu)?[0])
-}
-
-/// The operator that stores the result of one row-wise call.
-pub(super) fn project(
-    mut scope: Scope,
-    function: &Function,
-    arguments: &[Operand],
-    options: &Options,
-) -> Result<Projection> {
-    let (result, effects) = function.lower(&mut scope, arguments, options)?;
-    effects.failures.into_iter().for_each(|(failed, check)| scope.builder.check(failed, check));
-    Ok(Projection::new(scope.builder, vec![result]))
+    let reversed = call.settings.flag("reverse");
+    as_numbers(call, accumulation, &|values, data_type| {
+        let running = Running { data_type, start: None, skip_nulls: true, reversed, checked };
+        accumulate(accumulation, values, &running, call.groups)
+    })
 }

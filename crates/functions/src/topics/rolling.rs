@@ -9,7 +9,7 @@ use twinarrow_kernels::selection::concat;
 use twinarrow_kernels::window::{Accumulation, Rolling, rolling, shifted_rows};
 use twinarrow_kernels::{Builder, Lane, Memo, Projection, Shapes, Source, Statistic, Vector, row};
 
-use super::cumulative::{cast_scalar, decoded, operands, project};
+use super::cumulative::operands::{as_numbers, cast_scalar, decoded, project};
 use crate::function::Grouped;
 use crate::options::Settings;
 use crate::{Function, Operand, OptionField, OptionKind, Options, OptionsClass, Rules, Scalar, Scope, literal, lookup};
@@ -106,10 +106,11 @@ fn roll(call: Grouped, statistic: Statistic, typed_as: Accumulation) -> Result<C
     if !(0..=size).contains(&min_count) {
         return Err(Error::Invalid(format!("min_samples of '{name}' must be from 0 to {size}, not {min_count}")));
     }
-    let (values, data_type) = operands(call, typed_as)?;
     let (others, min_count) = (size as u64 - 1, min_count as u64);
     let lead = if call.settings.flag("center") { others / 2 } else { 0 };
-    rolling(statistic, &values, &Rolling { name, data_type, back: others - lead, lead, min_count }, call.groups)
+    as_numbers(call, typed_as, &|values, data_type| {
+        rolling(statistic, values, &Rolling { name, data_type, back: others - lead, lead, min_count }, call.groups)
+    })
 }
 
 /// Where a program finds the values that a shift brings to its rows. The values are its first input.
