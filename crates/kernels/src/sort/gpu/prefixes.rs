@@ -13,6 +13,8 @@ use crate::sort::parts::{Part, Reader, Texts, shared_prefix};
 use crate::stress;
 
 const SAMPLE_BITS: u32 = 10;
+/// Sorting the sample compares every pair in it, so it must be small beside the rows.
+const ROWS_PER_SAMPLE: usize = 256;
 const DEPTH_BITS: u32 = 12;
 const MAX_DEPTH: u64 = (1 << DEPTH_BITS) - 1;
 /// The bytes of the string in the first word, after its place in the sample, its side and its depth.
@@ -20,7 +22,7 @@ const FIRST_BYTES: u32 = (64 - (SAMPLE_BITS + 1) - 1 - DEPTH_BITS) / 8;
 
 /// Two words whose order never contradicts that of `text`, which has at least one row.
 pub fn deep_words(gpu: &'static Gpu, text: &Part, len: usize) -> Result<[Part; 2]> {
-    let count = len.min(stress::size(1 << SAMPLE_BITS, 8));
+    let count = len.div_ceil(ROWS_PER_SAMPLE).min(stress::size(1 << SAMPLE_BITS, 8));
     let sample = sample(gpu, text, len, count)?;
     let order = counting::sort(gpu, std::slice::from_ref(&sample), count)?;
     let words = [Device::Gpu(gpu).allocate(8 * len)?, Device::Gpu(gpu).allocate(8 * len)?];
@@ -40,7 +42,7 @@ pub fn deep_words(gpu: &'static Gpu, text: &Part, len: usize) -> Result<[Part; 2
     Ok(words.map(|words| Part::Word { words, bits: 64 }))
 }
 
-/// `count` of the strings, to be sorted ascending.
+/// The starts of `count` of the strings, to be sorted ascending.
 fn sample(gpu: &'static Gpu, text: &Part, len: usize, count: usize) -> Result<Part> {
     let Part::Text { heaps, .. } = text else { unreachable!("only strings have prefixes") };
     let (addresses, lengths) = (Device::Gpu(gpu).allocate(8 * count)?, Device::Gpu(gpu).allocate(8 * count)?);
@@ -52,7 +54,7 @@ fn sample(gpu: &'static Gpu, text: &Part, len: usize, count: usize) -> Result<Pa
             gpu::for_each_thread(count, |index| {
                 let text = texts(text).get(index * stride + index * index % stride);
                 addresses.store(index, text.address());
-                lengths.store(index, text.len());
+                lengths.store(index, text.len().min(MAX_DEPTH));
             });
         },
     )?;
