@@ -1,13 +1,16 @@
-"""TPC-H Q1 and Q6, on tables already loaded and from Parquet. Their size is set by `--scale-factor`."""
+"""TPC-H on tables already loaded, and Q1 and Q6 from Parquet too. Their size is set by `--scale-factor`."""
 
 from datetime import date
 from decimal import Decimal
+from types import SimpleNamespace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import acero
 
 from bench.row import Idiom, Lineitem, Row
+from bench.tpch import JOIN_QUERIES, JoinQuery
 from twinarrow._tpch import Q1, Q6, Query
 
 col = pc.field
@@ -84,4 +87,15 @@ def _rows(query: Query, in_acero: Idiom) -> list[Row]:
     ]
 
 
-ROWS = [*_rows(Q1, _acero_q1), *_rows(Q6, _acero_q6)]
+def _join_row(query: JoinQuery) -> Row:
+    columns = query.columns
+
+    def lazy(library: Any, *frames: Any) -> Any:
+        return query.plan(library, SimpleNamespace(**dict(zip(columns, frames, strict=True))))
+
+    (table, own), *joined = columns.items()
+    inputs = Lineitem(own, table=table, joined=tuple(joined))
+    return Row(query.name, inputs, fused=True, lazy=lazy, sql=query.sql, approximate={"polars": 1e-4})
+
+
+ROWS = [*_rows(Q1, _acero_q1), *_rows(Q6, _acero_q6), *map(_join_row, JOIN_QUERIES)]
