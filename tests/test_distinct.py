@@ -69,8 +69,10 @@ def test_a_dictionary_is_distinct_by_its_values_and_stays_one(run):
     assert_same(run(tc.dictionary_encode, coded), coded)
 
 
-@pytest.mark.parametrize("values", [[None, None], [{"a": 1}, None, {"a": None}, {"a": 1}]], ids=str)
-def test_nulls_and_structs(values):
+@pytest.mark.parametrize(
+    "values", [[None, None], [{"a": 1}, None, {"a": None}, {"a": 1}], [[1], [], None, [1, 2], [1], []]], ids=str
+)
+def test_null_and_nested_values(values):
     expected = [value for row, value in enumerate(values) if value not in values[:row]]
     assert tc.unique(pa.array(values)).to_pylist() == expected
     assert tc.dictionary_encode(pa.array(values)).to_pylist() == values

@@ -82,9 +82,11 @@ impl Aggregate {
     }
 
     /// The result over a stream of host columns with these shapes. A dictionary key comes out decoded.
-    pub fn run_stream(&self, shapes: &[Shape], stream: &dyn Stream) -> Result<Vec<Column>> {
+    /// There is none, and nothing is read, if a key holds lists.
+    pub fn run_stream(&self, shapes: &[Shape], stream: &dyn Stream) -> Result<Option<Vec<Column>>> {
         let lowering = Lowering::new(&self.graph, Builder::new(shapes.iter().cloned()), Rules::Expression);
-        Arc::new(self.prepare(lowering, Feed::Stream)?).run_stream(stream)
+        let aggregation = self.prepare(lowering, Feed::Stream)?;
+        aggregation.can_stream().then(|| aggregation.run_stream(stream)).transpose()
     }
 
     fn prepared(&self, inputs: &Inputs) -> Result<Arc<Aggregation>> {

@@ -14,11 +14,12 @@ use twinarrow_device::{Device, Result};
 
 use super::words::{Packer, hash_of, with_words};
 use crate::aggregate::keys::{TAILED_TEXT, hash_factor};
+use crate::cpu::simd::vectorised;
 use crate::cpu::workers::share;
 use crate::stress;
 
-/// So few searches then take a second step that the branch is well predicted.
-const SLOTS_PER_KEY: usize = 16;
+/// Few keys are then away from their first slot.
+const SLOTS_PER_KEY: usize = 8;
 
 /// The first table grows until it has seen this many rows for each key, and so probably all keys, or so many blocks.
 const SEED_ROWS_PER_KEY: usize = 16;
@@ -120,17 +121,42 @@ impl<'a, const W: usize> Table<'a, W> {
         let (buffers, factor) = (packer.pack(keys, rows.clone())?, hash_factor());
         let lanes: Vec<&[u64]> = buffers.iter().map(|lane| lane.host().typed_data()).collect();
         let (words, texts): ([&[u64]; W], _) = (std::array::from_fn(|word| &lanes[word][..ids.len()]), &lanes[W..]);
-        for (row, id) in ids.iter_mut().enumerate() {
+        for row in self.number_those_at_home(words, factor, ids) {
             let words = words.map(|words| words[row]);
             // SAFETY: these are the addresses and lengths of strings in `keys`.
             let texts = || texts.chunks(2).map(move |text| unsafe { bytes(text[0][row], text[1][row]) });
-            *id = self.find(words, factor, texts).unwrap_or_else(|| {
+            ids[row] = self.find(words, factor, texts).unwrap_or_else(|| {
                 let has_long = texts().any(|text| text.len() as u64 > TAILED_TEXT);
                 let texts = texts().filter(|_| has_long).collect();
                 self.add(Entry { words, first_row: (rows.start + row) as u64, texts })
             });
         }
         Ok(())
+    }
+
+    /// Numbers the rows whose keys are short and in their first slots, with no branch. Returns the others.
+    fn number_those_at_home(&self, words: [&[u64]; W], factor: u64, ids: &mut [u32]) -> Vec<usize> {
+        let Some(last) = self.entries.len().checked_sub(1) else { return (0..ids.len()).collect() };
+        let (words, mut others, mut len) = (words.map(|words| &words[..ids.len()]), vec![0; ids.len()], 0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, id) in ids.iter_mut().enumerate() {
+                    *id = self.home(words.map(|words| words[row]), factor) as u32;
+                }
+            },
+        );
+        for (row, id) in ids.iter_mut().enumerate() {
+            // An empty slot names the last entry, which then does not match.
+            *id = self.slots[*id as usize].wrapping_sub(1).min(last as u32);
+            let entry = &self.entries[*id as usize];
+            let differences =
+                (0..W).fold(entry.texts.len() as u64, |all, word| all | (entry.words[word] ^ words[word][row]));
+            others[len] = row;
+            len += usize::from(differences != 0);
+        }
+        others.truncate(len);
+        others
     }
 
     #[inline(always)]

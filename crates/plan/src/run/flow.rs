@@ -74,8 +74,10 @@ impl<'a> Flow<'a> {
                 let positions: Vec<usize> = columns.iter().map(|column| column.1).collect();
                 let can_stream = device == Device::Cpu && aggregate.is_streamable();
                 match can_stream.then(|| scan.stream(&positions)).transpose()?.flatten() {
-                    Some(stream) => return aggregate.run_stream(stream.shapes(), &stream),
-                    None => read(scan, columns, usize::MAX)?.pick(&lowering.inputs)?,
+                    Some(stream) if let Some(result) = aggregate.run_stream(stream.shapes(), &stream)? => {
+                        return Ok(result);
+                    }
+                    _ => read(scan, columns, usize::MAX)?.pick(&lowering.inputs)?,
                 }
             }
         };
