@@ -184,8 +184,8 @@ impl Reader {
 
     /// Whether these rows seem to lie too far apart for the cache, or for the processor to foresee.
     fn is_scattered(&self, indices: &[u64]) -> bool {
-        let is_far = |pair: &[u64]| pair[0].abs_diff(pair[1]) > 64;
-        self.column.len() >= stress::size(FETCHED_FROM, 100) && indices.chunks_exact(2).step_by(64).any(is_far)
+        let is_far = |run: &[u64]| run[0].abs_diff(run[15]) > 1024;
+        self.column.len() >= stress::size(FETCHED_FROM, 100) && indices.chunks_exact(16).step_by(8).any(is_far)
     }
 }
 
