@@ -1,6 +1,7 @@
 """`filter`, `take`, `drop_null` and `slice` against pyarrow."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import twinarrow as ta
@@ -109,9 +110,14 @@ def test_slices_of_resident_tables(run, rng):
     assert_same(run(lambda: ta.table(table).slice(1000)), table.slice(1000))
 
 
+def long_table(rng):
+    """Enough rows for several threads, drawn from a few."""
+    return take_rows(table_of(rng, [*LAYOUTS, pa.large_string()]), pa.array(rng.integers(0, 1025, 150_000)))
+
+
 @pytest.mark.parametrize("share", [0.02, 0.3, 0.97])
 def test_filter_long_chunked_columns_on_the_cpu(rng, share):
-    table, keep = table_of(rng, [*LAYOUTS, pa.large_string()], 150_000), mask(rng, 150_000, share)
+    table, keep = long_table(rng), mask(rng, 150_000, share)
     cut = pa.table({name: chunked(rng, table[name].chunk(0)) for name in table.column_names})
     with ta.device("cpu"):
         assert_same(tc.filter(cut, chunked(rng, keep)), take_rows(table, expect("indices_nonzero", keep)))
@@ -124,8 +130,36 @@ def test_filter_long_chunked_columns_on_the_cpu(rng, share):
 
 
 def test_take_from_long_columns_on_the_cpu(rng):
-    table, indices = table_of(rng, LAYOUTS, 150_000), column(rng, pa.int64(), 5000, within=(0, 149_999))
+    table, indices = long_table(rng), column(rng, pa.int64(), 5000, within=(0, 149_999))
     cut = pa.table({name: chunked(rng, table[name].chunk(0)) for name in table.column_names})
     with ta.device("cpu"):
         for source in (table, cut):
             assert_same(tc.take(source, indices), take_rows(table, indices))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.9])
+def test_filters_in_turn_keep_what_they_keep_together(run, rng, share):
+    names = ("first", "second", "third")
+    flags = {
+        name: chunked(rng, mask(rng, MANY_BLOCKS, kept)) for name, kept in zip(names, (share, 0.5, 0.7), strict=True)
+    }
+    table = pa.table({**flags, "v": column(rng, pa.int64(), MANY_BLOCKS)})
+    kept = run(lambda: ta.table(table).lazy().filter("first").filter("second").filter("third").select("v").collect())
+    assert_same(kept["v"], table["v"].filter(pc.and_(pc.and_(table["first"], table["second"]), table["third"])))
+
+
+def test_bits_past_the_end_of_a_mask_keep_nothing(device):
+    values, keep = ta.array(range(70)), ta.array([True] * 70)
+    for rows in (1, 31, 33, 64, 69):
+        assert tc.filter(values[:rows], keep[:rows]).to_pylist() == list(range(rows))
+
+
+@pytest.mark.parametrize(
+    "members", [["ab", None, "", "twelve bytes", "ab"], ["ab", "thirteen bytes"]], ids=["short", "long"]
+)
+def test_views_are_looked_up_as_strings_are(run, members):
+    values = pa.array(["ab", "ab\0", "", None, "twelve bytes", "twelve bytez", "twelve bytes!", "thirteen bytes", "a"])
+    views = values.cast(pa.string_view())
+    assert_same(run(tc.index_in, views, members), pc.index_in(values, pa.array(members)))
+    cut = ta.table({"v": views}).lazy().select(ta.col("v").utf8_slice_codeunits(0, 2).index_in(members)).collect()
+    assert cut["v"].to_pylist() == pc.index_in(pc.utf8_slice_codeunits(values, 0, 2), pa.array(members)).to_pylist()
