@@ -9,8 +9,8 @@ export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8
-STRESSED := cumulative distinct edge_cases encodings group_by join join_asof moments over picks placement quantiles \
-	rank relational rolling select selection sort
+STRESSED := cumulative distinct edge_cases encodings group_by join join_asof many_groups moments over picks placement \
+	quantiles rank relational rolling select selection sort
 
 .PHONY: build test test-rust test-python test-stress lint format demo bench wheel clean
 .NOTPARALLEL:

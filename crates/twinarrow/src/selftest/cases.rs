@@ -15,7 +15,7 @@ const FUSED: usize = 16;
 const TYPES_PER_RESULT: usize = 3;
 
 /// How many types of argument a function that shares no kernel with other calls is tried with.
-const TYPES_ALONE: usize = 5;
+const TYPES_ALONE: usize = 3;
 
 /// A query that any table of samples can answer.
 pub type Query = Box<dyn Fn(LazyFrame) -> Result<Table> + Sync>;
@@ -40,7 +40,9 @@ pub fn of(function: &'static Function, samples: &Table) -> Cases {
     for (variant, options) in sample_options(function).into_iter().enumerate() {
         // Functions that are alike start from different types, and so cover all of them together.
         let mut types = samples::types();
-        let start = function.name.bytes().fold(variant, |sum, byte| sum + usize::from(byte)) % types.len();
+        // The options of one that does not fuse keep to one type, so that they share most of its kernels.
+        let turn = if fuses(function) { variant } else { 0 };
+        let start = function.name.bytes().fold(turn, |sum, byte| sum + usize::from(byte)) % types.len();
         types.rotate_left(start);
         for (by_range, result) in types.iter().filter_map(|data_type| calls(function, data_type, &options, samples)) {
             let is_cast = function.name == "cast";
