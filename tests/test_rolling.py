@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from support import generate, windows
 from support.compare import assert_same, canonical_nans
 
 # One row, part of a block of rows, more than is added up row by row, and more than the column.
-SIZES = [1, 2, 7, 64, 150, 10**18]
+SIZES = [1, 7, 64, 150, 10**18]
 STATISTICS = ["sum", "mean", "var", "std", "min", "max"]
 
 
@@ -70,6 +71,44 @@ def test_sums_and_means_break_ties_exactly(rng, gap):
             assert_same(getattr(tc, f"rolling_{name}")(pa.array(sign * numbers), size), pa.array(wanted))
 
 
+@pytest.mark.parametrize("spread", [0, 2**20, 2**62])
+def test_blocks_of_ordinary_values_are_exact(rng, spread):
+    """Values that hardly differ cancel in a variance, and a few that are far larger lengthen it."""
+    integers = rng.integers(-spread, spread, 700, endpoint=True) + np.where(rng.random(700) < 0.01, 2**61, 2**40)
+    with ta.device("cpu"):
+        for numbers, nulls in itertools.product([integers, integers * 0.1, integers.astype("f4")], [0, 0.2]):
+            values = generate.hide(pa.array(numbers), rng.random(700) < nulls)
+            for name, size in itertools.product(["mean", "var", "std"], [2, 200]):
+                wanted = pa.array(expected(name, values.to_pylist(), size, size // 2, True), pa.float64())
+                assert_same(getattr(tc, f"rolling_{name}")(values, size, min_samples=size // 2, center=True), wanted)
+
+
+def test_decimals_sum_exactly(run, rng, device):
+    types = [pa.decimal128(35, 10), pa.decimal128(18, 2)]
+    for dtype in types if device == "cpu" else types[:1]:
+        values = generate.column(rng, dtype, 300)
+        digits = [None if value is None else int(f"{value:f}".replace(".", "")) for value in values.to_pylist()]
+        sums = windows.moments(digits, "sum", windows.spans(300, 70), rounded=lambda x, s=dtype.scale: f"{x}e-{s}")
+        wanted = pa.array([total and Decimal(total) for total in sums], pa.decimal128(38, dtype.scale))
+        assert_same(run(tc.rolling_sum, values, 70, min_samples=1), wanted)
+    with ta.device("cpu"):
+        assert tc.cum_sum(pa.array([-99, None, 1], pa.decimal32(3, 1))).to_pylist() == [-99, None, -98]
+        for large in (10**38 - 1, 1 - 10**38, 5 * 10**37):
+            with pytest.raises(pa.ArrowInvalid, match=r"overflow in 'cum_sum' at row 2$"):
+                tc.cum_sum(pa.array([Decimal(large), None, Decimal(large)], pa.decimal128(38, 0)))
+
+
+def test_extremes_of_any_ordered_type(rng):
+    with ta.device("cpu"):
+        for dtype in [pa.bool_(), *generate.DECIMALS, *generate.STRINGS]:
+            values = generate.column(rng, dtype, 200)
+            present = [values[start:end].to_pylist() for start, end in windows.spans(200, 3)]
+            wanted = [min((value for value in window if value is not None), default=None) for window in present]
+            assert_same(tc.rolling_min(generate.chunked(rng, values), 3, min_samples=1), pa.array(wanted, dtype))
+        assert tc.cum_max(pa.array(["b", None, "a", "c"])).to_pylist() == ["b", None, "b", "c"]
+        assert_same(tc.cum_min(pa.array([2, -1, 1], pa.decimal32(3, 1))), pa.array([2, -1, -1], pa.decimal32(3, 1)))
+
+
 def test_long_windows_cross_morsels(run, rng):
     numbers = rng.integers(-1000, 1000, 140_000)
     totals = np.concatenate([[0], np.cumsum(numbers)])
@@ -79,7 +118,8 @@ def test_long_windows_cross_morsels(run, rng):
         assert_same(actual, pa.array(totals[ends] - totals[starts]))
     with ta.device("cpu"):
         falling = pa.array(np.arange(140_000, 0, -1))
-        assert_same(tc.rolling_max(falling, 40_001)[40_000:], falling[:100_000])
+        for size in (1000, 40_001):
+            assert_same(tc.rolling_max(falling, size)[size - 1 :], falling[: 1 - size])
 
 
 def test_a_large_value_leaves_no_trace(run):
@@ -99,6 +139,12 @@ def test_a_sum_that_does_not_fit_raises():
 def test_bad_options_are_named(options):
     with pytest.raises(pa.ArrowInvalid, match=f"{next(iter(options))} of 'rolling_var'"):
         tc.rolling_var(pa.array([1.0]), **{"window_size": 2} | options)
+
+
+def test_periods_of_any_length_carry_across_blocks(run):
+    falling = pa.array(np.arange(5000.0, 0, -1))
+    for size in (64, 65, 1024, 1025):
+        assert_same(run(tc.rolling_max, falling, size)[size - 1 :], falling[: 1 - size])
 
 
 def test_empty_columns_keep_their_types(run):

@@ -107,14 +107,16 @@ fn by_limbs(values: &Column, function_and_scale: (&'static str, i8), sum: Kernel
     Ok(totals.remove(0))
 }
 
+type Limbs<M, Upper> = (V<M, u32>, V<M, Upper>);
+
 #[inline(always)]
-fn two_limbs<M: Machine>(digits: V<M, i64>) -> (V<M, u32>, V<M, i32>) {
+fn two_limbs<M: Machine>(digits: V<M, i64>) -> Limbs<M, i32> {
     (digits.cast(), (digits >> 32).cast())
 }
 
 #[inline(always)]
-fn four_limbs<M: Machine>(Wide { low, high }: Wide<M>) -> (V<M, u32>, V<M, u32>, V<M, u32>, V<M, i32>) {
-    (low.cast(), (low >> 32).cast(), high.cast(), (high >> 32).cast())
+fn four_limbs<M: Machine>(Wide { low, high }: Wide<M>) -> (Limbs<M, u32>, Limbs<M, i32>) {
+    ((low.cast(), (low >> 32).cast()), two_limbs(high.cast()))
 }
 
 #[inline(always)]
