@@ -252,6 +252,11 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
     }
 
     #[inline(always)]
+    fn reads_counts(self, _: &Frame<Native>) -> bool {
+        self.moment != Moment::Sum
+    }
+
+    #[inline(always)]
     fn slide_block(
         self,
         frame: &Frame<Native>,

@@ -66,6 +66,11 @@ impl Tally for Positional {
     }
 
     #[inline(always)]
+    fn reads_counts(self, frame: &Frame<Native>) -> bool {
+        frame.layout.output.is_some()
+    }
+
+    #[inline(always)]
     fn slide_block(
         self,
         _: &Frame<Native>,

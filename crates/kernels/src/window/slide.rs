@@ -43,6 +43,9 @@ pub trait Tally: Copy + Hash + Sync {
     /// Whether the CPU should try [`slide_block`](Self::slide_block).
     fn has_vector_form(self, frame: &Frame<Native>) -> bool;
 
+    /// Whether the results of [`slide_block`](Self::slide_block) depend on its counts.
+    fn reads_counts(self, frame: &Frame<Native>) -> bool;
+
     /// Slides over a whole block. Given each window's count and room for its result, it finishes them too.
     /// It declines a block with anything unusual in it, and then leaves `sums` alone.
     fn slide_block(
@@ -271,10 +274,17 @@ impl<T: Tally> Slide<T> {
         let ((enters, leaves), [mut entering, mut leaving, mut counts, mut results]) = (step_of(first), [[0; _]; 4]);
         let entered = if enters { load_present(frame, first + with.lead, &mut entering) } else { 0 };
         let left = if leaves { load_present(frame, first - with.back - 1, &mut leaving) } else { 0 };
-        let mut count = total.0.get().get();
+        let before = total.0.get().get();
+        let known_nulls = match self.nulls {
+            Nulls::Never => Some(0),
+            Nulls::Own => Some(!frame.validity_from(V::lit(first)).get()),
+            Nulls::Scarce if before >= with.min_count + u64::from((left & !entered).count_ones()) => Some(0),
+            _ => None,
+        };
         if entered == left {
-            counts = [count; _];
-        } else {
+            counts = [before; _];
+        } else if known_nulls.is_none() || self.tally.0.reads_counts(frame) {
+            let mut count = before;
             for (place, own) in counts.iter_mut().enumerate() {
                 count = count + (entered >> place & 1) - (left >> place & 1);
                 *own = count;
@@ -284,7 +294,7 @@ impl<T: Tally> Slide<T> {
         if !self.tally.0.slide_block(frame, &total.1, change, Some((&counts, &mut results))) {
             return false;
         }
-        total.0.set(count);
+        total.0.set(before + u64::from(entered.count_ones()) - u64::from(left.count_ones()));
         store_rows(frame, first, &results);
 
         let (least, growth) = if self.nulls == Nulls::Contagious {
@@ -293,14 +303,8 @@ impl<T: Tally> Slide<T> {
         } else {
             (with.min_count as i64, 0)
         };
-        let nulls = match self.nulls {
-            Nulls::Never => 0,
-            Nulls::Own => !frame.validity_from(V::lit(first)).get(),
-            Nulls::Scarce if count >= with.min_count + u64::from((entered & !left).count_ones()) => 0,
-            _ => (0..).zip(counts).fold(0, |nulls, (place, count): (i64, _)| {
-                nulls | u64::from((count as i64) < least + growth * place) << place
-            }),
-        };
+        let too_few = |(place, &count): (i64, &u64)| u64::from((count as i64) < least + growth * place) << place;
+        let nulls = known_nulls.unwrap_or_else(|| (0..).zip(&counts).map(too_few).sum());
         store_nulls(frame, V::lit(block), V::lit(nulls));
         true
     }

@@ -9,7 +9,7 @@ const DIGIT_BITS: u32 = 51;
 const DIGIT: u64 = (1 << DIGIT_BITS) - 1;
 
 pub struct Digits {
-    /// It has 2^51 added, so that it is natural and below 2^52.
+    /// In a sum it has 2^51 added, so that it is natural and below 2^52.
     upper: Block,
     lower: Block,
 }
@@ -17,14 +17,13 @@ pub struct Digits {
 impl Digits {
     pub const ZERO: Self = Self { upper: [0; _], lower: [0; _] };
 
-    /// Becomes the sums of doubles that count in `2^lowest_bit`, unless they are too long or not finite.
+    /// Becomes each row's change in doubles that count in `2^lowest_bit`, and tells whether they are short and finite.
     #[inline(always)]
-    pub fn add_doubles(&mut self, before: Wide<Native>, change: Change, lowest_bit: i32) -> bool {
+    pub fn cut_doubles(&mut self, change: Change, lowest_bit: i32) -> bool {
         // Adding one of these to a smaller double leaves that in the low bits of the sum, in whole units of a digit.
         let [upper, lower] = [DIGIT_BITS, 0].map(|bit| 1.5 * power_of_two(i64::from(lowest_bit) + i64::from(bit) + 52));
         let limit = power_of_two(i64::from(lowest_bit) + 2 * i64::from(DIGIT_BITS));
-        self.add(
-            before,
+        self.cut(
             change,
             #[inline(always)]
             |word| {
@@ -35,23 +34,49 @@ impl Digits {
         )
     }
 
-    /// Becomes the sums of integers, unless they are too long.
+    /// The same for integers.
     #[inline(always)]
-    pub fn add_integers(&mut self, before: Wide<Native>, change: Change, is_signed: bool) -> bool {
+    pub fn cut_integers(&mut self, change: Change, is_signed: bool) -> bool {
         let to_natural = u64::from(is_signed) << 63;
-        self.add(before, change, |word| ((word ^ to_natural) >> DIGIT_BITS, word & DIGIT, true))
+        self.cut(change, |word| ((word ^ to_natural) >> DIGIT_BITS, word & DIGIT, true))
     }
 
     /// `cut` gives a value's digits, each plus some constant, and whether they hold it.
     #[inline(always)]
-    fn add(&mut self, before: Wide<Native>, change: Change, cut: impl Fn(u64) -> (u64, u64, bool)) -> bool {
-        let (before, leaving) = (before.get().wrapping_add(1 << (2 * DIGIT_BITS)), change.leaving.unwrap_or(&[0; _]));
-        let mut excess = u64::from(before >> (2 * DIGIT_BITS + 1) != 0);
-        for (place, (&entering, &leaving)) in change.entering.iter().zip(leaving).enumerate() {
-            let (new, old) = (cut(entering), cut(leaving));
+    fn cut(&mut self, change: Change, cut: impl Fn(u64) -> (u64, u64, bool)) -> bool {
+        let (mut excess, zero) = (0, cut(0));
+        let mut set = |place: usize, new: (u64, u64, bool), old: (u64, u64, bool)| {
             (self.upper[place], self.lower[place]) = (new.0.wrapping_sub(old.0), new.1.wrapping_sub(old.1));
             excess |= u64::from(!(new.2 & old.2));
+        };
+        if let Some(leaving) = change.leaving {
+            for (place, (&entering, &leaving)) in change.entering.iter().zip(leaving).enumerate() {
+                set(place, cut(entering), cut(leaving));
+            }
+        } else {
+            for (place, &entering) in change.entering.iter().enumerate() {
+                set(place, cut(entering), zero);
+            }
         }
+        excess == 0
+    }
+
+    /// All the changes together.
+    #[inline(always)]
+    pub fn total(&self) -> Wide<Native> {
+        let total =
+            |digits: &Block| i128::from(digits.iter().fold(0, |total, &digit| digit.wrapping_add(total)) as i64);
+        Wide::lit((total(&self.upper) << DIGIT_BITS) + total(&self.lower))
+    }
+
+    /// Turns the changes into the sums after each row, and tells whether those fit.
+    #[inline(always)]
+    pub fn accumulate(&mut self, before: Wide<Native>) -> bool {
+        let before = before.get().wrapping_add(1 << (2 * DIGIT_BITS));
+        if before >> (2 * DIGIT_BITS + 1) != 0 {
+            return false;
+        }
+        let mut excess = 0;
         let (mut upper, mut lower) = ((before >> DIGIT_BITS) as u64, before as u64 & DIGIT);
         for (own_upper, own_lower) in self.upper.iter_mut().zip(&mut self.lower) {
             (upper, lower) = (upper.wrapping_add(*own_upper), lower.wrapping_add(*own_lower));

@@ -68,12 +68,13 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
     ) -> Option<Wide<Native>> {
         let (mut digits, lowest_bit) = (Digits::ZERO, self.lowest_bit(frame).get());
         let fits = match self.format {
-            Some(format) => format == Format::DOUBLE && digits.add_doubles(before, change, lowest_bit),
-            None => digits.add_integers(before, change, self.is_signed),
+            Some(format) => format == Format::DOUBLE && digits.cut_doubles(change, lowest_bit),
+            None => digits.cut_integers(change, self.is_signed),
         };
         match (results, frame.layout.output) {
             _ if !fits => return None,
-            (None, _) => {}
+            (None, _) => return Some(before + digits.total()),
+            _ if !digits.accumulate(before) => return None,
             (Some((counts, results)), _) if self.moment == Moment::Mean => digits.divide(lowest_bit, counts, results),
             (Some((_, results)), Some(Type::F64)) => digits.round(lowest_bit, results),
             (Some((_, results)), Some(Type::I64 | Type::U64)) => digits.to_integers(results).then_some(())?,
