@@ -3,6 +3,7 @@
 //! An entry has a bit for each of 32 codes, and above those the number of bits set in earlier entries. So one load
 //! tells whether a code is there and gives its rank, which is its row if the build side is in order.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use arrow_schema::DataType;
@@ -20,6 +21,10 @@ use crate::{row, scan, stress};
 
 /// How many rows ahead a thread fetches its entries.
 const LOOKAHEAD: usize = 24;
+/// What all threads' copies of the bits may add up to.
+const COPIED_ENTRIES_PER_ROW: usize = 4;
+/// Entries that stay in cache while the copies are added to them.
+const MERGED_ENTRIES: usize = 4096;
 
 /// Whether `span` possible codes take no more room than a hash table of `rows`, or little anyway.
 pub fn suits(span: u64, rows: usize) -> bool {
@@ -47,7 +52,7 @@ impl Bitmap {
         let entries = device.allocate_zeroed(8 * (span.div_ceil(32) as usize + 1))?;
         let bitmap = Self { entries, disorder: device.allocate_zeroed(8)? };
         match device {
-            Device::Cpu => bitmap.fill_on_cpu(values(codes).host().typed_data()),
+            Device::Cpu => bitmap.fill_on_cpu(values(codes).host().typed_data())?,
             Device::Gpu(gpu) => bitmap.fill_on_gpu(gpu, codes)?,
         }
         Ok(bitmap)
@@ -66,36 +71,44 @@ impl Bitmap {
         Ok(Census { distinct, is_ascending: read_word(&self.disorder, 0)? == 0 })
     }
 
-    fn fill_on_cpu(&self, codes: &[u64]) {
+    fn fill_on_cpu(&self, codes: &[u64]) -> Result<()> {
         // SAFETY: the buffers are fresh, and zero is `false`.
         let (entries, disorder) =
             unsafe { (shared::<[AtomicU32; 2]>(&self.entries), &shared::<AtomicBool>(&self.disorder)[0]) };
-        let set = |entry: u64, bits: u32| {
-            if let Some([known, _]) =
-                entries[..entries.len() - 1].get(entry as usize).filter(|[known, _]| bits & !known.load(Relaxed) != 0)
-            {
-                known.fetch_or(bits, Relaxed);
-            }
-        };
-        share(morsel_count(codes.len()), |parts| {
+        let last = entries.len() - 1;
+        // Threads that set bits at random would pass each cache line to and fro, so they take copies where those fit.
+        let may_copy = entries.len() * rayon::current_num_threads() <= codes.len() * COPIED_ENTRIES_PER_ROW;
+        let copies = share(morsel_count(codes.len()), |parts| {
+            let mut copy = None;
             for rows in parts.map(|part| morsel(part, codes.len())) {
-                if !codes[rows.start.saturating_sub(1)..rows.end].is_sorted_by(|a, b| a < b) {
-                    disorder.store(true, Relaxed);
+                let is_ascending = codes[rows.start.saturating_sub(1)..rows.end].is_sorted_by(|a, b| a < b);
+                disorder.fetch_or(!is_ascending, Relaxed);
+                if is_ascending || !may_copy {
+                    set_shared(&entries[..last], &codes[rows]);
+                    continue;
                 }
-                // Neighbours that share an entry share its atomic.
-                let (mut entry, mut bits) = (ABSENT, 0);
-                for row in rows {
-                    if codes[row] / 32 != entry {
-                        let ahead = codes.get(row + LOOKAHEAD).map_or(0, |code| code / 32);
-                        prefetch(entries.as_ptr().wrapping_add(ahead as usize));
-                        set(entry, bits);
-                        (entry, bits) = (codes[row] / 32, 0);
-                    }
-                    bits |= 1 << (codes[row] % 32);
+                let own = match &copy {
+                    Some(own) => own,
+                    None => copy.insert(Device::Cpu.allocate_zeroed(4 * entries.len())?),
+                };
+                // SAFETY: the buffer is this thread's alone.
+                let own = unsafe { shared::<Cell<u32>>(own) };
+                for code in &codes[rows] {
+                    own[last.min((code / 32) as usize)].update(|bits| bits | 1 << (code % 32));
                 }
-                set(entry, bits);
+            }
+            Ok(copy)
+        });
+        let copies: Vec<Buffer> = copies.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        entries[..last].par_chunks(MERGED_ENTRIES).enumerate().for_each(|(block, entries)| {
+            for copy in &copies {
+                for ([known, _], bits) in entries.iter().zip(&copy.host().typed_data::<u32>()[block * MERGED_ENTRIES..])
+                {
+                    known.store(known.load(Relaxed) | bits, Relaxed);
+                }
             }
         });
+        Ok(())
     }
 
     fn rank_on_cpu(&self) -> usize {
@@ -155,6 +168,26 @@ impl Bitmap {
         })?;
         Ok(read_word(&ranks, len)? as usize)
     }
+}
+
+/// Sets the bits of the codes that `entries` has room for. Neighbours that share an entry share its atomic.
+fn set_shared(entries: &[[AtomicU32; 2]], codes: &[u64]) {
+    let set = |entry: u64, bits: u32| {
+        if let Some([known, _]) = entries.get(entry as usize).filter(|[known, _]| bits & !known.load(Relaxed) != 0) {
+            known.fetch_or(bits, Relaxed);
+        }
+    };
+    let (mut entry, mut bits) = (ABSENT, 0);
+    for (row, code) in codes.iter().enumerate() {
+        if code / 32 != entry {
+            let ahead = codes.get(row + LOOKAHEAD).map_or(0, |code| code / 32);
+            prefetch(entries.as_ptr().wrapping_add(ahead as usize));
+            set(entry, bits);
+            (entry, bits) = (code / 32, 0);
+        }
+        bits |= 1 << (code % 32);
+    }
+    set(entry, bits);
 }
 
 /// Whether each code is there, and its rank or else [`ABSENT`].
