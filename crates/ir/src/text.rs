@@ -98,7 +98,14 @@ impl<M: Machine> Text<M> {
         let common = self.len.min(other.len);
         let at = Var::<M, u64>::new(0);
         repeat_while(
-            || (at.get() + 8).lt(common).choose(|| self.word(at.get()).eq(other.word(at.get())), || V::lit(false)),
+            #[inline(always)]
+            || {
+                (at.get() + 8).lt(common).choose(
+                    #[inline(always)]
+                    || self.word(at.get()).eq(other.word(at.get())),
+                    || V::lit(false),
+                )
+            },
             || at.set(at.get() + 8),
         );
         at.get()
@@ -107,11 +114,14 @@ impl<M: Machine> Text<M> {
     /// Whether the bytes are the same.
     #[inline(always)]
     pub fn eq(self, other: Self) -> V<M, bool> {
-        let same_bytes = || {
-            let at = self.deciding_word(other);
-            self.word(at).eq(other.word(at))
-        };
-        self.len.eq(other.len).choose(same_bytes, || V::lit(false))
+        self.len.eq(other.len).choose(
+            #[inline(always)]
+            || {
+                let at = self.deciding_word(other);
+                self.word(at).eq(other.word(at))
+            },
+            || V::lit(false),
+        )
     }
 
     /// Whether this comes first in byte order.
