@@ -63,7 +63,7 @@ fn whole(call: &mut Call, mode: &str) -> Result<Vector> {
 
 fn round_binary(call: &mut Call) -> Result<Vector> {
     let ([x, places], rounding) = (call.arguments(), chosen_mode(call));
-    if x.data_type().is_null() || !(places.data_type().is_null() || is_computable(places.data_type())) {
+    if !places.data_type().is_null() && (x.data_type().is_null() || !is_computable(places.data_type())) {
         return Err(call.no_kernel());
     }
     let places = match places.exactly_as(&DataType::Int32) {
