@@ -14,12 +14,11 @@ use twinarrow_device::{Device, Result};
 
 use super::words::{Packer, hash_of, with_words};
 use crate::aggregate::keys::{TAILED_TEXT, hash_factor};
-use crate::cpu::simd::vectorised;
 use crate::cpu::workers::share;
 use crate::stress;
 
 /// Few keys are then away from their first slot.
-const SLOTS_PER_KEY: usize = 8;
+const SLOTS_PER_KEY: usize = 16;
 
 /// The first table grows until it has seen this many rows for each key, and so probably all keys, or so many blocks.
 const SEED_ROWS_PER_KEY: usize = 16;
@@ -134,28 +133,18 @@ impl<'a, const W: usize> Table<'a, W> {
         Ok(())
     }
 
-    /// Numbers the rows whose keys are short and in their first slots, with no branch. Returns the others.
+    /// Numbers the rows whose keys are short and in their first slots, and returns the others. The table cannot change
+    /// in this loop, so its addresses stay in registers.
+    #[inline(never)]
     fn number_those_at_home(&self, words: [&[u64]; W], factor: u64, ids: &mut [u32]) -> Vec<usize> {
-        let Some(last) = self.entries.len().checked_sub(1) else { return (0..ids.len()).collect() };
-        let (words, mut others, mut len) = (words.map(|words| &words[..ids.len()]), vec![0; ids.len()], 0);
-        vectorised(
-            #[inline(always)]
-            || {
-                for (row, id) in ids.iter_mut().enumerate() {
-                    *id = self.home(words.map(|words| words[row]), factor) as u32;
-                }
-            },
-        );
+        let (words, mut others) = (words.map(|words| &words[..ids.len()]), Vec::new());
         for (row, id) in ids.iter_mut().enumerate() {
-            // An empty slot names the last entry, which then does not match.
-            *id = self.slots[*id as usize].wrapping_sub(1).min(last as u32);
-            let entry = &self.entries[*id as usize];
-            let differences =
-                (0..W).fold(entry.texts.len() as u64, |all, word| all | (entry.words[word] ^ words[word][row]));
-            others[len] = row;
-            len += usize::from(differences != 0);
+            let words = words.map(|words| words[row]);
+            *id = self.slots[self.home(words, factor)].wrapping_sub(1);
+            if !self.entries.get(*id as usize).is_some_and(|entry| entry.words == words && entry.texts.is_empty()) {
+                others.push(row);
+            }
         }
-        others.truncate(len);
         others
     }
 
