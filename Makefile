@@ -9,8 +9,11 @@ export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8
-STRESSED := cumulative distinct edge_cases encodings group_by join join_asof many_groups moments over picks placement \
-	quantiles rank relational rolling select selection sort
+STRESS := TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3
+# Each kernel costs an emulated GPU a compile, so GPUs repeat only the tests of the operators that the others build on.
+STRESSED := cumulative distinct join many_groups sort
+STRESSED_ON_CPU := edge_cases encodings group_by join_asof moments over picks placement quantiles rank relational \
+	rolling select selection
 
 .PHONY: build test test-rust test-python test-stress lint format demo bench wheel clean
 .NOTPARALLEL:
@@ -28,7 +31,8 @@ test-python: build
 
 # What hashes, partitions, sorts or scans runs again down the paths of large and unlucky inputs, on 3 threads.
 test-stress: build
-	TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3 $(PYTEST) $(STRESSED:%=tests/test_%.py) $(ARGS)
+	$(STRESS) $(PYTEST) $(STRESSED:%=tests/test_%.py) $(ARGS)
+	$(STRESS) TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(STRESSED_ON_CPU:%=tests/test_%.py) $(ARGS)
 
 lint: $(INSTALLED)
 	cargo fmt --all --check
