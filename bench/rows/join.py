@@ -38,7 +38,9 @@ def _sparse(codes: Codes) -> pa.Array:
 
 
 def _text(codes: Codes) -> pa.Array:
-    return pc.binary_join_element_wise("id", pc.utf8_lpad(pa.array(codes).cast(pa.string()), 10, "0"), "")
+    # Padding reserves four bytes for each character, which 32-bit offsets could not reach.
+    digits = pc.utf8_lpad(pa.array(codes).cast(pa.large_string()), 10, "0")
+    return pc.binary_join_element_wise("id", digits.cast(pa.string()), "")
 
 
 def _probes(share: float, spell: Spelling = _dense) -> Column:
