@@ -75,9 +75,6 @@ DIFFERENCES = {
     "`coalesce` of two decimal32 or decimal64": lambda case, ours, theirs: (
         case.function in CHOICES and _gives(theirs, types.is_decimal128) and _same_values(ours, theirs)
     ),
-    "`round_binary` of the null type": lambda case, ours, theirs: _raises(
-        ours, "'round_binary' has no kernel matching input types (null"
-    ),
 }
 
 
