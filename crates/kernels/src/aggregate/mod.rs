@@ -155,6 +155,8 @@ pub struct Aggregation {
     finisher: Finisher,
     /// By their places, the keys that hold lists, for every row.
     list_keys: Vec<(usize, Projection)>,
+    /// How many inputs those read. Planning adds more.
+    key_inputs: usize,
     device: Device,
 }
 
@@ -165,13 +167,13 @@ impl Aggregation {
         let fetched = keys.iter().enumerate().filter(|(_, key)| is_fetched(key));
         let list_keys =
             fetched.map(|(at, key)| (at, Projection::new(builder.without_effects(), vec![key.decoded.clone()])));
-        let list_keys = list_keys.collect();
+        let (list_keys, key_inputs) = (list_keys.collect(), builder.shapes().len());
         let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
         let lanes = reduction.lanes();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
         // Finding a row's group costs far more than moving it, but adding it to one total costs less.
         let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
-        Ok(Self { program, reduction, schedule, finisher, list_keys, device })
+        Ok(Self { program, reduction, schedule, finisher, list_keys, key_inputs, device })
     }
 
     /// Makes structs of consecutive measures. There is a list of field names for each result, or none if it is one
@@ -192,7 +194,7 @@ impl Aggregation {
         let inputs = &self.prepared(inputs, rows)?;
         let mut columns = self.reduce(inputs, rows)?;
         for (place, key) in &self.list_keys {
-            let lists = key.run(inputs, rows, self.device)?;
+            let lists = key.run(&inputs[..self.key_inputs], rows, self.device)?;
             columns[*place] = take(&lists, &columns[*place])?.remove(0);
         }
         Ok(columns)
