@@ -8,6 +8,7 @@ import pytest
 
 import twinarrow as ta
 from support.compare import assert_same
+from support.files import nested_table
 from support.generate import ALL_TYPES, column
 
 
@@ -91,3 +92,44 @@ def test_a_file_whose_schema_differs_is_named(tmp_path):
     write(tmp_path / "second.parquet", pa.table({"x": ["one"]}))
     with pytest.raises((OSError, TypeError, ValueError), match="second"):
         read(str(tmp_path / "*.parquet"))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_every_encoding(rng, tmp_path, version):
+    encodings = {
+        "DELTA_BINARY_PACKED": [pa.int32(), pa.int64()],
+        "DELTA_LENGTH_BYTE_ARRAY": [pa.string()],
+        "DELTA_BYTE_ARRAY": [pa.string(), pa.decimal128(15, 2), pa.decimal128(38, 10)],
+        "BYTE_STREAM_SPLIT": [pa.float32(), pa.float64(), pa.int64(), pa.decimal128(15, 2)],
+        "RLE": [pa.bool_()],
+    }
+    columns = {(name, dtype): column(rng, dtype) for name, dtypes in encodings.items() for dtype in dtypes}
+    table = pa.table({f"{name} {dtype}": pa.concat_arrays([values]) for (name, dtype), values in columns.items()})
+    chosen = {name: name.split()[0] for name in table.column_names}
+    options = {"use_dictionary": False, "column_encoding": chosen, "data_page_version": version}
+    path = write(tmp_path / "t.parquet", table, row_group_size=300, **options)
+    assert_same(pa.table(read(path)), table)
+    filtered = ta.scan_parquet(path).filter(ta.col("RLE bool")).collect()
+    assert_same(pa.table(filtered), table.filter(table["RLE bool"]))
+
+
+def test_nested_and_rarer_types(tmp_path):
+    path = write(tmp_path / "t.parquet", nested_table(), row_group_size=70)
+    expected = pq.read_table(path)
+    assert pa.table(read(path)).to_pylist() == expected.to_pylist()
+    filtered = ta.scan_parquet(path).filter(ta.col("row").is_between(65, 150)).collect()
+    assert pa.table(filtered).to_pylist() == expected.slice(65, 86).to_pylist()
+
+
+def test_int96_timestamps_are_read_and_skip_nothing(tmp_path):
+    table = pa.table({"t": pa.array([-5, None, 10**18], pa.timestamp("ns"))})
+    path = write(tmp_path / "t.parquet", table, use_deprecated_int96_timestamps=True, row_group_size=1)
+    result = ta.scan_parquet(path).filter(ta.col("t") <= table["t"][0]).collect()
+    assert_same(pa.table(result), table.slice(0, 1))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 299, 300, 301, 5000])
+def test_a_limit_with_and_without_a_filter(tmp_path, rows):
+    scan = ta.scan_parquet(write(tmp_path / "t.parquet", pa.table({"x": range(2000)}), row_group_size=300))
+    assert scan.head(rows).collect().to_pydict() == {"x": list(range(2000))[:rows]}
+    assert scan.filter(ta.col("x") > 449).head(rows).collect().to_pydict() == {"x": list(range(450, 2000))[:rows]}

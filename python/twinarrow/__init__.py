@@ -2,6 +2,7 @@
 
 from twinarrow._native import (
     Array,
+    Batches,
     DataType,
     Device,
     Expr,
@@ -23,6 +24,8 @@ from twinarrow._native import (
     len,
     lit,
     query,
+    scan_arrow,
+    scan_ipc,
     scan_parquet,
     synchronize,
     table,
@@ -32,6 +35,7 @@ from twinarrow._spellings import corr, cov
 
 __all__ = [
     "Array",
+    "Batches",
     "DataType",
     "Device",
     "Expr",
@@ -55,6 +59,8 @@ __all__ = [
     "len",
     "lit",
     "query",
+    "scan_arrow",
+    "scan_ipc",
     "scan_parquet",
     "synchronize",
     "table",

@@ -19,7 +19,9 @@ impl Plan {
                 lines.push(format!("  {name} runs on the host because {reason}"));
             }
             lines.extend(pipeline.from.map(|from| format!("  read @{from}")));
-            lines.extend(pipeline.steps.iter().flat_map(|step| names.step(step)).map(|line| format!("  {line}")));
+            for step in &pipeline.steps {
+                lines.extend(names.step(step)?.iter().map(|line| format!("  {line}")));
+            }
         }
         let outputs =
             self.outputs.iter().map(|output| format!("{:?}", names.value(output).alias(output.shared_name())));
@@ -67,16 +69,21 @@ impl Names {
         list(pairs.iter().map(|&(left, right)| format!("{} = {}", self.of(left), self.of(right))))
     }
 
-    fn step(&self, Step { op, sides, .. }: &Step) -> Vec<String> {
+    fn step(&self, Step { op, sides, .. }: &Step) -> Result<Vec<String>> {
         let sides = list(sides.iter().map(|side| format!("@{side}")));
         let defined = list(op.defined().into_iter().map(|id| self.of(id).to_owned()));
-        match op {
-            Op::Scan { source, columns } => {
+        Ok(match op {
+            Op::Scan { source, columns, skipping } => {
                 let origin = match source {
                     Source::Table(table) => format!("table on {}: {} rows", table.device(), table.rows()),
-                    Source::Parquet(scan) => format!("scan on cpu: {} rows of {scan}", scan.rows()),
+                    Source::Files(scan) => format!("scan on cpu: {scan}"),
                 };
-                vec![origin, format!("read {} of {} columns: {defined}", columns.len(), source.schema().fields().len())]
+                let read = format!("read {} of {} columns: {defined}", columns.len(), source.schema().fields().len());
+                let skips = match (source, skipping) {
+                    (Source::Files(scan), Some(skipping)) => Some(skipping.describe(scan)?),
+                    _ => None,
+                };
+                [origin, read].into_iter().chain(skips).collect()
             }
             Op::Shared { columns, .. } => vec![format!("read {sides}: {}", self.equalities(columns))],
             Op::Concat(_) => vec![format!("concat {sides}: {defined}")],
@@ -119,7 +126,7 @@ impl Names {
                     format!("{} as-of join with {sides} on {}", word(&join.direction), self.equalities(&[join.on]));
                 [line].into_iter().chain(by).collect()
             }
-        }
+        })
     }
 
     fn ordering(&self, &Ordering { column, descending, nulls_last }: &Ordering) -> String {

@@ -1,4 +1,4 @@
-//! Lazy plans, their optimiser and file scans.
+//! Lazy plans, their optimiser and file scans and sinks.
 //!
 //! A [`Query`] is what a user writes: [`Operation`]s on named columns. Making a [`Plan`] of it takes three steps.
 //!
@@ -12,6 +12,7 @@ mod bind;
 mod catalog;
 mod explain;
 mod expr;
+mod ipc;
 mod logical;
 mod lower;
 mod optimise;
@@ -20,11 +21,17 @@ mod pipeline;
 pub mod placement;
 mod query;
 mod run;
+mod scan;
+mod sink;
 
 pub use expr::{Expr, Then, When, cast_options, col, corr, cov, len, lit, when};
-pub use parquet::Scan;
+pub use ipc::IpcCodec;
+pub use parquet::{ParquetCodec, ParquetOptions};
 pub use pipeline::Plan;
 pub use query::{AsofOptions, ConcatOptions, JoinOptions, Operation, Query, RowOrder, Slice, SortKey, Source};
+pub use run::Batches;
+pub use scan::{Hive, Scan};
+pub use sink::record_batches;
 pub use twinarrow_exec::{Direction, JoinKind};
 pub use twinarrow_kernels::groups::Keep;
 pub use twinarrow_kernels::selection::Explode;

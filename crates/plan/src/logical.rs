@@ -9,6 +9,7 @@ use std::mem::take;
 use twinarrow_exec::Tolerance;
 
 use crate::catalog::Catalog;
+use crate::scan::Skipping;
 use crate::{Direction, Explode, Expr, JoinKind, Keep, Slice, Source};
 
 /// A column's place in the [`Catalog`].
@@ -42,6 +43,8 @@ pub(crate) enum Op {
     Scan {
         source: Source,
         columns: Vec<(Id, usize)>,
+        /// What the filter after it asks of statistics.
+        skipping: Option<Skipping>,
     },
     /// A shared subplan. Each reader numbers its columns anew, so that it can be joined with itself.
     Shared {

@@ -106,21 +106,21 @@ impl Operation {
 #[allow(missing_docs)]
 pub enum Source {
     Table(Table),
-    Parquet(Arc<Scan>),
+    Files(Arc<Scan>),
 }
 
 impl Source {
     pub(crate) fn schema(&self) -> &SchemaRef {
         match self {
             Self::Table(table) => table.schema(),
-            Self::Parquet(scan) => scan.schema(),
+            Self::Files(scan) => scan.schema(),
         }
     }
 
     pub(crate) fn rows(&self) -> usize {
         match self {
             Self::Table(table) => table.rows(),
-            Self::Parquet(scan) => scan.rows(),
+            Self::Files(scan) => scan.rows(),
         }
     }
 }

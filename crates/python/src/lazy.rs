@@ -2,17 +2,16 @@
 
 mod arguments;
 
-use std::path::PathBuf;
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use twinarrow::{AsofOptions, ConcatOptions, Direction, Explode, JoinOptions, Keep, RowOrder, SortKey};
+use twinarrow::{AsofOptions, ConcatOptions, Direction, Explode, JoinOptions, Keep, ParquetOptions, RowOrder, SortKey};
 
-use crate::convert::{self, one_or_many};
+use crate::convert;
 use crate::data_type::schema_dict;
-use crate::error::{Result, guarded, released, unexpected};
+use crate::error::{Result, guarded, released};
 use crate::expr::{conjunction, listed, many, or_column};
+use crate::files::{self, Batches};
 use crate::function::wrap;
 use crate::table::Table;
 pub use arguments::choice;
@@ -21,14 +20,6 @@ use arguments::{Given, JOIN_KINDS, all_names, distance, flags, pairs};
 /// A query that has not run. It can be extended and collected any number of times.
 #[pyclass(frozen, module = "twinarrow")]
 pub struct LazyFrame(pub twinarrow::LazyFrame);
-
-/// The rows of Parquet files: a path, a folder, a glob, or a list of these. Only the footers are read here.
-#[pyfunction]
-pub fn scan_parquet(source: &Bound<'_, PyAny>) -> Result<LazyFrame> {
-    let path = |path: &Bound<'_, PyAny>| path.extract().map_err(|_| unexpected(path, "a path"));
-    let paths: Vec<PathBuf> = one_or_many(source)?.iter().map(path).collect::<Result<_>>()?;
-    released(source.py(), || twinarrow::scan_parquet(paths)).map(LazyFrame)
-}
 
 /// One expression over the rows where `where` is true, in one fused pass: a scalar for an aggregate, else an array.
 #[pyfunction]
@@ -299,6 +290,37 @@ impl LazyFrame {
     #[pyo3(signature = (*, optimized=true))]
     pub fn collect(&self, py: Python<'_>, optimized: bool) -> Result<Table> {
         released(py, || self.0.clone().optimised(optimized).collect()).map(Table)
+    }
+
+    /// Its rows as an iterator of tables. A scan followed by filters and projections runs as they are taken.
+    #[pyo3(signature = (*, chunk_size=None))]
+    fn collect_batches(&self, chunk_size: Option<i64>) -> Result<Batches> {
+        let rows = files::positive("chunk_size", chunk_size)?;
+        guarded(|| self.0.collect_batches(rows)).map(Batches::from)
+    }
+
+    /// Runs it into a Parquet file. After an error, what was at `path` is still there.
+    #[pyo3(signature = (path, *, compression="zstd", compression_level=None, statistics=true, row_group_size=None))]
+    fn sink_parquet(
+        &self,
+        path: &Bound<'_, PyAny>,
+        compression: &str,
+        compression_level: Option<u8>,
+        statistics: bool,
+        row_group_size: Option<i64>,
+    ) -> Result<()> {
+        let (target, compression) = (files::path(path)?, files::parquet_codec(compression)?);
+        let row_group_size =
+            files::positive("row_group_size", row_group_size)?.unwrap_or(ParquetOptions::default().row_group_size);
+        let options = ParquetOptions { compression, compression_level, statistics, row_group_size };
+        released(path.py(), || self.0.sink_parquet(target, &options))
+    }
+
+    /// Runs it into a file in Arrow's IPC file format. After an error, what was at `path` is still there.
+    #[pyo3(signature = (path, *, compression="uncompressed"))]
+    fn sink_ipc(&self, path: &Bound<'_, PyAny>, compression: &str) -> Result<()> {
+        let (target, codec) = (files::path(path)?, files::ipc_codec(compression)?);
+        released(path.py(), || self.0.sink_ipc(target, codec))
     }
 
     /// A dict of the result's column types. No data is read.

@@ -6,6 +6,7 @@ mod data_type;
 mod device;
 mod error;
 mod expr;
+mod files;
 mod function;
 mod lazy;
 mod operand;
@@ -33,8 +34,9 @@ mod _native {
         data_type::DataType,
         device::{Batch, Device, device, devices, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},
+        files::{Batches, scan_arrow, scan_ipc, scan_parquet},
         function::{Function, call_function, functions},
-        lazy::{LazyFrame, LazyGroupBy, concat, query, scan_parquet},
+        lazy::{LazyFrame, LazyGroupBy, concat, query},
         operand::Operand,
         scalar::Scalar,
         table::{GroupBy, Table, concat_tables, table},

@@ -1,10 +1,9 @@
 //! Queries that are optimised and fused before they run.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use twinarrow_plan::{Operation, Plan, Query, Scan, Slice, Source, placement};
+use twinarrow_plan::{Batches, Operation, Plan, Query, Scan, Slice, Source, placement};
 
 use crate::{
     Array, AsofOptions, ConcatOptions, Device, Explode, Expr, JoinKind, JoinOptions, Keep, Output, Result, Scalar,
@@ -25,11 +24,6 @@ pub struct LazyFrame {
 pub struct LazyGroupBy {
     frame: LazyFrame,
     keys: Vec<Expr>,
-}
-
-/// The rows of Parquet files. Each source is a file, a folder or a glob. Only the footers are read here.
-pub fn scan_parquet(sources: impl IntoIterator<Item: AsRef<Path>>) -> Result<LazyFrame> {
-    Ok(LazyFrame::new(Operation::Scan(Source::Parquet(Arc::new(Scan::open(sources)?))), []))
 }
 
 /// The rows of each frame in turn.
@@ -149,6 +143,10 @@ impl LazyFrame {
         Self { is_optimised, ..self }
     }
 
+    pub(crate) fn scanning(scan: Scan) -> Self {
+        Self::new(Operation::Scan(Source::Files(Arc::new(scan))), [])
+    }
+
     fn new(operation: Operation, inputs: impl IntoIterator<Item = Self>) -> Self {
         let mut is_optimised = true;
         let inputs =
@@ -194,6 +192,10 @@ impl LazyFrame {
     /// The columns that it reads, and its fused pipelines with their devices. No data is read.
     pub fn explain(&self) -> Result<String> {
         self.plan()?.explain(self.device()?)
+    }
+
+    pub(crate) fn batches(&self) -> Result<Batches> {
+        self.plan()?.batches(self.device()?)
     }
 
     fn plan(&self) -> Result<Plan> {

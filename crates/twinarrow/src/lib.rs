@@ -21,6 +21,7 @@
 mod argument;
 mod array;
 mod compute;
+mod files;
 mod group_by;
 mod join;
 mod lazy;
@@ -32,9 +33,10 @@ mod table;
 pub use argument::Argument;
 pub use array::Array;
 pub use compute::{Decimals, Output, apply, call, call_with, device_for};
+pub use files::{Batches, scan_arrow, scan_ipc, scan_parquet, scan_parquet_with};
 pub use group_by::{Aggregation, GroupBy};
 pub use join::{JoinType, TableJoin};
-pub use lazy::{LazyFrame, LazyGroupBy, concat, scan_parquet};
+pub use lazy::{LazyFrame, LazyGroupBy, concat};
 pub use scalar::Scalar;
 pub use scope::{Batch, batch, devices, with_device};
 pub use selftest::{Report, sample_options, selftest};
@@ -46,6 +48,6 @@ pub use twinarrow_functions::{
 };
 pub use twinarrow_plan::placement::set_warning_handler;
 pub use twinarrow_plan::{
-    AsofOptions, ConcatOptions, Direction, Explode, Expr, JoinKind, JoinOptions, Keep, RowOrder, SortKey, Then, When,
-    cast_options, col, corr, cov, len, lit, when,
+    AsofOptions, ConcatOptions, Direction, Explode, Expr, Hive, IpcCodec, JoinKind, JoinOptions, Keep, ParquetCodec,
+    ParquetOptions, RowOrder, SortKey, Then, When, cast_options, col, corr, cov, len, lit, when,
 };

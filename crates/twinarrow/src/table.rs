@@ -1,6 +1,5 @@
 //! Named columns on a device.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
@@ -136,22 +135,14 @@ impl Table {
 
     /// The rows as host batches, cut wherever a column's chunk ends. On the CPU nothing is copied.
     pub fn to_batches(&self) -> Result<Vec<RecordBatch>> {
-        let columns = self.0.columns().iter().map(Column::to_arrow).collect::<Result<Vec<_>>>()?;
-        let ends: Vec<Vec<usize>> = columns.iter().map(|chunks| chunk_ends(chunks)).collect();
-        let cuts = Vec::from_iter(BTreeSet::from_iter(ends.iter().flatten().copied().chain([0, self.num_rows()])));
-        let batch = |&[start, end]: &[usize; 2]| {
-            let piece = |(chunks, ends): (&Vec<ArrayRef>, &Vec<usize>)| {
-                let chunk = ends.partition_point(|&chunk_end| chunk_end <= start);
-                chunks[chunk].slice(start - (ends[chunk] - chunks[chunk].len()), end - start)
-            };
-            self.batch(columns.iter().zip(&ends).map(piece).collect(), end - start)
-        };
-        cuts.array_windows().map(batch).collect()
+        twinarrow_plan::record_batches(&self.0)
     }
 
     /// The rows as one host batch. Several chunks are copied together.
     pub fn to_arrow(&self) -> Result<RecordBatch> {
-        self.batch(self.columns().map(|column| column.to_arrow()).collect::<Result<_>>()?, self.num_rows())
+        let columns = self.columns().map(|column| column.to_arrow()).collect::<Result<_>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(self.num_rows()));
+        Ok(RecordBatch::try_new_with_options(self.schema().clone(), columns, &options)?)
     }
 
     /// A null index or mask can put nulls in a field that was declared to have none.
@@ -165,11 +156,6 @@ impl Table {
         let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), table.schema().metadata().clone());
         twinarrow_column::Table::new(Arc::new(schema), table.columns().to_vec(), table.rows()).map(Self)
     }
-
-    fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(self.schema().clone(), columns, &options)?)
-    }
 }
 
 /// pyarrow has one class of error for tables that do not fit each other.
@@ -178,12 +164,4 @@ pub(crate) fn as_invalid(error: Error) -> Error {
         Error::Key(cause) | Error::Type(cause) => Error::Invalid(cause),
         other => other,
     }
-}
-
-fn chunk_ends(chunks: &[ArrayRef]) -> Vec<usize> {
-    let advance = |end: &mut usize, chunk: &ArrayRef| {
-        *end += chunk.len();
-        Some(*end)
-    };
-    chunks.iter().scan(0, advance).collect()
 }

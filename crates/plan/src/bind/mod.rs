@@ -52,7 +52,11 @@ impl Binder {
     fn frame(&mut self, query: &Query) -> Result<Frame> {
         let address = query.address();
         // Each reader of a source has a scan of its own, which takes only what that reader needs.
-        if query.inputs().is_empty() || self.readers.get(&address).is_none_or(|&readers| readers == 1) {
+        let is_source = match query.operation() {
+            Operation::Scan(Source::Files(scan)) => scan.is_repeatable(),
+            _ => query.inputs().is_empty(),
+        };
+        if is_source || self.readers.get(&address).is_none_or(|&readers| readers == 1) {
             return self.unshared(query);
         }
         if !self.met.contains_key(&address) {
@@ -94,7 +98,7 @@ fn scan(source: &Source, catalog: &mut Catalog) -> Result<Frame> {
     let fields = source.schema().fields().iter();
     let ids = fields
         .map(|field| catalog.declare(field.name().as_str().into(), field.data_type().clone(), Some(source.rows())));
-    let op = Op::Scan { source: source.clone(), columns: ids.zip(0..).collect() };
+    let op = Op::Scan { source: source.clone(), columns: ids.zip(0..).collect(), skipping: None };
     let frame = Frame::start(op, Vec::new(), catalog);
     distinct(&frame.columns).map(|()| frame)
 }

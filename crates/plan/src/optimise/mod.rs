@@ -8,6 +8,7 @@ mod join_order;
 mod prune;
 mod pushdown;
 mod reduce_groups;
+mod skipping;
 mod top_k;
 
 pub(crate) use prune::prune;
@@ -21,4 +22,5 @@ pub(crate) fn optimise(plan: &mut Logical) {
     plan.rewrite(|catalog, node| shared_rows.push(join_order::order_joins(node, catalog, &shared_rows)));
     shared_rows.truncate(plan.shared.len());
     reduce_groups::reduce_groups(plan, shared_rows);
+    plan.rewrite(|catalog, node| skipping::use_statistics(node, catalog));
 }

@@ -2,23 +2,24 @@
 
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
-use twinarrow_exec::{NodeId, Relation, Select};
+use twinarrow_exec::{Aggregate, NodeId, Relation, Select};
 
 use super::Rows;
+use super::files::Files;
+use crate::catalog::Catalog;
 use crate::logical::{Definition, Id};
 use crate::lower::Lowering;
-use crate::{Expr, Scan, Slice};
+use crate::{Expr, Slice};
 
-pub(super) struct Flow<'a> {
-    base: Base<'a>,
+pub(super) struct Flow {
+    base: Base,
     pub pending: Pending,
     pub device: Device,
 }
 
-pub(super) enum Base<'a> {
+pub(super) enum Base {
     Stored(Rows),
-    /// Columns of files that are not yet read, by their positions.
-    Files(&'a Scan, &'a [(Id, usize)]),
+    Files(Files),
     /// A join that has not run, and its columns.
     Joined(Box<Relation>, Vec<Id>),
 }
@@ -29,13 +30,21 @@ pub(super) struct Pending {
     pub filters: Vec<Expr>,
 }
 
-impl<'a> Flow<'a> {
-    pub fn new(base: Base<'a>, device: Device) -> Self {
+impl Flow {
+    pub fn new(base: Base, device: Device) -> Self {
         Self { base, pending: Pending::default(), device }
     }
 
     pub fn stored(rows: Rows, device: Device) -> Self {
         Self::new(Base::Stored(rows), device)
+    }
+
+    /// Drops rows, after which only `kept` are read.
+    pub fn filter(&mut self, predicates: &[Expr], kept: &[Id]) {
+        match &mut self.base {
+            Base::Files(files) if self.pending.computed.is_empty() => files.filter(predicates, kept),
+            _ => self.pending.filters.extend_from_slice(predicates),
+        }
     }
 
     /// Runs it for these columns, which come out on its device.
@@ -44,7 +53,7 @@ impl<'a> Flow<'a> {
         let (columns, len) = match self.base {
             Base::Joined(..) => self.relation(ids)?.collect()?,
             Base::Stored(ref rows) => pending.select(rows, ids, device)?,
-            Base::Files(scan, columns) => pending.select(&read(scan, columns, usize::MAX)?, ids, device)?,
+            Base::Files(ref files) => pending.select(&files.read(usize::MAX)?, ids, device)?,
         };
         Ok(Rows::new(ids.iter().copied(), columns, len))
     }
@@ -56,7 +65,7 @@ impl<'a> Flow<'a> {
         let (columns, len) = match base {
             Base::Joined(relation, _) => return relation.select(&select),
             Base::Stored(rows) => rows.pick(&inputs)?,
-            Base::Files(scan, columns) => read(scan, columns, usize::MAX)?.pick(&inputs)?,
+            Base::Files(files) => files.read(usize::MAX)?.pick(&inputs)?,
         };
         Relation::new(&columns, len, device)?.select(&select)
     }
@@ -64,22 +73,16 @@ impl<'a> Flow<'a> {
     /// Runs it for the keys and then the aggregates of each group.
     pub fn aggregate(self, keys: &[Definition], calls: &[Definition]) -> Result<Vec<Column>> {
         let Self { base, pending, device } = self;
-        let (mut lowering, filters) = pending.lowering(base.inputs());
-        let aggregate = lowering.aggregate(filters, keys.iter().map(|key| &key.1), calls.iter().map(|call| &call.1));
+        if let (Base::Files(files), Device::Cpu) = (&base, device)
+            && let Some(result) = files.aggregate(&pending, keys, calls)?
+        {
+            return Ok(result);
+        }
+        let (aggregate, inputs) = pending.aggregation(base.inputs(), keys, calls);
         let (columns, len) = match base {
             Base::Joined(relation, _) => return relation.aggregate(&aggregate),
-            Base::Stored(rows) => rows.pick(&lowering.inputs)?,
-            Base::Files(scan, columns) => {
-                // In this order, the batches' columns are the aggregate's inputs.
-                let positions: Vec<usize> = columns.iter().map(|column| column.1).collect();
-                let can_stream = device == Device::Cpu && aggregate.is_streamable();
-                match can_stream.then(|| scan.stream(&positions)).transpose()?.flatten() {
-                    Some(stream) if let Some(result) = aggregate.run_stream(stream.shapes(), &stream)? => {
-                        return Ok(result);
-                    }
-                    _ => read(scan, columns, usize::MAX)?.pick(&lowering.inputs)?,
-                }
-            }
+            Base::Stored(rows) => rows.pick(&inputs)?,
+            Base::Files(files) => files.read(usize::MAX)?.pick(&inputs)?,
         };
         aggregate.run(&columns, len, device)
     }
@@ -88,17 +91,17 @@ impl<'a> Flow<'a> {
     pub fn repeatable(self, live: &[Id]) -> Result<(Rows, Pending)> {
         match self.base {
             Base::Stored(rows) => Ok((rows, self.pending)),
-            Base::Files(scan, columns) => Ok((read(scan, columns, usize::MAX)?, self.pending)),
+            Base::Files(files) => Ok((files.read(usize::MAX)?, self.pending)),
             Base::Joined(..) => Ok((self.store(live)?, Pending::default())),
         }
     }
 
     /// With no filter in the way, the other rows are neither read nor computed.
-    pub fn slice(self, slice: Slice, live: &[Id]) -> Result<Self> {
+    pub fn slice(self, slice: Slice, live: &[Id], catalog: &Catalog) -> Result<Self> {
         let device = self.device;
         let (rows, pending) = match self.base {
             _ if !self.pending.filters.is_empty() => (self.store(live)?, Pending::default()),
-            Base::Files(scan, columns) => (read(scan, columns, slice.reach())?, self.pending),
+            Base::Files(ref files) if !files.can_fail(catalog) => (files.read(slice.reach())?, self.pending),
             _ => self.repeatable(live)?,
         };
         let (offset, len) = slice.within(rows.len);
@@ -106,19 +109,18 @@ impl<'a> Flow<'a> {
     }
 }
 
-impl Base<'_> {
+impl Base {
     /// The inputs that a graph over it must start with. Stored columns can be picked in any order.
     fn inputs(&self) -> Vec<Id> {
         match self {
-            Self::Stored(_) => Vec::new(),
-            Self::Files(_, columns) => columns.iter().map(|column| column.0).collect(),
+            Self::Stored(_) | Self::Files(_) => Vec::new(),
             Self::Joined(_, ids) => ids.clone(),
         }
     }
 }
 
 impl Pending {
-    pub fn over<'a>(self, rows: Rows, device: Device) -> Flow<'a> {
+    pub fn over(self, rows: Rows, device: Device) -> Flow {
         Flow { base: Base::Stored(rows), pending: self, device }
     }
 
@@ -130,6 +132,13 @@ impl Pending {
         (lowering, filters)
     }
 
+    /// The operator that gives these keys and aggregates, and its inputs.
+    pub fn aggregation(&self, inputs: Vec<Id>, keys: &[Definition], calls: &[Definition]) -> (Aggregate, Vec<Id>) {
+        let (mut lowering, filters) = self.lowering(inputs);
+        let aggregate = lowering.aggregate(filters, keys.iter().map(|key| &key.1), calls.iter().map(|call| &call.1));
+        (aggregate, lowering.inputs)
+    }
+
     /// The operator that gives these columns, and its inputs.
     fn selection(&self, inputs: Vec<Id>, ids: &[Id]) -> (Select, Vec<Id>) {
         let (mut lowering, filters) = self.lowering(inputs);
@@ -137,7 +146,7 @@ impl Pending {
         (Select { graph: lowering.graph, filters, outputs }, lowering.inputs)
     }
 
-    fn select(&self, rows: &Rows, ids: &[Id], device: Device) -> Result<(Vec<Column>, usize)> {
+    pub fn select(&self, rows: &Rows, ids: &[Id], device: Device) -> Result<(Vec<Column>, usize)> {
         if self.filters.is_empty() && ids.iter().all(|id| rows.columns.contains_key(id)) {
             let (columns, len) = rows.pick(ids)?;
             return Ok((columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?, len));
@@ -153,11 +162,4 @@ impl Pending {
         columns.truncate(ids.len());
         Ok((columns, len))
     }
-}
-
-/// Up to the first `len` rows.
-pub(super) fn read(scan: &Scan, columns: &[(Id, usize)], len: usize) -> Result<Rows> {
-    let (ids, positions): (Vec<Id>, Vec<usize>) = columns.iter().copied().unzip();
-    let table = scan.read(&positions, len)?;
-    Ok(Rows::new(ids, table.columns().iter().cloned(), table.rows()))
 }

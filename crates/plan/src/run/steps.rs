@@ -8,31 +8,32 @@ use twinarrow_ir::Type;
 use twinarrow_kernels::groups::distinct_rows;
 use twinarrow_kernels::{Builder, Lane, Memo, Projection, Vector, selection, sort};
 
-use super::flow::{Base, Flow, Pending, read};
+use super::files::Files;
+use super::flow::{Base, Flow, Pending};
 use super::{Rows, Run, calls};
 use crate::logical::{AsofJoin, Id, Join, Op, Ordering};
 use crate::lower::Lowering;
 use crate::pipeline::Step;
 use crate::{Explode, Source};
 
-impl Run {
+impl Run<'_> {
     /// `live` are the columns of `flow` that this step or a later one reads.
-    pub(super) fn step<'a>(&self, step: &'a Step, mut flow: Flow<'a>, live: &[Id]) -> Result<Flow<'a>> {
+    pub(super) fn step(&self, step: &Step, mut flow: Flow, live: &[Id]) -> Result<Flow> {
         let (device, kept) = (flow.device, &step.kept[..]);
         let side = || &self.results[step.sides[0]];
         let rows = match &step.op {
-            Op::Scan { source: Source::Parquet(scan), columns } if self.is_dry => read(scan, columns, 0)?,
-            Op::Scan { source: Source::Parquet(scan), columns } => {
-                return Ok(Flow::new(Base::Files(scan, columns), device));
-            }
-            Op::Scan { source: Source::Table(table), columns } => self.scan(table, columns)?,
+            Op::Scan { source: Source::Files(scan), columns, skipping } => match Files::new(scan, columns, skipping) {
+                files if self.is_dry => files.read(0)?,
+                files => return Ok(Flow::new(Base::Files(files), device)),
+            },
+            Op::Scan { source: Source::Table(table), columns, .. } => self.scan(table, columns)?,
             Op::Shared { columns, .. } => Rows {
                 columns: columns.iter().map(|&(id, original)| (id, side()[original].clone())).collect(),
                 len: side().len,
             },
             Op::Concat(columns) => self.concat(columns, &step.sides, device)?,
             Op::Filter(predicates) => {
-                flow.pending.filters.extend_from_slice(predicates);
+                flow.filter(predicates, kept);
                 return Ok(flow);
             }
             Op::Compute(values) => {
@@ -46,7 +47,7 @@ impl Run {
             }
             Op::Join(options) => return join(flow, live, side(), options),
             Op::JoinAsof(options) => return join_asof(flow, live, side(), options),
-            Op::Slice(slice) => return flow.slice(*slice, live),
+            Op::Slice(slice) => return flow.slice(*slice, live, self.catalog),
             Op::Aggregate { keys, calls } if keys.is_empty() && calls.is_empty() => Rows::new([], [], 1),
             Op::Aggregate { keys, calls } => {
                 let columns = flow.aggregate(keys, calls)?;
@@ -123,7 +124,7 @@ impl Sides {
     }
 }
 
-fn join<'a>(flow: Flow<'a>, live: &[Id], right: &Rows, join: &Join) -> Result<Flow<'a>> {
+fn join(flow: Flow, live: &[Id], right: &Rows, join: &Join) -> Result<Flow> {
     let (device, sides) = (flow.device, Sides::new(flow, live, right)?);
     let (left_keys, right_keys) = sides.positions(&join.keys);
     let predicate = join.predicates.iter().cloned().reduce(|all, one| all & one).map(|predicate| {
@@ -137,7 +138,7 @@ fn join<'a>(flow: Flow<'a>, live: &[Id], right: &Rows, join: &Join) -> Result<Fl
     Ok(Flow::new(Base::Joined(Box::new(sides.left.join(sides.right, &operator)?), ids), device))
 }
 
-fn join_asof<'a>(flow: Flow<'a>, live: &[Id], right: &Rows, join: &AsofJoin) -> Result<Flow<'a>> {
+fn join_asof(flow: Flow, live: &[Id], right: &Rows, join: &AsofJoin) -> Result<Flow> {
     let (device, sides) = (flow.device, Sides::new(flow, live, right)?);
     let ((left_on, right_on), (left_by, right_by)) = (sides.positions(&[join.on]), sides.positions(&join.by));
     let AsofJoin { direction, tolerance, allows_equal, nulls_equal: nulls_match, .. } = *join;

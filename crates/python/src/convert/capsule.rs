@@ -75,12 +75,17 @@ pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
         let field = Arc::new(field_in(&schema)?);
         return Ok(Some(Chunked { chunks: Vec::from_iter(import_chunk(array, field.data_type())?), field }));
     }
-    let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_stream__"))? else { return Ok(None) };
-    let capsule = export.call0()?;
-    // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer may move out.
-    let stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) };
+    let Some(stream) = take_stream(object)? else { return Ok(None) };
     // The producer may need the GIL on other threads to make its batches.
     Ok(Some(py.detach(|| stream::drain(stream))?))
+}
+
+/// Calls an object's `__arrow_c_stream__` method, if it has one.
+pub(super) fn take_stream(object: &Bound<'_, PyAny>) -> PyResult<Option<FFI_ArrowArrayStream>> {
+    let Some(export) = object.getattr_opt(intern!(object.py(), "__arrow_c_stream__"))? else { return Ok(None) };
+    let capsule = export.call0()?;
+    // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer may move out.
+    Ok(Some(unsafe { FFI_ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) }))
 }
 
 /// Calls an `__arrow_c_array__` method, for its schema's capsule and its array.
@@ -201,5 +206,13 @@ pub fn export_array<'py>(py: Python<'py>, field: &Field, array: &ArrayRef) -> Re
 }
 
 pub fn export_stream(py: Python<'_>, data: Chunked) -> Result<Bound<'_, PyCapsule>> {
-    Ok(PyCapsule::new_with_value(py, stream::produce(data), STREAM)?)
+    export_lazily(py, data.field, data.chunks.into_iter().map(Ok))
+}
+
+pub fn export_lazily(
+    py: Python<'_>,
+    field: FieldRef,
+    chunks: impl Iterator<Item = twinarrow::Result<ArrayRef>> + Send + 'static,
+) -> Result<Bound<'_, PyCapsule>> {
+    Ok(PyCapsule::new_with_value(py, stream::produce(field, chunks), STREAM)?)
 }

@@ -9,8 +9,8 @@ mod stream;
 pub mod to_values;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array as _, ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_array::{Array as _, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -148,23 +148,37 @@ fn into_array(data: &Chunked) -> Result<twinarrow::Array> {
 }
 
 fn into_table(data: Chunked) -> Result<twinarrow::Table> {
-    let DataType::Struct(fields) = data.field.data_type() else {
-        return Err(Error::Type("expected a table, but got a single column; pass {name: column}".into()).into());
-    };
-    let schema = SchemaRef::new(Schema::new_with_metadata(fields.clone(), data.field.metadata().clone()));
-    let batch = |chunk: &ArrayRef| {
-        if chunk.null_count() > 0 {
-            return Err(Error::Invalid("a struct array with null rows is not a table".into()));
-        }
-        let options = RecordBatchOptions::new().with_row_count(Some(chunk.len()));
-        Ok(RecordBatch::try_new_with_options(schema.clone(), chunk.as_struct().columns().to_vec(), &options)?)
-    };
+    let schema = table_schema(&data.field)?;
     guarded(|| {
-        twinarrow::Table::on_host(
-            schema.clone(),
-            &data.chunks.iter().map(batch).collect::<twinarrow::Result<Vec<_>>>()?,
-        )
+        let batches = data.chunks.iter().map(|chunk| record_batch(&schema, chunk));
+        twinarrow::Table::on_host(schema.clone(), &batches.collect::<twinarrow::Result<Vec<_>>>()?)
     })
+}
+
+/// The batches of an object's Arrow stream, none of which is asked for here.
+pub fn record_stream(object: &Bound<'_, PyAny>) -> Result<impl RecordBatchReader + Send + use<>> {
+    let stream = capsule::take_stream(object)?.ok_or_else(|| unexpected(object, "an Arrow stream"))?;
+    let chunks = released(object.py(), || stream::Consumer::new(stream))?;
+    let schema = table_schema(&chunks.field)?;
+    let declared = schema.clone();
+    let batch = move |chunk: twinarrow::Result<ArrayRef>| record_batch(&schema, &chunk?);
+    let batches = chunks.map(batch).map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
+    Ok(RecordBatchIterator::new(batches, declared))
+}
+
+fn table_schema(field: &Field) -> twinarrow::Result<SchemaRef> {
+    match field.data_type() {
+        DataType::Struct(fields) => Ok(Schema::new_with_metadata(fields.clone(), field.metadata().clone()).into()),
+        _ => Err(Error::Type("expected a table, but got a single column; pass {name: column}".into())),
+    }
+}
+
+fn record_batch(schema: &SchemaRef, chunk: &ArrayRef) -> twinarrow::Result<RecordBatch> {
+    if chunk.null_count() > 0 {
+        return Err(Error::Invalid("a struct array with null rows is not a table".into()));
+    }
+    let options = RecordBatchOptions::new().with_row_count(Some(chunk.len()));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), chunk.as_struct().columns().to_vec(), &options)?)
 }
 
 /// One item, or the items of a list or tuple.

@@ -8,12 +8,8 @@ use twinarrow_device::{Error, Result};
 
 /// The files that a path, folder or glob stands for, in order of name. There is at least one.
 pub(super) fn expand(typed: &Path) -> Result<Vec<PathBuf>> {
-    let path = match (typed.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => typed.to_owned(),
-    };
     // Absolute, so that a plan survives a change of working folder.
-    let path = std::path::absolute(path).map_err(|source| Error::Io { path: typed.to_owned(), source })?;
+    let path = std::path::absolute(from_home(typed)).map_err(|source| Error::Io { path: typed.to_owned(), source })?;
     let mut files = Vec::new();
     for found in if path.exists() { vec![path] } else { matches(&path)? } {
         gather(found, &mut files)?;
@@ -23,6 +19,14 @@ pub(super) fn expand(typed: &Path) -> Result<Vec<PathBuf>> {
         return Err(Error::Io { path: typed.to_owned(), source });
     }
     Ok(files)
+}
+
+/// A path with the home folder in place of a leading `~`.
+pub(crate) fn from_home(typed: &Path) -> PathBuf {
+    match (typed.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => typed.to_owned(),
+    }
 }
 
 fn matches(path: &Path) -> Result<Vec<PathBuf>> {

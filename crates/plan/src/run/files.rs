@@ -1,0 +1,113 @@
+//! Files that are not yet read, and the filter that their batches meet as soon as they are decoded.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use twinarrow_column::{Column, Storage, Table};
+use twinarrow_device::{Device, Result};
+use twinarrow_kernels::selection;
+
+use super::Rows;
+use super::flow::Pending;
+use crate::catalog::Catalog;
+use crate::logical::{Definition, Id};
+use crate::scan::{Lifetime, Reader, Skipping, Waves, in_order};
+use crate::sink::compacted;
+use crate::{Expr, Scan};
+
+#[derive(Clone)]
+pub(super) struct Files {
+    scan: Arc<Scan>,
+    /// The columns to decode, and their positions.
+    ids: Vec<Id>,
+    positions: Vec<usize>,
+    skipping: Option<Skipping>,
+    /// Only filters.
+    pending: Pending,
+    /// The columns that are read after those.
+    kept: Vec<Id>,
+}
+
+impl Files {
+    pub fn new(scan: &Arc<Scan>, columns: &[(Id, usize)], skipping: &Option<Skipping>) -> Self {
+        let (ids, positions): (Vec<Id>, _) = columns.iter().copied().unzip();
+        Self {
+            scan: scan.clone(),
+            kept: ids.clone(),
+            ids,
+            positions,
+            skipping: skipping.clone(),
+            pending: Pending::default(),
+        }
+    }
+
+    pub fn filter(&mut self, predicates: &[Expr], kept: &[Id]) {
+        self.pending.filters.extend_from_slice(predicates);
+        self.kept = kept.to_vec();
+    }
+
+    /// Whether leaving some rows unread could hide an error of its filter.
+    pub fn can_fail(&self, catalog: &Catalog) -> bool {
+        self.pending.filters.iter().any(|predicate| catalog.can_fail(predicate))
+    }
+
+    /// The rows that pass, on the host: all of them, or at least the first `len`.
+    pub fn read(&self, len: usize) -> Result<Rows> {
+        if len == 0 {
+            return self.passing(&Reader::new(&self.scan, self.positions.clone(), Lifetime::Stored)?.read(0)?);
+        }
+        if self.pending.filters.is_empty() {
+            return self.passing(&self.reader(Lifetime::Stored)?.read(len)?);
+        }
+        let files = self.clone();
+        let pieces =
+            self.reader(Lifetime::Brief)?.map(len, |rows: &Rows| rows.len, move |batch| files.passing(&batch))?;
+        if pieces.is_empty() {
+            return self.read(0);
+        }
+        let column =
+            |&id: &Id| selection::concat(&Vec::from_iter(pieces.iter().map(|rows| rows[id].clone())), Device::Cpu);
+        let columns = in_order(self.kept.par_iter().map(column))?;
+        Ok(Rows::new(self.kept.iter().copied(), columns, pieces.iter().map(|rows| rows.len).sum()))
+    }
+
+    /// The rows that pass, on the host and a batch at a time.
+    pub fn batches(self) -> Result<Waves<Rows>> {
+        let lifetime = if self.pending.filters.is_empty() { Lifetime::Stored } else { Lifetime::Brief };
+        Ok(self.reader(lifetime)?.waves(move |batch| self.passing(&batch)))
+    }
+
+    /// Aggregates each batch on the CPU as it is decoded, after `later`. `None` if that cannot be done, or is slower.
+    pub fn aggregate(&self, later: &Pending, keys: &[Definition], calls: &[Definition]) -> Result<Option<Vec<Column>>> {
+        let filters = [&self.pending.filters[..], &later.filters].concat();
+        // In this order, the batches' columns are the aggregate's inputs.
+        let (aggregate, _) = Pending { filters, ..later.clone() }.aggregation(self.ids.clone(), keys, calls);
+        if !aggregate.is_streamable() {
+            return Ok(None);
+        }
+        let Some(stream) = self.reader(Lifetime::Brief)?.stream()? else { return Ok(None) };
+        aggregate.run_stream(stream.shapes(), &stream)
+    }
+
+    fn reader(&self, lifetime: Lifetime) -> Result<Reader> {
+        Reader::new(&self.scan, self.positions.clone(), lifetime)?.with_parts(self.skipping.as_ref())
+    }
+
+    fn passing(&self, decoded: &Table) -> Result<Rows> {
+        let rows = Rows::new(self.ids.iter().copied(), decoded.columns().iter().cloned(), decoded.rows());
+        if self.pending.filters.is_empty() {
+            return Ok(rows);
+        }
+        let (columns, len) = self.pending.select(&rows, &self.kept, Device::Cpu)?;
+        Ok(Rows::new(self.kept.iter().copied(), columns.into_iter().map(detached).collect::<Result<Vec<_>>>()?, len))
+    }
+}
+
+/// Views would keep alive the strings of the rows that were dropped.
+fn detached(column: Column) -> Result<Column> {
+    if column.storage() != Storage::Views {
+        return Ok(column);
+    }
+    let chunks = Vec::from_iter(column.to_arrow()?.iter().map(compacted));
+    Ok(Column::from_arrow(column.data_type(), &chunks)?.with_label(column.label()))
+}

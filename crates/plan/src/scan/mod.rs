@@ -1,0 +1,123 @@
+//! Files of any format as one table, of which only the wanted columns and parts are decoded.
+
+mod format;
+mod hive;
+mod paths;
+mod reader;
+mod record_stream;
+mod skipping;
+mod stream;
+mod waves;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use rayon::prelude::*;
+use twinarrow_device::{Error, Result};
+use twinarrow_functions::TypeName;
+
+pub(crate) use format::{Decoded, Format, Lifetime, Origin, Request, Zones, guarded};
+pub use hive::Hive;
+pub(crate) use paths::from_home;
+pub(crate) use reader::{Reader, unnamed_batch};
+pub(crate) use skipping::{Fact, Skipping};
+pub(crate) use waves::Waves;
+
+/// Opened files of one schema.
+pub struct Scan {
+    /// There is at least one.
+    files: Vec<Arc<dyn Format>>,
+    paths: Vec<PathBuf>,
+    schema: SchemaRef,
+    rows: usize,
+}
+
+impl Scan {
+    /// Each source is a file, a folder or a glob. `open` opens all the files that they stand for.
+    pub(crate) fn open<F: Format>(
+        sources: impl IntoIterator<Item: AsRef<Path>>,
+        hive: Hive,
+        open: impl FnOnce(Vec<PathBuf>) -> Result<Vec<F>>,
+    ) -> Result<Self> {
+        let paths = sources.into_iter().map(|source| paths::expand(source.as_ref())).collect::<Result<Vec<_>>>()?;
+        let paths = paths.concat();
+        if paths.is_empty() {
+            return Err(Error::Invalid("there are no files to scan".into()));
+        }
+        let files = open(paths.clone())?.into_iter().map(|file| Arc::new(file) as _).collect();
+        Self::new(if hive == Hive::Always { hive::partitioned(files, &paths)? } else { files }, paths)
+    }
+
+    fn new(files: Vec<Arc<dyn Format>>, paths: Vec<PathBuf>) -> Result<Self> {
+        let rows = files.iter().map(|file| file.rows()).fold(0, usize::saturating_add);
+        Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows })
+    }
+
+    /// A field is nullable unless every file proves that it has no nulls.
+    pub(crate) fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// Its number of rows, or a guess.
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub(crate) fn is_repeatable(&self) -> bool {
+        self.files.iter().all(|file| file.is_repeatable())
+    }
+
+    pub(crate) fn has_statistics(&self, column: usize) -> bool {
+        self.files.iter().any(|file| file.has_statistics(column))
+    }
+}
+
+impl fmt::Display for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_repeatable() {
+            let about = if self.files.iter().all(|file| file.knows_rows()) { "" } else { "about " };
+            write!(f, "{about}{} rows of ", self.rows)?;
+        }
+        match self.files.len() - 1 {
+            0 => write!(f, "{}", self.paths[0].display()),
+            more => write!(f, "{} and {more} more", self.paths[0].display()),
+        }
+    }
+}
+
+/// Collects in parallel. The error is that of the first item to have one, whichever thread was quicker.
+pub(crate) fn in_order<T: Send>(results: impl IndexedParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The first file's schema. The others may differ from it only in nullability and in how strings are laid out.
+fn common_schema(files: &[Arc<dyn Format>], paths: &[PathBuf]) -> Result<Schema> {
+    let meaning = |field: &Field| match field.data_type() {
+        text if text.is_string() => (field.name().clone(), DataType::Utf8),
+        other => (field.name().clone(), other.clone()),
+    };
+    let mut fields = files[0].fields();
+    for (file, path) in files.iter().zip(paths).skip(1) {
+        let found = file.fields();
+        let differs = |&column: &usize| found.get(column).map(meaning) != fields.get(column).map(meaning);
+        if let Some(column) = (0..found.len().max(fields.len())).find(differs) {
+            let describe = |fields: &[Field]| match fields.get(column) {
+                Some(field) => format!("'{}' of type {}", field.name(), TypeName(field.data_type())),
+                None => "missing".to_owned(),
+            };
+            return Err(Error::Invalid(format!(
+                "the schemas differ: column {column} is {} in {}, but {} in {}",
+                describe(&found),
+                path.display(),
+                describe(&fields),
+                paths[0].display()
+            )));
+        }
+        for (field, other) in fields.iter_mut().zip(found) {
+            field.set_nullable(field.is_nullable() || other.is_nullable());
+        }
+    }
+    Ok(Schema::new(fields))
+}

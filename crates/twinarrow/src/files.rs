@@ -1,0 +1,67 @@
+//! Queries that start from files and streams, or that end in them.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use arrow_array::RecordBatchReader;
+use arrow_schema::SchemaRef;
+use twinarrow_plan::Scan;
+
+use crate::{Hive, IpcCodec, LazyFrame, ParquetOptions, Result, Table};
+
+/// The rows of Parquet files. Each source is a file, a folder or a glob. Only the footers are read here.
+pub fn scan_parquet(sources: impl IntoIterator<Item: AsRef<Path>>) -> Result<LazyFrame> {
+    scan_parquet_with(sources, Hive::Never)
+}
+
+/// As [`scan_parquet`], and folders named `key=value` can become columns.
+pub fn scan_parquet_with(sources: impl IntoIterator<Item: AsRef<Path>>, hive: Hive) -> Result<LazyFrame> {
+    Scan::parquet(sources, hive).map(LazyFrame::scanning)
+}
+
+/// The rows of files in Arrow's IPC file or stream format. Only headers and dictionaries are read here.
+pub fn scan_ipc(sources: impl IntoIterator<Item: AsRef<Path>>, hive: Hive) -> Result<LazyFrame> {
+    Scan::ipc(sources, hive).map(LazyFrame::scanning)
+}
+
+/// The rows of any Arrow stream. It is read by the first query to run, and a second is an error.
+pub fn scan_arrow(stream: impl RecordBatchReader + Send + 'static) -> Result<LazyFrame> {
+    Scan::stream(stream).map(LazyFrame::scanning)
+}
+
+impl LazyFrame {
+    /// Runs it as its batches are taken, if it is a scan followed by filters and projections. Any other query runs
+    /// whole for the first batch. With `rows`, every batch but the last has that many.
+    pub fn collect_batches(&self, rows: Option<NonZeroUsize>) -> Result<Batches> {
+        let batches = self.batches()?;
+        Ok(Batches(if let Some(rows) = rows { batches.with_rows(rows) } else { batches }))
+    }
+
+    /// Runs it into a Parquet file. After an error, what was at `path` is still there.
+    pub fn sink_parquet(&self, path: impl AsRef<Path>, options: &ParquetOptions) -> Result<()> {
+        self.batches()?.write_parquet(path.as_ref(), options)
+    }
+
+    /// Runs it into a file in Arrow's IPC file format. After an error, what was at `path` is still there.
+    pub fn sink_ipc(&self, path: impl AsRef<Path>, codec: IpcCodec) -> Result<()> {
+        self.batches()?.write_ipc(path.as_ref(), codec)
+    }
+}
+
+/// The rows of a result in order, in tables that are not empty. None follows an error.
+pub struct Batches(twinarrow_plan::Batches);
+
+impl Batches {
+    /// The names and types of every batch.
+    pub fn schema(&self) -> &SchemaRef {
+        self.0.schema()
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<Table>;
+
+    fn next(&mut self) -> Option<Result<Table>> {
+        Some(self.0.next()?.map(Table))
+    }
+}
