@@ -7,6 +7,8 @@ use std::fmt::{Display, Write};
 pub struct Dialect {
     /// Names the scalar types, and supplies `as_type`, `clz`, `popcount` and `mulhi`.
     pub(super) prelude: &'static str,
+    /// The value of the parameter that is stored at `$0`.
+    pub(super) parameter: &'static str,
     /// Opens function `$0`, for groups of `$1`, with `parameters` and `shared` in scope.
     pub(super) opening: &'static str,
     /// What comes before a routine's type.
@@ -40,6 +42,7 @@ pub struct Dialect {
 /// CUDA C++ that needs no header. Compile it with `--fmad=false`.
 pub static CUDA: Dialect = Dialect {
     prelude: include_str!("prelude.cuh"),
+    parameter: "parameter($0)",
     opening: "extern \"C\" __global__ void __launch_bounds__($1) $0(const Parameters parameters) {
   Shared* const shared = reinterpret_cast<Shared*>(shared_block);",
     routine: "static __device__ __noinline__",
@@ -67,6 +70,7 @@ pub static CUDA: Dialect = Dialect {
 /// The Metal Shading Language, version 3.1. Compile it with fast math off.
 pub static METAL: Dialect = Dialect {
     prelude: include_str!("prelude.metal"),
+    parameter: "$0",
     opening: "kernel void $0(
     constant Parameters& parameters [[buffer(0)]],
     threadgroup Shared* shared [[threadgroup(0)]],

@@ -14,7 +14,7 @@ impl Printer<'_> {
         match op {
             Op::Constant(bits) => literal(result, bits),
             Op::Parameter(index) if self.spills_parameters() => self.global("const u64", "parameters.word[0]", &index),
-            Op::Parameter(index) => format!("parameters.word[{index}]"),
+            Op::Parameter(index) => fill(self.dialect.parameter, &[&format!("parameters.word[{index}]")]),
             Op::Position(Position::Thread) => dialect.thread.into(),
             Op::Position(Position::Group) => dialect.group.into(),
             Op::Position(Position::Groups) => dialect.groups.into(),

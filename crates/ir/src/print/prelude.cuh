@@ -15,6 +15,8 @@ extern __shared__ __align__(16) u8 shared_block[];
 
 // A plain cast would give a generic pointer, whose accesses are slower.
 template <class T> INLINE T* global(u64 address) { return static_cast<T*>(__cvta_global_to_generic(address)); }
+// Hides where an address came from. NVRTC 13.0 follows parameters to their uses, and on some kernels never finishes.
+INLINE u64 parameter(u64 word) { asm("" : "+l"(word)); return word; }
 template <class T> INLINE T atomic_load(T* place) { return *static_cast<volatile T*>(place); }
 
 template <class To, class From> INLINE To as_type(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
