@@ -73,7 +73,7 @@ pub enum Cells {
     Words(SmallVec<[u64; 1]>),
     /// By term.
     Sums(SmallVec<[SmallVec<[WordSum; 1]>; 1]>),
-    Floats(FloatSums),
+    Floats(Box<FloatSums>),
     Best(Vec<Champion>),
 }
 
@@ -83,30 +83,30 @@ impl Cells {
         match accumulator {
             Accumulator::Count(_) | Accumulator::Max { .. } => Self::Words(smallvec![0; len]),
             Accumulator::Sum(terms) => Self::Sums(terms.iter().map(|_| smallvec![WordSum::default(); len]).collect()),
-            Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len, may_cut)),
+            Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len, may_cut).into()),
             Accumulator::Best { .. } => Self::Best((0..len).map(|_| Champion::default()).collect()),
         }
     }
 
-    /// Adds every row to cell 0.
-    pub fn add_all(&mut self, accumulator: &Accumulator, batch: &impl Batch) {
+    /// Adds every row to one cell.
+    pub fn add_all(&mut self, accumulator: &Accumulator, batch: &impl Batch, cell: usize) {
         match (self, accumulator) {
             (Self::Words(counts), &Accumulator::Count(lane)) => {
-                counts[0] += count(Bits { words: &batch.bits(lane), len: batch.len() });
+                counts[cell] += count(Bits { words: &batch.bits(lane), len: batch.len() });
             }
             (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
-                maxima[0] = maxima[0].max(maximum(batch.words(lane), batch.trickle()))
+                maxima[cell] = maxima[cell].max(maximum(batch.words(lane), batch.trickle()))
             }
             (Self::Sums(sums), Accumulator::Sum(terms)) => {
                 for (sums, term) in sums.iter_mut().zip(terms) {
-                    sums[0].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed(), batch.trickle()));
+                    sums[cell].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed(), batch.trickle()));
                 }
             }
             (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
-                sums.add_all(batch.words(lane), &mut batch.trickle())
+                sums.add_all(batch.words(lane), cell, &mut batch.trickle())
             }
             (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
-                compete(champions, batch, value, candidate, greatest, |_| 0);
+                compete(champions, batch, value, candidate, greatest, |_| cell);
             }
             _ => unreachable!("cells match their accumulator"),
         }

@@ -37,6 +37,8 @@ pub struct FloatSums {
     flags: SmallVec<[u8; 8]>,
     /// What served the last tile, for each list: the values, or the two halves of their squares.
     digits: [Option<Digits>; 2],
+    /// The same for tiles that went to one cell.
+    tile_digits: [Option<Digits>; 2],
     recent: [Recent; 2],
     /// With more cells than this, all tiles are taken apart by bits.
     most_cells: usize,
@@ -47,7 +49,16 @@ impl FloatSums {
     pub fn new(squared: bool, len: usize, may_cut: bool) -> Self {
         let (window, parts, flags) = (Window::default(), SmallVec::new(), smallvec![0; len]);
         let most_cells = if may_cut { CACHED_CELLS } else { 0 };
-        Self { squared, window, parts, flags, digits: [None; 2], recent: Default::default(), most_cells }
+        Self {
+            squared,
+            window,
+            parts,
+            flags,
+            digits: [None; 2],
+            tile_digits: [None; 2],
+            recent: Default::default(),
+            most_cells,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -91,21 +102,24 @@ impl FloatSums {
         }
     }
 
-    /// Adds every value to cell 0.
-    pub fn add_all(&mut self, values: &[u64], ahead: &mut Trickle) {
+    /// Adds every value to one cell.
+    pub fn add_all(&mut self, values: &[u64], cell: usize, ahead: &mut Trickle) {
+        assert!(cell < self.flags.len());
         let mut sums = [[0; 2]; 2];
-        let cut = with_lists(values, self.squared, |lists| {
-            lists.iter().zip(&mut self.digits).zip(&mut sums).all(|((list, digits), sums)| {
-                let known = digits.and_then(|digits| digits.sum(list, ahead));
-                let found = known.or_else(|| digits.insert(Digits::fitting(list, TILE_DIGIT)?).sum(list, ahead));
-                found.map(|found| *sums = found).is_some()
-            })
-        });
+        let cut = self.most_cells > 0
+            && with_lists(values, self.squared, |lists| {
+                lists.iter().zip(&mut self.tile_digits).zip(&mut sums).all(|((list, digits), sums)| {
+                    let known = digits.and_then(|digits| digits.sum(list, ahead));
+                    let found = known.or_else(|| digits.insert(Digits::fitting(list, TILE_DIGIT)?).sum(list, ahead));
+                    found.map(|found| *sums = found).is_some()
+                })
+            });
         if cut {
-            (0..=usize::from(self.squared)).for_each(|list| self.add_digit_sums(list, &sums[list..=list]));
+            (0..=usize::from(self.squared))
+                .for_each(|list| self.add_digit_sums(self.tile_digits[list], cell, &sums[list..=list]));
         } else {
-            // SAFETY: there is a cell 0.
-            unsafe { self.add_by_bits(values, &[0; TILE][..values.len()]) };
+            // SAFETY: the cell is there.
+            unsafe { self.add_by_bits(values, &[cell as u32; TILE][..values.len()]) };
         }
     }
 
@@ -158,21 +172,21 @@ impl FloatSums {
     fn flush_list(&mut self, list: usize) {
         if self.recent[list].rows > 0 {
             let mut cells = std::mem::take(&mut self.recent[list]).cells;
-            self.add_digit_sums(list, &cells);
+            self.add_digit_sums(self.digits[list], 0, &cells);
             cells.clear();
             self.recent[list].cells = cells;
         }
     }
 
-    /// Adds sums of a list's digits to the first cells.
-    fn add_digit_sums(&mut self, list: usize, sums: &[[i64; 2]]) {
+    /// Adds sums of digits to the cells from `first` on.
+    fn add_digit_sums(&mut self, digits: Option<Digits>, first: usize, sums: &[[i64; 2]]) {
         let point = (SUBNORMAL_BITS << u32::from(self.squared)) as i32;
-        let positions = self.digits[list].expect("the sums are of digits").units().map(|unit| (unit + point) as u32);
+        let positions = digits.expect("the sums are of digits").units().map(|unit| (unit + point) as u32);
         for (digit, position) in positions.into_iter().enumerate() {
             if sums.iter().any(|sums| sums[digit] != 0) {
                 self.cover(position / 32..position / 32 + 1);
-                let parts =
-                    self.parts[(position / 32 - self.window.start) as usize..].iter_mut().step_by(self.window.len());
+                let (width, limb) = (self.window.len(), (position / 32 - self.window.start) as usize);
+                let parts = self.parts[first * width + limb..].iter_mut().step_by(width);
                 parts.zip(sums).for_each(|(part, sums)| *part += i128::from(sums[digit]) << (position % 32));
             }
         }

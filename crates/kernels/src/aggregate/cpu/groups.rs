@@ -119,7 +119,11 @@ impl<'a> Groups<'a> {
             Intake::Runs => {
                 let (last, mut rows) = (self.len() as u32, [0; TILE + 8]);
                 let last = ((last > 0).then(|| self.key(last)), last);
-                return self.start(batch, runs::number(&words, live, last, ids, &mut rows));
+                let fresh = vectorised(
+                    #[inline(always)]
+                    || runs::number(&words, live, last, ids, &mut rows),
+                );
+                return self.start(batch, &rows[..fresh]);
             }
         };
         let fresh_finders = || Box::new((Direct::default(), Index::new(words.len(), partition_bits)));

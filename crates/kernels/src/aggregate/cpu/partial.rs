@@ -62,11 +62,19 @@ impl<'a> Partial<'a> {
     pub fn add(&mut self, batch: &impl Batch) {
         let accumulators = &self.reduction.accumulators;
         if !self.reduction.is_grouped() {
-            return accumulators.iter().zip(&mut self.cells).for_each(|(of, cells)| cells.add_all(of, batch));
+            return accumulators.iter().zip(&mut self.cells).for_each(|(of, cells)| cells.add_all(of, batch, 0));
         }
         let mut ids = [0; TILE];
         let (len, copied) = (self.identify(batch, &mut ids), self.copied_groups);
         let ids = &mut ids[..batch.len()];
+        if let (Some(id), 0) = (the_only(ids), copied) {
+            // A run of one key would wait on one address.
+            for (of, cells) in accumulators.iter().zip(&mut self.cells) {
+                cells.grow(len);
+                cells.add_all(of, batch, id as usize);
+            }
+            return;
+        }
         vectorised(
             #[inline(always)]
             || {
@@ -110,4 +118,10 @@ impl<'a> Partial<'a> {
 fn cells_of(id: u32, copied_groups: u32) -> Range<usize> {
     let first = id + id.min(copied_groups) * (COPIES - 1);
     first as usize..(first + if id < copied_groups { COPIES } else { 1 }) as usize
+}
+
+/// The id that all rows have.
+fn the_only(ids: &[u32]) -> Option<u32> {
+    let first = ids[0];
+    (first == ids[ids.len() - 1] && ids.iter().fold(0, |any, id| any | (id ^ first)) == 0).then_some(first)
 }

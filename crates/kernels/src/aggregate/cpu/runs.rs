@@ -5,7 +5,7 @@ use super::output::Output;
 use super::partial::Partial;
 use crate::aggregate::plan::Reduction;
 use crate::cpu::TILE;
-use crate::cpu::bits::Bits;
+use crate::cpu::bits::{Bits, pack};
 use crate::cpu::simd::vectorised;
 use crate::cpu::workers::share;
 
@@ -32,31 +32,49 @@ pub fn ascends(reduction: &Reduction, batch: &impl Batch) -> bool {
     )
 }
 
-/// Writes the live rows' ids, given the `last` key so far and its id. Returns the rows that start groups.
+/// Writes the live rows' ids, given the `last` key so far and its id. Lists and counts the `rows` that start groups.
 #[inline(always)]
-pub fn number<'r>(
+pub fn number(
     words: &[&[u64]],
     live: Bits,
     (last, mut id): (Option<KeyWords>, u32),
     ids: &mut [u32; TILE],
-    rows: &'r mut [u16; TILE + 8],
-) -> &'r [u16] {
-    let mut changes = [false; TILE];
-    changes[0] = last.is_none_or(|last| words.iter().zip(last).any(|(words, last)| words[0] != last));
+    rows: &mut [u16; TILE + 8],
+) -> usize {
+    let (mut changes, mut bits) = ([0; TILE], [0; TILE / 64]);
+    changes[0] = last.is_none_or(|last| words.iter().zip(last).any(|(words, last)| words[0] != last)).into();
     for words in words {
-        changes[1..].iter_mut().zip(words.iter().zip(&words[1..])).for_each(|(changes, (a, b))| *changes |= a != b);
+        let pairs = words.iter().zip(&words[1..]);
+        changes[1..].iter_mut().zip(pairs).for_each(|(changes, (a, b))| *changes |= u8::from(a != b));
     }
-    // A change at a dropped row waits for the next that is live.
-    let (mut fresh, mut is_due) = (0, false);
-    for (row, &changes) in changes[..live.len].iter().enumerate() {
-        let (is_live, has_changed) = (live.get(row), is_due | changes);
-        (rows[fresh], is_due) = (row as u16, has_changed & !is_live);
-        fresh += usize::from(has_changed & is_live);
-        id += u32::from(has_changed & is_live);
-        ids[row] = if is_live { id } else { 0 };
+    pack(&changes, live.len, &mut bits);
+    // A change at a dropped row waits for the next that is live: adding carries it past the dropped rows.
+    let mut is_due = false;
+    for (bits, &live) in bits.iter_mut().zip(live.words) {
+        let carried;
+        (carried, is_due) = (!live).carrying_add(*bits & !live, is_due);
+        *bits = (*bits | carried) & live;
     }
-    &rows[..fresh]
+    let starts = Bits { words: &bits, len: live.len };
+    starts.positions(rows);
+    for (ids, byte) in ids.as_chunks_mut::<8>().0.iter_mut().zip(bits.iter().flat_map(|word| word.to_le_bytes())) {
+        *ids = STARTS_SO_FAR[usize::from(byte)].map(|starts| id + u32::from(starts));
+        id += byte.count_ones();
+    }
+    let dead: [u64; TILE / 64] = std::array::from_fn(|word| !live.words[word]);
+    Bits { words: &dead, len: live.len }.for_each_set(|row| ids[row] = 0);
+    starts.count()
 }
+
+/// For each byte, how many of its bits are set up to each.
+static STARTS_SO_FAR: [[u8; 8]; 256] = {
+    let (mut table, mut at) = ([[0; 8]; 256], 0);
+    while at < 256 * 8 {
+        table[at / 8][at % 8] = ((at / 8) & ((2 << (at % 8)) - 1)).count_ones() as u8;
+        at += 1;
+    }
+    table
+};
 
 /// Puts tables of runs in the order of their rows, and says whether their keys then ascend.
 pub fn line_up(tables: &mut [Partial]) -> bool {
