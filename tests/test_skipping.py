@@ -48,7 +48,9 @@ def test_every_comparison_of_every_type(rng, tmp_path, dtype):
             for predicate in [compare(X, constant), ~compare(constant, X)]:
                 assert_filters_alike(frame, predicate)
     assert left(frame.filter(ta.lit(values[0]) > X))[1] <= 50
-    assert left(frame.filter(X.is_null()))[1] <= values.null_count + 10
+    # pyarrow writes no page index for a row group that has a page of NaN.
+    has_pages = pq.read_metadata(tmp_path / "t.parquet").row_group(3).column(0).has_column_index
+    assert left(frame.filter(X.is_null()))[1] <= values.null_count + (10 if has_pages else 50)
 
 
 def test_random_predicates_over_columns_with_pages_of_their_own(rng, tmp_path):
