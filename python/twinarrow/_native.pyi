@@ -295,6 +295,19 @@ class LazyFrame:
     def sink_ipc(
         self, path: _Path, *, compression: Literal["uncompressed", "lz4", "zstd"] = "uncompressed"
     ) -> None: ...
+    def sink_csv(
+        self,
+        path: _Path,
+        *,
+        include_bom: bool = False,
+        include_header: bool = True,
+        separator: str = ",",
+        line_terminator: str = "\n",
+        quote_char: str = '"',
+        decimal_comma: bool = False,
+        null_value: str = "",
+        quote_style: Literal["necessary", "non_numeric", "always"] = "necessary",
+    ) -> None: ...
     def collect_schema(self) -> dict[str, DataType]: ...
     def explain(self, *, optimized: bool = True) -> str: ...
 
@@ -317,6 +330,42 @@ def concat(items: Iterable[LazyFrame], *, how: _Stacking = "vertical") -> LazyFr
 def concat(items: Iterable[Table], *, how: _Stacking = "vertical") -> Table: ...
 def scan_parquet(source: _Path | Sequence[_Path], *, hive_partitioning: bool = False) -> LazyFrame: ...
 def scan_ipc(source: _Path | Sequence[_Path], *, hive_partitioning: bool = False) -> LazyFrame: ...
+def scan_csv(
+    source: _Path | Sequence[_Path],
+    *,
+    has_header: bool | None = None,
+    separator: str | None = None,
+    comment_prefix: str | None = None,
+    quote_char: str | None = '"',
+    skip_rows: int | None = None,
+    skip_lines: int | None = None,
+    skip_rows_after_header: int = 0,
+    skip_blank_rows: bool | None = None,
+    schema: Mapping[str, TypeLike] | TypeLike | None = None,
+    schema_overrides: Mapping[str, TypeLike] | TypeLike | None = None,
+    new_columns: Sequence[str] | None = None,
+    null_values: str | Sequence[str] | dict[str, str] | None = None,
+    infer_schema: bool = True,
+    infer_schema_length: int | Literal["sample"] | None = "sample",
+    try_parse_dates: bool = False,
+    decimal_comma: bool | None = None,
+    truncate_ragged_lines: bool = False,
+    encoding: str = "utf8",
+    n_rows: int | None = None,
+    row_index_name: str | None = None,
+    row_index_offset: int = 0,
+) -> LazyFrame: ...
+def scan_ndjson(
+    source: _Path | Sequence[_Path],
+    *,
+    schema: Mapping[str, TypeLike] | TypeLike | None = None,
+    schema_overrides: Mapping[str, TypeLike] | TypeLike | None = None,
+    infer_schema_length: int | Literal["sample"] | None = "sample",
+    encoding: str = "utf8",
+    n_rows: int | None = None,
+    row_index_name: str | None = None,
+    row_index_offset: int = 0,
+) -> LazyFrame: ...
 def scan_arrow(source: object) -> LazyFrame: ...
 def query(data: object, expression: _IntoExpr, *, where: _IntoExpr = None) -> Any: ...
 

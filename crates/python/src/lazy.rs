@@ -323,6 +323,38 @@ impl LazyFrame {
         released(path.py(), || self.0.sink_ipc(target, codec))
     }
 
+    /// Runs it into a CSV file. After an error, what was at `path` is still there.
+    #[pyo3(signature = (
+        path, *, include_bom=false, include_header=true, separator=',', line_terminator="\n", quote_char='"',
+        decimal_comma=false, null_value="", quote_style="necessary",
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Polars' keywords")]
+    fn sink_csv(
+        &self,
+        path: &Bound<'_, PyAny>,
+        include_bom: bool,
+        include_header: bool,
+        separator: char,
+        line_terminator: &str,
+        quote_char: char,
+        decimal_comma: bool,
+        null_value: &str,
+        quote_style: &str,
+    ) -> Result<()> {
+        let options = twinarrow::CsvSinkOptions {
+            include_bom,
+            include_header,
+            separator,
+            line_terminator: line_terminator.into(),
+            quote_char,
+            decimal_comma,
+            null_value: null_value.into(),
+            quote_style: crate::text_files::quote_style(quote_style)?,
+        };
+        let target = files::path(path)?;
+        released(path.py(), || self.0.sink_csv(target, &options))
+    }
+
     /// A dict of the result's column types. No data is read.
     fn collect_schema<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
         Ok(schema_dict(py, &*guarded(|| self.0.collect_schema())?)?)

@@ -14,6 +14,7 @@ mod options;
 mod repr;
 mod scalar;
 mod table;
+mod text_files;
 
 use mimalloc::MiMalloc;
 use pyo3::prelude::*;
@@ -40,6 +41,7 @@ mod _native {
         operand::Operand,
         scalar::Scalar,
         table::{GroupBy, Table, concat_tables, table},
+        text_files::{scan_csv, scan_ndjson},
     };
 
     #[pymodule_init]

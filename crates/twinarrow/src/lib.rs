@@ -29,6 +29,7 @@ mod scalar;
 mod scope;
 mod selftest;
 mod table;
+mod text_files;
 
 pub use argument::Argument;
 pub use array::Array;
@@ -41,6 +42,7 @@ pub use scalar::Scalar;
 pub use scope::{Batch, batch, devices, with_device};
 pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
+pub use text_files::{scan_csv, scan_ndjson};
 pub use twinarrow_device::{Device, Error, Placement, Result, add_library_folder, synchronize};
 pub use twinarrow_functions::{
     Datum, Function, Kind, OptionField, OptionKind, OptionValue, Options, OptionsClass, Scalar as Literal, SortField,
@@ -48,6 +50,7 @@ pub use twinarrow_functions::{
 };
 pub use twinarrow_plan::placement::set_warning_handler;
 pub use twinarrow_plan::{
-    AsofOptions, ConcatOptions, Direction, Explode, Expr, Hive, IpcCodec, JoinKind, JoinOptions, Keep, ParquetCodec,
-    ParquetOptions, RowOrder, SortKey, Then, When, cast_options, col, corr, cov, len, lit, when,
+    AsofOptions, ConcatOptions, CsvOptions, CsvSinkOptions, Direction, Explode, Expr, Hive, Inference, IpcCodec,
+    JoinKind, JoinOptions, Keep, NdjsonOptions, NullValues, ParquetCodec, ParquetOptions, QuoteStyle, RowOrder,
+    SortKey, Then, When, cast_options, col, corr, cov, len, lit, when,
 };
