@@ -13,9 +13,8 @@ use rand::{Rng, SeedableRng};
 use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Buffer, Device};
 use twinarrow_ir::{Native, Number, Type, V};
-use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::order::{from_ordered, ordered};
-use twinarrow_kernels::sort::{FloatOrder, sort_pairs, sort_values, sort_within};
+use twinarrow_kernels::sort::{FloatOrder, sort_pairs, sort_values};
 use twinarrow_kernels::{SortKey, scan, sort_indices, strings};
 
 /// Past the sizes at which a GPU ranks by counting, and over several of its tiles.
@@ -388,15 +387,5 @@ fn the_total_order_tells_all_bits_apart() {
             let sorted = sort_values(&keys[0], device).unwrap().to(Device::Cpu).unwrap().to_single_array().unwrap();
             assert_same(bytemuck::cast_slice(sorted.as_primitive::<Float64Type>().values()), &bits, "values");
         }
-    }
-}
-
-#[test]
-fn groups_are_sorted_in_order_of_first_appearance() {
-    let [keys, values] =
-        [[7, 3, 7, 3, 7], [5, 2, 4, 1, 4]].map(|rows| column_of(Arc::new(Int32Array::from_iter_values(rows))));
-    for device in devices() {
-        let groups = Groups::by(std::slice::from_ref(&keys), 5, device).unwrap();
-        assert_eq!(values_of(&sort_within(&groups, &[SortKey::ascending(values.clone())]).unwrap()), [2, 4, 0, 3, 1]);
     }
 }

@@ -13,6 +13,7 @@ mod layout;
 mod list_keys;
 mod pending;
 mod plan;
+mod rounding;
 mod shown;
 pub(crate) mod statistics;
 

@@ -34,8 +34,6 @@ use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 pub use values::sort_values;
 
-use crate::groups::Groups;
-
 /// A column to sort by.
 #[derive(Clone, Debug)]
 pub struct SortKey {
@@ -71,11 +69,6 @@ pub enum FloatOrder {
 /// The `uint64` row numbers, on `device`, that put `keys` in order. Rows that tie keep their order.
 pub fn sort_indices(keys: &[SortKey], device: Device) -> Result<Column> {
     Keys::new(keys, device)?.sort()
-}
-
-/// [`sort_indices`] by group and then by `keys`, so that each group lies where its [segment](Groups::segments) does.
-pub fn sort_within(groups: &Groups, keys: &[SortKey]) -> Result<Column> {
-    Keys::within(groups, keys)?.sort()
 }
 
 /// The stable permutation, as `u64`s, that sorts `len` `u64` keys below `2^bits`. It does not wait for the device.
