@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bench.written import Written
+
 # The peers' float aggregates round at every step, and in no fixed order.
 FLOAT_TOLERANCE = 1e-9
 # Elementary functions differ between libraries in the last place, which in a float32 is larger than that.
@@ -35,6 +37,8 @@ def _is_text(dtype: pa.DataType) -> bool:
 def _columns(answer: Any) -> list[Any]:
     if answer is None:
         return []
+    if isinstance(answer, Written):
+        answer = answer.read()
     if isinstance(answer, dict):
         answer = tuple(answer.values())
     if isinstance(answer, tuple):

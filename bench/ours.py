@@ -11,6 +11,7 @@ import twinarrow.compute as tc
 from bench.contender import Contender, in_fresh_interpreter
 from bench.data import Data, Files, keep_loaded, others, read_is_timed
 from bench.row import Row
+from bench.written import write
 
 MODES = ("resident", "cpu", "host")
 
@@ -73,7 +74,8 @@ def _on_table(row: Row, *tables: Any) -> Any:
 def _collect(row: Row, *frames: Any) -> Any:
     if row.lazy is None:
         raise ValueError(f"{row.name} has no idiom for twinarrow")
-    return row.lazy(ta, *frames).collect()
+    frame = row.lazy(ta, *frames)
+    return write(frame, row.sink) if row.sink else frame.collect()
 
 
 def _batched(call: Callable[[], Any]) -> Any:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from bench.contender import Contender, in_fresh_interpreter
 from bench.data import Data, Files, keep_loaded, others, read_is_timed
 from bench.row import Idiom, Row
+from bench.written import write
 
 
 def _polars(row: Row, data: Data) -> Iterator[Contender]:
@@ -27,6 +28,9 @@ def _polars(row: Row, data: Data) -> Iterator[Contender]:
     def collect(engine: str) -> Any:
         return plan(polars, source(), *rest).collect(engine=engine)
 
+    if sink := row.sink:
+        yield Contender("polars", lambda: write(plan(polars, source(), *rest), sink))
+        return
     for engine in ("streaming", "in-memory"):
         yield Contender("polars", partial(collect, engine), variant=engine)
 

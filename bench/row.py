@@ -30,6 +30,14 @@ class Right:
 
 
 @dataclass(frozen=True)
+class Sink:
+    """A file format, and the options of its `sink_` method, which twinarrow and Polars spell alike."""
+
+    format: str
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Row:
     """One operation: its input, and each library's way to say it. A library with no idiom sits the row out."""
 
@@ -56,6 +64,8 @@ class Row:
 
     right: Right | None = None
     """The other side of a join."""
+    sink: Sink | None = None
+    """`lazy` is written to a file, in place of being collected."""
     fused: bool = False
     """twinarrow runs `lazy`, in place of `compute` or `table`."""
     batched: bool = False

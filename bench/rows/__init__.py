@@ -6,6 +6,7 @@ from bench.rows import (
     decimal,
     distinct,
     elementwise,
+    files,
     group_by,
     join,
     latency,
@@ -43,5 +44,6 @@ FAMILIES = {
     "nested": nested.ROWS,
     "chains": chains.ROWS,
     "tpch": tpch.ROWS,
+    "files": files.ROWS,
     "latency": latency.ROWS,
 }
