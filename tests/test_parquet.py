@@ -94,6 +94,17 @@ def test_a_file_whose_schema_differs_is_named(tmp_path):
         read(str(tmp_path / "*.parquet"))
 
 
+def assert_finds_scattered_rows(folder, table, **options):
+    """Where few rows pass, the other columns are decoded for those alone."""
+    rows = [0, 1, 63, 64, 399, 400, 402, 777, 1024]
+    table = table.append_column("found", pa.array([int(row in rows) for row in range(len(table))]))
+    for has_index in [False, True]:
+        pages = {"row_group_size": 400, "data_page_size": 1, "write_batch_size": 30, "write_page_index": has_index}
+        scan = ta.scan_parquet(write(folder / "scattered.parquet", table, **pages, **options))
+        found = pa.table(scan.filter(ta.col("found") == 1).collect())
+        assert repr(found.to_pylist()) == repr([table.slice(row, 1).to_pylist()[0] for row in rows])
+
+
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 def test_every_encoding(rng, tmp_path, version):
     encodings = {
@@ -111,6 +122,7 @@ def test_every_encoding(rng, tmp_path, version):
     assert_same(pa.table(read(path)), table)
     filtered = ta.scan_parquet(path).filter(ta.col("RLE bool")).collect()
     assert_same(pa.table(filtered), table.filter(table["RLE bool"]))
+    assert_finds_scattered_rows(tmp_path, table, **options)
 
 
 def test_nested_and_rarer_types(tmp_path):
@@ -119,6 +131,7 @@ def test_nested_and_rarer_types(tmp_path):
     assert pa.table(read(path)).to_pylist() == expected.to_pylist()
     filtered = ta.scan_parquet(path).filter(ta.col("row").is_between(65, 150)).collect()
     assert pa.table(filtered).to_pylist() == expected.slice(65, 86).to_pylist()
+    assert_finds_scattered_rows(tmp_path, nested_table(1025).drop_columns("dictionary"))
 
 
 def test_int96_timestamps_are_read_and_skip_nothing(tmp_path):

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use twinarrow_column::Column;
+use twinarrow_column::{Column, child_types};
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_functions::{Kind, Options, TypeName};
 use twinarrow_kernels::Memo;
@@ -146,6 +146,11 @@ impl Catalog {
             Ok((graph.data_types(&types, &[node])?.remove(0), graph.can_fail(&types, node)?))
         })
     }
+}
+
+/// Whether a type is a dictionary or holds one.
+pub(crate) fn has_dictionary(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Dictionary(..)) || child_types(data_type).iter().any(has_dictionary)
 }
 
 /// The type of the values that an encoding stands for.

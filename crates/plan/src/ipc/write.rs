@@ -10,14 +10,14 @@ use arrow_ipc::writer::{
     DictionaryTracker, EncodedData, IpcDataGenerator, IpcWriteContext, IpcWriteOptions, write_message,
 };
 use arrow_ipc::{Block, CompressionType, Footer, FooterArgs, MetadataVersion};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, SchemaRef};
 use flatbuffers::FlatBufferBuilder;
-use twinarrow_column::child_types;
 use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
 use super::{CONTINUATION, MAGIC};
 use crate::Batches;
+use crate::catalog::has_dictionary;
 use crate::sink::{self, Encoder, compacted};
 
 /// The most rows in a record batch.
@@ -48,10 +48,6 @@ impl Batches {
             Ok(Writer { file, schema, options, written: 0, dictionaries: Vec::new(), batches: Vec::new() })
         })
     }
-}
-
-fn has_dictionary(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Dictionary(..)) || child_types(data_type).iter().any(has_dictionary)
 }
 
 struct Writer {

@@ -116,6 +116,10 @@ impl Format for ParquetFile {
         }
     }
 
+    fn selects_rows(&self) -> bool {
+        true
+    }
+
     fn has_statistics(&self, column: usize) -> bool {
         self.ordered_leaf(column).is_some()
     }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -14,6 +13,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
 use parquet::errors::ParquetError;
+use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 use twinarrow_device::Result;
 use twinarrow_kernels::stress;
@@ -35,17 +35,16 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub fn new(file: Arc<ParquetFile>, row_group: usize, request: &Request) -> Result<Self> {
-        let handle = file.origin.reopen()?;
         let footer = file.origin.attempt(|| footer_for(&file, request))?;
         let remaining = request.rows.as_ref().map_or(file.rows_in(row_group), |rows| rows.iter().map(Range::len).sum());
         let tasks: Vec<&[usize]> = match &request.columns[..] {
-            columns @ [_, _, ..] if remaining.min(request.batch_rows) >= stress::size(TASK_ROWS, 100) => {
+            columns @ [_, _, ..] if file.rows_in(row_group).min(request.batch_rows) >= stress::size(TASK_ROWS, 100) => {
                 columns.chunks(1).collect()
             }
             columns => vec![columns],
         };
-        let source = Source { file: &file, handle, footer, row_group, request };
-        let readers = in_order(tasks.into_par_iter().map(|columns| file.origin.attempt(|| source.reader(columns))))?;
+        let source = Source { file: &file, footer, row_group, request };
+        let readers = in_order(tasks.into_par_iter().map(|columns| source.reader(columns)))?;
         Ok(Self { file, row_group, readers, remaining })
     }
 
@@ -87,15 +86,20 @@ fn footer_for(file: &ParquetFile, request: &Request) -> Result<ArrowReaderMetada
 
 struct Source<'a> {
     file: &'a ParquetFile,
-    handle: File,
     footer: ArrowReaderMetadata,
     row_group: usize,
     request: &'a Request,
 }
 
 impl Source<'_> {
+    fn reader(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader> {
+        // A handle has one position, so tasks cannot share one.
+        let handle = self.file.origin.reopen()?;
+        self.file.origin.attempt(|| self.fetch(&handle, columns))
+    }
+
     /// Fetches each column chunk in one read, where reading page by page would take several system calls a page.
-    fn reader(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader, ParquetError> {
+    fn fetch(&self, handle: &File, columns: &[usize]) -> Result<ParquetRecordBatchReader, ParquetError> {
         let mut builder = ParquetPushDecoderBuilder::new_with_metadata(self.footer.clone())
             .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
             .with_row_groups(vec![self.row_group])
@@ -112,19 +116,14 @@ impl Source<'_> {
                 DecodeResult::Finished => return Err(ParquetError::EOF("a row group has no rows".into())),
                 DecodeResult::NeedsData(ranges) => {
                     for range in ranges {
-                        decoder.push_range(range.clone(), self.bytes(range)?.into())?;
+                        if range.start > range.end || range.end > self.file.origin.len {
+                            return Err(ParquetError::EOF("a column lies past the end of the file".into()));
+                        }
+                        let bytes = handle.get_bytes(range.start, (range.end - range.start) as usize)?;
+                        decoder.push_range(range, bytes)?;
                     }
                 }
             }
         }
-    }
-
-    fn bytes(&self, range: Range<u64>) -> Result<Vec<u8>, ParquetError> {
-        if range.start > range.end || range.end > self.file.origin.len {
-            return Err(ParquetError::EOF("a column lies past the end of the file".into()));
-        }
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        self.handle.read_exact_at(&mut bytes, range.start)?;
-        Ok(bytes)
     }
 }

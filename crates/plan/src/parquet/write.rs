@@ -23,6 +23,9 @@ use crate::Batches;
 use crate::scan::{guarded, in_order};
 use crate::sink::{self, Encoder};
 
+/// A column with more distinct values than fit this gains little from a dictionary, which is slow to build.
+const DICTIONARY_BYTES: usize = 256 * 1024;
+
 /// How a Parquet file's pages are compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -69,7 +72,8 @@ impl ParquetOptions {
             (_, Some(_)) => return Err(ParquetError::General("only zstd, gzip and brotli have levels".into())),
         };
         let statistics = if self.statistics { EnabledStatistics::Page } else { EnabledStatistics::None };
-        Ok(WriterProperties::builder().set_compression(compression).set_statistics_enabled(statistics).build())
+        let builder = WriterProperties::builder().set_dictionary_page_size_limit(DICTIONARY_BYTES);
+        Ok(builder.set_compression(compression).set_statistics_enabled(statistics).build())
     }
 }
 

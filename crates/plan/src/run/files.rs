@@ -15,6 +15,9 @@ use crate::scan::{Lifetime, Reader, Skipping, Waves, in_order};
 use crate::sink::compacted;
 use crate::{Expr, Scan};
 
+/// A column that no plan has.
+const ROW_NUMBERS: Id = Id(usize::MAX);
+
 #[derive(Clone)]
 pub(super) struct Files {
     scan: Arc<Scan>,
@@ -57,11 +60,10 @@ impl Files {
             return self.passing(&Reader::new(&self.scan, self.positions.clone(), Lifetime::Stored)?.read(0)?);
         }
         if self.pending.filters.is_empty() {
-            return self.passing(&self.reader(Lifetime::Stored)?.read(len)?);
+            return self.passing(&self.stored_reader()?.read(len)?);
         }
         let files = self.clone();
-        let pieces =
-            self.reader(Lifetime::Brief)?.map(len, |rows: &Rows| rows.len, move |batch| files.passing(&batch))?;
+        let pieces = self.stored_reader()?.map(len, |rows: &Rows| rows.len, move |batch| files.passing(&batch))?;
         if pieces.is_empty() {
             return self.read(0);
         }
@@ -73,8 +75,7 @@ impl Files {
 
     /// The rows that pass, on the host and a batch at a time.
     pub fn batches(self) -> Result<Waves<Rows>> {
-        let lifetime = if self.pending.filters.is_empty() { Lifetime::Stored } else { Lifetime::Brief };
-        Ok(self.reader(lifetime)?.waves(move |batch| self.passing(&batch)))
+        Ok(self.stored_reader()?.waves(move |batch| self.passing(&batch)))
     }
 
     /// Aggregates each batch on the CPU as it is decoded, after `later`. `None` if that cannot be done, or is slower.
@@ -91,6 +92,21 @@ impl Files {
 
     fn reader(&self, lifetime: Lifetime) -> Result<Reader> {
         Reader::new(&self.scan, self.positions.clone(), lifetime)?.with_parts(self.skipping.as_ref())
+    }
+
+    /// A reader for rows that are kept once they pass.
+    fn stored_reader(&self) -> Result<Reader> {
+        if self.pending.filters.is_empty() {
+            return self.reader(Lifetime::Stored);
+        }
+        let (read, pending) = (Expr::ids_in(&self.pending.filters), self.pending.clone());
+        let columns = self.ids.iter().copied().zip(self.positions.iter().copied());
+        let (ids, positions): (Vec<Id>, _) = columns.filter(|(id, _)| read.contains(id)).unzip();
+        self.reader(Lifetime::Brief)?.with_probe(positions, move |batch, numbers| {
+            let mut rows = Rows::new(ids.iter().copied(), batch.columns().iter().cloned(), batch.rows());
+            rows.columns.insert(ROW_NUMBERS, numbers);
+            Ok(pending.select(&rows, &[ROW_NUMBERS], Device::Cpu)?.0.remove(0))
+        })
     }
 
     fn passing(&self, decoded: &Table) -> Result<Rows> {

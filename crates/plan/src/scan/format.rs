@@ -45,6 +45,11 @@ pub(crate) trait Format: Send + Sync + 'static {
         None
     }
 
+    /// Whether it honours [`Request::rows`].
+    fn selects_rows(&self) -> bool {
+        false
+    }
+
     /// Whether [`Self::statistics`] may know of a column.
     fn has_statistics(&self, _column: usize) -> bool {
         false
@@ -55,7 +60,7 @@ pub(crate) trait Format: Send + Sync + 'static {
         None
     }
 
-    /// Finer zones that cover one part, with their lengths. A format that has them honours [`Request::rows`].
+    /// Finer zones that cover one part, with their lengths. A format that has them must select rows.
     fn page_statistics(&self, _part: usize, _column: usize) -> Option<(Zones, Vec<usize>)> {
         None
     }

@@ -117,6 +117,10 @@ impl Format for Partitioned {
         (column < self.width).then(|| self.file.layout(column, lifetime))?
     }
 
+    fn selects_rows(&self) -> bool {
+        self.file.selects_rows()
+    }
+
     fn has_statistics(&self, column: usize) -> bool {
         column >= self.width || self.file.has_statistics(column)
     }

@@ -3,6 +3,7 @@
 mod format;
 mod hive;
 mod paths;
+mod probe;
 mod reader;
 mod record_stream;
 mod skipping;

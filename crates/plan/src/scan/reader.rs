@@ -11,6 +11,7 @@ use twinarrow_column::{Column, Storage, Table};
 use twinarrow_device::{Error, Result};
 use twinarrow_kernels::stress;
 
+use super::probe::Probe;
 use super::{Decoded, Lifetime, Request, Scan, Skipping, Waves, in_order};
 
 /// Rows in a chunk of a whole column. Few enough that 32-bit offsets hold strings of 16 KiB each.
@@ -23,6 +24,7 @@ pub(crate) struct Reader {
     pub(super) request: Request,
     /// In the order of their rows.
     pub(super) parts: Vec<Part>,
+    pub(super) probe: Option<Box<Probe>>,
 }
 
 pub(super) struct Part {
@@ -62,7 +64,7 @@ impl Reader {
         };
         let layouts = columns.iter().zip(schema.fields()).map(layout).collect::<Result<_>>()?;
         let request = Request { columns, layouts, batch_rows: stress::size(CHUNK_ROWS, 200), rows: None };
-        Ok(Self { scan: scan.clone(), schema, request, parts: Vec::new() })
+        Ok(Self { scan: scan.clone(), schema, request, parts: Vec::new(), probe: None })
     }
 
     /// Reads every part that `skipping` leaves.
@@ -120,13 +122,20 @@ impl Reader {
 
     /// The batches of a part, in the requested layouts.
     pub(super) fn decode(&self, part: usize) -> Result<Decoded> {
-        let Part { file, index, ref wanted, .. } = self.parts[part];
-        let request = Request { rows: wanted.clone(), ..self.request.clone() };
-        let batches = self.scan.files[file].clone().read(index, &request)?;
+        let part = &self.parts[part];
+        match self.probe.as_ref().map(|probe| probe.passing(part)).transpose()?.flatten() {
+            Some(rows) if rows.is_empty() => Ok(Box::new(std::iter::empty())),
+            passing => self.decode_rows(part, passing.or_else(|| part.wanted.clone())),
+        }
+    }
+
+    pub(super) fn decode_rows(&self, part: &Part, rows: Option<Vec<Range<usize>>>) -> Result<Decoded> {
+        let request = Request { rows, ..self.request.clone() };
+        let batches = self.scan.files[part.file].clone().read(part.index, &request)?;
         Ok(Box::new(batches.map(move |batch| laid_out(batch?, &request.layouts))))
     }
 
-    fn table(&self, batches: &[RecordBatch]) -> Result<Table> {
+    pub(super) fn table(&self, batches: &[RecordBatch]) -> Result<Table> {
         let column = |(place, field): (usize, &Arc<Field>)| {
             let chunks = Vec::from_iter(batches.iter().map(|batch| batch.column(place).clone()));
             Column::from_arrow(field.data_type(), &chunks)
