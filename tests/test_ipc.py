@@ -78,6 +78,14 @@ def test_a_file_that_is_cut_short_is_named(tmp_path, writer, keep):
         ta.scan_ipc(path)
 
 
+def test_a_damaged_length_is_an_error(tmp_path):
+    path = write(tmp_path / "damaged.arrow", pa.table({"x": [7] * 1000}), rows=1000, compression="lz4")
+    length, lz4_magic = (8000).to_bytes(8, "little"), b"\x04\x22\x4d\x18"
+    path.write_bytes(path.read_bytes().replace(length + lz4_magic, (2**60).to_bytes(8, "little") + lz4_magic))
+    with pytest.raises(OSError, match=r"damaged\.arrow.*claims to hold"):
+        ta.scan_ipc(path).collect()
+
+
 def counting(taken, batches=50, fail_at=None):
     """A stream of ten numbers a batch, which adds each batch's number to `taken`."""
 

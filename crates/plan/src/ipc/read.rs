@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::hint::black_box;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
@@ -23,6 +24,9 @@ use crate::{Hive, Scan};
 
 /// Short batches are gathered into parts of about this many rows.
 const PART_ROWS: usize = 64 * 1024;
+
+/// A compressed buffer that claims more may be damaged.
+const LARGE_BYTES: i64 = 1 << 28;
 
 impl Scan {
     /// IPC files or streams, of which only headers and dictionaries are read here. Each source is a file, a folder or
@@ -62,6 +66,7 @@ impl IpcFile {
             let header = message.header(bytes)?;
             if let Some(dictionary) = header.header_as_dictionary_batch() {
                 let body = Buffer::from(&bytes[message.body]);
+                dictionary.data().map_or(Ok(()), |layout| check_lengths(layout, &body))?;
                 read_dictionary(&body, dictionary, &file.schema, Arc::make_mut(&mut dictionaries), &header.version())?;
                 continue;
             }
@@ -83,6 +88,7 @@ impl IpcFile {
         let Batch { message, dictionaries } = &self.batches[batch];
         let (header, body) = (message.header(bytes)?, bytes.slice_with_length(message.body.start, message.body.len()));
         let (layout, schema) = (record_batch(&header)?, self.schema.clone());
+        check_lengths(layout, &body)?;
         let batch = read_record_batch(&body, layout, schema, dictionaries, Some(columns), &header.version())?;
         let owned = batch.columns().par_iter().map(|column| make_array(copied_out(column.to_data(), bytes)));
         Ok((owned.collect(), batch.num_rows()))
@@ -120,6 +126,20 @@ impl Format for IpcFile {
 
 fn record_batch<'a>(header: &arrow_ipc::Message<'a>) -> Result<arrow_ipc::RecordBatch<'a>, ArrowError> {
     header.header_as_record_batch().ok_or_else(|| invalid("a message is neither a dictionary nor a record batch"))
+}
+
+/// arrow-rs allocates whatever length a compressed buffer claims, and a failure to allocate ends the process.
+fn check_lengths(layout: arrow_ipc::RecordBatch, body: &[u8]) -> Result<(), ArrowError> {
+    for buffer in layout.compression().and(layout.buffers()).into_iter().flatten().filter(|buffer| buffer.length() > 0)
+    {
+        let prefix = body.get(buffer.offset() as usize..).and_then(<[u8]>::first_chunk);
+        let claimed = prefix.map_or(0, |prefix| i64::from_le_bytes(*prefix));
+        // Memory that is never used could be optimised away, and its failure with it.
+        if claimed > LARGE_BYTES && black_box(&mut Vec::<u8>::new()).try_reserve_exact(claimed as usize).is_err() {
+            return Err(invalid(format!("a buffer claims to hold {claimed} bytes, which do not fit in memory")));
+        }
+    }
+    Ok(())
 }
 
 fn mapped(handle: &File) -> Result<Buffer, ArrowError> {
