@@ -19,8 +19,9 @@ const THREADS: u32 = DIGITS;
 const SUBGROUPS: u32 = THREADS / SUBGROUP;
 /// More would cost so many registers that too few groups run at once.
 const MAX_ITEMS_PER_THREAD: u32 = 16;
-/// Enough to keep a large GPU evenly busy, and few enough that their counts are small beside the keys.
-const MAX_SEGMENTS: usize = 4096;
+/// While a segment is one tile, groups that run together write side by side, and the cache joins their pieces into
+/// whole lines. With three tiles each, a scatter on an H100 took 40% longer.
+const MAX_SEGMENTS: usize = 1 << 16;
 
 /// Up to 32 bits of a word.
 #[derive(Clone, Copy)]
