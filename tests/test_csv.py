@@ -223,7 +223,10 @@ def awkward_table():
 def test_what_is_written_reads_back(tmp_path, writing, reading):
     table, path = awkward_table(), tmp_path / "out.csv"
     ta.table(table).lazy().sink_csv(path, **writing)
-    assert pa.table(ta.scan_csv(path, schema=table.schema, **reading).collect()) == table
+    found = pa.table(ta.scan_csv(path, schema=table.schema, **reading).collect())
+    assert found.schema == table.schema
+    assert found["codes"].to_pylist() == table["codes"].to_pylist()
+    assert found.drop_columns("codes") == table.drop_columns("codes")
 
 
 @pytest.mark.parametrize("values", [[None, "", "NA", None], [None, 1, None], [1.0, 2.0], list(range(300_000))])
@@ -231,6 +234,8 @@ def test_a_lone_column_reads_back_without_a_schema(tmp_path, values):
     table, path = pa.table({"a;b": values}), tmp_path / "out.csv"
     ta.table(table).lazy().sink_csv(path)
     assert pa.table(ta.scan_csv(path).collect()) == table
+    ta.table(table).lazy().sink_csv(path, include_header=False)
+    assert pa.table(ta.scan_csv(path, has_header=False, new_columns=["a;b"]).collect()) == table
 
 
 @pytest.mark.parametrize(("values", "error"), [([[1]], NotImplementedError), ([b"\xff"], ValueError)])

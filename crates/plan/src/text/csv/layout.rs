@@ -90,13 +90,18 @@ impl Layout {
         }
         let may_have_title = options.skip_lines.or(options.skip_rows).is_none() && options.has_header != Some(false);
         let rows = if may_have_title { &rows[title_rows(&rows)?..] } else { &rows[..] };
+        let has_header = options.has_header != Some(false);
+        // With no header, the data starts at once, even if its first rows are nulls.
+        let mut records = Records::new(text, dialect);
+        let skipped = records.skip(options.skip_rows.unwrap_or(0));
         let Some((first, below)) = rows.split_first() else {
             let empty = || Fault::new(text, "there is no header and no data; pass schema to read this as no rows");
             let names = match (fault, &options.schema) {
                 (None, Some(schema)) => schema.iter().map(|(name, _)| name.clone()).collect(),
                 (fault, _) => return Err(fault.unwrap_or_else(empty)),
             };
-            return Ok(Some(Self { dialect: dialect.clone(), names, widest: 0, is_padded: false, start: end }));
+            let start = if has_header { end } else { end - records.rest().len() };
+            return Ok(Some(Self { dialect: dialect.clone(), names, widest: 0, is_padded: false, start }));
         };
         if first.cells.iter().any(|cell| cell.text.contains('\0')) {
             return Err(Fault::new(
@@ -108,7 +113,6 @@ impl Layout {
             return Err(first
                 .fault("looks like data; pass has_header=False if it is, or has_header=True if it names the columns"));
         }
-        let has_header = options.has_header != Some(false);
         let header = if has_header { &first.cells[..] } else { &[] };
         let width = match (&options.schema, has_header) {
             (Some(schema), _) if (first.reach()..=first.cells.len()).contains(&schema.len()) => schema.len(),
@@ -119,8 +123,10 @@ impl Layout {
             (None, true) => rows.iter().map(Row::reach).max().unwrap_or(0).clamp(1, header.len()),
             (None, false) => first.cells.len(),
         };
-        let mut records = Records::new(if has_header { first.rest } else { first.from }, dialect);
-        if let Err(fault) = records.skip(options.skip_rows_after_header) {
+        if has_header {
+            records = Records::new(first.rest, dialect);
+        }
+        if let Err(fault) = skipped.and_then(|()| records.skip(options.skip_rows_after_header)) {
             return if is_whole || !fault.is_at_end { Err(fault) } else { Ok(None) };
         }
         if !is_whole && records.rest().is_empty() {
