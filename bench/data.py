@@ -1,9 +1,15 @@
 """A row's input at a given size, before any library has loaded it."""
 
+import csv
+import io
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from glob import glob
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,6 +26,7 @@ class Generated:
     columns: tuple[tuple[str, Column], ...]
     size: int
     right: "Generated | None" = None
+    saved_as: str | None = None
 
     def read(self) -> pa.Table:
         return pa.table({name: generate(column, self.size) for name, column in self.columns})
@@ -73,7 +80,7 @@ def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> D
         return replace(first, joined=tuple(rest))
     size = min(size, row.max_size or size) if row.inputs else 0
     right = Generated(tuple(row.right.columns.items()), max(1, int(size * row.right.share))) if row.right else None
-    return Generated(tuple(row.inputs.items()), size, right)
+    return Generated(tuple(row.inputs.items()), size, right, row.saved_as)
 
 
 def others(data: Data) -> list[Data]:
@@ -84,4 +91,34 @@ def others(data: Data) -> list[Data]:
 
 
 def read_is_timed(data: Data) -> bool:
-    return isinstance(data, Files) and data.read_is_timed
+    return data.read_is_timed if isinstance(data, Files) else data.saved_as is not None
+
+
+def scanner(library: Any, data: Data) -> Callable[[], Any]:
+    """What starts a lazy frame of twinarrow's or of Polars', where reading is timed."""
+    if isinstance(data, Files):
+        return partial(library.scan_parquet, data.pattern)
+    return partial(getattr(library, f"scan_{data.saved_as}"), _saved(data).name)
+
+
+@keep_loaded
+def _saved(data: Generated) -> IO[bytes]:
+    """A file that lasts as long as it is remembered."""
+    file = NamedTemporaryFile(prefix="twinarrow-bench-", suffix=f".{data.saved_as}")  # noqa: SIM115
+    for batch in data.read().to_batches(max_chunksize=1 << 16):
+        if data.saved_as == "ndjson":
+            file.writelines(
+                json.dumps(row, separators=(",", ":"), default=str).encode() + b"\n" for row in batch.to_pylist()
+            )
+        else:
+            file.write(_as_csv(batch, has_header=file.tell() == 0))
+    file.flush()
+    return file
+
+
+def _as_csv(batch: pa.RecordBatch, has_header: bool) -> bytes:
+    """With quotes only where they are needed, which pyarrow's writer cannot do."""
+    text = io.StringIO()
+    header = [batch.column_names] if has_header else []
+    csv.writer(text, lineterminator="\n").writerows([*header, *zip(*batch.to_pydict().values(), strict=True)])
+    return text.getvalue().encode()

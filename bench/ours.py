@@ -9,7 +9,7 @@ import pyarrow as pa
 import twinarrow as ta
 import twinarrow.compute as tc
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, others, read_is_timed
+from bench.data import Data, Files, keep_loaded, others, read_is_timed, scanner
 from bench.row import Row
 from bench.written import write
 
@@ -48,8 +48,9 @@ def _in_place(row: Row, data: Data, device: str) -> Callable[[], Any]:
 
 
 def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
-    if isinstance(data, Files) and data.read_is_timed:
-        return lambda: _collect(row, ta.scan_parquet(data.pattern))
+    if read_is_timed(data):
+        scan = scanner(ta, data)
+        return lambda: _collect(row, scan())
     table = data.read()
     if row.compute and not row.fused:
         return partial(row.compute, tc, *(column.chunk(0) for column in table.columns))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, others, read_is_timed
+from bench.data import Data, Files, keep_loaded, others, read_is_timed, scanner
 from bench.row import Idiom, Row
 from bench.written import write
 
@@ -19,10 +19,7 @@ def _polars(row: Row, data: Data) -> Iterator[Contender]:
     if row.lazy is None:
         return
     plan, polars = row.lazy, import_module("polars")
-    if isinstance(data, Files) and data.read_is_timed:
-        source = partial(polars.scan_parquet, data.pattern)
-    else:
-        source = _polars_frame(data).lazy
+    source = scanner(polars, data) if read_is_timed(data) else _polars_frame(data).lazy
     rest = [_polars_frame(other).lazy() for other in others(data)]
 
     def collect(engine: str) -> Any:

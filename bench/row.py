@@ -64,6 +64,8 @@ class Row:
 
     right: Right | None = None
     """The other side of a join."""
+    saved_as: str | None = None
+    """`csv` or `ndjson`: the inputs are saved in this format, and each run of `lazy` starts by scanning the file."""
     sink: Sink | None = None
     """`lazy` is written to a file, in place of being collected."""
     fused: bool = False

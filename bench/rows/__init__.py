@@ -20,6 +20,7 @@ from bench.rows import (
     sort,
     strings,
     temporal,
+    text_files,
     tpch,
     window,
 )
@@ -45,5 +46,6 @@ FAMILIES = {
     "chains": chains.ROWS,
     "tpch": tpch.ROWS,
     "files": files.ROWS,
+    "text-files": text_files.ROWS,
     "latency": latency.ROWS,
 }
