@@ -82,4 +82,8 @@ impl<const OPERANDS: bool, const RESULTS: bool> Machine for Flushing<OPERANDS, R
         // SAFETY: the caller's promise.
         unsafe { Native::load_bytes(address, len) }
     }
+
+    unsafe fn load_nearby<const N: usize>(_: u64, _: u64, _: u64) -> Option<[u64; N]> {
+        None
+    }
 }
