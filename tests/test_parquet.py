@@ -146,3 +146,9 @@ def test_a_limit_with_and_without_a_filter(tmp_path, rows):
     scan = ta.scan_parquet(write(tmp_path / "t.parquet", pa.table({"x": range(2000)}), row_group_size=300))
     assert scan.head(rows).collect().to_pydict() == {"x": list(range(2000))[:rows]}
     assert scan.filter(ta.col("x") > 449).head(rows).collect().to_pydict() == {"x": list(range(450, 2000))[:rows]}
+
+
+def test_a_plan_says_that_the_host_filters_a_scan(device, tmp_path):
+    pq.write_table(pa.table({"x": [1, 9]}), tmp_path / "t.parquet")
+    plan = ta.scan_parquet(tmp_path / "t.parquet").filter(ta.col("x") < 5).select(ta.col("x").sum()).explain()
+    assert ("filter (x < 5)\n" if device == "cpu" else "filter (x < 5) on cpu\n") in plan

@@ -19,8 +19,13 @@ impl Plan {
                 lines.push(format!("  {name} runs on the host because {reason}"));
             }
             lines.extend(pipeline.from.map(|from| format!("  read @{from}")));
+            // The host filters each batch of a file as it decodes it.
+            let mut is_scanning = false;
             for step in &pipeline.steps {
-                lines.extend(names.step(step)?.iter().map(|line| format!("  {line}")));
+                is_scanning &= matches!(step.op, Op::Filter(_));
+                let place = if is_scanning && pipeline.device(device) != Device::Cpu { " on cpu" } else { "" };
+                lines.extend(names.step(step)?.iter().map(|line| format!("  {line}{place}")));
+                is_scanning |= matches!(step.op, Op::Scan { source: Source::Files(_), .. });
             }
         }
         let outputs =

@@ -12,8 +12,8 @@ use super::simd::prefetch;
 /// Both pointers must be to a value for each bit, and must not overlap.
 #[inline(always)]
 pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) -> usize {
-    let (mut done, mut count) = (0, 0);
     if kept.count() < kept.len / 16 {
+        let mut count = 0;
         kept.for_each_set(|row| {
             // SAFETY: the caller's promise.
             unsafe { target.add(count).write(source.add(row).read()) };
@@ -21,12 +21,14 @@ pub unsafe fn compress<T: Copy>(source: *const T, kept: Bits, target: *mut T) ->
         });
         return count;
     }
-    #[cfg(target_arch = "x86_64")]
-    if matches!(size_of::<T>(), 4 | 8) && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
-        done = kept.len / 64 * 64;
-        // SAFETY: the caller's promise, and the processor has the instructions.
-        count = unsafe { by_permutation(source, &kept.words[..kept.len / 64], target) };
-    }
+    let (done, mut count) = match size_of::<T>() {
+        #[cfg(target_arch = "x86_64")]
+        4 | 8 if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") => {
+            // SAFETY: the caller's promise, and the processor has the instructions.
+            (kept.len / 64 * 64, unsafe { by_permutation(source, &kept.words[..kept.len / 64], target) })
+        }
+        _ => (0, 0),
+    };
     for first in (done..kept.len).step_by(64) {
         fetch_ahead(source.wrapping_add(first));
         let mut word = kept.words[first / 64];
