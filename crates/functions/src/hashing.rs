@@ -3,14 +3,12 @@
 use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, Type, V, Var, Wide, gpu, repeat};
+use twinarrow_kernels::primitives::GOLDEN;
 use twinarrow_kernels::together::Sharing;
 use twinarrow_kernels::{Form, Lane, row};
 
 use crate::Operand;
 use crate::call::Call;
-
-/// 2^64 over the golden ratio.
-pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A hash with one more word in it, by SplitMix64's step. For either argument fixed it is a bijection of the other.
 #[inline(always)]

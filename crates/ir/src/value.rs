@@ -166,6 +166,11 @@ impl<M: Machine, T: Int> V<M, T> {
     }
 
     #[inline(always)]
+    pub fn trailing_zeros(self) -> V<M, u32> {
+        (!self & (self - T::from_u64(1))).count_ones()
+    }
+
+    #[inline(always)]
     pub fn count_ones(self) -> V<M, u32> {
         self.unary(Unary::CountOnes, T::one_bits)
     }

@@ -57,8 +57,13 @@ impl<M: Machine> Wide<M> {
     }
 
     #[inline(always)]
+    pub fn negated_if(self, condition: V<M, bool>) -> Self {
+        Self::select(condition, -self, self)
+    }
+
+    #[inline(always)]
     pub fn abs(self) -> Self {
-        Self::select(self.is_negative(), -self, self)
+        self.negated_if(self.is_negative())
     }
 
     #[inline(always)]

@@ -11,6 +11,7 @@ pub mod join;
 mod lists;
 mod memo;
 pub mod order;
+pub mod primitives;
 mod program;
 mod project;
 pub mod scan;

@@ -13,19 +13,14 @@ pub(crate) fn word_product<M: Machine>(a: V<M, i64>, b: V<M, i64>) -> Wide<M> {
     Wide::product(a, b)
 }
 
-#[inline(always)]
-fn negated_if<M: Machine>(negative: V<M, bool>, a: Wide<M>) -> Wide<M> {
-    Wide::select(negative, -a, a)
-}
-
 /// `a * b + c`, and whether it has more than 38 digits.
 #[inline(always)]
 pub(super) fn multiply_add_checked<M: Machine>(a: Wide<M>, b: Wide<M>, c: Wide<M>) -> Flagged<M> {
     let (magnitude, negative) = (Quad::wide_product(a.abs(), b.abs()), a.is_negative() ^ b.is_negative());
     // As `c` is a decimal, the sum can leave the range only on the product's side, and the room there is unsigned.
-    let room = Wide::lit(LIMIT) - negated_if(negative, c);
+    let room = Wide::lit(LIMIT) - c.negated_if(negative);
     let fits = magnitude.high().eq(Wide::lit(0)) & magnitude.low().unsigned_lt(room);
-    (negated_if(negative, magnitude.low()) + c, !fits)
+    (magnitude.low().negated_if(negative) + c, !fits)
 }
 
 /// `a * b`, and whether it has more than 38 digits. Values are mostly far smaller than their types, and then this is
@@ -50,7 +45,7 @@ pub(super) fn divide_scaled<M: Machine>(a: Wide<M>, factor: Wide<M>, b: Wide<M>)
     let divisor = Wide::select(b.eq(Wide::lit(0)), Wide::lit(1), b.abs());
     let (magnitude, inexact) = dividend.divide_by_wide(divisor);
     let fits = dividend.high().unsigned_lt(divisor) & magnitude.unsigned_lt(Wide::lit(LIMIT));
-    (negated_if(a.is_negative() ^ b.is_negative(), magnitude), inexact, !fits)
+    (magnitude.negated_if(a.is_negative() ^ b.is_negative()), inexact, !fits)
 }
 
 #[cfg(test)]

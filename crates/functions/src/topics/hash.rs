@@ -6,11 +6,12 @@ use arrow_schema::DataType;
 use twinarrow_column::Storage;
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
+use twinarrow_kernels::primitives::GOLDEN;
 use twinarrow_kernels::{Builder, Lane, Projection, Vector, row};
 
 use crate::call::{Call, plain};
 use crate::function::Request;
-use crate::hashing::{GOLDEN, absorb, digest};
+use crate::hashing::{absorb, digest};
 use crate::nested::hash::{NULL, list_word};
 use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, Value};
 

@@ -53,11 +53,7 @@ pub(super) fn for_each_owner(is_owner: Val<bool>, mut body: impl FnMut(Val<u32>)
 /// The first place from `at` at which a character starts, if that is among the next four.
 fn next_start(text: Text<Trace>, at: Val<u64>) -> Val<u64> {
     let starts = (continuations(text.word(at)) ^ HIGH_BITS).cast::<u32>() | 1 << 31;
-    at.min(text.len()) + (trailing_zeros(starts) / 8).cast::<u64>()
-}
-
-fn trailing_zeros(bits: Val<u32>) -> Val<u32> {
-    ((bits - 1) & !bits).count_ones()
+    at.min(text.len()) + (starts.trailing_zeros() / 8).cast::<u64>()
 }
 
 /// `value` as the thread before this one has it, or else `first`.
@@ -128,7 +124,7 @@ pub fn final_state(
         let run_up = gpu::lane().eq(0).select(start, next_start(text, start - RUN_UP));
         let guess = advance(known.get(), text.slice(run_up, start));
         let reached = advance(guess, text.slice(start, end));
-        let right = trailing_zeros(gpu::ballot(guess.ne(of_previous(reached, guess))));
+        let right = gpu::ballot(guess.ne(of_previous(reached, guess))).trailing_zeros();
         known.set(gpu::shuffle(reached, right - 1));
         is_settled(known.get()).select(0, right)
     });

@@ -10,7 +10,8 @@ use twinarrow_ir::{Int, Machine, Type, V, with_width};
 
 use super::Projection;
 use super::nested::Parts;
-use super::stage::{span, successor};
+use super::stage::span;
+use crate::primitives::{difference, successor};
 use crate::program::{Builder, Form, Instruction, Lane, Part, Replacements, Shape, Source, Step, Vector};
 use crate::{lists, row, strings};
 
@@ -179,9 +180,4 @@ pub(crate) fn narrow(builder: &mut Builder, word: Lane, element: Type) -> Vector
 #[inline(always)]
 fn narrowed<M: Machine, T: Int>(word: V<M, u64>) -> V<M, T> {
     word.cast()
-}
-
-#[inline(always)]
-fn difference<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
-    a - b
 }

@@ -21,9 +21,10 @@ use self::gather::Gathered;
 pub(crate) use self::items::{narrow, unsigned};
 use self::mask::Mask;
 use self::nested::{Assembly, Parts};
-pub(crate) use self::stage::{Stage, is_below};
+pub(crate) use self::stage::Stage;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
+pub(crate) use crate::primitives::is_below;
 use crate::program::{Builder, Form, Lane, Program, Shapes, Step, Vector};
 use crate::{Memo, strings};
 

@@ -12,6 +12,7 @@ use twinarrow_ir::{Machine, Ptr, Type, V};
 
 use super::Projection;
 use super::items::unsigned;
+use crate::primitives::{is_below, successor};
 use crate::program::{Builder, Form, Instruction, Lane, Part, Program, Replacements, Shape, Source, Step, Vector};
 use crate::row;
 
@@ -132,16 +133,6 @@ impl Builder {
         vector.form = text.unwrap_or_else(|| vector.form.map(|_| own.next().expect("the form has these lanes")));
         Some(())
     }
-}
-
-#[inline(always)]
-pub(super) fn successor<M: Machine>(row: V<M, u64>) -> V<M, u64> {
-    row + 1
-}
-
-#[inline(always)]
-pub(crate) fn is_below<M: Machine>(index: V<M, u64>, len: V<M, u64>) -> V<M, bool> {
-    index.lt(len)
 }
 
 #[inline(always)]

@@ -9,8 +9,8 @@ use twinarrow_ir::{Machine, V};
 
 use super::identity::differs;
 use super::take;
+use crate::primitives::is_below;
 use crate::program::{Builder, Check, Lane, Source, Vector};
-use crate::project::is_below;
 use crate::{Projection, row};
 
 /// What becomes of the rows that have no items. The first of the exploded columns decides.

@@ -14,8 +14,9 @@ use crate::cpu::simd::prefetch;
 use crate::cpu::workers::{morsel, morsel_count, morsel_len, share};
 use crate::cpu::{Evaluator, Schedule, Sources};
 use crate::gpu::{Inputs, Rows};
+use crate::primitives::is_below;
 use crate::program::{Builder, Check, Lane, Program, Shapes, Source, Vector};
-use crate::project::{is_below, narrow};
+use crate::project::narrow;
 use crate::{Memo, Projection, row, stress};
 
 /// How many rows ahead the CPU fetches the position that it will write.

@@ -7,8 +7,9 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::Type;
 
 use super::sift::{can_sift, sift};
+use crate::primitives::is_below;
 use crate::program::{Builder, Check, Lane, Source, Vector};
-use crate::project::{is_below, unsigned};
+use crate::project::unsigned;
 use crate::{Projection, row, stress};
 
 /// With fewer rows, one program for all columns is quicker than [sifting](sift) each.
