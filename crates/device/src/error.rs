@@ -45,6 +45,32 @@ pub enum Error {
     OutOfMemory(String),
 }
 
+/// What comes between the cause of an error and the number of its row.
+const AT_ROW: &str = " at row ";
+
+impl Error {
+    /// The row that it names, if it is the error of a checked function.
+    pub fn row(&self) -> Option<usize> {
+        let (Self::Invalid(message) | Self::Index(message)) = self else { return None };
+        message.rsplit_once(AT_ROW)?.1.parse().ok()
+    }
+
+    /// The same error in a table that has `rows` more rows before the one that it names.
+    pub fn after_rows(self, rows: usize) -> Self {
+        self.renumbered(|row| row + rows)
+    }
+
+    /// The same error, with another number for the row that it names.
+    pub fn renumbered(mut self, number: impl FnOnce(usize) -> usize) -> Self {
+        if let (Some(row), Self::Invalid(message) | Self::Index(message)) = (self.row(), &mut self)
+            && let Some((cause, _)) = message.rsplit_once(AT_ROW)
+        {
+            *message = format!("{cause}{AT_ROW}{}", number(row));
+        }
+        self
+    }
+}
+
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         match error {

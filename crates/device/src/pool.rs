@@ -7,10 +7,11 @@ use std::panic::RefUnwindSafe;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use crate::limit::Charge;
 use crate::usage::Gauge;
 use crate::{Error, Result};
 
-const SMALLEST_BLOCK: usize = 256;
+pub(crate) const SMALLEST_BLOCK: usize = 256;
 /// Rounding up to one of this many sizes wastes at most an eighth.
 const SIZES_PER_DOUBLING: usize = 8;
 
@@ -37,8 +38,13 @@ impl<B> Pool<B> {
     /// A block of at least `bytes`: an idle one, or else one that `create` makes to the size it is given.
     pub fn lease(&'static self, bytes: usize, create: impl Fn(usize) -> Result<B>) -> Result<Lease<B>> {
         let size = block_size(bytes).ok_or_else(|| Error::OutOfMemory(format!("cannot allocate {bytes} bytes")))?;
+        let charge = Charge::new(self.gauge, size)?;
         let reused = self.idle.lock().take_newest(size);
         let fresh = reused.is_none();
+        if let Some(charge) = charge.as_ref().filter(|_| fresh) {
+            // Idle blocks of other sizes would add up to many times a memory limit.
+            self.trim(charge.out_of() / 2);
+        }
         let block = match reused.map_or_else(|| create(size), Ok) {
             Err(Error::OutOfMemory(_)) => {
                 self.trim(0);
@@ -47,7 +53,7 @@ impl<B> Pool<B> {
             other => other,
         }?;
         self.gauge.add(size);
-        Ok(Lease { block: Some(block), size, fresh, pool: self })
+        Ok(Lease { block: Some(block), size, fresh, pool: self, _charge: charge })
     }
 
     /// Frees idle blocks until at most `bytes` remain.
@@ -95,6 +101,7 @@ pub(crate) struct Lease<B: 'static> {
     size: usize,
     fresh: bool,
     pool: &'static Pool<B>,
+    _charge: Option<Charge>,
 }
 
 impl<B> Lease<B> {

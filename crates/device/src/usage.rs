@@ -4,6 +4,8 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::Device;
+
 /// Host buffers on loan from the pools, and the heap if the allocator is [`Metered`].
 pub static HOST: Gauge = Gauge::new();
 /// The buffers on loan on all GPUs.
@@ -11,6 +13,11 @@ pub static GPUS: Gauge = Gauge::new();
 
 /// Smaller blocks of the heap come and go so often that threads would queue for the gauge.
 const METERED_FROM: usize = 4096;
+
+/// The gauge that counts a device's buffers.
+pub fn of(device: Device) -> &'static Gauge {
+    if device == Device::Cpu { &HOST } else { &GPUS }
+}
 
 /// A count of bytes in use. Idle blocks in a pool are not.
 pub struct Gauge {
@@ -32,9 +39,14 @@ impl Gauge {
         Self { used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }
     }
 
+    /// What is in use now.
+    pub fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
     /// Reads it, and starts the high-water mark again from what is in use.
     pub fn read(&self) -> Reading {
-        let used = self.used.load(Relaxed);
+        let used = self.used();
         Reading { used, peak: self.peak.swap(used, Relaxed).max(used) }
     }
 

@@ -21,6 +21,12 @@ pub fn size(usual: usize, tiny: usize) -> usize {
     if *IS_SET { tiny } else { usual }
 }
 
+/// `spill`: whether plans should stream in tiny batches, and spill all that they can.
+pub fn forces_spilling() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("spill"));
+    *IS_SET
+}
+
 /// `no-optimiser`: whether plans should run as they were written.
 pub fn skips_optimiser() -> bool {
     static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("no-optimiser"));
