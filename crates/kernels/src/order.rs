@@ -1,7 +1,7 @@
 //! Row logic about order: words that compare as numbers do, and binary search.
 
 use twinarrow_ir::kernel::Unary;
-use twinarrow_ir::{Machine, Number, Scalar, V, Var, repeat_while, with_width};
+use twinarrow_ir::{Int, Machine, Number, Scalar, V, Var, repeat_while, with_width};
 
 /// A word that compares as `value` does, in as many low bits as `T` has.
 ///
@@ -47,12 +47,18 @@ pub fn partition_point<M: Machine>(
     end: V<M, u64>,
     before: impl Fn(V<M, u64>) -> V<M, bool>,
 ) -> V<M, u64> {
+    bisect(start, end, before)
+}
+
+/// [`partition_point`] among indices of any width.
+#[inline(always)]
+pub fn bisect<M: Machine, T: Int>(start: V<M, T>, end: V<M, T>, before: impl Fn(V<M, T>) -> V<M, bool>) -> V<M, T> {
     let (low, high) = (Var::new(start), Var::new(end));
     repeat_while(
         || low.get().lt(high.get()),
         || {
             let middle = (low.get() + high.get()) >> 1;
-            before(middle).branch(|| low.set(middle + 1), || high.set(middle));
+            before(middle).branch(|| low.set(middle + T::ONE), || high.set(middle));
         },
     );
     low.get()

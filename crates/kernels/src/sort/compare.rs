@@ -21,7 +21,7 @@ pub fn precedes(builder: &mut Builder, slots: &[Slot], mut others: &[Lane], on_t
 }
 
 #[inline(always)]
-pub fn word_precedes<M: Machine>(left: V<M, u64>, right: V<M, u64>, on_tie: V<M, bool>) -> V<M, bool> {
+fn word_precedes<M: Machine>(left: V<M, u64>, right: V<M, u64>, on_tie: V<M, bool>) -> V<M, bool> {
     left.lt(right) | (left.eq(right) & on_tie)
 }
 

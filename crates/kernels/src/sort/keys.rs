@@ -8,6 +8,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
 
 use super::fields::KeyLanes;
+use super::gpu::Wanted;
 use super::pack::{Packing, pack};
 use super::parts::Part;
 use super::{FloatOrder, SortKey, dictionary, presorted, range, sort_parts};
@@ -94,9 +95,13 @@ impl Keys {
 
     /// The `uint64` row numbers in order.
     pub fn sort(&self) -> Result<Column> {
-        match presorted::direction(self)? {
-            Some(direction) => direction.rows(self.rows()),
-            None => sort_parts(&self.parts()?, self.rows(), self.device()),
+        if let Some(direction) = presorted::direction(self)? {
+            return direction.rows(self.rows());
+        }
+        let packing = self.packing()?;
+        match packing.sort_at_once(&self.inputs, Wanted::Rows)? {
+            Some(sorted) => Column::from_buffer(DataType::UInt64, self.rows(), sorted.rows),
+            None => sort_parts(&packing.run(&self.inputs, self.rows())?, self.rows(), self.device()),
         }
     }
 
@@ -107,11 +112,11 @@ impl Keys {
 
     /// Parts that order as the keys do.
     pub fn parts(&self) -> Result<Vec<Part>> {
-        if self.are_worth_measuring() {
-            self.packing_by_values()?.run(&self.inputs, self.rows())
-        } else {
-            self.packing_by_types()?.run(&self.inputs, self.rows())
-        }
+        self.packing()?.run(&self.inputs, self.rows())
+    }
+
+    pub fn packing(&self) -> Result<Arc<Packing>> {
+        if self.are_worth_measuring() { self.packing_by_values().map(Arc::new) } else { self.packing_by_types() }
     }
 
     /// A packing that suits any rows of these types.
@@ -146,7 +151,7 @@ impl Keys {
             }
         }
         let slots = pack(&mut builder, &self.orders, &lanes, &ranges);
-        Ok(Packing::new(builder, slots))
+        Ok(if self.device() == Device::Cpu { Packing::new(builder, slots) } else { Packing::for_gpu(builder, slots) })
     }
 
     /// A program that reads each key.

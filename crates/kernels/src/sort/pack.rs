@@ -2,11 +2,12 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::Result;
+use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, V};
 
 use super::coding::Coding;
 use super::fields::{Field, KeyLanes};
+use super::gpu::{Sorted, Wanted, Words};
 use super::keys::Order;
 use super::parts::Part;
 use super::range::Range;
@@ -47,12 +48,28 @@ pub fn pack(builder: &mut Builder, orders: &[Order], keys: &[KeyLanes], ranges: 
 pub struct Packing {
     projection: Projection,
     slots: Vec<Slot>,
+    /// The only slot, if a GPU can sort by it as it computes it.
+    words: Option<Words>,
 }
 
 impl Packing {
     pub fn new(builder: Builder, slots: Vec<Slot>) -> Self {
         let outputs = slots.iter().flat_map(Slot::lanes).map(|&lane| Vector::plain(DataType::UInt64, lane, Lane::TRUE));
-        Self { projection: Projection::new(builder, outputs.collect()), slots }
+        Self { projection: Projection::new(builder, outputs.collect()), slots, words: None }
+    }
+
+    /// One that also offers [`sort_at_once`](Self::sort_at_once).
+    pub fn for_gpu(builder: Builder, slots: Vec<Slot>) -> Self {
+        let words = if let [Slot::Word { word, bits }] = slots[..] { Words::new(&builder, word, bits) } else { None };
+        Self { words, ..Self::new(builder, slots) }
+    }
+
+    /// Sorts the rows without storing their parts first, if that can be done.
+    pub fn sort_at_once(&self, inputs: &[Column], wanted: Wanted) -> Result<Option<Sorted>> {
+        match (&self.words, inputs[0].device()) {
+            (Some(words), Device::Gpu(gpu)) => words.sort(gpu, inputs, wanted),
+            _ => Ok(None),
+        }
     }
 
     /// A part for each slot.

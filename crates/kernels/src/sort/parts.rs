@@ -157,12 +157,7 @@ pub fn shared_prefix<M: Machine>(left: Text<M>, right: Text<M>, limit: V<M, u64>
     let at = Var::<M, u64>::new(0);
     let difference = || left.word(at.get()) ^ right.word(at.get());
     repeat_while(|| (at.get() + 8).lt(limit).choose(|| difference().eq(0), || V::lit(false)), || at.set(at.get() + 8));
-    (at.get() + (trailing_zeros(difference()) / 8).cast::<u64>()).min(limit)
-}
-
-#[inline(always)]
-pub fn trailing_zeros<M: Machine>(word: V<M, u64>) -> V<M, u32> {
-    (!word & (word - 1)).count_ones()
+    (at.get() + (difference().trailing_zeros() / 8).cast::<u64>()).min(limit)
 }
 
 /// What follows the first `skipped` bytes, which is nothing if there are fewer.

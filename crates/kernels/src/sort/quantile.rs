@@ -12,8 +12,8 @@ use super::keys::Keys;
 use super::select::{self, Bracket, Sample};
 use super::{FloatOrder, SortKey, column_of};
 use crate::groups::Groups;
+use crate::primitives::is_below;
 use crate::program::{Builder, Lane, Source, Vector};
-use crate::project::is_below;
 use crate::selection::{concat, rechunk};
 use crate::{Measure, Projection, lists, row};
 

@@ -9,6 +9,7 @@ use twinarrow_device::{Buffer, Device, Launch, Result};
 use twinarrow_ir::gpu::{self, Val};
 use twinarrow_ir::{Machine, Native, Ptr, SUBGROUP, Type, V};
 
+use super::gpu::{Sorted, Wanted};
 use super::keys::Keys;
 use super::parts::{Part, after_heads, tie};
 use super::select::rows_where;
@@ -17,6 +18,7 @@ use crate::cpu::simd::prefetch;
 use crate::cpu::workers::morsel_len;
 use crate::gpu::Rows;
 use crate::groups::Groups;
+use crate::primitives::{difference, is_below};
 use crate::program::{Builder, Lane, Source, Vector};
 use crate::selection::{Ranks, take};
 use crate::{Measure, Projection, lists, row};
@@ -72,15 +74,33 @@ pub fn ranks(groups: &Groups, keys: &[SortKey], ranking: Ranking) -> Result<Colu
 
 /// The rows in order, and the [`Ranks`] of the places where runs start, followed by those places if they are needed.
 fn order_and_runs(keys: &Keys, ranking: Ranking) -> Result<(Column, Vec<Column>)> {
-    let (parts, len) = (keys.parts()?, keys.rows());
+    let (order, starts) = order_and_starts(keys)?;
+    let places = (ranking != Ranking::Dense).then(|| rows_where(&starts)).transpose()?;
+    Ok((order, Ranks::of(&starts)?.inputs.into_iter().chain(places).collect()))
+}
+
+/// The rows in order, and whether each differs from the one before.
+fn order_and_starts(keys: &Keys) -> Result<(Column, Column)> {
+    let (packing, len) = (keys.packing()?, keys.rows());
+    if let Some(Sorted { words, rows }) = packing.sort_at_once(&keys.inputs, Wanted::Both)? {
+        let mut starts =
+            Projection::apply(&(), &[Column::from_buffer(DataType::UInt64, len, words)?], len, |(), builder| {
+                let [place, one] = [builder.row(), builder.constant(1u64)];
+                let previous = builder.map(row!(difference), &[place, one]);
+                let words = [load(builder, 0, previous), builder.moved(Source::Input(0), None).form.lanes()[0]];
+                let (is_first, rises) =
+                    (builder.map(row!(is_below), &[place, one]), builder.map(row!(is_below), &words));
+                vec![Vector::plain(DataType::Boolean, builder.or(is_first, rises), Lane::TRUE)]
+            })?;
+        return Ok((Column::from_buffer(DataType::UInt64, len, rows)?, starts.remove(0)));
+    }
+    let parts = packing.run(&keys.inputs, len)?;
     let order = match presorted::direction(keys)? {
         Some(direction) => direction.rows(len)?,
         None => sort_parts(&parts, len, keys.device())?,
     };
-    let starts = Column::from_buffer(DataType::Boolean, len, run_starts(&parts, &order.chunks()[0].values, len)?)?;
-    drop(parts);
-    let places = (ranking != Ranking::Dense).then(|| rows_where(&starts)).transpose()?;
-    Ok((order, Ranks::of(&starts)?.inputs.into_iter().chain(places).collect()))
+    let starts = run_starts(&parts, &order.chunks()[0].values, len)?;
+    Ok((order, Column::from_buffer(DataType::Boolean, len, starts)?))
 }
 
 /// The group at each place, and where each group starts.

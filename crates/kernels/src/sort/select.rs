@@ -10,6 +10,7 @@ use std::slice::from_ref;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_ir::{Machine, Native, V};
 
 use super::compare::precedes;
 use super::fields::KeyLanes;
@@ -17,8 +18,8 @@ use super::keys::Keys;
 use super::pack::{Packing, Slot, pack};
 use super::parts::Part;
 use super::{SortKey, column_of, range, sort_parts, words_on_host};
+use crate::primitives::{GOLDEN, is_below};
 use crate::program::{Builder, Lane, Shapes, Source, Vector};
-use crate::project::is_below;
 use crate::selection::take;
 use crate::{Measure, Projection, row, stress};
 
@@ -107,13 +108,16 @@ pub fn lanes_on_host(parts: &[Part], len: usize) -> Result<Vec<Vec<u64>>> {
     parts.iter().flat_map(Part::buffers).map(words).collect()
 }
 
-/// One of each `len / count` consecutive rows, at a place that no periodic input follows.
+/// `count` of `len` rows, in order.
 pub fn sampled_rows(len: usize, count: usize) -> impl Iterator<Item = usize> {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    (0..count as u64).map(move |index| {
-        let jitter = ((index * index).wrapping_mul(GOLDEN_RATIO) >> 32) as usize % (len / count).max(1);
-        (u128::from(index) * len as u128 / count as u128) as usize + jitter
-    })
+    (0..count as u64).map(move |index| sampled_row::<Native>(V(index), V(count as u64), V(len as u64)).get() as usize)
+}
+
+/// One of each `len / count` consecutive rows, at a place that no periodic input follows.
+#[inline(always)]
+pub fn sampled_row<M: Machine>(index: V<M, u64>, count: V<M, u64>, len: V<M, u64>) -> V<M, u64> {
+    let start = index * len / count;
+    start + (index * index * GOLDEN).mul_high((index + 1) * len / count - start)
 }
 
 /// The slots of keys that are compared with a few pivots, and the lanes of the first key.

@@ -1,6 +1,8 @@
 //! Sorting on a GPU.
 //!
-//! The first 32 bits of a key usually tell nearly all rows apart. So a radix sort orders those, and one more kernel
+//! Keys of one wide word take a [sample sort](sampled), and narrow ones a radix sort.
+//!
+//! The first 32 bits of a longer key usually tell nearly all rows apart. So a radix sort orders those, and one more kernel
 //! ranks the short runs that tie. Only if a long run is left out of order are all the words sorted, with two more from
 //! deep in the first long string. If even that leaves rows out of order, they are merged.
 
@@ -8,10 +10,12 @@ mod counting;
 mod merge;
 mod prefixes;
 mod radix;
+mod sampled;
 mod ties;
 mod words;
 
 use radix::Slice;
+pub use sampled::{Sorted, Wanted, Words};
 use twinarrow_device::{Buffer, Gpu, Result};
 use twinarrow_ir::Int;
 pub use words::sort_words;
@@ -55,7 +59,7 @@ fn is_narrow(len: usize) -> bool {
 
 fn sort_by_first<R: Int>(gpu: &'static Gpu, first: Slice, parts: &[Part], len: usize) -> Result<Option<Buffer>> {
     let (labels, rows) = radix::sort_with_keys::<R>(gpu, first, len)?;
-    ties::settle::<R>(gpu, parts, None, &labels, &rows, len)
+    ties::settle::<R>(gpu, parts, &labels, &rows, len)
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@ use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
 use twinarrow_ir::{Int, Trace, V, repeat};
 
-use crate::sort::compare::word_precedes;
 use crate::sort::parts::{Part, Reader, precedes, precedes_by_heads};
 
 const THREADS: u32 = 256;
@@ -15,13 +14,11 @@ const VIEW: u32 = 1024;
 const OWNED: u32 = VIEW - 2 * SHORT;
 
 /// Orders `rows`, which are `R`s, within each run of equal `labels`, which are `u32`s, and returns them as `u64`s.
-/// With `low_bits` there are no parts: each row is that many low bits of a word, and the whole words are returned.
 ///
 /// Returns `None` if a long run is out of order, and waits for the device to learn that.
 pub fn settle<R: Int>(
     gpu: &'static Gpu,
     parts: &[Part],
-    low_bits: Option<u32>,
     labels: &Buffer,
     rows: &Buffer,
     len: usize,
@@ -31,8 +28,8 @@ pub fn settle<R: Int>(
     gpu.launch(
         Launch::per_group("settle_ties", THREADS, tiles),
         &R::TYPE,
-        ((parts, low_bits), labels.typed(), rows.typed::<R>(), len as u64, tiles, settled.typed(), failed.typed()),
-        |_, ((parts, low_bits), labels, rows, len, tiles, settled, failed)| {
+        (parts, labels.typed(), rows.typed::<R>(), len as u64, tiles, settled.typed(), failed.typed()),
+        |_, (parts, labels, rows, len, tiles, settled, failed)| {
             let view =
                 View { parts: &parts, heads: Shared::new(VIEW), rows: Shared::new(VIEW), labels: Shared::new(VIEW) };
             let is_in_order = Variable::new(true);
@@ -44,9 +41,7 @@ pub fn settle<R: Int>(
                 let owned = (start - first).cast::<u32>();
                 repeat(owned + gpu::thread(), (owned + OWNED).min(view_len), THREADS, |place| {
                     let target = view.settled_place(place, view_len, &is_in_order);
-                    let row = view.rows.at(place).load().cast::<u64>();
-                    let word = low_bits.map_or(row, |bits| (view.labels.at(place).load().cast::<u64>() << bits) | row);
-                    settled.store(first + target.cast::<u64>(), word);
+                    settled.store(first + target.cast::<u64>(), view.rows.at(place).load().cast::<u64>());
                 });
                 gpu::barrier();
             });
@@ -68,7 +63,8 @@ pub fn is_in_order(gpu: &'static Gpu, parts: &[Part], rows: &Buffer, len: usize)
     is_clear(gpu, &failed)
 }
 
-fn is_clear(gpu: &'static Gpu, flag: &Buffer) -> Result<bool> {
+/// Whether a `u32` is zero. It waits for the device.
+pub fn is_clear(gpu: &'static Gpu, flag: &Buffer) -> Result<bool> {
     Ok(gpu.download(flag)?.wait()?.host().iter().all(|&byte| byte == 0))
 }
 
@@ -98,9 +94,8 @@ impl<R: Int> View<'_, R> {
             self.rows.at(place).store(row);
         }
         gpu::barrier();
-        let Some(first) = self.parts.first() else { return };
         let head = |(&place, &(_, row)): (_, &(_, Val<R>))| {
-            self.is_tied(place, len).choose(|| first.head(row.cast()), || V::lit(0))
+            self.is_tied(place, len).choose(|| self.parts[0].head(row.cast()), || V::lit(0))
         };
         let heads: Vec<_> = places.iter().zip(&loaded).map(head).collect();
         places.into_iter().zip(heads).for_each(|(place, head)| self.heads.at(place).store(head));
@@ -118,10 +113,6 @@ impl<R: Int> View<'_, R> {
 
     fn precedes(&self, places: [Val<u32>; 2]) -> Val<bool> {
         let rows = || places.map(|place| self.rows.at(place).load().cast::<u64>());
-        if self.parts.is_empty() {
-            let [left, right] = rows();
-            return word_precedes(left, right, places[0].lt(places[1]));
-        }
         precedes_by_heads(self.parts, places.map(|place| self.heads.at(place).load()), rows)
     }
 

@@ -1,0 +1,156 @@
+//! A sample sort, for keys of one wide word.
+//!
+//! Splitters from a sorted sample cut the rows into buckets of about equal size, up to 256 ways a pass, until each fits
+//! a group's shared memory, where it is finished. So 100M rows take three passes, whatever their keys. Every comparison
+//! ends with a [tag](items::Item::tag), so no pass need be stable and equal keys are cut like any others. Buckets have
+//! room to spare instead of being counted first. If one overflows all the same, the caller must sort another way.
+
+mod finish;
+mod items;
+mod split;
+
+use std::sync::Arc;
+
+use items::{Items, Source};
+use split::Buckets;
+use twinarrow_column::Column;
+use twinarrow_device::{Buffer, Device, Gpu, Result};
+
+use super::is_narrow;
+use super::ties::is_clear;
+use crate::gpu::Inputs;
+use crate::program::{Builder, Lane, Program};
+use crate::stress;
+
+/// A radix sort of this many bits takes as few passes.
+const NARROW_BITS: u32 = 24;
+
+/// A program that gives each row a word.
+pub struct Words {
+    program: Arc<Program>,
+    lane: Lane,
+    bits: u32,
+}
+
+/// What a sort returns.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Wanted {
+    Words,
+    Rows,
+    Both,
+}
+
+/// The words and the row numbers in order, as `u64`s. A buffer that was not wanted is empty.
+pub struct Sorted {
+    pub words: Buffer,
+    pub rows: Buffer,
+}
+
+impl Words {
+    /// A lane of `u64`s below `2^bits`, if they are wide enough for this sort to be the quickest.
+    pub fn new(builder: &Builder, lane: Lane, bits: u32) -> Option<Self> {
+        (bits > NARROW_BITS).then(|| Self { program: Arc::new(builder.without_effects().finish([lane])), lane, bits })
+    }
+
+    /// Sorts the rows of `inputs`, unless they are too many or a bucket overflows. It waits for the device.
+    pub fn sort(&self, gpu: &'static Gpu, inputs: &[Column], wanted: Wanted) -> Result<Option<Sorted>> {
+        let len = inputs[0].len();
+        if len == 0 || !is_narrow(len) {
+            return Ok(None);
+        }
+        let (greatest, overflowed) = (u64::MAX >> (64 - self.bits), Device::Gpu(gpu).allocate_zeroed(4)?);
+        let sort = Sort { gpu, greatest, has_rows: wanted != Wanted::Words, overflowed };
+        let mut source = Source::Computed(Box::new(Inputs::new(&self.program, inputs, len, gpu)?), self.lane);
+        // Computing the words while splitting saves a pass, and costs one more large kernel for each type of key.
+        if len < stress::size(2 << 20, 5000) {
+            source = Source::Stored(sort.sample(&source, len, len)?);
+        }
+        let sorted = sort.run(source, len, wanted)?;
+        Ok(is_clear(gpu, &sort.overflowed)?.then_some(sorted))
+    }
+}
+
+/// What the steps of one sort share, those that sort its samples included.
+struct Sort {
+    gpu: &'static Gpu,
+    /// No word is greater.
+    greatest: u64,
+    has_rows: bool,
+    /// A `u32` that is set once any items are lost. Later steps then move junk, but stay within their buffers.
+    overflowed: Buffer,
+}
+
+impl Sort {
+    fn run(&self, mut source: Source, len: usize, wanted: Wanted) -> Result<Sorted> {
+        let mut parents = None;
+        if let Some(plan) = Plan::new(len, finish::capacity(self.gpu.target())) {
+            let sample = Source::Stored(self.sample(&source, len, plan.sample_len)?);
+            let sample = self.run(sample, plan.sample_len, if self.has_rows { Wanted::Both } else { Wanted::Words })?;
+            for count in (1..=plan.passes).map(|pass| plan.fan.pow(pass)) {
+                let children = Buckets::new(self, &sample, &plan, count)?;
+                source = Source::Stored(self.split(&source, len, parents.as_ref(), &children)?);
+                parents = Some(children);
+            }
+        }
+        let Source::Stored(items) = source else { unreachable!("few rows are stored first") };
+        self.finish(&items, len, parents.as_ref(), wanted)
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        Device::Gpu(self.gpu).allocate(bytes)
+    }
+
+    fn allocate_items(&self, len: usize) -> Result<Items> {
+        Ok(Items { words: self.allocate(8 * len)?, rows: self.has_rows.then(|| self.allocate(4 * len)).transpose()? })
+    }
+}
+
+/// How some rows are cut.
+struct Plan {
+    len: usize,
+    passes: u32,
+    /// The buckets that each pass makes of one.
+    fan: usize,
+    sample_len: usize,
+    /// The most rows that one of the last buckets may hold.
+    capacity: usize,
+}
+
+impl Plan {
+    /// `None` if the rows fit one bucket.
+    fn new(len: usize, capacity: usize) -> Option<Self> {
+        let (capacity, samples_per_bucket) = (stress::size(capacity, 600), stress::size(tuned(5, 64) as usize, 32));
+        let buckets = (len as f64 * headroom(samples_per_bucket) / capacity as f64).ceil() as usize;
+        let fans = |passes| (2..=stress::size(split::MAX_FAN as usize, 5)).map(move |fan| (passes, fan));
+        let (passes, fan) = (1..).flat_map(fans).find(|&(passes, fan)| fan.pow(passes) >= buckets)?;
+        (len > capacity).then_some(Self {
+            len,
+            passes,
+            fan,
+            sample_len: fan.pow(passes) * samples_per_bucket,
+            capacity,
+        })
+    }
+
+    fn buckets(&self) -> usize {
+        self.fan.pow(self.passes)
+    }
+
+    /// The room in each of `count` buckets.
+    fn room(&self, count: usize) -> usize {
+        if count == self.buckets() {
+            return self.capacity;
+        }
+        (self.len as f64 / count as f64 * headroom(self.sample_len / count)) as usize
+    }
+}
+
+/// How many times the mean a bucket of this many samples may hold. Its size has a gamma distribution, which passes that
+/// less than once in 10^8 times.
+fn headroom(samples: usize) -> f64 {
+    1.0 + stress::size(6, 2) as f64 / (samples as f64).sqrt() + 12.0 / samples as f64
+}
+
+fn tuned(index: usize, usual: u32) -> u32 {
+    std::env::var("TWINARROW_SORT").ok().and_then(|list| list.split(',').nth(index)?.parse().ok()).unwrap_or(usual)
+}
