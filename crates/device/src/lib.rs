@@ -22,7 +22,9 @@ mod kernel_cache;
 mod launch;
 mod metal;
 mod pool;
+pub mod timeline;
 pub mod usage;
+pub mod watch;
 
 pub use arguments::{Arguments, Binder, Reachable, Typed};
 pub use batch::synchronize;

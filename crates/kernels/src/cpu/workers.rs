@@ -1,10 +1,12 @@
 //! Shares numbered parts of a job among the thread pool.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
+use twinarrow_device::watch::Work;
 
 use crate::stress;
 
@@ -43,26 +45,58 @@ impl Morsels {
     }
 }
 
-/// The parts that nobody has taken. Each worker gets its own in ascending order.
+/// The parts that nobody has taken. Each worker gets its own in ascending order. Work can be stopped between parts.
 pub struct Unclaimed {
     next: AtomicUsize,
     count: usize,
+    work: Work,
 }
 
 impl Iterator for &Unclaimed {
     type Item = usize;
 
     fn next(&mut self) -> Option<usize> {
-        Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&part| part < self.count)
+        let part = Some(self.next.fetch_add(1, Ordering::Relaxed)).filter(|&part| part < self.count)?;
+        self.work.check();
+        Some(part)
     }
 }
 
-/// Runs one or more workers until `count` parts are done. A job of one part stays on this thread.
+/// Runs one or more workers until `count` parts are done. This thread is the first of them: it is awake already, and
+/// it alone can ask whether to stop.
 pub fn share<R: Send>(count: usize, worker: impl Fn(&Unclaimed) -> R + Sync) -> SmallVec<[R; 1]> {
-    let parts = Unclaimed { next: AtomicUsize::new(0), count };
+    let parts = Unclaimed { next: AtomicUsize::new(0), count, work: Work::current() };
     if count <= 1 {
         return smallvec![worker(&parts)];
     }
-    let workers = rayon::current_num_threads().min(count);
-    (0..workers).into_par_iter().with_max_len(1).map(|_| worker(&parts)).collect::<Vec<_>>().into()
+    let mut results: Vec<Option<R>> = (0..rayon::current_num_threads().min(count)).map(|_| None).collect();
+    let work = |result: &mut Option<R>| *result = Some(worker(&parts));
+    rayon::in_place_scope(|scope| {
+        let (mine, others) = results.split_first_mut().expect("a pool has a thread");
+        scope.spawn(|_| others.par_iter_mut().with_max_len(1).for_each(work));
+        work(mine);
+    });
+    results.into_iter().flatten().collect()
+}
+
+/// Calls `each` for every item, on all threads, in a way that can be stopped.
+pub fn for_each<T: Send>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator + Send>,
+    each: impl Fn(T) + Sync,
+) {
+    map(items, each);
+}
+
+/// The results of `each` for every item, in order. See [`for_each`].
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator + Send>,
+    each: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let items = items.into_iter();
+    let (count, items) = (items.len(), Mutex::new(items.enumerate()));
+    let next = || items.lock().expect("an iterator does not panic").next().expect("its length is exact");
+    let done = share(count, |parts| parts.map(|_| next()).map(|(place, item)| (place, each(item))).collect::<Vec<_>>());
+    let mut done: Vec<(usize, R)> = done.into_iter().flatten().collect();
+    done.sort_unstable_by_key(|&(place, _)| place);
+    done.into_iter().map(|(_, result)| result).collect()
 }
