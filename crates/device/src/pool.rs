@@ -56,6 +56,11 @@ impl<B> Pool<B> {
         Ok(Lease { block: Some(block), size, fresh, pool: self, _charge: charge })
     }
 
+    /// The size of all the idle blocks.
+    pub fn idle_bytes(&self) -> usize {
+        self.idle.lock().bytes
+    }
+
     /// Frees idle blocks until at most `bytes` remain.
     fn trim(&self, bytes: usize) {
         // Freeing is slow, so it happens outside the lock.
