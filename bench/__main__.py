@@ -22,10 +22,10 @@ def main(argv: list[str]) -> int:
         print("\n".join(f"{family:<14}{row.name}" for family, row in rows))
         return 0
 
-    targets = ours.targets(options.device or [str(device) for device in ta.devices()], options.mode)
+    targets = ours.targets(options.device or [str(device) for device in ta.devices()], options.mode, options.interface)
     if not targets:
         sys.exit("nothing to run: the cpu mode needs the cpu device, and the other modes need a GPU")
-    resident_on_cuda = any(device.startswith("cuda") and mode == "resident" for device, mode in targets)
+    resident_on_cuda = any(target.device.startswith("cuda") and target.mode == "resident" for target in targets)
     peers = [peer for peer in installed(options.peers) if resident_on_cuda or peer in CPU_PEERS]
     _print_setting(targets, peers)
     if options.csv:
@@ -69,7 +69,7 @@ def _select(patterns: list[str], families: list[str]) -> list[tuple[str, Row]]:
 
 def _print_setting(targets: list[ours.Target], peers: list[str]) -> None:
     print(f"{usable_cores()} cores; peers: {', '.join(map(_with_version, peers)) or 'none'}")
-    for device in dict.fromkeys(target.device for target in targets):
+    for device in dict.fromkeys(target.device for target in targets if target.device != "auto"):
         bandwidth = copy_bandwidth(device)
         print(f"copy on {device}: " + (f"{bandwidth / 1e9:.0f} GB/s" if bandwidth else "not measured (needs CuPy)"))
     print(report.HEADER, flush=True)

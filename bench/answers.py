@@ -1,7 +1,8 @@
 """Compares answers across libraries, which differ in container, column names and types."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -17,6 +18,9 @@ FLOAT_TOLERANCE = 1e-9
 # Elementary functions differ between libraries in the last place, which in a float32 is larger than that.
 SINGLE_TOLERANCE = 2**-22
 
+_PART_ROWS = 1 << 19
+_POOL = ThreadPoolExecutor()
+
 
 class WrongAnswer(Exception):
     """Two contenders disagree."""
@@ -24,10 +28,22 @@ class WrongAnswer(Exception):
 
 def as_table(answer: Any) -> tuple[pa.Table, int]:
     """Any library's table, column, scalar or tuple of these, with its columns named by position, and its own size."""
-    given = _columns(answer)
-    columns = [column.cast(pa.large_string()) if _is_text(column.type) else column for column in given]
-    table = pa.table({str(position): column for position, column in enumerate(columns)})
-    return table, sum(column.nbytes for column in given)
+    table = pa.table({str(position): column for position, column in enumerate(_columns(answer))})
+    return table, table.nbytes
+
+
+def _in_parts(function: Callable[..., Any], *columns: Any) -> list[Any]:
+    """Its result for each stretch of rows. On one core, checking takes longer than all the timing."""
+
+    def part(start: int) -> Any:
+        return function(*(column.slice(start, _PART_ROWS) for column in columns))
+
+    return list(_POOL.map(part, range(0, max(1, len(columns[0])), _PART_ROWS)))
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With one layout for text, since the libraries have three."""
+    return column.cast(pa.large_string()) if _is_text(column.type) else column
 
 
 def _is_text(dtype: pa.DataType) -> bool:
@@ -76,13 +92,13 @@ class Expected:
         if actual.shape != self.table.shape:
             raise WrongAnswer(f"its shape is {actual.shape}, not {self.table.shape}")
         # twinarrow gives the same rows in the same order on every device, so one sort serves them all.
-        if actual.equals(self._last_exact):
+        if all(_in_parts(pa.Table.equals, actual, self._last_exact)):
             return
         pairs = zip(_in_order(self._comparable(actual), self.keys), self._ordered, strict=True)
         for position, (ours, theirs) in enumerate(pairs):
-            if position < self.keys and not _equal(ours, theirs):
+            if position < self.keys and not all(_in_parts(_equal, ours, theirs)):
                 raise WrongAnswer("its keys differ")
-            if position >= self.keys and not _agree(ours, theirs, tolerance):
+            if position >= self.keys and not all(_in_parts(partial(_agree, tolerance), ours, theirs)):
                 raise WrongAnswer(f"column {position} differs")
         if tolerance is None:
             self._last_exact = actual
@@ -96,15 +112,18 @@ def _in_order(table: pa.Table, keys: int) -> list[pa.ChunkedArray]:
     """The columns, with the rows in order of the first `keys`."""
     if not keys:
         return list(table.columns)
-    plain = [_decoded(column) for column in table.columns[:keys]]
+    plain = [_decoded(_plain(column)) for column in table.columns[:keys]]
     by = pa.table(plain, names=table.column_names[:keys])
     if find_spec("polars"):  # It sorts on all cores.
         polars = import_module("polars")
         order = polars.from_arrow(by).select(polars.arg_sort_by(by.column_names)).to_series().to_arrow()
     else:
         order = pc.sort_indices(by, [(name, "ascending") for name in by.column_names])
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda column: column.take(order), plain + table.columns[keys:]))
+
+    def taken(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pa.chunked_array(_in_parts(_plain(column).combine_chunks().take, order))
+
+    return [taken(column) for column in plain + table.columns[keys:]]
 
 
 def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -113,7 +132,8 @@ def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.large_string() if _is_text(column.type.value_type) else column.type.value_type)
 
 
-def _agree(actual: pa.ChunkedArray, expected: pa.ChunkedArray, tolerance: float | None) -> bool:
+def _agree(tolerance: float | None, actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:
+    actual, expected = _plain(actual), _plain(expected)
     if actual.equals(expected):
         return True
     if tolerance is not None and actual.type != pa.large_string():

@@ -32,6 +32,8 @@ class Contender:
     mode: str = "cpu"
     scope: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Entered around the runs, outside the clock."""
+    settle: Callable[[], None] | None = None
+    """Called before the repeats, outside the clock."""
 
     @property
     def name(self) -> str:
@@ -44,8 +46,10 @@ class Contender:
     def repeat(self, seconds: float) -> Timing:
         """Runs for about `seconds`. Each answer is dropped before the next run, so its memory can be reused."""
         timings: list[Timing] = []
-        deadline = time.perf_counter() + seconds
         with self.scope():
+            if self.settle:
+                self.settle()
+            deadline = time.perf_counter() + seconds
             while len(timings) < MIN_RUNS or (len(timings) < MAX_RUNS and time.perf_counter() < deadline):
                 timings.append(self._clock()[1])
         return Timing(

@@ -43,6 +43,7 @@ class Files:
     pattern: str
     columns: tuple[str, ...]
     read_is_timed: bool
+    scale_factor: float
     table: str = "lineitem"
     joined: tuple["Files", ...] = ()
 
@@ -74,7 +75,7 @@ def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> D
     if isinstance(row.inputs, Lineitem):
         tables = [(row.inputs.table, row.inputs.columns), *row.inputs.joined]
         first, *rest = (
-            Files(table_files(table, scale_factor, folder), columns, row.inputs.from_parquet, table)
+            Files(table_files(table, scale_factor, folder), columns, row.inputs.from_parquet, scale_factor, table)
             for table, columns in tables
         )
         return replace(first, joined=tuple(rest))

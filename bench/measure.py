@@ -53,9 +53,10 @@ def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], 
     def try_out(contender: Contender) -> Result:
         nonlocal best_first_run
         is_reference, is_ours = contender.name == reference.name, contender.library == "twinarrow"
-        held, _ = read_memory(contender.device) if is_ours else (0, 0)
+        is_metered = is_ours and not row.script and contender.device != "auto"
+        held, _ = read_memory(contender.device) if is_metered else (0, 0)
         answer, timing = (None, reference_timing) if is_reference else contender.run_once()
-        peak = read_memory(contender.device)[1] - held if is_ours and not row.script else None
+        peak = read_memory(contender.device)[1] - held if is_metered else None
         if contender.library in CPU_PEERS:
             best_first_run = min(best_first_run, timing.wall)
             if timing.wall > max(DROP_RATIO * best_first_run, DROP_SECONDS):

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from bench.ours import MODES
+from bench.ours import INTERFACES, MODES
 from bench.peers import PEERS
 from bench.rows import FAMILIES
 
@@ -28,6 +28,13 @@ def parse(argv: list[str]) -> argparse.Namespace:
         default=["resident", "cpu"],
         metavar="LIST",
         help=f"of {', '.join(MODES)} (default: resident,cpu)",
+    )
+    add(
+        "--interface",
+        type=_list_of(INTERFACES),
+        default=["native"],
+        metavar="LIST",
+        help=f"how twinarrow is called: {', '.join(INTERFACES)} (default: native)",
     )
     add("--peers", type=_list_of(PEERS), default=list(PEERS), metavar="LIST", help=f"of {', '.join(PEERS)}")
     add("--no-peers", dest="peers", action="store_const", const=[], help="time no peer; one still checks the answer")

@@ -1,7 +1,9 @@
 """twinarrow as a contender, on each device and in each mode."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
+from importlib import import_module
+from itertools import product
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -9,21 +11,28 @@ import pyarrow as pa
 import twinarrow as ta
 import twinarrow.compute as tc
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, others, read_is_timed, scanner
+from bench.data import Data, Files, Generated, keep_loaded, others, read_is_timed, scanner
+from bench.peers import polars_query, polars_sources
 from bench.row import Row
 from bench.written import write
 
 MODES = ("resident", "cpu", "host")
+INTERFACES = ("native", "polars")
+# `auto` times a kind of work on each route before it settles on one.
+_TRIALS_OF_AUTO = 4
 
 
 class Target(NamedTuple):
     device: str
     mode: str
+    interface: str = "native"
 
 
-def targets(devices: list[str], modes: list[str]) -> list[Target]:
-    """The pairs that make sense: the CPU has the `cpu` mode, and a GPU the other two."""
-    return [Target(device, mode) for device in devices for mode in modes if (device == "cpu") == (mode == "cpu")]
+def targets(devices: list[str], modes: list[str], interfaces: list[str]) -> list[Target]:
+    """Those that make sense: the CPU has the `cpu` mode, `auto` has `host`, and a GPU all but `cpu`."""
+    allowed = {"cpu": ["cpu"], "auto": ["host"]}
+    chosen = (Target(*choice) for choice in product(devices, modes, interfaces))
+    return [target for target in chosen if target.mode in allowed.get(target.device, ["resident", "host"])]
 
 
 def contenders(row: Row, data: Data, chosen: list[Target]) -> Iterator[Contender]:
@@ -31,13 +40,40 @@ def contenders(row: Row, data: Data, chosen: list[Target]) -> Iterator[Contender
         yield in_fresh_interpreter("twinarrow", row.script)
         return
     if read_is_timed(data):  # Files are on the host, so no such run counts as resident.
-        chosen = list(dict.fromkeys(Target(device, "cpu" if mode == "cpu" else "host") for device, mode in chosen))
-    for device, mode in chosen:
-        call = _from_host(row, data, device) if mode == "host" or read_is_timed(data) else _in_place(row, data, device)
-        if row.batched:
-            call = partial(_batched, call)
-        finish = _to_host if mode == "host" else _wait
-        yield Contender("twinarrow", _then(call, finish), device=device, mode=mode, scope=partial(ta.device, device))
+        chosen = list(dict.fromkeys(t._replace(mode="host") if t.mode == "resident" else t for t in chosen))
+    for target in chosen:
+        device, mode, interface = target
+        if interface == "polars" and row.lazy and not row.sink:
+            run, variant = _through_polars(row, data, target), "polars"
+        elif interface == "native" and not row.is_polars_only:
+            run, variant = _native(row, data, target), ""
+        else:
+            continue
+        settle = partial(_settle_auto, run) if device == "auto" else None
+        yield Contender("twinarrow", run, variant, device, mode, partial(ta.device, device), settle)
+
+
+def _native(row: Row, data: Data, target: Target) -> Callable[[], Any]:
+    start = _from_host if target.mode == "host" or read_is_timed(data) else _in_place
+    call = start(row, data, target.device)
+    return _then(partial(_batched, call) if row.batched else call, _to_host if target.mode == "host" else _wait)
+
+
+def _through_polars(row: Row, data: Data, target: Target) -> Callable[[], Any]:
+    """The answer is a Polars frame, so it is on the host in every mode."""
+    front = import_module("twinarrow.polars")
+    engine = front.Engine(device=target.device, raise_on_fail=True)
+    if target.mode == "resident":
+        sources = [partial(front.scan, _load(each, target.device)) for each in (data, *others(data))]
+    else:
+        sources = polars_sources(data)
+    return lambda: polars_query(row, sources).collect(engine=engine)
+
+
+def _settle_auto(run: Callable[[], Any]) -> None:
+    for _ in range(_TRIALS_OF_AUTO):
+        run()
+        ta.warm_up()
 
 
 def _in_place(row: Row, data: Data, device: str) -> Callable[[], Any]:
@@ -58,12 +94,21 @@ def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
     return lambda: _on_table(row, *(ta.table(each, device=device) for each in tables))
 
 
-@keep_loaded
 def _load(data: Data, device: str) -> Any:
+    if isinstance(data, Files):
+        return ta.table({name: _load_column(data.pattern, name, device) for name in data.columns}, device=device)
+    return _load_generated(data, device)
+
+
+@cache
+def _load_column(pattern: str, name: str, device: str) -> Any:
     with ta.device(device):
-        if isinstance(data, Files):
-            return ta.scan_parquet(data.pattern).select(*data.columns).collect()
-        return ta.table(data.read(), device=device)
+        return ta.scan_parquet(pattern).select(name).collect()[name]
+
+
+@keep_loaded
+def _load_generated(data: Generated, device: str) -> Any:
+    return ta.table(data.read(), device=device)
 
 
 def _on_table(row: Row, *tables: Any) -> Any:

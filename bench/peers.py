@@ -1,7 +1,7 @@
 """The other libraries as contenders. Each works on its own native copy of the data, loaded before timing."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bench.contender import Contender, in_fresh_interpreter
-from bench.data import Data, Files, keep_loaded, others, read_is_timed, scanner
+from bench.data import Data, Files, Generated, keep_loaded, others, read_is_timed, scanner
 from bench.row import Idiom, Row
 from bench.written import write
 
@@ -18,46 +18,80 @@ from bench.written import write
 def _polars(row: Row, data: Data) -> Iterator[Contender]:
     if row.lazy is None:
         return
-    plan, polars = row.lazy, import_module("polars")
-    source = scanner(polars, data) if read_is_timed(data) else _polars_frame(data).lazy
-    rest = [_polars_frame(other).lazy() for other in others(data)]
+    query = partial(polars_query, row, polars_sources(data))
 
     def collect(engine: str) -> Any:
-        return plan(polars, source(), *rest).collect(engine=engine)
+        return query().collect(engine=engine)
 
     if sink := row.sink:
-        yield Contender("polars", lambda: write(plan(polars, source(), *rest), sink))
+        yield Contender("polars", lambda: write(query(), sink))
         return
     for engine in ("streaming", "in-memory"):
         yield Contender("polars", partial(collect, engine), variant=engine)
 
 
-@keep_loaded
+def polars_sources(data: Data) -> list[Callable[[], Any]]:
+    """For each of a row's tables, what starts a Polars query on it."""
+    first = scanner(import_module("polars"), data) if read_is_timed(data) else _polars_frame(data).lazy
+    return [first, *(_polars_frame(other).lazy for other in others(data))]
+
+
+def polars_query(row: Row, sources: list[Callable[[], Any]]) -> Any:
+    if row.lazy is None:
+        raise ValueError(f"{row.name} has no idiom for Polars")
+    return row.lazy(import_module("polars"), *(source() for source in sources))
+
+
 def _polars_frame(data: Data) -> Any:
-    polars = import_module("polars")
     if isinstance(data, Files):
-        return polars.read_parquet(data.pattern, columns=list(data.columns))
-    return polars.from_arrow(data.read())
+        return import_module("polars").DataFrame([_polars_column(data.pattern, name) for name in data.columns])
+    return _generated_polars_frame(data)
+
+
+@cache
+def _polars_column(pattern: str, name: str) -> Any:
+    return import_module("polars").read_parquet(pattern, columns=[name])[name]
+
+
+@keep_loaded
+def _generated_polars_frame(data: Generated) -> Any:
+    return import_module("polars").from_arrow(data.read())
 
 
 def _duckdb(row: Row, data: Data) -> Iterator[Contender]:
     if row.sql:
-        database = _duckdb_database(data)
+        database = _duckdb_of_files(data) if isinstance(data, Files) else _duckdb_of_generated(data)
         yield Contender("duckdb", lambda: database.sql(row.sql).to_arrow_table())
 
 
-@keep_loaded
-def _duckdb_database(data: Data) -> Any:
+def _connect() -> Any:
     database = import_module("duckdb").connect()
     database.execute("set enable_progress_bar = false")
-    if isinstance(data, Files):
-        for files in (data, *data.joined):
-            source = database.read_parquet(files.pattern).select(*files.columns)
+    return database
+
+
+@cache
+def _duckdb_of_scale(scale_factor: float, read_is_timed: bool) -> Any:
+    """The queries of one scale factor share their tables, which take seconds to load."""
+    return _connect()
+
+
+def _duckdb_of_files(data: Files) -> Any:
+    database = _duckdb_of_scale(data.scale_factor, data.read_is_timed)
+    present = {name for (name,) in database.sql("show tables").fetchall()}
+    for files in (data, *data.joined):
+        if files.table not in present:
+            source = database.read_parquet(files.pattern)
             (source.create_view if data.read_is_timed else source.create)(files.table)
-    else:
-        # DuckDB scans a batch on one thread, so a table of one batch would load slowly.
-        for name, each in zip("tu", (data, *others(data)), strict=False):
-            database.from_arrow(pa.Table.from_batches(each.read().to_batches(max_chunksize=1 << 20))).create(name)
+    return database
+
+
+@keep_loaded
+def _duckdb_of_generated(data: Generated) -> Any:
+    database = _connect()
+    # DuckDB scans a batch on one thread, so a table of one batch would load slowly.
+    for name, each in zip("tu", (data, *others(data)), strict=False):
+        database.from_arrow(pa.Table.from_batches(each.read().to_batches(max_chunksize=1 << 20))).create(name)
     return database
 
 

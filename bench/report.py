@@ -25,7 +25,7 @@ def lines(name: str, outcome: Outcome) -> Iterator[str]:
         yield _LINE.format(
             name,
             _count(outcome.size),
-            "cpu" if contender.mode == "cpu" else f"{contender.device} {contender.mode}",
+            " ".join(dict.fromkeys([contender.device, contender.mode, contender.variant])),
             _milliseconds(timing.wall),
             _milliseconds(timing.cpu),
             "" if share is None else f"{share:.0%}",

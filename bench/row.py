@@ -70,6 +70,8 @@ class Row:
     """`lazy` is written to a file, in place of being collected."""
     fused: bool = False
     """twinarrow runs `lazy`, in place of `compute` or `table`."""
+    is_polars_only: bool = False
+    """`lazy` is in Polars' own spelling, so twinarrow runs it only as Polars' engine."""
     batched: bool = False
     """twinarrow runs inside `ta.batch()`."""
     max_size: int | None = None
