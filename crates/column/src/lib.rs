@@ -5,6 +5,7 @@ mod download;
 mod encodings;
 mod export;
 mod import;
+mod packing;
 mod repack;
 mod storage;
 mod table;

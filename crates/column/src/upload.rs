@@ -1,56 +1,111 @@
 //! Copies a host column to a GPU, as one chunk.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
-use arrow_schema::DataType;
 use twinarrow_device::{Buffer, Device, Gpu, Result};
 use twinarrow_ir::{Native, Type, V, Wide};
 
-use crate::repack::{convert, item_range, rebased_offsets, string_bytes};
-use crate::{Bitmap, Chunk, Column, Heap, NARROW_DIGITS, Storage, ViewWords};
+use crate::packing::send_converted;
+use crate::repack::{byte_range, item_range, rebased_offsets, string_bytes};
+use crate::{Bitmap, Chunk, Column, Heap, Storage, ViewWords};
 
 impl Column {
     pub(crate) fn upload(&self, gpu: &'static Gpu) -> Result<Self> {
         let chunks = self.chunks();
-        let used = || chunks.iter().map(|chunk| chunk.used_values(self.storage())).collect::<Vec<_>>();
-        let mut children = self.children().to_vec();
-        if let storage @ (Storage::Lists(_) | Storage::Strided(_)) = self.storage() {
-            children[0] =
-                children[0].slices(&chunks.iter().map(|chunk| item_range(chunk, storage)).collect::<Vec<_>>());
-        }
         let (storage, values, heap) = match self.storage() {
             Storage::Bits => {
                 let bits = |chunk: &Chunk| BooleanBuffer::new(chunk.values.host().clone(), chunk.offset, chunk.len);
-                (Storage::Bits, vec![join_bits(chunks, |chunk| Some(bits(chunk)))], None)
-            }
-            Storage::Wide if let Some(narrow) = narrowed(self.data_type(), &used())? => {
-                (Storage::Fixed(Type::I64), vec![narrow], None)
+                (Storage::Bits, send_bits(gpu, chunks, |chunk| Some(bits(chunk)))?, None)
             }
             Storage::Lists(from) => {
-                let to = if i32::try_from(children[0].len()).is_ok() { from } else { Type::I64 };
-                (Storage::Lists(to), vec![rebased_offsets(chunks, from, to)?], None)
+                let items: usize = chunks.iter().map(|chunk| item_range(chunk, self.storage()).len()).sum();
+                let to = if i32::try_from(items).is_ok() { from } else { Type::I64 };
+                (Storage::Lists(to), send_offsets(gpu, chunks, from, to)?, None)
             }
             Storage::Offsets(from) => {
                 let bytes = send(gpu, &chunks.iter().map(|chunk| string_bytes(chunk, from)).collect::<Vec<_>>())?;
                 let to = if i32::try_from(bytes.len()).is_ok() { from } else { Type::I64 };
-                (Storage::Offsets(to), vec![rebased_offsets(chunks, from, to)?], Some(Heap::for_offsets(bytes)))
+                (Storage::Offsets(to), send_offsets(gpu, chunks, from, to)?, Some(Heap::for_offsets(bytes)))
             }
-            Storage::Views => {
-                let (buffers, earlier) = self.view_buffers();
-                let views = if chunks.len() == 1 { used() } else { vec![rebased_views(&used(), &earlier)?] };
-                (Storage::Views, views, Some(Heap::for_views(send_apart(gpu, &buffers)?, Device::Gpu(gpu))?))
+            storage => {
+                let pieces = Vec::from_iter(chunks.iter().map(|chunk| chunk.used_values(storage)));
+                match (storage, self.send_packed(gpu, &pieces)?) {
+                    (Storage::Wide, Some(words)) => (Storage::Fixed(Type::I64), words, None),
+                    (Storage::Views, Some(views)) => (storage, views, Some(Heap::for_views(vec![], Device::Gpu(gpu))?)),
+                    (Storage::Views, None) => {
+                        let (views, buffers) = self.send_views(gpu, &pieces)?;
+                        (storage, views, Some(Heap::for_views(buffers, Device::Gpu(gpu))?))
+                    }
+                    (_, packed) => (storage, packed.map_or_else(|| send(gpu, &pieces), Ok)?, None),
+                }
             }
-            storage => (storage, used(), None),
         };
         let mut validity = None;
         if self.is_nullable() {
-            let bits = join_bits(chunks, |chunk| chunk.nulls().map(|nulls| nulls.into_inner()));
-            validity = Some(Bitmap { buffer: send(gpu, &[bits])?, offset: 0, zeros: self.known_null_count() });
+            let buffer = send_bits(gpu, chunks, Chunk::validity_bits)?;
+            validity = Some(Bitmap { buffer, offset: 0, zeros: self.known_null_count() });
         }
-        let chunk = Chunk { validity, heap, ..Chunk::new(self.len(), send(gpu, &values)?) };
-        let children = children.iter().map(|child| child.upload(gpu)).collect::<Result<Vec<_>>>()?;
+        let chunk = Chunk { validity, heap, ..Chunk::new(self.len(), values) };
+        let children = self.used_children().iter().map(|child| child.upload(gpu)).collect::<Result<Vec<_>>>()?;
         Ok(Self::new(self.data_type().clone(), storage, [chunk], children))
+    }
+
+    /// About how many bytes of a host column cross the link in an upload.
+    pub fn upload_bytes(&self) -> usize {
+        self.crossing_bytes(Self::packed_width)
+    }
+
+    /// About how many bytes would cross the link if a column like this host one were downloaded.
+    pub fn download_bytes(&self) -> usize {
+        self.crossing_bytes(|_| None)
+    }
+
+    fn crossing_bytes(&self, packed_width: fn(&Self) -> Option<usize>) -> usize {
+        let width = packed_width(self);
+        let heap = match self.storage() {
+            Storage::Offsets(width) => {
+                self.chunks().iter().map(|chunk| byte_range(&chunk.used_values(self.storage()), width).len()).sum()
+            }
+            Storage::Views if width.is_none() => self.view_buffers().0.iter().map(Buffer::len).sum(),
+            _ => 0,
+        };
+        let bits = width.or(self.storage().width()).map_or(1, |bytes| 8 * bytes) + usize::from(self.is_nullable());
+        let children: usize = self.used_children().iter().map(|child| child.crossing_bytes(packed_width)).sum();
+        self.len() * bits / 8 + heap + children
+    }
+
+    /// The children of a host column, without the items that none of its lists holds.
+    fn used_children(&self) -> Vec<Self> {
+        let mut children = self.children().to_vec();
+        if let storage @ (Storage::Lists(_) | Storage::Strided(_)) = self.storage() {
+            children[0] =
+                children[0].slices(&Vec::from_iter(self.chunks().iter().map(|chunk| item_range(chunk, storage))));
+        }
+        children
+    }
+
+    /// The views and their heap. A slice keeps all its array's buffers, and those that it does not reach are left empty.
+    fn send_views(&self, gpu: &'static Gpu, pieces: &[Buffer]) -> Result<(Buffer, Vec<Buffer>)> {
+        let (buffers, earlier) = self.view_buffers();
+        if let ([only], true) = (pieces, buffers.len() <= 1 || gpu.shares_memory()) {
+            return Ok((gpu.share(only.host())?, send_apart(gpu, &buffers, 0..buffers.len())?));
+        }
+        let (least, end) = (AtomicU64::new(u64::MAX), AtomicU64::new(0));
+        let views = send_converted(gpu, pieces, |piece, views: &[i128], rebased: &mut [i128]| {
+            let (mut own_least, mut own_end) = (u64::MAX, 0);
+            for (slot, &view) in rebased.iter_mut().zip(views) {
+                let view = ViewWords(ViewWords(Wide::<Native>::lit(view)).after(V::lit(earlier[piece])));
+                let (is_inline, buffer) = (view.is_inline(), view.place().0);
+                own_least = own_least.min(is_inline.select(u64::MAX, buffer).get());
+                own_end = own_end.max(is_inline.select(0, buffer + 1).get());
+                *slot = view.0.get();
+            }
+            least.fetch_min(own_least, Relaxed);
+            end.fetch_max(own_end, Relaxed);
+        })?;
+        Ok((views, send_apart(gpu, &buffers, least.into_inner() as usize..end.into_inner() as usize)?))
     }
 
     /// The heap buffers of all chunks in one list, and how many come before each chunk's own.
@@ -78,9 +133,12 @@ fn send(gpu: &'static Gpu, pieces: &[Buffer]) -> Result<Buffer> {
     }
 }
 
-/// Uploads many buffers in one transfer.
-fn send_apart(gpu: &'static Gpu, buffers: &[Buffer]) -> Result<Vec<Buffer>> {
-    let joined = send(gpu, buffers)?;
+/// Uploads the `wanted` among many buffers in one transfer. The others come out empty.
+fn send_apart(gpu: &'static Gpu, buffers: &[Buffer], wanted: Range<usize>) -> Result<Vec<Buffer>> {
+    let kept =
+        |(index, buffer): (usize, &Buffer)| buffer.slice(0, if wanted.contains(&index) { buffer.len() } else { 0 });
+    let buffers = Vec::from_iter(buffers.iter().enumerate().map(kept));
+    let joined = send(gpu, &buffers)?;
     let mut start = 0;
     let mut next = |len| {
         start += len;
@@ -89,8 +147,20 @@ fn send_apart(gpu: &'static Gpu, buffers: &[Buffer]) -> Result<Vec<Buffer>> {
     Ok(buffers.iter().map(|buffer| next(buffer.len())).collect())
 }
 
+/// Offsets of type `to` that start at zero.
+fn send_offsets(gpu: &'static Gpu, chunks: &[Chunk], from: Type, to: Type) -> Result<Buffer> {
+    let offsets = chunks[0].used_values(Storage::Offsets(from));
+    let is_ready = chunks.len() == 1 && from == to && byte_range(&offsets, from).start == 0;
+    send(gpu, &[if is_ready { offsets } else { rebased_offsets(chunks, from, to)? }])
+}
+
 /// Joins the chunks' bits. A chunk without any counts as all set.
-fn join_bits(chunks: &[Chunk], bits: impl Fn(&Chunk) -> Option<BooleanBuffer>) -> Buffer {
+fn send_bits(gpu: &'static Gpu, chunks: &[Chunk], bits: impl Fn(&Chunk) -> Option<BooleanBuffer>) -> Result<Buffer> {
+    if let [only] = chunks
+        && let Some(bits) = bits(only).filter(|bits| bits.offset() % 8 == 0)
+    {
+        return gpu.share(&bits.inner().slice_with_length(bits.offset() / 8, bits.len().div_ceil(8)));
+    }
     let mut joined = BooleanBufferBuilder::new(chunks.iter().map(|chunk| chunk.len).sum());
     for chunk in chunks {
         match bits(chunk) {
@@ -98,24 +168,12 @@ fn join_bits(chunks: &[Chunk], bits: impl Fn(&Chunk) -> Option<BooleanBuffer>) -
             None => joined.append_n(chunk.len, true),
         }
     }
-    joined.finish().into_inner().into()
+    gpu.share(joined.finish().inner())
 }
 
-/// Decimals of few digits in 64 bits, which halves what crosses the link and what kernels read.
-fn narrowed(data_type: &DataType, pieces: &[Buffer]) -> Result<Option<Buffer>> {
-    if !matches!(data_type, DataType::Decimal128(..=NARROW_DIGITS, _)) {
-        return Ok(None);
+impl Chunk {
+    /// Unlike its nulls, these need not be counted.
+    fn validity_bits(&self) -> Option<BooleanBuffer> {
+        self.validity.as_ref().map(|bits| BooleanBuffer::new(bits.buffer.host().clone(), bits.offset, self.len))
     }
-    let lost = AtomicBool::new(false);
-    let narrow = convert(pieces, |_, value: i128| {
-        if i64::try_from(value).is_err() {
-            lost.store(true, Ordering::Relaxed);
-        }
-        value as i64
-    })?;
-    Ok((!lost.into_inner()).then_some(narrow))
-}
-
-fn rebased_views(pieces: &[Buffer], earlier: &[u64]) -> Result<Buffer> {
-    convert(pieces, |piece, view: i128| ViewWords(Wide::<Native>::lit(view)).after(V::lit(earlier[piece])).get())
 }

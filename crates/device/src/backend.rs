@@ -6,20 +6,36 @@ use std::sync::Arc;
 use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 
+use crate::host::Concatenation;
 use crate::{Download, Result};
+
+/// Writes the bytes from an offset on. The offset and the target's address are multiples of 16.
+pub(crate) type Fill<'a> = dyn Fn(usize, &mut [u8]) + Sync + 'a;
 
 /// One device's memory and its in-order queue of work. Back ends live as long as the process.
 pub(crate) trait Backend: Send + Sync {
     fn allocate(&'static self, bytes: usize) -> Result<Region>;
     fn allocate_zeroed(&'static self, bytes: usize) -> Result<Region>;
-    /// Has finished with `pieces` when it returns.
-    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region>;
+    /// Has finished with `fill` when it returns.
+    fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region>;
+    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
+        let source = Concatenation::new(pieces);
+        self.upload_with(source.len(), &|offset, target| source.read(offset, target))
+    }
     /// A back end that can read host memory in place need not copy.
     fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {
         self.upload(&[bytes])
     }
     fn download(&'static self, region: &Region) -> Result<Download>;
     fn build(&'static self, kernel: &Kernel, target: Target) -> Result<Box<dyn Program>>;
+    /// The bytes that could be allocated now, where the driver can tell.
+    fn free_bytes(&self) -> Result<Option<usize>> {
+        Ok(None)
+    }
+    /// Readies large transfers, and times one in bytes a second. Memory that the host shares has no link to cross.
+    fn measure_link(&'static self) -> Result<f64> {
+        Ok(f64::INFINITY)
+    }
     /// Waits for all queued work.
     fn wait(&self) -> Result<()>;
 }

@@ -31,6 +31,22 @@ pub fn active() -> bool {
     DEPTH.get() > 0
 }
 
+/// Runs `work` and settles it as if there were no batch. The checks that are queued stay so.
+pub fn apart<T>(device: Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Restore(usize, Vec<(Download, Check)>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            DEPTH.set(self.0);
+            CHECKS.set(std::mem::take(&mut self.1));
+        }
+    }
+
+    let _restore = Restore(DEPTH.replace(0), CHECKS.take());
+    let result = work();
+    settle(device).and(result)
+}
+
 /// Queues `check` to be given the downloaded bytes when this thread next waits.
 pub fn defer(download: Download, check: impl FnOnce(&[u8]) -> Result<()> + 'static) {
     CHECKS.with_borrow_mut(|checks| checks.push((download, Box::new(check))));

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use crate::buffer::Storage;
-use crate::{Buffer, Error, Gpu, Result, cuda, emulated, host, metal};
+use crate::{Buffer, Error, Gpu, Result, background, cuda, emulated, fork, host, metal};
 
 /// Somewhere to keep data and compute on it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,7 +20,10 @@ pub enum Device {
 impl Device {
     /// The usable devices, best first. Test devices are not listed, and no GPU is started.
     pub fn available() -> Vec<Self> {
-        cuda::usable().chain(metal::gpus()).map(Self::Gpu).chain([Self::Cpu]).collect()
+        if fork::has_lost_gpus() {
+            return vec![Self::Cpu];
+        }
+        background::foreign(|| cuda::usable().chain(metal::gpus()).map(Self::Gpu).chain([Self::Cpu]).collect())
     }
 
     /// How much memory it has.

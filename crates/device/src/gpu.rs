@@ -10,10 +10,14 @@ use twinarrow_ir::kernel::Kernel;
 use twinarrow_ir::print::INLINE_PARAMETERS;
 use twinarrow_ir::{SUBGROUP, Target, trace};
 
-use crate::backend::{Backend, Program};
+use crate::backend::{Backend, Program, Region};
 use crate::buffer::Storage;
 use crate::kernel_cache::KernelCache;
-use crate::{Arguments, Binder, Buffer, Download, Error, Launch, Result, arithmetic, cuda, debug, emulated};
+use crate::timeline::{self, Activity};
+use crate::{
+    Arguments, Binder, Buffer, Device, Download, Error, Launch, Result, arithmetic, background, cuda, debug, emulated,
+    fork, usage, watch,
+};
 
 /// Every GPU whose back end has started.
 static STARTED: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
@@ -27,6 +31,7 @@ pub struct Gpu {
     backend: OnceLock<&'static dyn Backend>,
     /// What the arithmetic check objected to, if anything.
     refusal: OnceLock<Option<String>>,
+    link_speed: OnceLock<f64>,
     kernels: KernelCache,
 }
 
@@ -36,6 +41,7 @@ pub(crate) struct Hardware {
     pub model: String,
     pub memory_bytes: usize,
     pub processors: u32,
+    pub shares_memory: bool,
     pub target: Target,
 }
 
@@ -45,8 +51,8 @@ impl Gpu {
         hardware: Hardware,
         start: impl Fn() -> Result<&'static dyn Backend> + Send + Sync + 'static,
     ) -> Self {
-        let (backend, refusal, kernels) = Default::default();
-        Self { name, hardware, start: Box::new(start), backend, refusal, kernels }
+        let (backend, refusal, link_speed, kernels) = Default::default();
+        Self { name, hardware, start: Box::new(start), backend, refusal, link_speed, kernels }
     }
 
     /// What its kernels may use.
@@ -64,31 +70,71 @@ impl Gpu {
         &self.hardware.model
     }
 
+    /// Whether its memory is the host's, so that no link lies between them.
+    pub fn shares_memory(&self) -> bool {
+        self.hardware.shares_memory
+    }
+
     /// How much memory it has.
     pub fn memory_bytes(&self) -> usize {
         self.hardware.memory_bytes
     }
 
+    /// About how much of it could be allocated now.
+    pub fn free_bytes(&'static self) -> Result<usize> {
+        Ok(self.backend()?.free_bytes()?.unwrap_or_else(|| self.memory_bytes().saturating_sub(usage::GPUS.used())))
+    }
+
     #[inline]
     pub(crate) fn backend(&'static self) -> Result<&'static dyn Backend> {
+        fork::check_gpus()?;
         if let Some(&backend) = self.backend.get() {
             return Ok(backend);
         }
-        let backend = (self.start)()?;
+        fork::guard_gpus();
+        let backend = background::foreign(&self.start)?;
         Ok(*self.backend.get_or_init(|| {
             STARTED.lock().push(self);
             backend
         }))
     }
 
+    /// Whether any GPU has been used, so that the driver has been paid for.
+    pub fn is_any_started() -> bool {
+        !STARTED.lock().is_empty()
+    }
+
+    /// Starts it and checks its arithmetic. Gives the speed of its link to the host in bytes a second, which is
+    /// infinite where they share their memory.
+    pub fn start(&'static self) -> Result<f64> {
+        if let Some(&speed) = self.link_speed.get() {
+            return Ok(speed);
+        }
+        let speed = self.checked_backend()?.measure_link()?;
+        Ok(*self.link_speed.get_or_init(|| speed))
+    }
+
     /// Copies `pieces`, end to end, into a new buffer.
     pub fn upload(&'static self, pieces: &[&[u8]]) -> Result<Buffer> {
-        Ok(Buffer(Storage::Gpu(self, self.backend()?.upload(pieces)?)))
+        self.sent(|backend| backend.upload(pieces))
+    }
+
+    /// A new buffer of `len` bytes, which are converted on their way. Several threads call `fill`, each for the bytes
+    /// from some offset on. That offset and the target's address are multiples of 16.
+    pub fn upload_with(&'static self, len: usize, fill: impl Fn(usize, &mut [u8]) + Sync) -> Result<Buffer> {
+        self.sent(|backend| backend.upload_with(len, &fill))
     }
 
     /// Like [`upload`](Self::upload), but with no copy where the GPU can read host memory. Kernels must not write it.
     pub fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Buffer> {
-        Ok(Buffer(Storage::Gpu(self, self.backend()?.share(bytes)?)))
+        self.sent(|backend| backend.share(bytes))
+    }
+
+    fn sent(&'static self, send: impl FnOnce(&'static dyn Backend) -> Result<Region>) -> Result<Buffer> {
+        watch::check();
+        let backend = self.backend()?;
+        let region = timeline::span(Activity::Upload, Device::Gpu(self), || send(backend), |region| Some(region.len))?;
+        Ok(Buffer(Storage::Gpu(self, region)))
     }
 
     /// Queues a copy of `buffer` to the host, and does not wait for it.
@@ -97,7 +143,7 @@ impl Gpu {
     /// kernel may write to `buffer` while the download or its result is in use.
     pub fn download(&self, buffer: &Buffer) -> Result<Download> {
         match &buffer.0 {
-            Storage::Gpu(gpu, region) => gpu.backend()?.download(region),
+            Storage::Gpu(gpu, region) => Ok(gpu.backend()?.download(region)?.recorded(Device::Gpu(gpu))),
             Storage::Host(bytes) => {
                 let bytes = bytes.clone();
                 Ok(Download::new(|| Ok(bytes)))
@@ -111,7 +157,7 @@ impl Gpu {
     }
 
     pub(crate) fn wait_for_all() -> Result<()> {
-        let started = STARTED.lock().clone();
+        let started = if fork::has_lost_gpus() { Vec::new() } else { STARTED.lock().clone() };
         started.into_iter().map(Self::wait).fold(Ok(()), Result::and)
     }
 
@@ -139,7 +185,12 @@ impl Gpu {
         if let Some(device) = binder.stray {
             return Err(Error::Invalid(format!("kernel {} on {self} was given a buffer on {device}", launch.name)));
         }
-        let program = self.kernels.get_or_build(binder.key.bytes(), || self.build(launch, binder.words.len(), body))?;
+        watch::check();
+        background::checkpoint();
+        let program = self.kernels.get_or_build(binder.key.bytes(), || {
+            let build = || self.build(launch, binder.words.len(), body);
+            timeline::span(Activity::Compile(launch.name), Device::Gpu(self), build, |_| None)
+        })?;
         if binder.words.is_empty() {
             binder.word(0);
         } else if binder.words.len() > INLINE_PARAMETERS {
@@ -169,9 +220,9 @@ impl Gpu {
         let kernel = trace_for(self.target());
         assert_eq!(kernel.parameters as usize, words, "the arguments of {} bind and trace differently", launch.name);
         self.check_limits(&kernel)?;
-        let program = backend.build(&kernel, self.target())?;
+        let program = background::foreign(|| backend.build(&kernel, self.target()))?;
         if emulated::is(self) {
-            cuda::check_source(trace_for)?;
+            background::foreign(|| cuda::check_source(trace_for))?;
         }
         if debug::shows_times() {
             eprintln!("{self} built {:28} {:>10.1?}  {} values", launch.name, start.elapsed(), kernel.types.len());
@@ -182,7 +233,7 @@ impl Gpu {
     fn checked_backend(&'static self) -> Result<&'static dyn Backend> {
         let backend = self.backend()?;
         if self.refusal.get().is_none() {
-            let refusal = match arithmetic::check(backend, self.target()) {
+            let refusal = match background::foreign(|| arithmetic::check(backend, self.target())) {
                 Ok(()) => None,
                 Err(Error::Compile(objection)) => Some(format!("{self} is refused: {objection}")),
                 Err(passing) => return Err(passing),

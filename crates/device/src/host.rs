@@ -15,7 +15,7 @@ use crate::{Error, Result, usage};
 /// From about this size the system allocator returns freed memory to the kernel, and must fault it in again.
 const POOLED_FROM: usize = 64 << 10;
 /// Copying or clearing this much repays waking a thread.
-const BYTES_PER_TASK: usize = 512 << 10;
+pub(crate) const BYTES_PER_TASK: usize = 512 << 10;
 
 static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8, &usage::HOST));
 
@@ -108,11 +108,5 @@ impl<'a> Concatenation<'a> {
             filled.copy_from_slice(&rest[..filled.len()]);
             (offset, target, index) = (offset + filled.len(), unfilled, index + 1);
         }
-    }
-
-    /// Fills `target` with the first bytes, on several threads if they are many.
-    pub fn read_in_parallel(&self, target: &mut [u8]) {
-        let chunks = target.par_chunks_mut(BYTES_PER_TASK);
-        chunks.enumerate().for_each(|(index, chunk)| self.read(index * BYTES_PER_TASK, chunk));
     }
 }

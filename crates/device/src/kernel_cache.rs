@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::backend::Program;
-use crate::{Error, Result};
+use crate::{Error, Result, background};
 
 /// Maps a launch's key to its program, for the life of the process.
 #[derive(Default)]
@@ -37,6 +37,7 @@ impl KernelCache {
 impl Entry {
     #[cold]
     fn build(&self, build: impl FnOnce() -> Result<Box<dyn Program>>) -> Result<&Result<Box<dyn Program>, String>> {
+        background::ask_to_wait()?;
         let _turn = self.building.lock();
         if let Some(outcome) = self.outcome.get() {
             return Ok(outcome);

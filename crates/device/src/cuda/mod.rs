@@ -19,7 +19,7 @@ pub use nvrtc::add_library_folder;
 
 use crate::backend::Backend;
 use crate::gpu::Hardware;
-use crate::{Error, Gpu, Result};
+use crate::{Error, Gpu, Result, fork};
 use nvrtc::Compiler;
 use runtime::Runtime;
 
@@ -45,6 +45,7 @@ struct Card {
 }
 
 fn discover() -> Result<Vec<Card>, DriverError> {
+    fork::guard_gpus();
     result::init()?;
     let mut version = 0;
     // SAFETY: it writes one integer.
@@ -62,6 +63,7 @@ impl Card {
             // SAFETY: as above.
             memory_bytes: unsafe { result::device::total_mem(handle) }?,
             processors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            shares_memory: false,
             target: full_target(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?),
         };
         let architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
@@ -71,6 +73,7 @@ impl Card {
 
     /// A card is of no use without a compiler for it.
     fn find(number: usize) -> Result<&'static Self> {
+        fork::check_gpus()?;
         let cards = CARDS.as_deref().map_err(|reason| Error::Device(format!("cuda is not available: {reason}")))?;
         let absent = || Error::Device(format!("there is no cuda:{number}: the driver reports {} GPUs", cards.len()));
         let card = cards.get(number).ok_or_else(absent)?;

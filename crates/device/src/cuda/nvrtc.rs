@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use twinarrow_ir::Target;
 use twinarrow_ir::print::Source;
 
-use crate::{Error, Result, disk_cache};
+use crate::{Error, Result, background, disk_cache};
 
 /// The major versions that will do, best first, each with the oldest architecture that it can compile our source for.
 const VERSIONS: [(u32, u32); 2] = [(13, 75), (12, 50)];
@@ -36,12 +36,16 @@ type Handle = *mut c_void;
 type Strings = *const *const c_char;
 /// Zero is success.
 type Status = c_int;
+/// Is asked now and then whether a compilation should be given up.
+type Canceller = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
 
 struct Nvrtc {
     version: [c_int; 2],
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Strings, Strings) -> Status,
     compile: unsafe extern "C" fn(Handle, c_int, Strings) -> Status,
     destroy: unsafe extern "C" fn(*mut Handle) -> Status,
+    /// Absent before NVRTC 12.8.
+    set_canceller: Option<unsafe extern "C" fn(Handle, Canceller, *mut c_void) -> Status>,
     log: Output,
     cubin: Output,
     _libraries: (Library, Vec<Library>),
@@ -81,6 +85,7 @@ impl Nvrtc {
                 create: *library.get("nvrtcCreateProgram")?,
                 compile: *library.get("nvrtcCompileProgram")?,
                 destroy: *library.get("nvrtcDestroyProgram")?,
+                set_canceller: library.get("nvrtcSetFlowCallback").ok().map(|symbol| *symbol),
                 log: Output {
                     size: *library.get("nvrtcGetProgramLogSize")?,
                     read: *library.get("nvrtcGetProgramLog")?,
@@ -100,6 +105,9 @@ impl Nvrtc {
         // SAFETY: the strings outlive the calls, and the program is destroyed last. Other calls refuse a null one.
         unsafe {
             (self.create)(&mut program, text.as_ptr(), c"kernel.cu".as_ptr(), 0, ptr::null(), ptr::null());
+            if let Some(set_canceller) = self.set_canceller.filter(|_| background::is_current()) {
+                set_canceller(program, is_exiting, ptr::null_mut());
+            }
             let status = (self.compile)(program, options.len() as c_int, options.as_ptr());
             let outcome = self.cubin.fetch(program).filter(|_| status == 0).ok_or_else(|| {
                 let log = self.log.fetch(program).unwrap_or_default();
@@ -109,6 +117,10 @@ impl Nvrtc {
             outcome
         }
     }
+}
+
+extern "C" fn is_exiting(_: *mut c_void, _: *mut c_void) -> c_int {
+    background::is_stopped().into()
 }
 
 impl Output {

@@ -19,11 +19,10 @@ use super::context::Context;
 use super::memory::{DeviceBlock, PinnedBlock};
 use super::nvrtc::Compiler;
 use super::staging::Ring;
-use crate::backend::{Backend, Program, Region};
-use crate::host::{self, Concatenation};
+use crate::backend::{Backend, Fill, Program, Region};
 use crate::pool::{self, Lease, Pool};
 use crate::usage::{GPUS, HOST};
-use crate::{Download, Error, Result, debug};
+use crate::{Download, Error, Result, background, debug, host};
 
 /// Small zeroed buffers are cut from a slab that one call has cleared. Each keeps its whole slab, so slabs are small.
 const SLAB_BYTES: usize = 512 << 10;
@@ -31,7 +30,8 @@ const LARGEST_FROM_SLAB: usize = 32 << 10;
 const CACHE_LINE: usize = 128;
 /// Up to this size the driver's own staging is quickest, and a result is not worth keeping pinned memory for.
 const SMALL_TRANSFER: usize = 64 << 10;
-/// Pinning costs about ten staged copies, so a larger result is pinned only once its size has recurred.
+/// Pinning costs about ten staged copies, so a larger result is pinned only once its size has recurred, or in
+/// the background.
 const ALWAYS_PINNED: usize = 2 << 20;
 const MAX_GROUPS: u64 = i32::MAX as u64;
 
@@ -70,8 +70,13 @@ impl Runtime {
 
     /// Pinned memory for a result, if that pays and there is some to be had.
     fn pinned(&'static self, bytes: usize) -> Option<Lease<PinnedBlock>> {
-        let pays = bytes <= ALWAYS_PINNED || !self.downloaded_sizes.lock().insert(pool::block_size(bytes));
-        pays.then(|| self.pinned_pool.lease(bytes, |size| PinnedBlock::within_budget(self.context, size)).ok())?
+        let has_recurred = || !self.downloaded_sizes.lock().insert(pool::block_size(bytes));
+        let pays = bytes <= ALWAYS_PINNED || background::is_current() || background::may_wait() && has_recurred();
+        let pin = |size| match pays {
+            true => PinnedBlock::within_budget(self.context, size),
+            false => Err(Error::Device("no pinned block is idle".into())),
+        };
+        self.pinned_pool.lease(bytes, pin).ok()
     }
 
     fn download_staged(&'static self, region: Region) -> Download {
@@ -105,17 +110,17 @@ impl Backend for Runtime {
         Ok(Region { len: bytes, ..slab })
     }
 
-    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
-        let source = Concatenation::new(pieces);
-        let region = self.allocate(source.len())?;
-        if region.len > SMALL_TRANSFER {
-            // SAFETY: the region is as long as the source.
-            unsafe { self.ring.upload(&source, region.address) }?;
-        } else if region.len > 0 {
-            // Even one piece is copied: it may be pinned, and then the card would read it after we return.
-            let pageable = pieces.concat();
+    fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region> {
+        let region = self.allocate(len)?;
+        if len > SMALL_TRANSFER {
+            // SAFETY: the region is this long.
+            unsafe { self.ring.upload(len, fill, region.address) }?;
+        } else if len > 0 {
+            let mut words = vec![0u128; len.div_ceil(16)];
+            let pageable = &mut bytemuck::cast_slice_mut(&mut words)[..len];
+            fill(0, pageable);
             // SAFETY: the region is as long, and the driver has staged pageable memory by the time it returns.
-            self.context.enter(|stream| unsafe { result::memcpy_htod_async(region.address, &pageable, stream) })?;
+            self.context.enter(|stream| unsafe { result::memcpy_htod_async(region.address, pageable, stream) })?;
         }
         Ok(region)
     }
@@ -161,6 +166,17 @@ impl Backend for Runtime {
             other => other,
         })?;
         Ok(Box::new(Function { context: self.context, handle, threads: source.threads, shared_bytes }))
+    }
+
+    fn free_bytes(&self) -> Result<Option<usize>> {
+        let (free, _) = self.context.enter(|_| result::mem_get_info())?;
+        Ok(Some(free + self.device_pool.idle_bytes()))
+    }
+
+    fn measure_link(&'static self) -> Result<f64> {
+        let region = self.allocate(Ring::BYTES)?;
+        // SAFETY: the region is this long.
+        unsafe { self.ring.measure(region.address) }
     }
 
     fn wait(&self) -> Result<()> {

@@ -3,8 +3,10 @@
 //! The driver would stage them on one thread, at a fraction of the link's speed. Here many threads each move a chunk
 //! through a ring of pinned slots, while the card copies other slots.
 
+use std::iter::from_fn;
 use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use cudarc::driver::result::{self, event};
 use cudarc::driver::sys::{self, CUevent_flags};
@@ -13,13 +15,16 @@ use rayon::prelude::*;
 
 use super::context::Context;
 use super::memory::PinnedBlock;
-use crate::Result;
-use crate::host::Concatenation;
+use crate::backend::Fill;
+use crate::{Result, background};
 
 /// Small enough to stay in cache and to start the link early, and large enough to hide the cost of queueing a copy.
 const CHUNK_BYTES: usize = 2 << 20;
 /// Two for each of the threads that it takes to fill the link.
 const SLOTS: usize = 32;
+const MOST_THREADS: usize = SLOTS / 2;
+/// A shorter transfer is cut finer, down to this, so that several threads share it.
+const LEAST_CHUNK_BYTES: usize = 256 << 10;
 
 pub(super) struct Ring {
     context: Context,
@@ -37,26 +42,56 @@ struct Slot {
 // SAFETY: the driver lets any thread use an event.
 unsafe impl Send for Slot {}
 
+fn tuned(name: &str, usual: usize) -> usize {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
+}
+
+fn chunk_bytes(len: usize) -> usize {
+    (len / SLOTS).next_power_of_two().clamp(tuned("RING_LEAST", LEAST_CHUNK_BYTES), tuned("RING_CHUNK", CHUNK_BYTES))
+}
+
 impl Ring {
+    pub const BYTES: usize = SLOTS * CHUNK_BYTES;
+
     pub fn new(context: Context) -> Self {
         Self { context, slots: Default::default(), turn: AtomicUsize::new(0) }
     }
 
-    /// Has read all of `source` when it returns, though the last chunks may still be on their way.
+    /// Pins every slot, and gives the bytes a second at which the card reads them.
     ///
     /// # Safety
-    /// `address` must have room for `source`.
-    pub unsafe fn upload(&self, source: &Concatenation, address: u64) -> Result<()> {
-        (0..source.len()).into_par_iter().step_by(CHUNK_BYTES).try_for_each(|offset| {
-            self.with_slot(CHUNK_BYTES.min(source.len() - offset), |staged, copied| {
-                source.read(offset, staged);
+    /// `address` must have room for [`BYTES`](Self::BYTES).
+    pub unsafe fn measure(&self, address: u64) -> Result<f64> {
+        let pass = || {
+            let start = Instant::now();
+            // SAFETY: the caller gives the room.
+            unsafe { self.upload(Self::BYTES, &|_, _| {}, address) }?;
+            self.context.wait()?;
+            Ok(Self::BYTES as f64 / start.elapsed().as_secs_f64())
+        };
+        // The first pass pins, and another thread's work may hold up any.
+        (0..4).try_fold(0.0, |best, _| pass().map(|speed| speed.max(best)))
+    }
+
+    /// Has finished with `fill` when it returns, though the last chunks may still be on their way.
+    ///
+    /// # Safety
+    /// `address` must have room for `len` bytes.
+    pub unsafe fn upload(&self, len: usize, fill: &Fill, address: u64) -> Result<()> {
+        let (chunk_bytes, next) = (chunk_bytes(len), AtomicUsize::new(0));
+        let offsets = || from_fn(|| Some(next.fetch_add(chunk_bytes, Relaxed)).filter(|&offset| offset < len));
+        let send = |offset: usize| {
+            self.with_slot(chunk_bytes.min(len - offset), |staged, copied| {
+                fill(offset, staged);
                 // SAFETY: the caller gives the room, and the event keeps the slot from reuse until the copy ends.
                 Ok(self.context.enter(|stream| unsafe {
                     result::memcpy_htod_async(address + offset as u64, staged, stream)?;
                     event::record(copied, stream)
                 })?)
             })
-        })
+        };
+        let threads = len.div_ceil(chunk_bytes).min(tuned("RING_THREADS", MOST_THREADS));
+        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| offsets().try_for_each(send))
     }
 
     /// Fills `target`, after all queued work.
@@ -64,11 +99,12 @@ impl Ring {
     /// # Safety
     /// `address` must hold that many bytes.
     pub unsafe fn download(&self, address: u64, target: &mut [u8]) -> Result<()> {
-        target.par_chunks_mut(CHUNK_BYTES).enumerate().try_for_each(|(index, chunk)| {
+        let chunk_bytes = chunk_bytes(target.len());
+        target.par_chunks_mut(chunk_bytes).enumerate().try_for_each(|(index, chunk)| {
             self.with_slot(chunk.len(), |staged, copied| {
                 // SAFETY: the caller gives the bytes, and the copy ends before the slot is read.
                 self.context.enter(|stream| unsafe {
-                    result::memcpy_dtoh_async(staged, address + (index * CHUNK_BYTES) as u64, stream)?;
+                    result::memcpy_dtoh_async(staged, address + (index * chunk_bytes) as u64, stream)?;
                     event::record(copied, stream)?;
                     event::synchronize(copied)
                 })?;
@@ -80,6 +116,7 @@ impl Ring {
 
     /// Lends `copy` the first `len` bytes of the next slot, once the card is done with it, and the slot's event.
     fn with_slot(&self, len: usize, copy: impl FnOnce(&mut [u8], sys::CUevent) -> Result<()>) -> Result<()> {
+        background::checkpoint();
         let mut guard = self.slots[self.turn.fetch_add(1, Relaxed) % SLOTS].lock();
         let slot = match &mut *guard {
             Some(slot) => slot,

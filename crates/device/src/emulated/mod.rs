@@ -35,7 +35,8 @@ pub(crate) fn is(gpu: &Gpu) -> bool {
 
 fn gpu_on(emulator: Emulator) -> Gpu {
     let (model, memory_bytes) = ("Metal, emulated on the host".into(), host::physical_bytes() / 2);
-    let hardware = Hardware { model, memory_bytes, processors: 2, target: Target::PORTABLE };
+    // It claims a link, so that what is done to spare one is tested without a card.
+    let hardware = Hardware { model, memory_bytes, processors: 2, shares_memory: false, target: Target::PORTABLE };
     let runtime = Runtime::new(emulator, memory_bytes);
     Gpu::new("metal-emulated".into(), hardware, move || Ok(runtime))
 }

@@ -4,14 +4,15 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 use twinarrow_ir::print::METAL;
 
 use super::queue::Queue;
 use super::{Driver, Mapped, Span};
-use crate::backend::{Backend, Program, Region};
-use crate::host::{self, Concatenation};
+use crate::backend::{Backend, Fill, Program, Region};
+use crate::host::{self, BYTES_PER_TASK};
 use crate::pool::{Lease, Pool};
 use crate::usage::GPUS;
 use crate::{Download, Error, Result, debug};
@@ -88,9 +89,11 @@ impl<D: Driver> Backend for Runtime<D> {
         self.filled(bytes, host::clear)
     }
 
-    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
-        let bytes = Concatenation::new(pieces);
-        self.filled(bytes.len(), |memory| bytes.read_in_parallel(memory))
+    fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region> {
+        self.filled(len, |memory| {
+            let tasks = memory.par_chunks_mut(BYTES_PER_TASK).enumerate();
+            tasks.for_each(|(index, target)| fill(index * BYTES_PER_TASK, target));
+        })
     }
 
     fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {
