@@ -27,6 +27,20 @@ pub fn forces_spilling() -> bool {
     *IS_SET
 }
 
+/// `two-devices`: whether `auto` should share every pipeline between the CPU and a GPU, or else the emulator.
+#[inline]
+pub fn shares_all_work() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("two-devices"));
+    *IS_SET
+}
+
+/// `slow-cpu`: whether `auto` should take all work to be long on the CPU, and prepare a GPU or else the emulator.
+#[inline]
+pub fn has_slow_cpu() -> bool {
+    static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("slow-cpu"));
+    *IS_SET
+}
+
 /// `no-optimiser`: whether plans should run as they were written.
 pub fn skips_optimiser() -> bool {
     static IS_SET: LazyLock<bool> = LazyLock::new(|| is_asked_for("no-optimiser"));

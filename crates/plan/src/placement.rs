@@ -1,9 +1,14 @@
 //! Where work runs, and what happens when a GPU cannot run it.
 
+pub mod auto;
+mod history;
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use twinarrow_device::{Device, Error, Placement, Result, batch};
+use twinarrow_device::{Device, Error, Placement, Result, batch, limit};
+
+pub(crate) use self::history::Route;
 
 static WARNING_HANDLER: OnceLock<fn(&str)> = OnceLock::new();
 
@@ -13,6 +18,8 @@ pub fn set_warning_handler(handler: fn(&str)) {
 }
 
 /// The device for work on data that is on `resident`: the first GPU there, or else the named device, or else the CPU.
+///
+/// Results are left there, though [`auto`] may have host data worked on elsewhere.
 #[inline]
 pub fn choose(resident: impl IntoIterator<Item = Device>) -> Result<Device> {
     match resident.into_iter().find(|device| *device != Device::Cpu) {
@@ -24,12 +31,18 @@ pub fn choose(resident: impl IntoIterator<Item = Device>) -> Result<Device> {
     }
 }
 
-/// Runs a step on `device`. Under `auto`, one whose kernel does not build runs again on the CPU, for the same bits.
+/// Runs a step on `device`. Under `auto`, one whose kernel does not build or whose GPU is full runs again on the
+/// CPU, for the same bits.
 #[inline]
 pub fn run<T>(device: Device, mut step: impl FnMut(Device) -> Result<T>) -> Result<T> {
     match step(device) {
         Err(Error::Compile(cause)) if Placement::current()? == Placement::Auto => {
             warn_once(device, &cause);
+            step(Device::Cpu)
+        }
+        Err(Error::OutOfMemory(_))
+            if device != Device::Cpu && Placement::current()? == Placement::Auto && limit::current()?.is_none() =>
+        {
             step(Device::Cpu)
         }
         result => result,

@@ -12,6 +12,7 @@ mod lazy;
 mod operand;
 mod options;
 mod repr;
+mod process;
 mod scalar;
 mod table;
 mod text_files;
@@ -39,6 +40,7 @@ mod _native {
         function::{Function, call_function, functions},
         lazy::{LazyFrame, LazyGroupBy, concat, query},
         operand::Operand,
+        process::warm_up,
         scalar::Scalar,
         table::{GroupBy, Table, concat_tables, table},
         text_files::{scan_csv, scan_ndjson},
@@ -49,6 +51,7 @@ mod _native {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         twinarrow::set_warning_handler(crate::error::warn);
         crate::device::add_nvrtc_folders(module.py())?;
+        crate::process::watch(module)?;
         crate::function::add_methods(module.py())
     }
 }
