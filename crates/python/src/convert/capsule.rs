@@ -2,14 +2,12 @@
 
 use std::ffi::CStr;
 use std::ops::Range;
-use std::ptr::NonNull;
 use std::slice::from_ref;
 use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, StructArray, make_array};
-use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::ffi::Flags;
 use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, UnionMode};
@@ -17,7 +15,6 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use twinarrow::Error;
-use twinarrow_column::{Chunk, Column, Storage};
 
 use super::stream;
 use crate::error::Result;
@@ -89,24 +86,10 @@ pub(super) fn take_stream(object: &Bound<'_, PyAny>) -> PyResult<Option<FFI_Arro
 }
 
 /// Calls an `__arrow_c_array__` method, for its schema's capsule and its array.
-pub(super) fn take_array<'py>(export: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyAny>, FFI_ArrowArray)> {
+fn take_array<'py>(export: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyAny>, FFI_ArrowArray)> {
     let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = export.call0()?.extract()?;
     // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
     Ok((schema, unsafe { FFI_ArrowArray::from_raw(pointer(&array, ARRAY)?) }))
-}
-
-/// An array as a column. Numbers with no nulls skip arrow-rs, whose forms cost a small call as much as its work does.
-pub(super) fn import_column(array: FFI_ArrowArray, data_type: &DataType) -> twinarrow::Result<Column> {
-    if let Some(width) = data_type.primitive_width().filter(|_| !array.is_empty() && array.null_count_opt() == Some(0))
-        && let Some(start) = NonNull::new(array.buffer(1).cast_mut().wrapping_add(array.offset() * width))
-        && start.addr().get() % width == 0
-    {
-        let rows = array.len();
-        // SAFETY: the producer vouches for this many values, which live until the array is released.
-        let values = unsafe { Buffer::from_custom_allocation(start, rows * width, Arc::new(array)) };
-        return Ok(Column::new(data_type.clone(), Storage::of(data_type)?, [Chunk::new(rows, values.into())], None));
-    }
-    Column::from_arrow(data_type, import_chunk(array, data_type)?.as_slice())
 }
 
 /// `None` for an empty chunk, whose offsets may point past the buffers that came with it.

@@ -1,6 +1,7 @@
 //! Between Python's objects and the engine's.
 
 pub mod capsule;
+mod flat;
 pub mod from_values;
 mod nested;
 pub mod numpy;
@@ -58,6 +59,9 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
     if let Some(pyarrow) = Pyarrow::in_use(object.py())? {
         if let Some(column) = pyarrow.plain_array(object)? {
             return Ok((Datum::Column(column), Form::Single));
+        }
+        if let Some(column) = pyarrow.only_chunk(object)? {
+            return Ok((Datum::Column(column), Form::Chunked));
         }
         if let Some(scalar) = pyarrow.scalar(object)? {
             return Ok((Datum::Scalar(scalar), Form::Single));

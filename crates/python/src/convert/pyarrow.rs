@@ -1,36 +1,41 @@
 //! pyarrow's objects: short cuts for the commonest arguments, and results for callers who passed none of twinarrow's.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::{ArrayRef, StructArray};
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_schema::{DataType, Field};
 use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
-use twinarrow::{Literal, Output, TypeName};
+use twinarrow::{Argument, Datum, Literal, Output, TypeName};
 use twinarrow_column::Column;
 
 use super::capsule::{self, Chunked};
-use super::{Form, from_values};
+use super::{Form, flat, from_values};
 use crate::error::{Result, guarded};
 use crate::imported;
+
+/// They are looked for one by one.
+const REMEMBERED_TYPES: usize = 64;
 
 /// The module, and those of its parts that every small call would otherwise look up.
 pub struct Pyarrow {
     module: Py<PyAny>,
     scalar_class: Py<PyAny>,
+    chunked_class: Py<PyType>,
     import_array: Py<PyAny>,
     plain: Vec<Plain>,
+    /// The first types that results had, for which no schema need cross again.
+    result_types: Mutex<Vec<(DataType, Py<PyAny>)>>,
 }
 
 /// A type with no parameters. The class of an array names it, so no schema need cross with the array.
 struct Plain {
     data_type: DataType,
-    as_pyarrows: Py<PyAny>,
     array_class: Py<PyType>,
     scalar_class: Py<PyType>,
 }
@@ -61,12 +66,14 @@ impl Pyarrow {
             let as_pyarrows = module.call_method1("type_for_alias", (TypeName(&data_type).to_string(),))?;
             let array = module.call_method1("nulls", (1, &as_pyarrows))?;
             let [array_class, scalar_class] = [&array, &array.get_item(0)?].map(|object| object.get_type().unbind());
-            Ok(Plain { data_type, as_pyarrows: as_pyarrows.unbind(), array_class, scalar_class })
+            Ok(Plain { data_type, array_class, scalar_class })
         };
         let commonest = [D::Int64, D::Float64, D::Boolean, D::Utf8, D::Int32, D::Float32, D::UInt64, D::LargeUtf8];
         let others = [D::Date32, D::Binary, D::Int8, D::Int16, D::UInt8, D::UInt16, D::UInt32];
         Ok(Self {
             scalar_class: module.getattr("Scalar")?.unbind(),
+            chunked_class: module.getattr("ChunkedArray")?.cast_into()?.unbind(),
+            result_types: Mutex::default(),
             import_array: module.getattr("Array")?.getattr("_import_from_c")?.unbind(),
             plain: commonest.into_iter().chain(others).map(plain).collect::<PyResult<_>>()?,
             module: module.unbind(),
@@ -76,8 +83,18 @@ impl Pyarrow {
     /// The object's rows, if it is an array of a [`Plain`] type.
     pub fn plain_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
         let Some(plain) = self.plain.iter().find(|plain| is_of(object, &plain.array_class)) else { return Ok(None) };
-        let (_, exported) = capsule::take_array(&object.getattr(intern!(object.py(), "__arrow_c_array__"))?)?;
-        guarded(|| capsule::import_column(exported, &plain.data_type).map(Some))
+        let mut exported = FFI_ArrowArray::empty();
+        object.call_method1(intern!(object.py(), "_export_to_c"), (&raw mut exported as usize,))?;
+        guarded(|| flat::import(exported, &plain.data_type).map(Some))
+    }
+
+    /// The object's rows, if it is a chunked array whose one chunk is a [plain array](Self::plain_array).
+    pub fn only_chunk(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
+        let py = object.py();
+        if !is_of(object, &self.chunked_class) || object.getattr(intern!(py, "num_chunks"))?.extract::<usize>()? != 1 {
+            return Ok(None);
+        }
+        self.plain_array(&object.call_method1(intern!(py, "chunk"), (0,))?)
     }
 
     /// The object's value, if it is a `pyarrow.Scalar`.
@@ -98,16 +115,39 @@ impl Pyarrow {
         guarded(|| row.value(0).map(Some))
     }
 
-    fn array<'py>(&self, py: Python<'py>, field: &Field, values: &ArrayRef) -> Result<Bound<'py, PyAny>> {
-        let mut exported = FFI_ArrowArray::new(&values.to_data());
-        let (import, address) = (self.import_array.bind(py), &raw mut exported as usize);
-        Ok(match self.plain.iter().find(|plain| plain.data_type == *field.data_type()) {
-            Some(plain) if field.metadata().is_empty() => import.call1((address, &plain.as_pyarrows))?,
-            _ => {
-                let mut schema = capsule::export_schema(field)?;
-                import.call1((address, &raw mut schema as usize))?
+    fn array<'py>(&self, py: Python<'py>, rows: Exported) -> Result<Bound<'py, PyAny>> {
+        let Exported { field, mut array } = rows;
+        let (import, address) = (self.import_array.bind(py), &raw mut array as usize);
+        let is_nameable = field.metadata().is_empty() && is_self_describing(field.data_type());
+        if let Some(known) = is_nameable.then(|| self.known_type(py, field.data_type())).flatten() {
+            return Ok(import.call1((address, known))?);
+        }
+        let mut schema = capsule::export_schema(&field)?;
+        let imported = import.call1((address, &raw mut schema as usize))?;
+        if is_nameable {
+            let as_pyarrows = imported.getattr(intern!(py, "type"))?.unbind();
+            let mut types = self.result_types.lock().unwrap_or_else(PoisonError::into_inner);
+            if types.len() < REMEMBERED_TYPES {
+                types.push((field.data_type().clone(), as_pyarrows));
             }
-        })
+        }
+        Ok(imported)
+    }
+
+    fn known_type(&self, py: Python<'_>, data_type: &DataType) -> Option<Py<PyAny>> {
+        let types = self.result_types.lock().unwrap_or_else(PoisonError::into_inner);
+        types.iter().find(|(known, _)| known == data_type).map(|(_, as_pyarrows)| as_pyarrows.clone_ref(py))
+    }
+}
+
+/// Whether equal types are equal in pyarrow too. Fields can be equal though one is an ordered dictionary, and what
+/// their metadata means depends on the extension types that are registered.
+fn is_self_describing(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Struct(fields) => {
+            fields.iter().all(|field| field.metadata().is_empty() && is_self_describing(field.data_type()))
+        }
+        other => !other.is_nested() && !matches!(other, DataType::Dictionary(..) | DataType::RunEndEncoded(..)),
     }
 }
 
@@ -121,10 +161,28 @@ pub fn is_expression(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     object.is_instance(&module.getattr("Expression")?)
 }
 
+/// One array on its way to pyarrow.
+pub struct Exported {
+    field: Field,
+    array: FFI_ArrowArray,
+}
+
+impl Exported {
+    fn new(rows: &twinarrow::Array, values: &ArrayRef) -> Self {
+        Self { field: rows.field(), array: FFI_ArrowArray::new(&values.to_data()) }
+    }
+
+    fn flat(rows: &twinarrow::Array) -> Option<Self> {
+        let Ok(Datum::Column(column)) = rows.datum() else { return None };
+        flat::export(&column).map(|array| Self { field: rows.field(), array })
+    }
+}
+
 /// A result on the host, shaped as the pyarrow class that it will become.
 pub enum Export {
-    Scalar(Field, ArrayRef),
-    Array(FieldRef, ArrayRef),
+    Scalar(Exported),
+    Array(Exported),
+    OnlyChunk(Exported),
     ChunkedArray(Chunked),
     RecordBatch(arrow_array::RecordBatch),
     Table(Chunked),
@@ -136,15 +194,25 @@ impl Export {
         Ok(match (output, form) {
             (Output::Scalar(scalar), _) => {
                 let row = scalar.to_array()?;
-                Self::Scalar(row.field(), row.to_chunks()?.remove(0))
+                Self::Scalar(match Exported::flat(&row) {
+                    Some(flat) => flat,
+                    None => Exported::new(&row, &row.to_chunks()?[0]),
+                })
+            }
+            (Output::Array(array), _) if let Some(flat) = Exported::flat(&array) => {
+                if form == Form::Single {
+                    Self::Array(flat)
+                } else {
+                    Self::OnlyChunk(flat)
+                }
             }
             (Output::Array(array), Form::Single) => {
-                let mut data = Chunked::of_array(&array)?;
+                let data = Chunked::of_array(&array)?;
                 match data.chunks.len() {
-                    1 => Self::Array(data.field, data.chunks.remove(0)),
+                    1 => Self::Array(Exported::new(&array, &data.chunks[0])),
                     // Strings that outgrow their offsets have no single array.
                     _ => match array.to_arrow() {
-                        Ok(values) => Self::Array(data.field, values),
+                        Ok(values) => Self::Array(Exported::new(&array, &values)),
                         Err(_) => Self::ChunkedArray(data),
                     },
                 }
@@ -158,8 +226,11 @@ impl Export {
     pub fn import_into<'py>(self, py: Python<'py>, pyarrow: &Pyarrow) -> Result<Bound<'py, PyAny>> {
         let import = |class| pyarrow.module.bind(py).getattr(class)?.getattr(intern!(py, "_import_from_c_capsule"));
         Ok(match self {
-            Self::Scalar(field, row) => pyarrow.array(py, &field, &row)?.get_item(0)?,
-            Self::Array(field, values) => pyarrow.array(py, &field, &values)?,
+            Self::Scalar(row) => pyarrow.array(py, row)?.get_item(0)?,
+            Self::Array(rows) => pyarrow.array(py, rows)?,
+            Self::OnlyChunk(rows) => {
+                pyarrow.module.bind(py).call_method1(intern!(py, "chunked_array"), ([pyarrow.array(py, rows)?],))?
+            }
             Self::ChunkedArray(data) => {
                 import(intern!(py, "ChunkedArray"))?.call1((capsule::export_stream(py, data)?,))?
             }
