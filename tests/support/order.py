@@ -11,7 +11,7 @@ SAMPLED = 40_000
 
 def rows_to_sample(device):
     """The same for any device. An emulated GPU is too slow for that, so it samples only under `tiny-tiles`."""
-    return {"cpu": 600_000, "metal-emulated": 3000}.get(device, 2_200_000)
+    return {"cpu": 600_000, "metal-emulated": 3000}.get(device, 6_400_000)
 
 
 def on_cpu(function, *args, **options):

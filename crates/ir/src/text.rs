@@ -86,10 +86,7 @@ impl<M: Machine> Text<M> {
     /// [`word`](Self::word) with the first byte most significant, so that words order as their bytes do.
     #[inline(always)]
     pub fn ordered_word(self, start: impl Operand<M, u64>) -> V<M, u64> {
-        let word = self.word(start);
-        let word = ((word & 0x00ff_00ff_00ff_00ff) << 8) | ((word >> 8) & 0x00ff_00ff_00ff_00ff);
-        let word = ((word & 0x0000_ffff_0000_ffff) << 16) | ((word >> 16) & 0x0000_ffff_0000_ffff);
-        (word << 32) | (word >> 32)
+        self.word(start).swap_bytes()
     }
 
     /// The start of the first word that differs, or of the shorter text's last word.
@@ -130,5 +127,15 @@ impl<M: Machine> Text<M> {
         let at = self.deciding_word(other);
         let (left, right) = (self.ordered_word(at), other.ordered_word(at));
         left.lt(right) | (left.eq(right) & self.len.lt(other.len))
+    }
+}
+
+impl<M: Machine> V<M, u64> {
+    /// The same bytes in the opposite order.
+    #[inline(always)]
+    pub fn swap_bytes(self) -> Self {
+        let word = ((self & 0x00ff_00ff_00ff_00ff) << 8) | ((self >> 8) & 0x00ff_00ff_00ff_00ff);
+        let word = ((word & 0x0000_ffff_0000_ffff) << 16) | ((word >> 16) & 0x0000_ffff_0000_ffff);
+        (word << 32) | (word >> 32)
     }
 }

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod cpu;
+mod exact;
 mod gpu;
 pub mod groups;
 pub mod join;

@@ -2,13 +2,14 @@
 
 pub(super) mod operands;
 
+use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_kernels::window::{Accumulation, Running, accumulate, count_valid, fill_nulls};
 
 use self::operands::{as_numbers, cast_scalar, decoded, result_type};
 use crate::function::Grouped;
-use crate::{Function, OptionField, OptionKind, OptionsClass, Value};
+use crate::{Function, OptionField, OptionKind, OptionsClass, Scalar};
 
 static CUMULATIVE_OPTIONS: OptionsClass = OptionsClass {
     name: "CumulativeOptions",
@@ -85,15 +86,23 @@ fn as_arrow(call: Grouped, accumulation: Accumulation, checked: bool) -> Result<
     let own = values.data_type();
     let data_type = result_type(call, accumulation, own)?;
     let start = call.settings.optional("start", |settings, name| cast_scalar(settings.scalar(name), own));
-    let start = start.transpose()?.and_then(|start| start.value().map(Value::bits));
     let running = Running {
         data_type,
-        start: start.map(|bits| bits as u64),
+        start: start.transpose()?.as_ref().map_or(Ok(None), bits_of)?,
         skip_nulls: call.settings.flag("skip_nulls"),
         reversed: false,
         checked: checked.then_some(call.function.name),
     };
     accumulate(accumulation, &values, &running, call.groups)
+}
+
+/// A number's bits, unless it is null.
+fn bits_of(number: &Scalar) -> Result<Option<u64>> {
+    if number.value().is_some() && *number.data_type() == DataType::Float16 {
+        let column = number.to_column()?;
+        return Ok(Some(column.chunks()[0].used_values(column.storage()).host().typed_data::<u16>()[0].into()));
+    }
+    Ok(number.value().map(|value| value.bits() as u64))
 }
 
 fn as_polars(call: Grouped, accumulation: Accumulation) -> Result<Column> {

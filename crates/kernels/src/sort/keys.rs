@@ -11,10 +11,11 @@ use super::fields::KeyLanes;
 use super::gpu::Wanted;
 use super::pack::{Packing, pack};
 use super::parts::Part;
-use super::{FloatOrder, SortKey, dictionary, presorted, range, sort_parts};
+use super::{FloatOrder, SortKey, dictionary, lists, presorted, range, sort_parts};
 use crate::groups::Groups;
 use crate::program::{Builder, Lane, Shapes, Source, Vector};
 use crate::selection::take;
+use crate::window::presence;
 use crate::{Memo, Projection, stress};
 
 /// A [`SortKey`] without its column.
@@ -55,11 +56,11 @@ impl Keys {
             return Err(Error::Invalid(format!("sort keys have unequal lengths: {len} and {}", column.len())));
         }
         let mut flat = Self { orders: Vec::new(), inputs: Vec::new() };
-        keys.iter().try_for_each(|key| flat.push(&key.column, Order::of(key), device))?;
+        keys.iter().try_for_each(|key| flat.push(&key.column, Order::of(key), device, false))?;
         if flat.inputs.is_empty() {
             // Structs with no fields all tie.
             let zeros = Column::from_buffer(DataType::UInt8, len, device.allocate_zeroed(len)?)?;
-            flat.push(&zeros, Order::default(), device)?;
+            flat.push(&zeros, Order::default(), device, false)?;
         }
         Ok(flat)
     }
@@ -70,12 +71,26 @@ impl Keys {
         Self::new(&[ids.as_slice(), keys].concat(), groups.device())
     }
 
-    fn push(&mut self, column: &Column, order: Order, device: Device) -> Result<()> {
-        if let DataType::Struct(_) = column.dictionary().unwrap_or(column).data_type() {
-            return fields_of(&column.to(device)?)?.iter().try_for_each(|field| self.push(field, order, device));
+    /// The keys of the items of lists, among which a null struct is less than a struct of nulls.
+    pub fn of_items(items: &Column, order: Order) -> Result<Self> {
+        let mut flat = Self { orders: Vec::new(), inputs: Vec::new() };
+        flat.push(items, order, items.device(), true)?;
+        Ok(flat)
+    }
+
+    fn push(&mut self, column: &Column, order: Order, device: Device, is_item: bool) -> Result<()> {
+        let values = column.dictionary().unwrap_or(column);
+        if let DataType::Struct(_) = values.data_type() {
+            let structs = column.to(device)?;
+            let fields = is_item.then(|| presence(&structs)).transpose()?.into_iter().chain(fields_of(&structs)?);
+            return fields.into_iter().try_for_each(|field| self.push(&field, order, device, is_item));
         }
-        refuse_unordered(column)?;
-        self.inputs.push(dictionary::with_ranks(column)?.to(device)?);
+        if values.storage().is_list() {
+            self.inputs.push(lists::as_strings(&column.to(device)?, order.floats)?);
+        } else {
+            refuse_unordered(column)?;
+            self.inputs.push(dictionary::with_ranks(column)?.to(device)?);
+        }
         self.orders.push(order);
         Ok(())
     }

@@ -10,6 +10,8 @@ mod dictionary;
 mod fields;
 mod gpu;
 mod keys;
+mod lists;
+mod masks;
 mod pack;
 mod partition;
 mod parts;
@@ -31,13 +33,14 @@ pub use rank::{Ranking, ranks};
 pub use search::search_sorted;
 pub use select::top_k;
 use twinarrow_column::Column;
-use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_device::{Buffer, Device, Download, Result};
 pub use values::sort_values;
 
 /// A column to sort by.
 #[derive(Clone, Debug)]
 pub struct SortKey {
-    /// The values. A dictionary sorts by what its codes stand for, and a struct by each field in turn.
+    /// The values. A dictionary sorts by what its codes stand for, a struct by each field in turn, and a list
+    /// by each item.
     pub column: Column,
     /// Whether greater values come first.
     pub descending: bool,
@@ -97,7 +100,18 @@ fn column_of<T: arrow_buffer::ArrowNativeType>(data_type: DataType, values: Vec<
 
 /// The values of a short `uint64` or `int64` column of one chunk.
 fn words_on_host(column: &Column) -> Result<Vec<u64>> {
-    let column = column.to(Device::Cpu)?;
-    let chunk = &column.chunks()[0];
-    Ok(chunk.values.host().typed_data::<u64>()[chunk.offset..][..chunk.len].to_vec())
+    Ok(buffers_on_host([column.chunks()[0].used_values(column.storage())])?.remove(0))
+}
+
+/// The `u64`s of some short buffers. All are asked for before the first is waited for.
+fn buffers_on_host(buffers: impl IntoIterator<Item = Buffer>) -> Result<Vec<Vec<u64>>> {
+    let start = |buffer: Buffer| match buffer.device() {
+        Device::Cpu => Ok((buffer, None)),
+        Device::Gpu(gpu) => gpu.download(&buffer).map(|download| (buffer, Some(download))),
+    };
+    let started = buffers.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+    let finish = |(buffer, download): (Buffer, Option<Download>)| {
+        Ok(download.map_or(Ok(buffer), Download::wait)?.host().typed_data().to_vec())
+    };
+    started.into_iter().map(finish).collect()
 }

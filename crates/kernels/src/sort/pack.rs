@@ -72,6 +72,10 @@ impl Packing {
         }
     }
 
+    pub fn is_one_word(&self) -> bool {
+        matches!(self.slots[..], [Slot::Word { .. }])
+    }
+
     /// A part for each slot.
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Part>> {
         let outputs = self.projection.run(inputs, rows, inputs[0].device())?;

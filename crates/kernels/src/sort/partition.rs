@@ -4,8 +4,9 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 
 use super::keys::{Keys, refuse_unordered};
+use super::masks::{masks, rows_where};
 use super::pack::Packing;
-use super::select::{before, lanes_on_host, masks, read, rows_at, rows_where};
+use super::select::{before, lanes_on_host, read, rows_at};
 use super::{SortKey, words_on_host};
 use crate::program::{Builder, Lane, Shapes};
 use crate::selection::{concat, rechunk};

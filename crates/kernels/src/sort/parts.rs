@@ -1,6 +1,6 @@
 //! What the devices sort by: a few plain parts for each row, compared in turn.
 
-use twinarrow_device::{Arguments, Binder, Buffer, Device, Reachable, Result};
+use twinarrow_device::{Arguments, Binder, Buffer, Reachable};
 use twinarrow_ir::{Machine, Native, Ptr, Text, Trace, V, Var, repeat_while};
 
 /// One part of every row's key. Nulls, types and chunks are gone by now.
@@ -38,13 +38,6 @@ impl Part {
             Self::Word { words, .. } => vec![words],
             Self::Text { addresses, lengths, .. } => vec![addresses, lengths],
         }
-    }
-
-    /// The same part on the host, unless it is a string.
-    pub fn downloaded(&self) -> Result<Option<Self>> {
-        let &Self::Word { ref words, bits } = self else { return Ok(None) };
-        let Device::Gpu(gpu) = words.device() else { return Ok(Some(self.clone())) };
-        Ok(Some(Self::Word { words: gpu.download(words)?.wait()?, bits }))
     }
 
     /// The reader of a part on the host, which must outlive it.

@@ -5,9 +5,9 @@ use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_ir::{Machine, V};
 
+use super::buffers_on_host;
 use super::fields::KeyLanes;
 use super::parts::shared_prefix;
-use super::words_on_host;
 use crate::program::{Builder, Lane, Shape, Source, Vector};
 use crate::{Aggregation, Measure, Statistic, row};
 
@@ -79,11 +79,7 @@ fn extents<M: Machine>(word: V<M, u64>, present: V<M, bool>) -> (V<M, u64>, V<M,
 /// The greatest value of each `u64` lane. There must be a row.
 fn maxima(builder: Builder, lanes: &[Lane], inputs: &[Column]) -> Result<Vec<u64>> {
     let greatest = |&lane: &Lane| Measure::of(Statistic::Max, Vector::plain(DataType::UInt64, lane, Lane::TRUE));
-    totals(builder, lanes.iter().map(greatest).collect(), inputs)
-}
-
-/// Measures of all rows, each of which is a word.
-pub fn totals(builder: Builder, measures: Vec<Measure>, inputs: &[Column]) -> Result<Vec<u64>> {
-    let aggregation = Aggregation::new(builder, Vec::new(), measures, inputs[0].device())?;
-    aggregation.run(inputs, inputs[0].len())?.iter().map(|total| Ok(words_on_host(total)?[0])).collect()
+    let aggregation = Aggregation::new(builder, Vec::new(), lanes.iter().map(greatest).collect(), inputs[0].device())?;
+    let maxima = aggregation.run(inputs, inputs[0].len())?;
+    Ok(buffers_on_host(maxima.iter().map(|maximum| maximum.chunks()[0].used_values(maximum.storage())))?.concat())
 }

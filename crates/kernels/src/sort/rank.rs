@@ -3,7 +3,6 @@
 use std::slice::from_ref;
 
 use arrow_schema::DataType;
-use rayon::prelude::*;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Launch, Result};
 use twinarrow_ir::gpu::{self, Val};
@@ -11,11 +10,11 @@ use twinarrow_ir::{Machine, Native, Ptr, SUBGROUP, Type, V};
 
 use super::gpu::{Sorted, Wanted};
 use super::keys::Keys;
+use super::masks::rows_where;
 use super::parts::{Part, after_heads, tie};
-use super::select::rows_where;
 use super::{SortKey, cpu, presorted, sort_parts};
 use crate::cpu::simd::prefetch;
-use crate::cpu::workers::morsel_len;
+use crate::cpu::workers::{self, morsel_len};
 use crate::gpu::Rows;
 use crate::groups::Groups;
 use crate::primitives::{difference, is_below};
@@ -45,7 +44,12 @@ pub enum Ranking {
 
 /// Each row's rank within its group by `keys`. Nulls tie with one another, and rank where they sort.
 pub fn ranks(groups: &Groups, keys: &[SortKey], ranking: Ranking) -> Result<Column> {
-    let (keys, len) = (Keys::within(groups, keys)?, groups.rows());
+    ranks_by(groups, Keys::within(groups, keys)?, ranking)
+}
+
+/// [`ranks`] by keys that start with any numbers of the groups.
+pub fn ranks_by(groups: &Groups, keys: Keys, ranking: Ranking) -> Result<Column> {
+    let len = groups.rows();
     let data_type =
         if matches!(ranking, Ranking::Average | Ranking::Quantile) { DataType::Float64 } else { DataType::UInt64 };
     if len == 0 {
@@ -227,7 +231,10 @@ fn run_starts(parts: &[Part], order: &Buffer, len: usize) -> Result<Buffer> {
         });
     };
     // SAFETY: the buffer is fresh, and outlives the slice.
-    unsafe { cpu::words_of(&starts) }.par_iter_mut().enumerate().with_min_len(morsel_len() / 64).for_each(mark);
+    let morsels = unsafe { cpu::words_of(&starts) }.chunks_mut(morsel_len() / 64);
+    workers::for_each(morsels.enumerate(), |(morsel, words)| {
+        (morsel * (morsel_len() / 64)..).zip(words).for_each(mark)
+    });
     Ok(starts)
 }
 
@@ -248,9 +255,8 @@ fn scatter(words: &Buffer, places: &Buffer, len: usize) -> Result<Buffer> {
     }
     // SAFETY: the buffer is fresh, and a permutation names each of its words once.
     let target = unsafe { Ptr::<Native, u64>::new(V(moved.address())) };
-    let [words, places] =
-        [words, places].map(|buffer| buffer.host().typed_data::<u64>()[..len].par_chunks(morsel_len()));
-    words.zip(places).for_each(|(words, places)| {
+    let [words, places] = [words, places].map(|buffer| buffer.host().typed_data::<u64>()[..len].chunks(morsel_len()));
+    workers::for_each(words.zip(places), |(words, places)| {
         for (index, (&word, &place)) in words.iter().zip(places).enumerate() {
             prefetch(target.skip(*places.get(index + AHEAD).unwrap_or(&0)).address().get() as *const u64);
             target.store(place, word);

@@ -5,26 +5,27 @@
 //! number too, so equal keys cost nothing. A sample that misleads costs a whole sort, and never changes the answer.
 
 use std::ops::Range;
-use std::slice::from_ref;
 
-use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, Native, V};
 
 use super::compare::precedes;
 use super::fields::KeyLanes;
-use super::keys::Keys;
+use super::keys::{Keys, Order};
+use super::masks::{count, masks, rows_where};
 use super::pack::{Packing, Slot, pack};
 use super::parts::Part;
-use super::{SortKey, column_of, range, sort_parts, words_on_host};
+use super::{SortKey, buffers_on_host, range, sort_parts, words_on_host};
 use crate::primitives::{GOLDEN, is_below};
-use crate::program::{Builder, Lane, Shapes, Source, Vector};
+use crate::program::{Builder, Lane, Shapes, Source};
 use crate::selection::take;
-use crate::{Measure, Projection, row, stress};
+use crate::{Memo, row, stress};
 
 /// With this many, about 3% of the rows lie between the pivots of a median.
-const MAX_SAMPLE: usize = 16 << 10;
+const CPU_SAMPLE: usize = 16 << 10;
+/// A GPU is idle while the host sorts its sample.
+const GPU_SAMPLE: usize = 8 << 10;
 const ROWS_PER_SAMPLE: usize = 16;
 
 /// The first `k` row numbers that [`sort_indices`](super::sort_indices) gives, or all if there are fewer.
@@ -35,7 +36,7 @@ pub fn top_k(keys: &[SortKey], k: usize, device: Device) -> Result<Column> {
 
 /// Whether there are enough rows that selecting some is quicker than sorting all.
 pub fn pays(keys: &Keys) -> bool {
-    keys.rows() >= stress::size(if keys.device() == Device::Cpu { 32 << 10 } else { 2 << 20 }, 256)
+    keys.rows() >= stress::size(if keys.device() == Device::Cpu { 32 << 10 } else { 6 << 20 }, 256)
 }
 
 /// The `uint64` row numbers at `places`.
@@ -49,9 +50,12 @@ pub fn rows_at(keys: &Keys, places: Range<usize>) -> Result<Column> {
 
 /// Some rows from all over the keys, in order.
 pub struct Sample {
-    rows: Vec<u64>,
+    /// How many rows it was taken from.
+    population: usize,
     /// For each lane of the slots, its word in each row.
     lanes: Vec<Vec<u64>>,
+    /// The first field of the first key, where that is present.
+    fields: Vec<Option<u64>>,
     order: Vec<u64>,
     /// The share of them that are [counted](super::keys::Order::counted) by the first key.
     pub counted_share: f64,
@@ -60,52 +64,76 @@ pub struct Sample {
 impl Sample {
     /// Selecting must [pay](pays).
     pub fn new(keys: &Keys) -> Result<Self> {
-        let (len, device) = (MAX_SAMPLE.min(keys.rows() / ROWS_PER_SAMPLE), keys.device());
-        let rows: Vec<u64> = sampled_rows(keys.rows(), len).map(|row| row as u64).collect();
-        let inputs = [&keys.inputs[..], &[column_of(DataType::UInt64, rows.clone(), device)?]].concat();
-        let mut builder = Shapes(&inputs).builder();
-        let index = builder.moved(Source::Input(keys.inputs.len()), None).form.lanes()[0];
-        let (mut slots, first) = read(&mut builder, keys, Some(index));
-        slots.push(Slot::Word { word: builder.widen(keys.orders[0].counted(&first)), bits: 1 });
-        let parts = Packing::new(builder, slots).run(&inputs, len)?;
+        static PACKINGS: Memo<Packing> = Memo::new();
+        let (population, device) = (keys.rows(), keys.device());
+        let len = (if device == Device::Cpu { CPU_SAMPLE } else { GPU_SAMPLE }).min(population / ROWS_PER_SAMPLE);
+        let packing = PACKINGS.get(&(Shapes(&keys.inputs), &keys.orders, len), || {
+            let mut builder = Shapes(&keys.inputs).builder();
+            let arguments = [builder.row(), builder.literal(len as u64), builder.length(Source::Input(0))];
+            let index = builder.map(row!(sampled_row), &arguments);
+            let (mut slots, first) = read(&mut builder, keys, Some(index));
+            let [present, counted] = [first.present, keys.orders[0].counted(&first)].map(|lane| builder.widen(lane));
+            slots.extend([first.fields[0].word, present, counted].map(|word| Slot::Word { word, bits: 64 }));
+            Ok(Packing::new(builder, slots))
+        })?;
+        let parts = packing.run(&keys.inputs, len)?;
+        let (mut lanes, parts) = (lanes_on_host(&parts, len)?, &parts[..parts.len() - 3]);
+        let [fields, present, counted] = lanes.split_off(lanes.len() - 3).try_into().expect("they were the last slots");
         // The host sorts so few rows sooner than a GPU could start to, but it cannot read a GPU's strings.
-        let (parts, device) = match parts.iter().map(Part::downloaded).collect::<Result<Option<Vec<_>>>>()? {
-            Some(downloaded) => (downloaded, Device::Cpu),
-            None => (parts, device),
+        let on_host = |(part, words): (&Part, &Vec<u64>)| match *part {
+            Part::Word { bits, .. } => {
+                Some(Part::Word { words: arrow_buffer::Buffer::from_slice_ref(words).into(), bits })
+            }
+            Part::Text { .. } => None,
         };
-        let order = words_on_host(&sort_parts(&parts[..parts.len() - 1], len, device)?)?;
-        let mut lanes = lanes_on_host(&parts, len)?;
-        let counted: u64 = lanes.pop().expect("it was the last slot").iter().sum();
-        Ok(Self { rows, lanes, order, counted_share: counted as f64 / len as f64 })
+        let order = match parts.iter().zip(&lanes).map(on_host).collect::<Option<Vec<_>>>() {
+            Some(parts) => sort_parts(&parts, len, Device::Cpu)?,
+            None => sort_parts(parts, len, device)?,
+        };
+        Ok(Self {
+            population,
+            lanes,
+            fields: fields.into_iter().zip(present).map(|(field, present)| (present == 1).then_some(field)).collect(),
+            order: words_on_host(&order)?,
+            counted_share: counted.iter().sum::<u64>() as f64 / len as f64,
+        })
     }
 
     /// The rows that come before a pivot, which very likely lies before this share of all rows if `side` is -1, or
     /// after it if it is 1.
-    fn before_pivot(&self, builder: &mut Builder, slots: &[Slot], share: f64, side: f64) -> Lane {
-        let (len, deviations) = (self.rows.len() as f64, stress::size(4, 1) as f64);
+    fn before_pivot(&self, builder: &mut Builder, keys: &Keys, share: f64, side: f64) -> Lane {
+        let (len, deviations) = (self.order.len() as f64, stress::size(4, 1) as f64);
         let place = share * len + side * deviations * ((len * share * (1.0 - share)).sqrt() + 1.0);
         if !(0.0..len).contains(&place) {
             return if side < 0.0 { Lane::FALSE } else { Lane::TRUE };
         }
-        let (place, first_words) = (place as usize, &self.lanes[0]);
+        let (place, (slots, first)) = (place as usize, read(builder, keys, None));
         let index = self.order[place] as usize;
         let nearby = &self.order[place.saturating_sub(1)..self.order.len().min(place + 2)];
-        let is_rare = nearby.iter().filter(|&&other| first_words[other as usize] == first_words[index]).count() == 1;
-        match slots[0] {
-            // So few rows share this word that it hardly matters which side they take.
-            Slot::Word { word, .. } if is_rare => {
-                let pivot = builder.literal(first_words[index]);
-                builder.map(row!(is_below), &[word, pivot])
+        let is_rare = nearby.iter().filter(|&&other| self.fields[other as usize] == self.fields[index]).count() == 1;
+        match self.fields[index] {
+            // So few rows share this field that it hardly matters which side they take.
+            Some(pivot) if is_rare => before_field(builder, keys.orders[0], &first, pivot),
+            _ => {
+                let row = sampled_row::<Native>(V(index as u64), V(self.order.len() as u64), V(self.population as u64));
+                before(builder, &slots, self.lanes.iter().map(|words| words[index]), row.get())
             }
-            _ => before(builder, slots, self.lanes.iter().map(|words| words[index]), self.rows[index]),
         }
     }
 }
 
+/// The rows that come before all those in which the first field of `key` is `pivot`. It takes no packing.
+fn before_field(builder: &mut Builder, order: Order, key: &KeyLanes, pivot: u64) -> Lane {
+    let (field, pivot) = (key.fields[0].word, builder.literal(pivot));
+    let is_before = builder.map(row!(is_below), &if order.descending { [pivot, field] } else { [field, pivot] });
+    let [if_nan, if_null] = [order.nans_first(), order.nulls_first].map(|is_first| builder.constant(is_first));
+    let if_absent = builder.select(key.valid, if_nan, if_null);
+    builder.select(key.present, is_before, if_absent)
+}
+
 /// For each lane of the parts' slots, its word in each row.
 pub fn lanes_on_host(parts: &[Part], len: usize) -> Result<Vec<Vec<u64>>> {
-    let words = |words: &Buffer| words_on_host(&Column::from_buffer(DataType::UInt64, len, words.clone())?);
-    parts.iter().flat_map(Part::buffers).map(words).collect()
+    buffers_on_host(parts.iter().flat_map(Part::buffers).map(|words| words.slice(0, 8 * len)))
 }
 
 /// `count` of `len` rows, in order.
@@ -150,19 +178,22 @@ impl Bracket {
     /// Aims to hold the places between two shares of all rows.
     pub fn new(keys: &Keys, sample: &Sample, [start, end]: [f64; 2]) -> Result<Self> {
         let mut builder = Shapes(&keys.inputs).builder();
-        let (slots, first) = read(&mut builder, keys, None);
-        let before = sample.before_pivot(&mut builder, &slots, start, -1.0);
-        let not_after = sample.before_pivot(&mut builder, &slots, end, 1.0);
-        let (within, counted) = (builder.and_not(not_after, before), keys.orders[0].counted(&first));
+        let before = sample.before_pivot(&mut builder, keys, start, -1.0);
+        let not_after = sample.before_pivot(&mut builder, keys, end, 1.0);
+        let counted = keys.orders[0].counted(&read(&mut builder, keys, None).1);
+        let within = builder.and_not(not_after, before);
         let unknown = [before, counted].into_iter().filter(|lane| ![Lane::FALSE, Lane::TRUE].contains(lane));
-        let masks = masks(builder, &unknown.chain([within]).collect::<Vec<_>>(), keys)?;
-        let mut stored = masks.iter();
+        let mut masks = masks(builder, &unknown.chain([within]).collect::<Vec<_>>(), keys)?;
+        let within = masks.pop().expect("it was the last lane");
+        let counts = masks.iter().map(count).collect::<Result<Vec<_>>>()?;
+        let rows = rows_where(&within)?;
+        let mut counts = buffers_on_host(counts)?.into_iter().map(|parts| parts.iter().sum::<u64>() as usize);
         let [before, counted] = [before, counted].map(|lane| match lane {
-            Lane::FALSE => Ok(0),
-            Lane::TRUE => Ok(keys.rows()),
-            _ => count(stored.next().expect("it was stored")),
+            Lane::FALSE => 0,
+            Lane::TRUE => keys.rows(),
+            _ => counts.next().expect("it was stored"),
         });
-        Ok(Self { before: before?, counted: counted?, rows: rows_where(&masks[masks.len() - 1])? })
+        Ok(Self { before, counted, rows })
     }
 
     /// The `uint64` row numbers at `places`, whether or not it holds them.
@@ -174,27 +205,4 @@ impl Bracket {
         let picked = rows_at(&keys.take(&rows)?, places.start - before..places.end - before)?;
         Ok(take(&[rows], &picked)?.remove(0))
     }
-}
-
-/// Boolean lanes of a program over the keys, as columns.
-pub fn masks(builder: Builder, lanes: &[Lane], keys: &Keys) -> Result<Vec<Column>> {
-    let outputs = lanes.iter().map(|&lane| Vector::plain(DataType::Boolean, lane, Lane::TRUE));
-    Projection::new(builder, outputs.collect()).run(&keys.inputs, keys.rows(), keys.device())
-}
-
-/// How many rows are true in a mask that has no nulls.
-fn count(mask: &Column) -> Result<usize> {
-    let mut builder = Shapes(from_ref(mask)).builder();
-    let count = Measure::count(builder.moved(Source::Input(0), None).form.lanes()[0]);
-    Ok(range::totals(builder, vec![count], from_ref(mask))?[0] as usize)
-}
-
-/// The `uint64` numbers of the true rows of a mask that has no nulls.
-pub fn rows_where(mask: &Column) -> Result<Column> {
-    let mut rows = Projection::apply(&(), from_ref(mask), mask.len(), |(), builder| {
-        let is_true = builder.moved(Source::Input(0), None).form.lanes()[0];
-        builder.filter(is_true);
-        vec![Vector::plain(DataType::UInt64, builder.row(), Lane::TRUE)]
-    })?;
-    Ok(rows.remove(0))
 }

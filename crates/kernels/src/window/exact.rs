@@ -10,12 +10,13 @@ use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Float, Machine, Native, Ptr, Type, V, Var, Wide, with_float};
 
 use super::cpu::{Block, Change, can_round};
-use super::floats::{Format, Leading, reciprocal};
+use super::decimals::Decimals;
 use super::frame::{Frame, Word};
-use super::job::{Nulls, element};
-use super::long::Long;
+use super::job::Nulls;
 use super::slide::{Reach, Tally, change};
 use super::walk::{Job, Outcome};
+use crate::exact::Long;
+use crate::exact::{Format, Leading, reciprocal};
 use crate::{Aggregation, Lane, Measure, Memo, Shapes, Source, Statistic, Vector, row};
 
 /// Words that hold the sum of any doubles.
@@ -32,26 +33,30 @@ pub enum Moment {
 impl Job {
     /// Stores a moment of each window of `column`, which the job reads.
     pub fn slide_exactly(&mut self, column: &Column, moment: Moment, nulls: Nulls) -> Result<()> {
-        let input = element(column.data_type());
-        let format = Format::of(input);
+        let (format, is_variance) = (Format::of(column.data_type()), !matches!(moment, Moment::Sum | Moment::Mean));
         // One bit is for the sign, and the rest leave room for every row and the start.
         let room = 1 + (u64::BITS - (self.with.back + self.with.lead + 1).min(self.with.len).leading_zeros());
+        let (decimals, decimal_bits) = Decimals::prepare(self, column, 1 + u32::from(is_variance), room).unzip();
         let words = match format {
             Some(format) => {
                 let [least, greatest] = exponents(column, format, self.with.start)?;
                 self.with.least_exponent = least.into();
                 (greatest - least + format.digits() + room).div_ceil(64).max(2)
             }
-            None => 2,
+            None => decimal_bits.map_or(2, |bits| (bits + room).div_ceil(64).max(3)),
         };
-        let (words, is_signed) = (u64::from(words), input.is_signed());
+        let (words, is_signed) = (u64::from(words), self.layout.input.is_some_and(Type::is_signed));
         self.with.sum_words = words;
         macro_rules! slide {
             ($words:expr) => {
-                if matches!(moment, Moment::Sum | Moment::Mean) {
-                    self.slide(Exact::<{ $words }, 0> { moment, format, is_signed }, 2 + words, nulls)
+                if !is_variance {
+                    self.slide(Exact::<{ $words }, 0> { moment, format, is_signed, decimals }, 2 + words, nulls)
                 } else {
-                    self.slide(Exact::<{ $words }, { 2 * $words }> { moment, format, is_signed }, 2 + 3 * words, nulls)
+                    self.slide(
+                        Exact::<{ $words }, { 2 * $words }> { moment, format, is_signed, decimals },
+                        2 + 3 * words,
+                        nulls,
+                    )
                 }
             };
         }
@@ -73,7 +78,11 @@ fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
         let Vector { form, valid, .. } = builder.moved(Source::Input(0), None);
         let values = form.lanes()[0];
         let present = builder.or_zero(valid, values);
-        let lanes = builder.apply::<2>(with_float!(values.element, F => row!(extents_of::<F>)), &[present]);
+        let function = match format {
+            Format::HALF => row!(extents_of_half),
+            _ => with_float!(values.element, F => row!(extents_of::<F>)),
+        };
+        let lanes = builder.apply::<2>(function, &[present]);
         let greatest = |lane| Measure::of(Statistic::Max, Vector::plain(DataType::UInt32, lane, Lane::TRUE));
         Aggregation::new(builder, Vec::new(), lanes.map(greatest).into(), device)
     })?;
@@ -102,13 +111,20 @@ fn extents_of<M: Machine, F: Float>(value: V<M, F>) -> (V<M, u32>, V<M, u32>) {
     extents(Format::new::<F>(), value.bits::<F::Word>().cast())
 }
 
+#[inline(always)]
+fn extents_of_half<M: Machine>(bits: V<M, u16>) -> (V<M, u32>, V<M, u32>) {
+    extents(Format::HALF, bits.cast())
+}
+
 /// A moment, from a sum of `N` words and a sum of squares of `SQUARES` words.
 #[derive(Clone, Copy, Hash)]
 pub struct Exact<const N: usize, const SQUARES: usize> {
     pub moment: Moment,
-    /// Absent for integers.
+    /// Absent for integers and decimals.
     pub format: Option<Format>,
     pub is_signed: bool,
+    /// Their sums have more than two words.
+    decimals: Option<Decimals>,
 }
 
 pub struct Sums<M: Machine, const N: usize, const SQUARES: usize> {
@@ -141,7 +157,33 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
     /// The power of two that the sum counts in.
     #[inline(always)]
     pub fn lowest_bit<M: Machine>(self, frame: &Frame<M>) -> V<M, i32> {
-        self.format.map_or(V::lit(0), |input| input.lowest_bit(frame.with.least_exponent))
+        self.format.map_or(-self.position(frame).cast::<i32>(), |input| input.lowest_bit(frame.with.least_exponent))
+    }
+
+    /// The start of a total, which it scales if that is of decimals.
+    #[inline(always)]
+    fn leading<M: Machine, const LEN: usize>(
+        self,
+        frame: &Frame<M>,
+        total: &Long<M, LEN>,
+        lowest_bit: V<M, i32>,
+    ) -> Leading<M> {
+        let has_remainder =
+            if let Some(decimals) = self.decimals() { decimals.scale(frame, total) } else { V::lit(false) };
+        let leading = total.leading(lowest_bit);
+        Leading { inexact: leading.inexact | has_remainder, ..leading }
+    }
+
+    /// A constant for the shortest sums, which are the commonest.
+    #[inline(always)]
+    fn decimals(self) -> Option<Decimals> {
+        self.decimals.filter(|_| N > 2)
+    }
+
+    /// How far up the sum a value lies, unless it is a float.
+    #[inline(always)]
+    fn position<M: Machine>(self, frame: &Frame<M>) -> V<M, u32> {
+        self.decimals().map_or(V::lit(0), |_| frame.with.least_exponent.cast())
     }
 }
 
@@ -171,6 +213,9 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
 
     #[inline(always)]
     fn add<M: Machine>(self, frame: &Frame<M>, sums: &Self::Sums<M>, word: Word<M>, subtract: bool) {
+        if let Some(decimals) = self.decimals().filter(|decimals| decimals.words > 1) {
+            return decimals.add(frame, (&sums.sum, sums.squares.as_ref().map(|[squares, _]| squares)), word, subtract);
+        }
         let (digits, position, is_negative) = if let Some(format) = self.format {
             let float = format.unpack(word);
             let digits = Var::new(float.digits);
@@ -185,7 +230,7 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
             (digits.get(), (float.exponent - frame.with.least_exponent).cast::<u32>(), float.is_negative)
         } else {
             let is_negative = word.cast::<i64>().lt(0) & self.is_signed;
-            (is_negative.select(-word, word), V::lit(0), is_negative)
+            (is_negative.select(-word, word), self.position(frame), is_negative)
         };
         sums.sum.add_shifted(is_negative ^ subtract, Wide::from_u64(digits), position);
         if let Some([squares, _]) = &sums.squares {
@@ -223,9 +268,9 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
         let (dividend, divisor) = match &sums.squares {
             Some([squares, spread]) => {
                 spread.set_to_excess(count, squares, &sums.magnitude);
-                (spread.leading(lowest_bit * 2), count * (count - frame.with.ddof))
+                (self.leading(frame, spread, lowest_bit * 2), count * (count - frame.with.ddof))
             }
-            None => (sums.magnitude.leading(lowest_bit), count),
+            None => (self.leading(frame, &sums.magnitude, lowest_bit), count),
         };
         let exact = if self.moment == Moment::Sum { dividend } else { sums.divide(dividend, divisor) };
         let magnitude = dividend.digits.high.eq(0).select(0, format.round(exact));
@@ -247,8 +292,8 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
 
     #[inline(always)]
     fn has_vector_form(self, frame: &Frame<Native>) -> bool {
-        let is_single = frame.layout.output == Some(Type::F32);
-        N == 2 && !is_single && can_round(self.lowest_bit(frame).get(), frame.with.len.get())
+        let is_short = self.moment == Moment::Sum && self.format.is_some_and(|format| format != Format::DOUBLE);
+        N == 2 && !is_short && can_round(self.lowest_bit(frame).get(), frame.with.len.get())
     }
 
     #[inline(always)]

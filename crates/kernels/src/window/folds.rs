@@ -1,11 +1,14 @@
 //! What scans compute.
 
+use arrow_schema::DataType;
 use twinarrow_ir::{Machine, Native, Type, V, Var, Wide};
 
-use super::floats::{Format, Leading};
+use super::cpu::Block;
 use super::frame::Word;
+use super::job::element;
 use super::scan::Fold;
 use super::walk::Outcome;
+use crate::exact::{Format, Leading};
 
 /// Declares a fold whose state is the value itself.
 macro_rules! plain_fold {
@@ -59,9 +62,10 @@ pub struct Extreme {
 
 impl Extreme {
     /// One that ignores NaN.
-    pub fn new(element: Type, greatest: bool) -> Self {
-        let (spare_bits, format) = (64 - 8 * element.bytes() as u32, Format::of(element));
-        let sign = u64::from(element.is_signed() || element.is_float()) << 63;
+    pub fn new(data_type: &DataType, greatest: bool) -> Self {
+        let (element, format) = (element(data_type), Format::of(data_type));
+        let spare_bits = 64 - 8 * element.bytes() as u32;
+        let sign = u64::from(element.is_signed() || format.is_some()) << 63;
         Self {
             spare_bits,
             flipped: if greatest { sign } else { !sign },
@@ -195,5 +199,10 @@ impl Fold<4> for FloatProduct {
         let magnitude = kind.eq(0).select(finite, kind.eq(ZERO).select(0, format.infinity()));
         let signed = format.with_sign(magnitude, (flags & NEGATIVE).ne(0));
         Outcome::of(kind.eq(ZERO | INFINITE).select(format.nan(), signed))
+    }
+
+    #[inline(always)]
+    fn fold_at_once(self, state: [u64; 4], words: &mut Block, finishes: bool) -> Option<[u64; 4]> {
+        self.multiply_block(state, words, finishes)
     }
 }

@@ -72,9 +72,14 @@ arguments! {
     ddof,
     /// A scan also starts afresh at each multiple of this.
     period,
-    /// The words in an exact sum, and the biased exponent of the floats that are not shifted in it.
+    /// The words in an exact sum.
     sum_words,
+    /// The biased exponent of the floats that are not shifted in that sum, or how far decimals are.
     least_exponent,
+    /// Decimals of several words, and the factors of ten that scale their totals: the first, and how many more.
+    digits,
+    first_factor,
+    later_factors,
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@ use twinarrow_column::{Bitmap, Chunk, Column, Storage};
 use twinarrow_device::{Buffer, Error, Result};
 use twinarrow_ir::Type;
 
+use super::decimals::numbered;
 use super::frame::{Arguments, Layout};
 use super::walk::Job;
 use crate::groups::Groups;
@@ -68,10 +69,15 @@ impl Job {
         Ok(job)
     }
 
-    /// [`over`](Self::over), reading a column's validity and, if it stores one number a row, its values.
+    /// [`over`](Self::over), reading a column's validity and, if it stores numbers, its values.
     pub fn reading(column: &Column, groups: &Groups) -> Result<Self> {
         let mut job = Self::over(groups)?;
-        let column = if job.layout.scattered { groups.segments()?.arrange(column)? } else { rechunk(column)? };
+        let mut column = column.clone();
+        if matches!(column.storage(), Storage::Wide | Storage::Quad) {
+            job.with.digits = job.lend_column(&rechunk(&column)?).values;
+            column = numbered(&column)?;
+        }
+        let column = if job.layout.scattered { groups.segments()?.arrange(&column)? } else { rechunk(&column)? };
         let Addresses { values, validity, first_validity_bit, .. } = job.lend_column(&column);
         job.with = Arguments { values, validity, first_validity_bit, ..job.with };
         job.layout.input = if let Storage::Fixed(element) = column.storage() { Some(element) } else { None };

@@ -4,14 +4,14 @@
 //! over them, and what cannot is a [segmented scan](scan). Neither's launches depend on the number of groups.
 //!
 //! Unless a function takes any column, its values must be stored as one number a row, and not as codes.
+//! Means and variances also take decimals of any width.
 
 mod cpu;
+mod decimals;
 mod exact;
-mod floats;
 mod folds;
 mod frame;
 mod job;
-mod long;
 mod positions;
 mod rolling;
 mod running;
@@ -20,5 +20,6 @@ mod slide;
 mod totals;
 mod walk;
 
+pub(crate) use job::presence;
 pub use rolling::{Rolling, rolling, shifted_rows};
 pub use running::{Accumulation, Running, accumulate, count_valid, fill_nulls, products};

@@ -9,7 +9,7 @@ use super::cpu::slide_extreme_in_cache;
 use super::exact::Moment;
 use super::folds::Extreme;
 use super::frame::Layout;
-use super::job::{Nulls, element};
+use super::job::Nulls;
 use super::positions::Positional;
 use super::scan::Scan;
 use super::walk::Job;
@@ -40,8 +40,8 @@ pub struct Rolling {
 /// `ddof` must not be negative.
 pub fn rolling(statistic: Statistic, column: &Column, rolling: &Rolling, groups: &Groups) -> Result<Column> {
     let Rolling { name, ref data_type, back, lead, min_count } = *rolling;
-    let (mut job, output) = (Job::reading(column, groups)?, element(data_type));
-    let (len, checked) = (job.with.len, statistic == Statistic::Sum && !output.is_float());
+    let mut job = Job::reading(column, groups)?;
+    let (len, checked) = (job.with.len, statistic == Statistic::Sum && !data_type.is_floating());
     (job.with.back, job.with.lead) = (back.min(len), lead.min(len));
     job.with.period = job.with.back + job.with.lead + 1;
     job.with.min_count = min_count.max(u64::from(statistic != Statistic::Sum));
@@ -57,7 +57,9 @@ pub fn rolling(statistic: Statistic, column: &Column, rolling: &Rolling, groups:
         Statistic::Mean => job.slide_exactly(column, Moment::Mean, Nulls::Scarce)?,
         Statistic::Variance { .. } => job.slide_exactly(column, Moment::Variance, Nulls::Scarce)?,
         Statistic::Stddev { .. } => job.slide_exactly(column, Moment::Stddev, Nulls::Scarce)?,
-        Statistic::Min | Statistic::Max => slide_extreme(&mut job, Extreme::new(output, statistic == Statistic::Max))?,
+        Statistic::Min | Statistic::Max => {
+            slide_extreme(&mut job, Extreme::new(data_type, statistic == Statistic::Max))?
+        }
         other => unreachable!("there is no rolling {other:?}"),
     }
     job.finish(results)

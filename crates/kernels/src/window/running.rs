@@ -7,12 +7,12 @@ use twinarrow_column::{Column, Storage};
 use twinarrow_device::Result;
 
 use super::exact::Moment;
-use super::floats::Format;
 use super::folds::{CheckedProduct, Extreme, FloatProduct, Latest, WrappingProduct, WrappingSum};
 use super::job::{Nulls, element, presence};
 use super::positions::Positional;
 use super::scan::{Fold, Scan};
 use super::walk::Job;
+use crate::exact::Format;
 use crate::groups::Groups;
 use crate::selection::take;
 use crate::{Projection, Source, Vector};
@@ -49,7 +49,8 @@ pub fn accumulate(accumulation: Accumulation, column: &Column, running: &Running
     let Running { ref data_type, start, skip_nulls, reversed, checked } = *running;
     let (mut job, output) = (Job::reading(column, groups)?, element(data_type));
     let nulls = job.simplest(if skip_nulls { Nulls::Own } else { Nulls::Contagious });
-    let (format, checked) = (Format::of(output), checked.filter(|_| !output.is_float()));
+    let format = Format::of(data_type);
+    let checked = checked.filter(|_| format.is_none());
     let results = job.expect(data_type, nulls, checked)?;
     match accumulation {
         Accumulation::Sum => {
@@ -70,7 +71,7 @@ pub fn accumulate(accumulation: Accumulation, column: &Column, running: &Running
             }
         }
         Accumulation::Min | Accumulation::Max => {
-            let extreme = Extreme::new(output, accumulation == Accumulation::Max);
+            let extreme = Extreme::new(data_type, accumulation == Accumulation::Max);
             job.with.start = start.unwrap_or(extreme.loser());
             scan(extreme, reversed).run(&mut job, nulls)?;
         }
@@ -99,7 +100,7 @@ pub fn count_valid(column: &Column, reversed: bool, groups: &Groups) -> Result<C
 
 /// Each group's last running product, of 64-bit numbers. Nulls are skipped, and integers wrap.
 pub fn products(column: &Column, groups: &Groups) -> Result<Column> {
-    let format = Format::of(element(column.data_type()));
+    let format = Format::of(column.data_type());
     let one = format.map_or(1, Format::one);
     let typed = |values| Column::from_buffer(column.data_type().clone(), groups.len(), values);
     if column.is_empty() {

@@ -19,6 +19,13 @@ pub trait Fold<const N: usize>: Copy + Hash + Sync {
     fn lift<M: Machine>(self, word: Word<M>) -> [Word<M>; N];
     fn combine<M: Machine>(self, earlier: [Word<M>; N], later: [Word<M>; N]) -> [Word<M>; N];
     fn finish<M: Machine>(self, state: [Word<M>; N]) -> Outcome<M>;
+
+    /// A quicker way for the CPU to fold a block with no nulls into `state`, if it has one for these words. If it
+    /// `finishes`, it also replaces them by their results, none of which may fail.
+    #[inline(always)]
+    fn fold_at_once(self, _state: [u64; N], _words: &mut Block, _finishes: bool) -> Option<[u64; N]> {
+        None
+    }
 }
 
 /// Flags for what a stretch of rows has held since the last fresh start.
@@ -104,18 +111,23 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
         Some(validity)
     }
 
-    /// Folds a plain block into `state`, and lets `each` replace each word once it is taken in.
+    /// Folds a plain block into `state`. Given `failed`, it replaces each word by its result, and tells if any fails.
     #[inline(always)]
     fn fold_plain(
         self,
         mut state: [Word<Native>; N],
         (words, validity): (&mut Block, u64),
-        mut each: impl FnMut([Word<Native>; N], &mut u64),
+        mut failed: Option<&mut bool>,
     ) -> [Word<Native>; N] {
+        if validity == u64::MAX
+            && let Some(state) = self.fold.fold_at_once(state.map(V::get), words, failed.is_some())
+        {
+            return state.map(V::lit);
+        }
         if validity == u64::MAX {
             for word in words {
                 state = self.fold.combine(state, self.fold.lift(V::lit(*word)));
-                each(state, word);
+                self.report(state, word, &mut failed);
             }
             return state;
         }
@@ -123,9 +135,17 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
             let (folded, is_valid) =
                 (self.fold.combine(state, self.fold.lift(V::lit(*word))), validity >> place & 1 == 1);
             state = std::array::from_fn(|index| V::lit(is_valid).select(folded[index], state[index]));
-            each(state, word);
+            self.report(state, word, &mut failed);
         }
         state
+    }
+
+    #[inline(always)]
+    fn report(self, state: [Word<Native>; N], word: &mut u64, failed: &mut Option<&mut bool>) {
+        if let Some(failed) = failed {
+            let outcome = self.fold.finish(state);
+            (*word, **failed) = (outcome.word.get(), **failed | outcome.failed.get());
+        }
     }
 
     /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
@@ -238,7 +258,7 @@ impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
     fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
         let mut words = [0; _];
         let Some(validity) = self.load_plain(frame, block, &mut words) else { return self.sum_up(frame, block) };
-        let state = self.fold_plain(F::EMPTY.map(V::lit), (&mut words, validity), |_, _| {});
+        let state = self.fold_plain(F::EMPTY.map(V::lit), (&mut words, validity), None);
         let flags = (u64::from(validity != 0) * HAS_VALUE) | (u64::from(validity != u64::MAX) * HAS_NULL);
         let total = Running { state: state.map(Var::new), flags: Var::new(flags) };
         self.store(&total, frame.record(self.turn(frame, block)));
@@ -293,15 +313,7 @@ impl<F: Fold<N>, const N: usize> Rows<F, N> {
         let Some(validity) = scan.load_plain(frame, block, &mut words) else { return false };
         let total = scan.carried(frame, block);
         let (flags, mut failed) = (total.flags.get().get(), false);
-        scan.fold_plain(
-            total.get(),
-            (&mut words, validity),
-            #[inline(always)]
-            |state, word| {
-                let outcome = scan.fold.finish(state);
-                (*word, failed) = (outcome.word.get(), failed | outcome.failed.get());
-            },
-        );
+        scan.fold_plain(total.get(), (&mut words, validity), Some(&mut failed));
         if failed {
             return false;
         }

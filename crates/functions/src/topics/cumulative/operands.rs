@@ -5,21 +5,26 @@ use std::slice::from_ref;
 use arrow_schema::DataType;
 use twinarrow_column::{Column, NARROW_DIGITS};
 use twinarrow_device::{Device, Error, Result};
-use twinarrow_ir::{Machine, V, Wide};
+use twinarrow_ir::{Machine, Type, V, Wide};
 use twinarrow_kernels::selection::{invert, take};
 use twinarrow_kernels::window::Accumulation;
-use twinarrow_kernels::{Builder, Check, Form, Lane, Projection, SortKey, Source, Vector, row, sort_indices};
+use twinarrow_kernels::{Builder, Check, Form, Lane, Projection, Shapes, SortKey, Source, Vector, row, sort_indices};
 
+use crate::decimal::long::Long;
+use crate::decimal::{Layout, power_of_ten};
 use crate::function::Grouped;
 use crate::types::is_text;
 use crate::{Function, Operand, Options, Rules, Scalar, Scope, lookup};
 
+/// The digits in sums of decimals of up to 128 bits, and of 256.
 const SUM_DIGITS: u8 = 38;
+const LONG_SUM_DIGITS: u8 = 76;
 
 /// A kernel, which is given numbers and the type of its results.
 type Kernel<'a> = &'a dyn Fn(&Column, DataType) -> Result<Column>;
 
-/// Runs a kernel on the argument. Totals of integers and decimals widen, and booleans add up as integers.
+/// Runs a kernel on the argument. Totals of integers and decimals widen, booleans add up as integers, and
+/// decimals multiply as doubles.
 pub fn as_numbers(call: Grouped, accumulation: Accumulation, kernel: Kernel) -> Result<Column> {
     use DataType as D;
     let mut values = decoded(&call.arguments[0])?;
@@ -32,8 +37,15 @@ pub fn as_numbers(call: Grouped, accumulation: Accumulation, kernel: Kernel) -> 
                 _ => kernel(&values, result_type(call, accumulation, &own)?),
             };
         }
-        (Accumulation::Sum, &(D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(_, scale))) => {
-            return by_limbs(&values, (call.function.name, scale), kernel);
+        (Accumulation::Sum, _) if let Some(Layout { scale, .. }) = Layout::of(&own).filter(|_| own.is_decimal()) => {
+            return by_limbs(&values, (call.function.name, scale as i8), kernel);
+        }
+        (Accumulation::Product, _) if own.is_decimal() => {
+            let options = Options::default().with("target_type", D::Float64);
+            let mut scope = Scope::new(Shapes(from_ref(&values)).builder(), Rules::Arrow);
+            let decimals = Operand::Rows(scope.builder.decoded(Source::Input(0), None));
+            let doubles = project(scope, lookup("cast")?, &[decimals], &options)?;
+            values = doubles.run(from_ref(&values), values.len(), values.device())?.remove(0);
         }
         (_, D::Boolean) => {
             let mut bytes = Projection::apply(&(), from_ref(&values), values.len(), |(), builder| {
@@ -85,6 +97,10 @@ fn by_limbs(values: &Column, function_and_scale: (&'static str, i8), sum: Kernel
                 let digits = builder.widen(digits);
                 builder.apply::<2>(row!(two_limbs), &[digits]).to_vec()
             }
+            Form::Quad([a, b, c, d]) => {
+                let lower = builder.apply::<4>(row!(four_limbs), &[a, b]).map(|limb| limb.reinterpret(Type::U32));
+                [lower, builder.apply(row!(four_limbs), &[c, d])].concat()
+            }
             _ => builder.apply::<4>(row!(four_limbs), &form.lanes()).to_vec(),
         };
         let type_of = |limb: Lane| if limb.element.is_signed() { DataType::Int32 } else { DataType::UInt32 };
@@ -94,15 +110,22 @@ fn by_limbs(values: &Column, function_and_scale: (&'static str, i8), sum: Kernel
     let mut totals = Projection::apply(&function_and_scale, &sums, values.len(), |&(function, scale), builder| {
         let sums: Vec<_> = (0..builder.shapes().len()).map(|limb| builder.moved(Source::Input(limb), None)).collect();
         let (lanes, valid): (Vec<_>, _) = (sums.iter().map(|sum| sum.form.lanes()[0]).collect(), sums[0].valid);
-        let total = if lanes.len() == 2 {
-            builder.apply(row!(total_of_two), &lanes)
-        } else {
-            let [low, high, failed] = builder.apply(row!(total_of_four), &lanes);
-            let failed = builder.and(failed, valid);
-            builder.check(failed, Check::new(Error::Invalid, format!("overflow in '{function}'")));
-            [low, high]
+        let short = DataType::Decimal128(SUM_DIGITS, scale);
+        let (data_type, form, failed) = match lanes.len() {
+            2 => (short, Form::Wide(builder.apply(row!(total_of_two), &lanes)), Lane::FALSE),
+            4 => {
+                let [low, high, failed] = builder.apply(row!(total_of_four), &lanes);
+                (short, Form::Wide([low, high]), failed)
+            }
+            _ => {
+                let limit = power_of_ten(LONG_SUM_DIGITS.into()).map(|word| builder.constant(word));
+                let [a, b, c, d, failed] = builder.apply(row!(total_of_eight), &[&lanes[..], &limit].concat());
+                (DataType::Decimal256(LONG_SUM_DIGITS, scale), Form::Quad([a, b, c, d]), failed)
+            }
         };
-        vec![Vector { data_type: DataType::Decimal128(SUM_DIGITS, scale), form: Form::Wide(total), valid }]
+        let failed = builder.and(failed, valid);
+        builder.check(failed, Check::new(Error::Invalid, format!("overflow in '{function}'")));
+        vec![Vector { data_type, form, valid }]
     })?;
     Ok(totals.remove(0))
 }
@@ -133,12 +156,26 @@ fn total_of_four<M: Machine>(a: V<M, u64>, b: V<M, u64>, c: V<M, u64>, d: V<M, i
     (total, !upper.fits_i64() | !total.abs().unsigned_lt(Wide::lit(10i128.pow(SUM_DIGITS.into()))))
 }
 
+type Words<M, Last> = (V<M, u64>, V<M, u64>, V<M, u64>, V<M, Last>);
+
+/// The total, and whether its magnitude reaches `limit`.
+#[inline(always)]
+fn total_of_eight<M: Machine>(
+    lower: Words<M, u64>,
+    upper: Words<M, i64>,
+    limit: Long<M, 4>,
+) -> (Long<M, 4>, V<M, bool>) {
+    let odd = Long([lower.1, lower.3, upper.1, upper.3.cast(), (upper.3 >> 63).cast()]);
+    let total = Long([lower.0, lower.2, upper.0, upper.2, V::lit(0)]) + odd.shifted_left(V::lit(32));
+    (total.resized(), !total.abs().lt(limit.resized()))
+}
+
 /// The type of the results, for values that are computed on as they are.
 pub fn result_type(call: Grouped, accumulation: Accumulation, values: &DataType) -> Result<DataType> {
     use DataType as D;
-    let is_number = values.is_integer() || matches!(values, D::Float32 | D::Float64);
+    let is_number = values.is_integer() || values.is_floating();
     match (accumulation, values) {
-        (Accumulation::Mean, _) if is_number => Ok(D::Float64),
+        (Accumulation::Mean, _) if is_number || values.is_decimal() => Ok(D::Float64),
         _ if is_number => Ok(values.clone()),
         (Accumulation::Sum | Accumulation::Min | Accumulation::Max, D::Duration(_))
         | (

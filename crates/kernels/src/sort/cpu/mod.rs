@@ -16,6 +16,7 @@ use twinarrow_device::{Buffer, Device, Result};
 use window::{Cursor, Windows};
 
 use super::parts::Part;
+use crate::cpu::workers;
 use crate::stress;
 
 /// Up to this many tied rows are quicker to compare than to give new windows.
@@ -112,7 +113,7 @@ impl<'a> Run<'a> {
         }
         let split = |Bucket { len, is_uniform }| (len > 0).then(|| (self.split_off(len), is_uniform));
         let buckets: Vec<_> = buckets.into_iter().filter_map(split).collect();
-        buckets.into_par_iter().with_max_len(1).for_each(|(bucket, is_uniform)| {
+        workers::for_each(buckets, |(bucket, is_uniform)| {
             if is_uniform {
                 return bucket.break_ties(windows, windows.after_first_part());
             }

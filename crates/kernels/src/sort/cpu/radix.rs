@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::cached_len;
 use crate::cpu::simd::vectorised;
+use crate::cpu::workers;
 
 /// More buckets than this have more write streams than the cache has lines for.
 const MAX_DIGIT_BITS: u32 = 11;
@@ -14,6 +15,9 @@ const COMPARED: usize = 96;
 const SURPLUS_BITS: u32 = 5;
 /// Several tasks for each thread even out their speeds.
 const TASKS_PER_THREAD: usize = 4;
+
+/// A sort can be stopped only between tasks.
+const LONGEST_TASK: usize = 4 << 20;
 
 /// The least and greatest of some items.
 #[derive(Clone, Copy)]
@@ -106,7 +110,7 @@ impl Digit {
 
 /// How many of `len` items each task of a pass takes.
 pub fn task_len(len: usize) -> usize {
-    len.div_ceil(TASKS_PER_THREAD * rayon::current_num_threads()).max(cached_len())
+    len.div_ceil(TASKS_PER_THREAD * rayon::current_num_threads()).clamp(cached_len(), LONGEST_TASK)
 }
 
 /// Turns each task's counts into the places where its items of each bucket start, and returns the buckets' sizes.
@@ -129,14 +133,17 @@ pub fn partition(items: &[u64], target: &mut [u64], row_bits: u32) -> Option<Vec
     if (0..items.len()).into_par_iter().step_by(task_len).all(is_sorted) {
         return None;
     }
-    let tasks = items.par_chunks(task_len);
+    let tasks = items.chunks(task_len);
     let wanted_buckets = (8 * items.len() / cached_len()).next_power_of_two().min(MAX_BUCKETS);
-    let digit = tasks.clone().map(Span::of).reduce_with(Span::join)?.top_digit(wanted_buckets.ilog2(), row_bits);
-    let mut places: Vec<_> = tasks.clone().map(|items| digit.count(items)).collect();
+    let digit = workers::map(tasks.clone(), Span::of)
+        .into_iter()
+        .reduce(Span::join)?
+        .top_digit(wanted_buckets.ilog2(), row_bits);
+    let mut places = workers::map(tasks.clone(), |items| digit.count(items));
     let sizes = place_buckets(&mut places);
     let target = target.as_mut_ptr() as usize;
     // SAFETY: the places are the running totals of all tasks' counts, so each task has room of its own.
-    tasks.zip(places).for_each(|(items, mut places)| unsafe { digit.scatter(items, &mut places, target) });
+    workers::for_each(tasks.zip(places), |(items, mut places)| unsafe { digit.scatter(items, &mut places, target) });
     Some(sizes)
 }
 

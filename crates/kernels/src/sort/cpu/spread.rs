@@ -3,11 +3,10 @@
 //! Top digits would make very uneven buckets of floats, or of keys with outliers, and each large one would take
 //! another pass through memory. So a sample decides how finely to cut each part of the range.
 
-use rayon::prelude::*;
-
 use super::cached_len;
 use super::radix::{MAX_BUCKETS, place_buckets, task_len};
 use crate::cpu::simd::{prefetch, vectorised};
+use crate::cpu::workers;
 use crate::sort::select::sampled_rows;
 
 /// The range is first cut into `2^CELL_BITS` equal cells.
@@ -83,9 +82,10 @@ impl Spread {
     pub fn run(&self, words: &[u64], target: &mut [u64], item: impl Fn(u64, u64) -> u64 + Sync + Copy) -> Vec<Bucket> {
         assert_eq!(words.len(), target.len());
         let task_len = task_len(words.len());
-        let (mut places, seen): (Vec<_>, Vec<_>) = words.par_chunks(task_len).map(|words| self.count(words)).unzip();
+        let (mut places, seen): (Vec<_>, Vec<_>) =
+            workers::map(words.chunks(task_len), |words| self.count(words)).into_iter().unzip();
         let (sizes, target) = (place_buckets(&mut places), target.as_mut_ptr() as usize);
-        words.par_chunks(task_len).zip(places).enumerate().for_each(|(task, (words, mut places))| {
+        workers::for_each(words.chunks(task_len).zip(places).enumerate(), |(task, (words, mut places))| {
             let (bucket_of, places) = (self.bucket_of(), &mut places[..]);
             vectorised(
                 #[inline(always)]

@@ -6,10 +6,10 @@ use super::digits::Digits;
 use super::doubles::Split;
 use super::variances::{Quad, Spreads};
 use super::{Block, Change, Totals};
+use crate::exact::Format;
+use crate::exact::Long;
 use crate::window::exact::{Exact, Moment, Sums, integer};
-use crate::window::floats::Format;
 use crate::window::frame::Frame;
-use crate::window::long::Long;
 
 /// Each window's count, and room for its result. Absent if only the last totals are wanted.
 type Results<'a, 'b, 'c> = &'a mut Option<(&'b Block, &'c mut Block)>;

@@ -4,6 +4,7 @@ mod digits;
 mod doubles;
 mod exact;
 mod extremes;
+mod products;
 mod sums;
 mod variances;
 

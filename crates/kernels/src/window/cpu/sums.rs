@@ -4,7 +4,7 @@ use twinarrow_ir::{Native, V, Wide};
 
 use super::Block;
 use super::doubles::{Split, power_of_two, to_double};
-use crate::window::floats::Format;
+use crate::exact::Format;
 
 /// What enters and leaves the window at each row of a block, with zero for a null.
 #[derive(Clone, Copy)]

@@ -2,8 +2,8 @@
 
 use twinarrow_ir::{Local, Machine, Ptr, V, Var, Wide, repeat};
 
-use super::floats::Leading;
-use super::frame::Word;
+use super::Word;
+use super::floats::{Leading, divide_words};
 
 /// The longest number whose loops are unrolled. It uses all of its words.
 const SHORT: usize = 6;
@@ -154,6 +154,34 @@ impl<M: Machine, const N: usize> Long<M, N> {
             },
         );
         self.words.set(first + other.len, carry.get());
+    }
+
+    /// Multiplies a number that is not negative. The product must fit.
+    #[inline(always)]
+    pub fn multiply(&self, factor: Word<M>) {
+        let carry = Var::new(0);
+        self.for_each(
+            #[inline(always)]
+            |index| self.words.set(index, multiply_add(self.words.get(index), factor, V::lit(0), &carry)),
+        );
+    }
+
+    /// Divides a number that is not negative, given the [`reciprocal`](super::reciprocal). Returns the remainder.
+    #[inline(always)]
+    pub fn divide(&self, divisor: Word<M>, reciprocal: Word<M>) -> Word<M> {
+        let (zeros, remainder) = (divisor.leading_zeros(), Var::new(0));
+        self.for_each(
+            #[inline(always)]
+            |step| {
+                let index = self.len - 1 - step;
+                let word = self.words.get(index);
+                let dividend = Wide { low: word << zeros, high: funnel(remainder.get(), word, zeros) };
+                let (quotient, rest) = divide_words(dividend, divisor << zeros, reciprocal);
+                self.words.set(index, quotient);
+                remainder.set(rest >> zeros);
+            },
+        );
+        remainder.get()
     }
 
     /// The start of a number that is not negative, whose bit 0 is worth `2^lowest_bit`. Zero has no digits set.

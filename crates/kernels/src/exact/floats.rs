@@ -1,11 +1,12 @@
-//! Takes floats of either width apart, and rounds long numbers to them, with integer arithmetic alone.
+//! Takes floats of any width apart, and rounds long numbers to them, with integer arithmetic alone.
 
+use arrow_schema::DataType;
 use twinarrow_ir::soft::{Soft, Unrounded};
-use twinarrow_ir::{Float, Machine, Type, V, Wide};
+use twinarrow_ir::{Float, Machine, V, Wide};
 
-use super::frame::Word;
+use super::Word;
 
-/// The layout of a float's bits. It is a value, not a type, so that one loop serves both widths.
+/// The layout of a float's bits. It is a value, not a type, so that one loop serves all widths.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Format {
     fraction_bits: u32,
@@ -32,14 +33,25 @@ impl<M: Machine> Unpacked<M> {
 }
 
 impl Format {
+    pub const HALF: Self = Self { fraction_bits: 10, bias: 15, sign_bit: 15 };
     pub const DOUBLE: Self = Self::new::<f64>();
 
     pub const fn new<F: Float>() -> Self {
         Self { fraction_bits: F::FRACTION_BITS, bias: F::BIAS, sign_bit: 8 * size_of::<F>() as u32 - 1 }
     }
 
-    pub fn of(element: Type) -> Option<Self> {
-        element.is_float().then_some(if element == Type::F64 { Self::DOUBLE } else { Self::new::<f32>() })
+    pub fn of(data_type: &DataType) -> Option<Self> {
+        match data_type {
+            DataType::Float16 => Some(Self::HALF),
+            DataType::Float32 => Some(Self::new::<f32>()),
+            DataType::Float64 => Some(Self::DOUBLE),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bias(self) -> u32 {
+        self.bias
     }
 
     #[inline(always)]
@@ -91,7 +103,20 @@ impl Format {
     pub fn round<M: Machine>(self, Leading { digits, inexact, exponent }: Leading<M>) -> Word<M> {
         let sticky = (digits.high & 1) | (digits.low.ne(0) | inexact).count::<u64>();
         let number = Unrounded { exponent, significand: (digits.high >> 1) | sticky };
-        if self.bias == f64::BIAS { Soft::<M, f64>::round(number) } else { Soft::<M, f32>::round(number) }
+        match self.bias {
+            f64::BIAS => Soft::<M, f64>::round(number),
+            f32::BIAS => Soft::<M, f32>::round(number),
+            _ => self.round_short(number),
+        }
+    }
+
+    /// Its digits are those of the subnormal double that has as many.
+    #[inline(always)]
+    fn round_short<M: Machine>(self, number: Unrounded<M>) -> Word<M> {
+        let base = number.exponent + (self.bias as i32 - 1);
+        let exponent = base.min(0) + (f64::MIN_EXP - f64::MANTISSA_DIGITS as i32 + self.fraction_bits as i32);
+        let digits = Soft::<M, f64>::round(Unrounded { exponent, ..number });
+        ((base.max(0).cast::<u64>() << self.fraction_bits) + digits).min(self.infinity())
     }
 }
 
@@ -110,23 +135,28 @@ impl<M: Machine> Leading<M> {
     pub fn divided(self, divisor: Word<M>, reciprocal: Word<M>) -> Self {
         let Wide { low, high } = self.digits;
         let (zeros, half) = (divisor.leading_zeros(), Wide { low: (high << 63) | (low >> 1), high: high >> 1 });
-        let divisor = divisor << zeros;
-
-        // Möller and Granlund's division of two words by one: the estimate is one too large, right, or one too small.
-        let estimate = Wide::unsigned_product(reciprocal, half.high) + half;
-        let remainder = half.low - (estimate.high + 1) * divisor;
-        let too_large = remainder.gt(estimate.low);
-        let remainder = remainder + too_large.select(divisor, 0);
-        let too_small = remainder.ge(divisor);
-        let quotient = estimate.high + (!too_large).count::<u64>() + too_small.count::<u64>();
-
+        let (quotient, remainder) = divide_words(half, divisor << zeros, reciprocal);
         let short = (!quotient >> 63).cast::<u32>();
         Self {
             digits: Wide { low: V::lit(0), high: quotient << short },
-            inexact: self.inexact | (low & 1).ne(0) | remainder.ne(too_small.select(divisor, 0)),
+            inexact: self.inexact | (low & 1).ne(0) | remainder.ne(0),
             exponent: self.exponent + (zeros - short - 63).cast::<i32>(),
         }
     }
+}
+
+/// The quotient and remainder of two words by a greater one whose top bit is set, given its [`reciprocal`].
+///
+/// Möller and Granlund's estimate is one too large, right, or one too small.
+#[inline(always)]
+pub fn divide_words<M: Machine>(dividend: Wide<M>, divisor: Word<M>, reciprocal: Word<M>) -> (Word<M>, Word<M>) {
+    let estimate = Wide::unsigned_product(reciprocal, dividend.high) + dividend;
+    let remainder = dividend.low - (estimate.high + 1) * divisor;
+    let too_large = remainder.gt(estimate.low);
+    let remainder = remainder + too_large.select(divisor, 0);
+    let too_small = remainder.ge(divisor);
+    let quotient = estimate.high + (!too_large).count::<u64>() + too_small.count::<u64>();
+    (quotient, remainder - too_small.select(divisor, 0))
 }
 
 /// `(2^128 - 1) / d - 2^64`, where `d` is a positive `divisor` moved to the top of its word.
