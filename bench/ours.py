@@ -19,7 +19,7 @@ from bench.written import write
 MODES = ("resident", "cpu", "host")
 INTERFACES = ("native", "polars")
 # `auto` times a kind of work on each route before it settles on one.
-_TRIALS_OF_AUTO = 4
+_TRIALS_OF_AUTO = 8
 
 
 class Target(NamedTuple):

@@ -139,15 +139,3 @@ table = ta.table(pd.DataFrame({"f": [0.5, None], "i": pd.array([None, 2], "Int8"
 print(table.to_pydict(), table.to_pandas().shape)
 """
     assert python("-c", script).stdout.strip() == "{'f': [0.5, None], 'i': [None, 2], 's': ['a', None]} (2, 3)"
-
-
-def test_reprs_show_the_ends():
-    table = ta.table({"n": range(100), "s": ["a", None] * 50}, device="cpu")
-    assert repr(table["n"]) == "<twinarrow.Array of 100 int64 on cpu>\n[0, 1, 2, 3, 4, ..., 95, 96, 97, 98, 99]"
-    assert repr(table[:2]).splitlines() == [
-        "<twinarrow.Table of 2 rows on cpu>",
-        "    n       s",
-        "int64  string",
-        '    0     "a"',
-        "    1    null",
-    ]

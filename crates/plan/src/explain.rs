@@ -36,10 +36,10 @@ impl Plan {
 }
 
 /// A name for each column. Where several have one, all but the first also show their numbers.
-struct Names(Vec<String>);
+pub(crate) struct Names(Vec<String>);
 
 impl Names {
-    fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan) -> Self {
         let (mut seen, steps) = (HashSet::default(), plan.pipelines.iter().flat_map(|pipeline| &pipeline.steps));
         let used: HashSet<Id> =
             steps.clone().flat_map(|step| step.op.defined().into_iter().chain(step.op.reads())).collect();
@@ -74,7 +74,7 @@ impl Names {
         list(pairs.iter().map(|&(left, right)| format!("{} = {}", self.of(left), self.of(right))))
     }
 
-    fn step(&self, Step { op, sides, .. }: &Step) -> Result<Vec<String>> {
+    pub fn step(&self, Step { op, sides, .. }: &Step) -> Result<Vec<String>> {
         let sides = list(sides.iter().map(|side| format!("@{side}")));
         let defined = list(op.defined().into_iter().map(|id| self.of(id).to_owned()));
         Ok(match op {

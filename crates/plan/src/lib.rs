@@ -19,6 +19,7 @@ mod optimise;
 mod parquet;
 mod pipeline;
 pub mod placement;
+pub mod profile;
 mod query;
 mod run;
 mod scan;

@@ -159,8 +159,8 @@ impl Array {
         Err(PyTypeError::new_err("an array has no truth value; use & and | for logic, or len() for emptiness"))
     }
 
-    fn __repr__(&self, py: Python<'_>) -> Result<String> {
-        crate::repr::array(py, &self.0)
+    fn __repr__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        slf.py().import("twinarrow._display")?.call_method1("array_text", (slf,))
     }
 }
 

@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 use twinarrow::Error;
 
 use crate::imported;
+use crate::progress::Onlooker;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -72,14 +73,16 @@ pub fn unexpected(object: &Bound<'_, PyAny>, wanted: &str) -> Failure {
     Error::Type(format!("expected {wanted}, but got a value of type '{found}'")).into()
 }
 
-/// Does work during which other Python threads may run.
+/// Does work during which other Python threads may run, and which Ctrl-C stops.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> twinarrow::Result<T> + Send) -> Result<T> {
-    py.detach(|| guarded(work))
+    let mut onlooker = Onlooker::new();
+    py.detach(|| twinarrow::watch(move |progress| onlooker.look(progress), || guarded(work))?)
 }
 
 /// Does work too short to be worth giving up the GIL for. A panic becomes an exception that `except Exception` takes.
 #[inline]
 pub fn guarded<T>(work: impl FnOnce() -> twinarrow::Result<T>) -> Result<T> {
+    twinarrow_device::fork::revive_threads();
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(result) => Ok(result?),
         Err(panic) => {

@@ -2,6 +2,8 @@
 
 mod arguments;
 
+use std::path::PathBuf;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -290,6 +292,18 @@ impl LazyFrame {
     #[pyo3(signature = (*, optimized=true))]
     pub fn collect(&self, py: Python<'_>, optimized: bool) -> Result<Table> {
         released(py, || self.0.clone().optimised(optimized).collect()).map(Table)
+    }
+
+    /// Runs it, for its result and a table of what each step did. A Chrome trace is written to the path `trace`.
+    #[pyo3(signature = (*, trace=None, optimized=true))]
+    fn profile(&self, py: Python<'_>, trace: Option<PathBuf>, optimized: bool) -> Result<(Table, Table)> {
+        released(py, || {
+            let (result, profile) = self.0.clone().optimised(optimized).profile()?;
+            if let Some(path) = trace {
+                std::fs::write(&path, profile.chrome_trace()).map_err(|source| twinarrow::Error::Io { path, source })?;
+            }
+            Ok((Table(result), Table(twinarrow::Table::new(profile.to_record_batch()?)?)))
+        })
     }
 
     /// Its rows as an iterator of tables. A scan followed by filters and projections runs as they are taken.

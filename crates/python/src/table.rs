@@ -272,8 +272,12 @@ impl Table {
         Ok(Bound::new(key.py(), Self(rows))?.into_any())
     }
 
-    fn __repr__(&self, py: Python<'_>) -> Result<String> {
-        crate::repr::table(py, &self.0)
+    fn __repr__<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        slf.py().import("twinarrow._display")?.call_method1("table_text", (slf,))
+    }
+
+    fn _repr_html_<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        slf.py().import("twinarrow._display")?.call_method1("table_html", (slf,))
     }
 }
 

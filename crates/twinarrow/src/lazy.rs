@@ -6,8 +6,8 @@ use arrow_schema::SchemaRef;
 use twinarrow_plan::{Batches, Operation, Plan, Query, Scan, Slice, Source, placement};
 
 use crate::{
-    Array, AsofOptions, ConcatOptions, Device, Explode, Expr, JoinKind, JoinOptions, Keep, Output, Result, Scalar,
-    SortKey, Table,
+    Array, AsofOptions, ConcatOptions, Device, Explode, Expr, JoinKind, JoinOptions, Keep, Output, Profile, Result,
+    Scalar, SortKey, Table,
 };
 
 /// A query that has not run. It can be extended and run any number of times.
@@ -168,8 +168,13 @@ impl LazyFrame {
 
     /// Runs it. The result is on its [device](Self::device).
     pub fn collect(&self) -> Result<Table> {
-        let (plan, device) = (self.plan()?, self.device()?);
-        placement::settled(device, plan.run(device).and_then(|table| table.to(device))).map(Table)
+        self.result_of(&self.plan()?)
+    }
+
+    /// Runs it, and tells what each step did. Each waits for its device, so the whole can be a little slower.
+    pub fn profile(&self) -> Result<(Table, Profile)> {
+        let plan = self.plan()?;
+        plan.profile(|| self.result_of(&plan))
     }
 
     /// Runs it for the value of one expression: a scalar for an aggregate, and otherwise an array.
@@ -196,6 +201,11 @@ impl LazyFrame {
 
     pub(crate) fn batches(&self) -> Result<Batches> {
         self.plan()?.batches(self.device()?)
+    }
+
+    fn result_of(&self, plan: &Plan) -> Result<Table> {
+        let device = self.device()?;
+        placement::settled(device, plan.run(device).and_then(|table| table.to(device))).map(Table)
     }
 
     fn plan(&self) -> Result<Plan> {

@@ -43,6 +43,7 @@ pub use scope::{Batch, batch, devices, with_device};
 pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
 pub use text_files::{scan_csv, scan_ndjson};
+pub use twinarrow_device::watch::{Progress, run as watch};
 pub use twinarrow_device::{Device, Error, Placement, Result, add_library_folder, synchronize};
 pub use twinarrow_functions::{
     Datum, Function, Kind, OptionField, OptionKind, OptionValue, Options, OptionsClass, Scalar as Literal, SortField,
@@ -50,6 +51,7 @@ pub use twinarrow_functions::{
 };
 pub use twinarrow_plan::placement::auto::warm_up;
 pub use twinarrow_plan::placement::set_warning_handler;
+pub use twinarrow_plan::profile::{Profile, StepProfile};
 pub use twinarrow_plan::{
     AsofOptions, ConcatOptions, CsvOptions, CsvSinkOptions, Direction, Explode, Expr, Hive, Inference, IpcCodec,
     JoinKind, JoinOptions, Keep, NdjsonOptions, NullValues, ParquetCodec, ParquetOptions, QuoteStyle, RowOrder,
