@@ -13,6 +13,7 @@ mod operand;
 mod options;
 mod process;
 mod progress;
+mod regex;
 mod scalar;
 mod table;
 mod text_files;
@@ -41,6 +42,7 @@ mod _native {
         lazy::{LazyFrame, LazyGroupBy, concat, query},
         operand::Operand,
         process::warm_up,
+        regex::respell_regex,
         scalar::Scalar,
         table::{GroupBy, Table, concat_tables, table},
         text_files::{scan_csv, scan_ndjson},

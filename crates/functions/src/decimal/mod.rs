@@ -6,6 +6,7 @@ mod digits;
 mod float;
 pub(crate) mod long;
 mod quad;
+pub(crate) mod rounded;
 pub(crate) mod wide;
 pub(crate) mod words;
 

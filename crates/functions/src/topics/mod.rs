@@ -8,6 +8,7 @@ mod classify;
 mod comparison;
 mod conditional;
 mod cumulative;
+mod dialects;
 mod distinct;
 mod elementary;
 mod encodings;
@@ -43,6 +44,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     comparison::FUNCTIONS,
     conditional::FUNCTIONS,
     cumulative::FUNCTIONS,
+    dialects::FUNCTIONS,
     distinct::FUNCTIONS,
     elementary::FUNCTIONS,
     encodings::FUNCTIONS,
