@@ -1,7 +1,6 @@
 //! What is known of each column of a plan. Types are found only when asked for, which a simple query never does.
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_schema::DataType;
 use twinarrow_column::{Column, child_types};
@@ -14,12 +13,13 @@ use crate::lower::Lowering;
 use crate::run::call_whole;
 use crate::{Expr, recurse};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Catalog(Vec<Entry>);
 
+#[derive(Clone)]
 struct Entry {
     name: Arc<str>,
-    data_type: OnceCell<DataType>,
+    data_type: OnceLock<DataType>,
     /// An expression with the same values, unless its type was given.
     value: Option<Expr>,
     /// The length of the source that it comes from unchanged.
@@ -36,7 +36,7 @@ impl Catalog {
     pub fn define(&mut self, value: Expr) -> Id {
         let original = if value.calls("cast") { &value.arguments()[0] } else { &value };
         let source_rows = original.id().and_then(|id| self.source_rows(id));
-        self.0.push(Entry { name: value.shared_name(), data_type: OnceCell::new(), value: Some(value), source_rows });
+        self.0.push(Entry { name: value.shared_name(), data_type: OnceLock::new(), value: Some(value), source_rows });
         Id(self.0.len() - 1)
     }
 

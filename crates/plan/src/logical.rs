@@ -38,6 +38,7 @@ pub(crate) struct Node {
 }
 
 /// Unless it says otherwise, an operator passes on its inputs' columns, and its expressions are row by row.
+#[derive(Clone)]
 pub(crate) enum Op {
     /// Columns by their positions in the source, ascending.
     Scan {
@@ -89,6 +90,7 @@ pub(crate) enum Op {
     Concat(Vec<(Id, Vec<Id>)>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Ordering {
     pub column: Id,
     pub descending: bool,
@@ -96,6 +98,7 @@ pub(crate) struct Ordering {
 }
 
 /// The first input is probed, and the second is built.
+#[derive(Clone)]
 pub(crate) struct Join {
     pub kind: JoinKind,
     pub keys: Vec<(Id, Id)>,
@@ -106,6 +109,7 @@ pub(crate) struct Join {
     pub is_ordered: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct AsofJoin {
     pub on: (Id, Id),
     pub by: Vec<(Id, Id)>,

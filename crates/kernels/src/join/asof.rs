@@ -1,18 +1,22 @@
 //! As-of joins: among the build rows with equal keys, the one whose value lies next to the probe's.
 
+use arrow_buffer::i256;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::{Machine, Type, V};
 
 use super::bisect::Words;
-use super::columns::{Pair, builder_over, from_words, number};
+use super::columns::{Pair, builder_over, decoded, measure, number};
 use super::index::Build;
-use super::keys::{is_below, parameter};
+use super::keys::{check_types, parameter};
+use super::sorted::{Fields, arrange};
 use super::{ABSENT, Index, Need};
 use crate::order::{from_ordered, ordered};
+use crate::primitives::{is_below, to_double};
 use crate::program::{Builder, Form, Lane, Source, Vector};
-use crate::{Projection, row};
+use crate::sort::column_of;
+use crate::{Projection, Statistic, row, selection};
 
 /// Where an as-of join looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,8 +32,8 @@ pub enum Direction {
 /// How far apart the values of an as-of match may be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
-    /// In the units in which the values are stored.
-    Integer(u64),
+    /// In the units in which the values are stored. It is not negative.
+    Integer(i256),
     /// Rounded down for values that are not floats.
     Float(f64),
 }
@@ -50,8 +54,17 @@ pub(super) struct Nearby {
     data_type: DataType,
     direction: Direction,
     allows_equal: bool,
-    words: Words,
+    values: Values,
+    /// The part that has the words of the greatest distance.
     tolerance: Option<usize>,
+}
+
+/// The parts that hold the build side's values, in the order of the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Values {
+    Narrow(Words),
+    /// The first of the columns of strings, or of decimals that take several words.
+    Wide(usize),
 }
 
 impl Index {
@@ -61,103 +74,181 @@ impl Index {
         let (inputs, rows) = ([on.to(device)?], on.len());
         let mut builder = builder_over(&inputs);
         let on = builder.decoded(Source::Input(0), None);
-        let words = word(&mut builder, &on)?;
-        let words = Projection::new(builder, vec![words]).run(&inputs, rows, device)?.remove(0);
-        let mut index = Build::new(by, Some(&words), rows, nulls_match, device)?.index(Need::Rows)?;
-        let words = Words::new(&mut index, words)?;
-        let tolerance = asof.tolerance.map(|tolerance| from_words(vec![tolerance.word(&on.data_type)?], device));
-        index.layout.nearby = Some(Nearby {
-            data_type: on.data_type,
-            direction: asof.direction,
-            allows_equal: asof.allows_equal,
-            words,
-            tolerance: tolerance.transpose()?.map(|tolerance| index.add(tolerance)),
-        });
+        let (fields, valid) = fields(&mut builder, &on)?;
+        if fields.words.is_empty() && (asof.direction == Direction::Nearest || asof.tolerance.is_some()) {
+            let cause = "strings have no distance, so an as-of join on them takes no tolerance and has no nearest row";
+            return Err(Error::Type(cause.into()));
+        }
+        let build = |within| Build::new(by, within, rows, nulls_match, device)?.index(Need::Rows);
+        let (mut index, values);
+        if let [word] = fields.words[..] {
+            let words = Vector::plain(DataType::UInt64, word, valid);
+            let mut words = Projection::new(builder, vec![words]).run(&inputs, rows, device)?;
+            index = build((!ascends(&words[0])?).then(|| &words[0]))?;
+            if let Some(order) = index.layout.order {
+                words = selection::take(&words, &index.parts[order])?;
+            }
+            values = Values::Narrow(Words::new(&mut index, words.remove(0))?);
+        } else {
+            index = build(Some(&inputs[0]))?;
+            let order = &index.parts[index.layout.order.expect("sorted rows have an order")];
+            let columns = arrange(&fields.store(builder, &inputs, rows, device)?, order)?;
+            values = Values::Wide(index.parts.len());
+            index.parts.extend(columns);
+        }
+        let mut tolerance = None;
+        if let Some(limit) = asof.tolerance {
+            let words = limit.words(&on.data_type, fields.words.len())?;
+            tolerance = Some(index.add(column_of(DataType::UInt64, words, device)?));
+        }
+        let Asof { direction, allows_equal, .. } = asof;
+        index.layout.nearby = Some(Nearby { data_type: on.data_type, direction, allows_equal, values, tolerance });
         Ok(index)
     }
 }
 
+/// Whether there are several words, all in order and none of them null.
+fn ascends(words: &Column) -> Result<bool> {
+    let Some(rows @ 1..) = words.len().checked_sub(1) else { return Ok(false) };
+    let inputs = [words.slice(0, rows), words.slice(1, rows)];
+    let mut builder = builder_over(&inputs);
+    let [one, next]: [Vector; 2] = decoded(&mut builder, 2).try_into().expect("there are two inputs");
+    let descends = builder.map(row!(is_below), &[next.form.lanes()[0], one.form.lanes()[0]]);
+    let valid = builder.and(one.valid, next.valid);
+    let (in_order, count) = (builder.and_not(valid, descends), (Statistic::Count, builder.constant(0i64)));
+    Ok(measure(builder, (&inputs, rows, words.device()), in_order, [count])? == [rows as u64])
+}
+
 impl Tolerance {
-    /// The greatest distance allowed between values of a type. Floats that are not negative order as their bits do.
-    fn word(self, data_type: &DataType) -> Result<u64> {
-        Ok(match self {
+    /// The greatest distance allowed between values of a type, most significant word first. Floats that are not
+    /// negative order as their bits do.
+    fn words(self, data_type: &DataType, count: usize) -> Result<Vec<u64>> {
+        let limit = match self {
             Self::Float(limit) if limit.is_nan() || limit < 0.0 => {
                 return Err(Error::Invalid(format!("the tolerance of an as-of join cannot be {limit}")));
             }
-            Self::Float(limit) if data_type.is_floating() => limit.abs().to_bits(),
-            Self::Integer(limit) if data_type.is_floating() => (limit as f64).to_bits(),
-            Self::Float(limit) => limit as u64,
+            Self::Float(limit) if data_type.is_floating() => return Ok(vec![limit.abs().to_bits()]),
+            Self::Integer(limit) if data_type.is_floating() => {
+                return Ok(vec![limit.to_i128().map_or(f64::INFINITY, |limit| limit as f64).to_bits()]);
+            }
+            Self::Float(limit) => i256::from_f64(limit).unwrap_or(i256::MAX),
             Self::Integer(limit) => limit,
-        })
+        };
+        let bytes = limit.to_be_bytes();
+        let (beyond, within) = bytes.split_at(bytes.len() - 8 * count);
+        let saturated = if beyond.iter().any(|&byte| byte != 0) { u64::MAX } else { 0 };
+        Ok(within.as_chunks().0.iter().map(|&word| u64::from_be_bytes(word) | saturated).collect())
     }
 }
 
-/// Words that order as the values do, and are null for NaN.
-fn word(builder: &mut Builder, on: &Vector) -> Result<Vector> {
-    let (word, is_number) = match (on.form, &on.data_type) {
+/// Fields that order as the values do, and the rows that are neither null nor NaN.
+fn fields(builder: &mut Builder, on: &Vector) -> Result<(Fields, Lane)> {
+    let (mut words, mut texts, mut valid) = (Vec::new(), Vec::new(), on.valid);
+    match (on.form, &on.data_type) {
         (Form::Plain(lane), DataType::Float32 | DataType::Float64) => {
-            let lane = if lane.element == Type::F32 { builder.map(row!(doubled), &[lane]) } else { lane };
-            builder.apply::<2>(row!(float_word), &[lane]).into()
+            let lane = if lane.element == Type::F32 { builder.map(row!(to_double), &[lane]) } else { lane };
+            let [word, is_number] = builder.apply(row!(float_word), &[lane]);
+            (words, valid) = (vec![word], builder.and(valid, is_number));
         }
         (Form::Plain(lane), data_type) if !matches!(data_type, DataType::Float16 | DataType::Interval(_)) => {
             let lane = builder.widen(lane);
-            (if lane.element.is_signed() { builder.map(row!(ordered::<i64>), &[lane]) } else { lane }, Lane::TRUE)
+            words.push(if lane.element.is_signed() { builder.map(row!(ordered::<i64>), &[lane]) } else { lane });
         }
+        (form, DataType::Decimal128(..) | DataType::Decimal256(..)) => {
+            words.extend(form.lanes().into_iter().rev());
+            words[0] = builder.map(row!(ordered::<i64>), &[words[0].reinterpret(Type::I64)]);
+        }
+        (Form::Text(text), _) => texts.push(text),
         (_, data_type) => {
             return Err(Error::NotImplemented(format!("as-of joins on values of type {data_type} are not supported")));
         }
-    };
-    Ok(Vector::plain(DataType::UInt64, word, builder.and(on.valid, is_number)))
+    }
+    Ok((Fields { words, texts }, valid))
 }
 
 impl Nearby {
     /// The place of each row's match within its `run` of the order, or else [`ABSENT`].
     pub fn search(&self, builder: &mut Builder, first: usize, run: [Lane; 2], on: &Vector) -> Result<Lane> {
-        if on.data_type != self.data_type {
-            let (left, right) = (&on.data_type, &self.data_type);
-            return Err(Error::Invalid(format!("cannot join a key of type {left} to one of type {right}")));
-        }
-        let (on, words) = (word(builder, on)?, Source::Input(first + self.words.words));
-        let (own, absent) = (on.form.lanes()[0], builder.constant(ABSENT));
-        let around = |builder: &mut Builder, word, or_equal| self.words.around(builder, first, run, word, or_equal);
-        let distance = |builder: &mut Builder, place: Lane| {
-            let theirs = number(builder, words, Some(place));
-            let function = if self.data_type.is_floating() { row!(float_distance) } else { row!(integer_distance) };
-            builder.map(function, &[own, theirs])
+        check_types(&on.data_type, &self.data_type)?;
+        let ((own, valid), absent) = (fields(builder, on)?, builder.constant(ABSENT));
+        // The last place whose value is less, or with `or_equal` not greater, and the place after.
+        let around = |builder: &mut Builder, sought: &Fields, or_equal: bool| -> [Lane; 2] {
+            let point = match self.values {
+                Values::Narrow(words) => words.point(builder, first, run, sought.words[0], or_equal),
+                Values::Wide(columns) => sought.equal_range(builder, first + columns, run)[usize::from(or_equal)],
+            };
+            [row!(place_before), row!(place_from)].map(|side| builder.map(side, &[run[0], run[1], point]))
         };
-        let place = match self.direction {
-            Direction::Backward => around(builder, own, self.allows_equal)[0],
-            Direction::Forward => around(builder, own, !self.allows_equal)[1],
+        let words_at = |builder: &mut Builder, place: Lane| -> Vec<Lane> {
+            let (Values::Narrow(Words { words: start, .. }) | Values::Wide(start)) = self.values;
+            (first + start..).take(own.words.len()).map(|at| number(builder, Source::Input(at), Some(place))).collect()
+        };
+        let look_down = |builder: &mut Builder, or_equal| {
+            let [place, _] = around(builder, &own, or_equal);
+            let theirs = words_at(builder, place);
+            (place, self.distance(builder, &theirs, &own.words))
+        };
+        let look_up = |builder: &mut Builder, or_equal: bool| {
+            let [_, place] = around(builder, &own, !or_equal);
+            let theirs = words_at(builder, place);
+            (place, self.distance(builder, &own.words, &theirs))
+        };
+        let (mut place, distance) = match self.direction {
+            Direction::Backward => look_down(builder, self.allows_equal),
+            Direction::Forward => look_up(builder, self.allows_equal),
             Direction::Nearest => {
-                let (below, above) = (around(builder, own, self.allows_equal)[0], around(builder, own, true)[1]);
-                let next_word = number(builder, words, Some(above));
-                let last_above = around(builder, next_word, true)[0];
-                let [down, up] = [below, above].map(|place| distance(builder, place));
-                builder.map(row!(nearer), &[below, down, above, up, last_above])
+                let ((below, down), (above, up)) = (look_down(builder, self.allows_equal), look_up(builder, false));
+                let next = Fields { words: words_at(builder, above), texts: Vec::new() };
+                let ([last_above, _], (_, is_farther)) = (around(builder, &next, true), subtract(builder, &down, &up));
+                let goes_up = builder.map(row!(goes_up), &[below, above, is_farther]);
+                let distance = up.iter().zip(down).map(|(&up, down)| builder.select(goes_up, up, down)).collect();
+                (builder.select(goes_up, last_above, below), distance)
             }
         };
-        let place = builder.select(on.valid, place, absent);
-        Ok(self.tolerance.map_or(place, |tolerance| {
-            let arguments = [parameter(builder, Source::Input(first + tolerance), 0), distance(builder, place)];
-            let is_too_far = builder.map(row!(is_below), &arguments);
-            builder.select(is_too_far, absent, place)
-        }))
+        if let Some(tolerance) = self.tolerance.map(|part| Source::Input(first + part)) {
+            let limit = Vec::from_iter((0..distance.len() as u64).map(|word| parameter(builder, tolerance, word)));
+            let (_, is_too_far) = subtract(builder, &limit, &distance);
+            place = builder.select(is_too_far, absent, place);
+        }
+        Ok(builder.select(valid, place, absent))
+    }
+
+    /// Words that order as distances do.
+    fn distance(&self, builder: &mut Builder, low: &[Lane], high: &[Lane]) -> Vec<Lane> {
+        if self.data_type.is_floating() {
+            return vec![builder.map(row!(float_distance), &[low[0], high[0]])];
+        }
+        subtract(builder, high, low).0
     }
 }
 
+/// `a - b` for numbers whose most significant words are first, and whether `b` is the greater.
+fn subtract(builder: &mut Builder, a: &[Lane], b: &[Lane]) -> (Vec<Lane>, Lane) {
+    let (mut words, mut borrow) = (a.to_vec(), Lane::FALSE);
+    for (word, &other) in words.iter_mut().zip(b).rev() {
+        [*word, borrow] = builder.apply(row!(subtract_words), &[*word, other, borrow]);
+    }
+    (words, borrow)
+}
+
 #[inline(always)]
-fn doubled<M: Machine>(value: V<M, f32>) -> V<M, f64> {
-    value.cast()
+fn subtract_words<M: Machine>((a, b): Pair<M>, borrow: V<M, bool>) -> (V<M, u64>, V<M, bool>) {
+    (a - b - borrow.count::<u64>(), a.lt(b) | (a.eq(b) & borrow))
+}
+
+#[inline(always)]
+fn place_before<M: Machine>((start, _): Pair<M>, point: V<M, u64>) -> V<M, u64> {
+    point.eq(start).select(ABSENT, point - 1)
+}
+
+#[inline(always)]
+fn place_from<M: Machine>((_, end): Pair<M>, point: V<M, u64>) -> V<M, u64> {
+    point.eq(end).select(ABSENT, point)
 }
 
 #[inline(always)]
 fn float_word<M: Machine>(value: V<M, f64>) -> (V<M, u64>, V<M, bool>) {
     (ordered(value.eq(0.0).select(0.0, value)), !value.is_nan())
-}
-
-#[inline(always)]
-fn integer_distance<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
-    a.max(b) - a.min(b)
 }
 
 #[inline(always)]
@@ -167,6 +258,6 @@ fn float_distance<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
 }
 
 #[inline(always)]
-fn nearer<M: Machine>((below, down): Pair<M>, (above, up): Pair<M>, last_above: V<M, u64>) -> V<M, u64> {
-    (above.ne(ABSENT) & (below.eq(ABSENT) | up.le(down))).select(last_above, below)
+fn goes_up<M: Machine>((below, above): Pair<M>, is_farther: V<M, bool>) -> V<M, bool> {
+    above.ne(ABSENT) & (below.eq(ABSENT) | !is_farther)
 }

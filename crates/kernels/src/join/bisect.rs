@@ -1,39 +1,35 @@
-//! Binary search in runs of ordered words, in steps short enough for the CPU to overlap those of many rows.
+//! Search in runs of ordered words. The CPU merges a tile whose words ascend, and bisects for all the rows of any
+//! other tile in step, so that their misses overlap.
 
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Ptr, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Native, Ptr, V, Var, repeat_while};
 
+use super::Index;
 use super::columns::{Pair, number, store};
 use super::index::neighbours;
-use super::keys::difference;
-use super::{ABSENT, Index};
-use crate::program::{Builder, Lane, Source};
+use crate::cpu::TILE;
+use crate::cpu::simd::vectorised;
+use crate::program::{Builder, Lane, MAX_LANES, Source};
 use crate::{row, stress};
 
-/// Halvings in one step.
-const HALVINGS: usize = 5;
+/// A merge passes at most this many words for each row. Beyond that, bisecting is quicker.
+const MERGED_WORDS: usize = 16;
+/// The rows that a merge compares with each word at once.
+const BLOCK: usize = 16;
 
 /// The parts of an index that hold words in its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Words {
-    /// The words, and a spare one.
     pub words: usize,
     /// If there is only one run, where each of some equal intervals of values starts in it, and then its end.
-    pub directory: Option<usize>,
+    directory: Option<usize>,
 }
 
 impl Words {
-    /// Adds the build rows' `words` to an index that has an order.
+    /// Adds `words`, which have one chunk and are in the order of the index.
     pub fn new(index: &mut Index, words: Column) -> Result<Self> {
-        let (rows, order) = (words.len(), index.layout.order.expect("ordered rows have an order"));
-        let inputs = [index.parts[order].clone(), words];
-        let [words] = store(&inputs, rows + 1, index.device, |builder| {
-            let place = builder.row();
-            let row = number(builder, Source::Input(0), Some(place));
-            let row = builder.widen(row);
-            Ok([number(builder, Source::Input(1), Some(row))])
-        })?;
+        let rows = words.len();
         let plain = Self { words: index.add(words), directory: None };
         if !index.layout.keys.is_empty() {
             return Ok(plain);
@@ -43,8 +39,7 @@ impl Words {
             let (run, entries) = (index.layout.probe(builder, 0, &[])?.run, builder.literal(entries as u64));
             let ([least, greatest, shift], interval) = (plain.scale(builder, 0, run, entries), builder.row());
             let [bound, is_beyond] = builder.apply(row!(lower_bound), &[least, greatest, shift, interval]);
-            let (address, or_equal) = (builder.address(Source::Input(plain.words)), builder.constant(0u64));
-            let start = bisect(builder, run, [address, bound, or_equal], 4);
+            let start = plain.point(builder, 0, run, bound, false);
             Ok([builder.select(is_beyond, run[1], start)])
         })?;
         Ok(Self { directory: Some(index.add(directory)), ..plain })
@@ -57,54 +52,37 @@ impl Words {
         [least, greatest, builder.map(row!(interval_bits), &[least, greatest, entries])]
     }
 
-    /// The last place in `run` whose word is less than `word`, or with `or_equal` not greater, and the place after.
-    /// Either may be [`ABSENT`]. The index's parts are the inputs from `first` on.
-    pub fn around(self, builder: &mut Builder, first: usize, run: [Lane; 2], word: Lane, or_equal: bool) -> [Lane; 2] {
-        let (address, or_equal) =
-            (builder.address(Source::Input(first + self.words)), builder.constant(u64::from(or_equal)));
-        let (range, steps) = self.directory.map_or((run, 3), |directory| {
-            let directory = Source::Input(first + directory);
-            let entries = builder.length(directory);
-            let [least, greatest, shift] = self.scale(builder, first, run, entries);
-            let ends = builder.apply::<2>(row!(interval_of), &[least, greatest, shift, word]);
-            (ends.map(|end| number(builder, directory, Some(end))), 1)
-        });
-        let point = bisect(builder, range, [address, word, or_equal], steps);
-        builder.apply(row!(either_side), &[run[0], run[1], point])
+    /// The first place in `run` whose word is not less than `word`, or with `or_equal` is greater, or else its end.
+    /// The index's parts are the inputs from `first` on.
+    pub fn point(self, builder: &mut Builder, first: usize, run: [Lane; 2], word: Lane, or_equal: bool) -> Lane {
+        let sought = [builder.address(Source::Input(first + self.words)), word, builder.constant(u64::from(or_equal))];
+        let Some(directory) = self.directory.map(|directory| Source::Input(first + directory)) else {
+            return builder.map(row!(point).by_tiles(points), &[&run[..], &sought].concat());
+        };
+        let (address, entries) = (builder.address(directory), builder.length(directory));
+        let scale = self.scale(builder, first, run, entries);
+        builder.map(row!(directed_point).by_tiles(directed_points), &[&sought[..], &[address], &scale].concat())
     }
-}
-
-/// The first place in a range whose word is not before the sought one. `steps` should suffice for most ranges.
-fn bisect(builder: &mut Builder, [start, end]: [Lane; 2], sought: [Lane; 3], steps: usize) -> Lane {
-    let mut left = [start, builder.map(row!(difference), &[end, start])];
-    for _ in 0..steps {
-        left = builder.apply(row!(narrow), &[&left[..], &sought].concat());
-    }
-    builder.map(row!(finish), &[&left[..], &sought, &[end]].concat())
 }
 
 /// The address of the words, the sought word, and 1 if its equals come before it.
 type Sought<M> = (V<M, u64>, V<M, u64>, V<M, u64>);
 
+/// What [`Words::scale`] gives.
+type Scale<M> = (V<M, u64>, V<M, u64>, V<M, u64>);
+
+/// The start and length of the half of a range where the search goes on. Some range must have a word.
 #[inline(always)]
 fn halve<M: Machine>((start, len): Pair<M>, (words, word, or_equal): Sought<M>) -> Pair<M> {
     let half = len >> 1;
-    // SAFETY: the place is in the run, or at its end, where there is always a word.
-    let is_before = unsafe { Ptr::<M, u64>::new(words) }.load(start + half).lt(word + or_equal);
-    (is_before.select(start + (len - half), start), half)
+    // SAFETY: the place is in the range, or is the first of all.
+    let middle = unsafe { Ptr::<M, u64>::new(words) }.load(len.eq(0).select(0, start + half));
+    ((middle.lt(word) | (middle.eq(word) & or_equal.ne(0))).select(start + (len - half), start), half)
 }
 
 #[inline(always)]
-fn narrow<M: Machine>(mut left: Pair<M>, sought: Sought<M>) -> Pair<M> {
-    for _ in 0..HALVINGS {
-        left = halve(left, sought);
-    }
-    left
-}
-
-#[inline(always)]
-fn finish<M: Machine>((start, len): Pair<M>, sought: Sought<M>, end: V<M, u64>) -> V<M, u64> {
-    let (start, len) = (Var::new(start), Var::new(len));
+fn point<M: Machine>((start, end): Pair<M>, sought: Sought<M>) -> V<M, u64> {
+    let (start, len) = (Var::new(start), Var::new(end - start));
     repeat_while(
         #[inline(always)]
         || len.get().ne(0),
@@ -115,32 +93,108 @@ fn finish<M: Machine>((start, len): Pair<M>, sought: Sought<M>, end: V<M, u64>) 
             len.set(left.1);
         },
     );
-    // Every word is equal to the greatest or less.
-    (sought.1 + sought.2).lt(sought.1).select(end, start.get())
+    start.get()
 }
 
 #[inline(always)]
-fn either_side<M: Machine>((start, end): Pair<M>, point: V<M, u64>) -> Pair<M> {
-    (point.eq(start).select(ABSENT, point - 1), point.eq(end).select(ABSENT, point))
+fn directed_point<M: Machine>(sought: Sought<M>, directory: V<M, u64>, scale: Scale<M>) -> V<M, u64> {
+    point(interval_of(sought.1, directory, scale), sought)
+}
+
+/// The start and end of the words in a word's interval.
+#[inline(always)]
+fn interval_of<M: Machine>(word: V<M, u64>, directory: V<M, u64>, (least, greatest, shift): Scale<M>) -> Pair<M> {
+    let interval = (word.min(greatest).max(least) - least) >> shift.cast::<u32>();
+    // SAFETY: the scale leaves an entry after that of the greatest word.
+    let entries = unsafe { Ptr::<M, u64>::new(directory) }.skip(interval);
+    (entries.load(0), entries.load(1))
+}
+
+fn points(&[starts, ends, words, sought, or_equal, ..]: &[&[u64]; MAX_LANES], points: &mut [u64]) {
+    let tile = Tile { words: words[0], sought, or_equal: or_equal[0] };
+    let is_one_run = starts.iter().zip(ends).all(|run| run == (&starts[0], &ends[0]));
+    tile.search(is_one_run, |row| (V::lit(starts[row]), V::lit(ends[row])), points);
+}
+
+fn directed_points(lanes: &[&[u64]; MAX_LANES], points: &mut [u64]) {
+    let [words, sought, or_equal, directory, least, greatest, shift, ..] = *lanes;
+    let (directory, scale) = (V::lit(directory[0]), (V::lit(least[0]), V::lit(greatest[0]), V::lit(shift[0])));
+    let tile = Tile { words: words[0], sought, or_equal: or_equal[0] };
+    tile.search(true, |row| interval_of(V::lit(sought[row]), directory, scale), points);
+}
+
+/// The searches of a tile's rows.
+#[derive(Clone, Copy)]
+struct Tile<'a> {
+    words: u64,
+    sought: &'a [u64],
+    or_equal: u64,
+}
+
+impl Tile<'_> {
+    #[inline(always)]
+    fn of_row(self, row: usize) -> Sought<Native> {
+        (V::lit(self.words), V::lit(self.sought[row]), V::lit(self.or_equal))
+    }
+
+    /// `range` gives the places among which a row's point lies.
+    fn search(self, is_one_run: bool, range: impl Fn(usize) -> Pair<Native>, points: &mut [u64]) {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (last, pairs) = (points.len() - 1, self.sought.iter().zip(&self.sought[1..]));
+                let ascends = pairs.fold(true, |all, (one, next)| all & (one <= next));
+                if is_one_run && ascends && self.sought[last] < u64::MAX {
+                    let [from, to] = [0, last].map(|row| point(range(row), self.of_row(row)).get());
+                    if (to - from) as usize <= MERGED_WORDS * points.len() {
+                        return self.merge(from, to, points);
+                    }
+                }
+                let mut lens = [0; TILE];
+                let lens = &mut lens[..points.len()];
+                for (row, (start, len)) in points.iter_mut().zip(&mut *lens).enumerate() {
+                    let (from, to) = range(row);
+                    (*start, *len) = (from.get(), (to - from).get());
+                }
+                for _ in 0..u64::BITS - lens.iter().fold(0, |any, len| any | len).leading_zeros() {
+                    for (row, (start, len)) in points.iter_mut().zip(&mut *lens).enumerate() {
+                        let left = halve((V::lit(*start), V::lit(*len)), self.of_row(row));
+                        (*start, *len) = (left.0.get(), left.1.get());
+                    }
+                }
+            },
+        );
+    }
+
+    /// Counts the words before each row, of which the first has its point at `from` and the last at `to`.
+    #[inline(always)]
+    fn merge(self, from: u64, to: u64, points: &mut [u64]) {
+        // SAFETY: both points are within the run, or at its end.
+        let words = |place: u64| unsafe { (self.words as *const u64).add(place as usize).read() };
+        let ((blocks, rest), mut at) = (points.as_chunks_mut::<BLOCK>(), from);
+        for (points, sought) in blocks.iter_mut().zip(self.sought.as_chunks::<BLOCK>().0) {
+            let (bounds, mut counts) = (sought.map(|word| word + self.or_equal), [at; BLOCK]);
+            while at < to && words(at) < bounds[BLOCK - 1] {
+                let word = words(at);
+                counts = std::array::from_fn(|row| counts[row] + u64::from(word < bounds[row]));
+                at += 1;
+            }
+            *points = counts;
+        }
+        for (row, place) in (blocks.len() * BLOCK..).zip(rest) {
+            *place = point((V::lit(at), V::lit(to)), self.of_row(row)).get();
+        }
+    }
 }
 
 #[inline(always)]
-fn interval_bits<M: Machine>((least, greatest): Pair<M>, entries: V<M, u64>) -> V<M, u32> {
+fn interval_bits<M: Machine>((least, greatest): Pair<M>, entries: V<M, u64>) -> V<M, u64> {
     let unused = (greatest - least).leading_zeros();
-    (entries.leading_zeros() + 1).max(unused) - unused
+    ((entries.leading_zeros() + 1).max(unused) - unused).cast()
 }
 
 #[inline(always)]
-fn interval_of<M: Machine>((least, greatest): Pair<M>, shift: V<M, u32>, word: V<M, u64>) -> Pair<M> {
-    let interval = (word.min(greatest).max(least) - least) >> shift;
-    (interval, interval + 1)
-}
-
-#[inline(always)]
-fn lower_bound<M: Machine>(
-    (least, greatest): Pair<M>,
-    shift: V<M, u32>,
-    interval: V<M, u64>,
-) -> (V<M, u64>, V<M, bool>) {
+fn lower_bound<M: Machine>((least, greatest, shift): Scale<M>, interval: V<M, u64>) -> (V<M, u64>, V<M, bool>) {
+    let shift = shift.cast::<u32>();
     (least + (interval << shift), interval.gt((greatest - least) >> shift))
 }

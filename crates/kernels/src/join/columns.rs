@@ -2,11 +2,11 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Buffer, Device, Result};
+use twinarrow_device::{Buffer, Device, Download, Result};
 use twinarrow_ir::{Machine, Ptr, Type, V};
 
 use crate::program::{Builder, Lane, Shape, Source, Vector};
-use crate::{Projection, row};
+use crate::{Aggregation, Measure, Projection, Statistic, row};
 
 /// A program over these columns.
 pub fn builder_over(inputs: &[Column]) -> Builder {
@@ -41,6 +41,25 @@ pub fn store<const N: usize>(
     Ok(columns.try_into().expect("each output is a column"))
 }
 
+/// Statistics of `i64` lanes over the rows where `valid` holds. They are junk if there are none, counts aside.
+pub fn measure(
+    builder: Builder,
+    (inputs, rows, device): (&[Column], usize, Device),
+    valid: Lane,
+    statistics: impl IntoIterator<Item = (Statistic, Lane)>,
+) -> Result<Vec<u64>> {
+    let measure = |(statistic, lane): (Statistic, Lane)| {
+        let input = Vector::plain(DataType::Int64, lane.reinterpret(Type::I64), valid);
+        Measure { statistic, input, skip_nulls: true, min_count: 0 }
+    };
+    let measures = statistics.into_iter().map(measure).collect();
+    let only_value = |column: &Column| {
+        let column = column.to(Device::Cpu)?;
+        Ok(values(&column).host().typed_data::<u64>()[column.chunks()[0].offset])
+    };
+    Aggregation::new(builder, Vec::new(), measures, device)?.run(inputs, rows)?.iter().map(only_value).collect()
+}
+
 /// Fills `len` `u32`s from the rows of `inputs`, which come after the target among the program's inputs.
 /// `compute` gives pairs of `u64` lanes: a place that no other row has, or one past the end, and a value.
 pub fn scatter<const N: usize>(
@@ -63,21 +82,19 @@ pub fn scatter<const N: usize>(
     Ok(target)
 }
 
-/// A column of these words.
-pub fn from_words(words: Vec<u64>, device: Device) -> Result<Column> {
-    Column::from_buffer(DataType::UInt64, words.len(), arrow_buffer::Buffer::from_vec(words).into())?.to(device)
-}
-
 /// The values of a column that has just been stored.
 pub fn values(column: &Column) -> &Buffer {
     &column.chunks()[0].values
 }
 
-/// The `u64` at `index` in a buffer. It waits for the device.
-pub fn read_word(buffer: &Buffer, index: usize) -> Result<u64> {
-    let word = buffer.slice(8 * index, 8);
-    let word = if let Device::Gpu(gpu) = word.device() { gpu.download(&word)?.wait()? } else { word };
-    Ok(bytemuck::pod_read_unaligned(word.host()))
+/// The last `u64` of each buffer. It waits for the device once.
+pub fn last_words<const N: usize>(buffers: [Buffer; N]) -> Result<[u64; N]> {
+    let mut words = Vec::from(buffers.map(|buffer| buffer.slice(buffer.len() - 8, 8)));
+    if let Device::Gpu(gpu) = words[0].device() {
+        let copies = words.iter().map(|word| gpu.download(word)).collect::<Result<Vec<_>>>()?;
+        words = copies.into_iter().map(Download::wait).collect::<Result<_>>()?;
+    }
+    Ok(std::array::from_fn(|index| bytemuck::pod_read_unaligned(words[index].host())))
 }
 
 /// A fresh host buffer as atomics, or as other cells that threads share.

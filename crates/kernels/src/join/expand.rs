@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::{Machine, V, gpu};
 
-use super::columns::{Pair, read_word};
+use super::columns::{Pair, last_words};
 use super::{ABSENT, check_room};
 use crate::cpu::TILE;
 use crate::cpu::simd::{finish_streaming, stream};
@@ -117,7 +117,7 @@ impl<'a> Cursor<'a> {
 
 fn on_gpu(gpu: &'static Gpu, runs: &Buffer, rows: usize, order: Option<&Buffer>) -> Result<[Buffer; 2]> {
     let before = scan::exclusive_sum_of_field::<u32>(gpu, runs, rows, scan::Field { index: 1, of: 2 })?;
-    let pairs = read_word(&before, rows)?;
+    let [pairs] = last_words([before.slice(8 * rows, 8)])?;
     let outputs = allocate(pairs.into(), Device::Gpu(gpu))?;
     let inputs = (runs.typed::<u32>(), before.typed::<u64>(), rows as u64, order.map(Buffer::typed::<u32>));
     let arguments = (inputs, pairs, outputs[0].typed::<u64>(), outputs[1].typed::<u64>());

@@ -9,14 +9,14 @@ use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::gpu::{self, Variable};
-use twinarrow_ir::{Machine, Ptr, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Native, Ptr, V, Var, repeat_while};
 
 use super::ABSENT;
-use super::columns::{Pair, number, read_word, shared, values};
-use super::keys::is_below;
-use crate::cpu::simd::prefetch;
+use super::columns::{Pair, last_words, shared, values};
+use crate::cpu::simd::{prefetch, vectorised};
 use crate::cpu::workers::{morsel, morsel_count, share};
-use crate::program::{Builder, Lane, Source};
+use crate::primitives::{GOLDEN, is_below};
+use crate::program::{Builder, Lane, MAX_LANES, Source};
 use crate::{row, stress};
 
 const SLOTS: u64 = 5;
@@ -25,7 +25,7 @@ const WIDTH: u64 = 16;
 const ROWS: u64 = 2 * SLOTS;
 const HAS_SPILLED: u64 = 3 * SLOTS;
 /// How many rows ahead a thread fetches its buckets.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 24;
 
 /// Slots fill in order, and rows are stored inverted, so that an empty slot is zero and the first row is the greatest.
 #[repr(C)]
@@ -65,14 +65,14 @@ impl Table {
 
     /// It waits for the device.
     pub fn has_repeats(&self) -> Result<bool> {
-        Ok(read_word(&self.repeats, 0)? != 0)
+        Ok(last_words([self.repeats.clone()])? != [0])
     }
 
     fn fill_on_cpu(&self, codes: &[u64]) {
         // SAFETY: the buffers are fresh, and zero is `false`.
         let (buckets, repeats) = unsafe { (shared::<Bucket>(&self.buckets), &shared::<AtomicBool>(&self.repeats)[0]) };
         let (buckets, is_mixed) = (&buckets[..buckets.len() - 1], !stress::has_constant_hash());
-        let in_use = V::<twinarrow_ir::Native, u64>::lit(buckets.len() as u64);
+        let in_use = V::<Native, u64>::lit(buckets.len() as u64);
         let home = |code: u64| if is_mixed { home(V::lit(code), in_use).get() as usize } else { 0 };
         share(morsel_count(codes.len()), |parts| {
             let mut has_repeats = false;
@@ -161,19 +161,17 @@ fn insert(buckets: &[Bucket], mut at: usize, codes: &[u64], row: usize) -> bool 
 pub fn search(builder: &mut Builder, table: Source, code: Lane) -> [Lane; 2] {
     let (buckets, len) = (builder.address(table), builder.length(table));
     let first = match stress::has_constant_hash() {
-        true => builder.constant(ROWS),
-        false => builder.map(row!(first_row_cell), &[code, len]),
+        true => builder.constant(0u64),
+        false => builder.map(row!(first_bucket), &[code, len]),
     };
-    // As a step of its own, this load lets the CPU overlap the misses of a whole tile, and a GPU skip dropped rows.
-    let occupant = number(builder, table, Some(first));
-    let row = builder.map(row!(find), &[buckets, len, first, occupant, code]);
+    let row = builder.map(row!(find).by_tiles(find_all), &[buckets, len, first, code]);
     let absent = builder.constant(ABSENT);
     [builder.map(row!(is_below), &[row, absent]), row]
 }
 
 #[inline(always)]
 fn home<M: Machine>(code: V<M, u64>, in_use: V<M, u64>) -> V<M, u64> {
-    let mixed = (code ^ (code >> 32)) * 0x9e37_79b9_7f4a_7c15;
+    let mixed = (code ^ (code >> 32)) * GOLDEN;
     let mixed = (mixed ^ (mixed >> 29)) * 0xbf58_476d_1ce4_e5b9;
     ((mixed >> 32) * (in_use & 0xffff_ffff)) >> 32
 }
@@ -184,14 +182,30 @@ fn next<M: Machine>(bucket: V<M, u64>, in_use: V<M, u64>) -> V<M, u64> {
 }
 
 #[inline(always)]
-fn first_row_cell<M: Machine>(code: V<M, u64>, len: V<M, u64>) -> V<M, u64> {
-    code.eq(ABSENT).select(len, home(code, len / WIDTH - 1) * WIDTH + ROWS)
+fn first_bucket<M: Machine>(code: V<M, u64>, len: V<M, u64>) -> V<M, u64> {
+    let in_use = len / WIDTH - 1;
+    code.eq(ABSENT).select(in_use, home(code, in_use))
+}
+
+/// Searches while the buckets of later rows are on their way.
+fn find_all(&[buckets, len, first, codes, ..]: &[&[u64]; MAX_LANES], rows: &mut [u64]) {
+    let table = (V::lit(buckets[0]), V::lit(len[0]));
+    let fetch = |&bucket: &u64| prefetch((buckets[0] as *const Bucket).wrapping_add(bucket as usize));
+    first.iter().take(LOOKAHEAD).for_each(fetch);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (at, ((row, &bucket), &code)) in rows.iter_mut().zip(first).zip(codes).enumerate() {
+                first.get(at + LOOKAHEAD).into_iter().for_each(fetch);
+                *row = find::<Native>(table, V::lit(bucket), V::lit(code)).get();
+            }
+        },
+    );
 }
 
 #[inline(always)]
-fn find<M: Machine>((buckets, len): Pair<M>, first: V<M, u64>, occupant: V<M, u32>, code: V<M, u64>) -> V<M, u64> {
-    let in_use = len / WIDTH - 1;
-    let (bucket, stored) = (Var::new(occupant.eq(0).select(in_use, first / WIDTH)), Var::<M, u32>::new(0));
+fn find<M: Machine>((buckets, len): Pair<M>, first: V<M, u64>, code: V<M, u64>) -> V<M, u64> {
+    let (in_use, bucket, stored) = (len / WIDTH - 1, Var::new(first), Var::<M, u32>::new(0));
     repeat_while(
         #[inline(always)]
         || {

@@ -3,15 +3,16 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
-use twinarrow_ir::{Machine, Type, V};
+use twinarrow_ir::{Machine, V};
 
-use super::columns::{Pair, builder_over, decoded, from_words, number, scatter, shortened, store};
+use super::columns::{Pair, builder_over, decoded, measure, number, scatter, shortened, store, vector};
 use super::keys::{KeyShape, Packed};
-use super::probe::{Layout, Matches, Search};
+use super::probe::{Evidence, Layout, Matches, Search};
 use super::{ABSENT, hashed, ranked, sorted};
-use crate::aggregate::keys::SHORT_TEXT;
-use crate::program::{Builder, Lane, Source, Vector};
-use crate::{Aggregation, Measure, SortKey, Statistic, row, selection, sort_indices};
+use crate::aggregate::keys::TAILED_TEXT;
+use crate::program::{Builder, Form, Lane, Source, Vector};
+use crate::sort::column_of;
+use crate::{Projection, SortKey, Statistic, row, selection, sort_indices};
 
 /// What probes will ask of an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +101,8 @@ struct Survey {
     ranges: Vec<u64>,
     /// How many [exact codes](Packed::exact_code) there are, if keys have those.
     codes: Option<u64>,
+    /// Whether some string is too long for its words to tell it from others.
+    has_long_text: bool,
 }
 
 impl Build {
@@ -120,9 +123,15 @@ impl Build {
     }
 
     pub fn index(&self, need: Need) -> Result<Index> {
-        let Survey { present, ranges, codes } = self.survey()?;
-        let Some(span) = codes else { return self.compared(present, need) };
-        let ranges = from_words(ranges, self.device)?;
+        if self.inputs.is_empty() && self.rows > 1 {
+            let run = column_of(DataType::UInt64, vec![(self.rows as u64) << 32], self.device)?;
+            let mut index = self.searched(Search::Keyless, Vec::new());
+            index.layout.runs = Some(index.add(run));
+            return Ok(index);
+        }
+        let Survey { present, ranges, codes, has_long_text } = self.survey()?;
+        let Some(span) = codes else { return self.compared(present, has_long_text, need) };
+        let ranges = column_of(DataType::UInt64, ranges, self.device)?;
         let codes = self.store(std::slice::from_ref(&ranges), |builder, packed| {
             Ok(packed.exact_code(builder, Source::Input(self.inputs.len())))
         })?;
@@ -177,53 +186,45 @@ impl Build {
         Ok(column)
     }
 
-    /// Statistics of `i64` lanes over the rows where `valid` holds. They are junk if there are none, counts aside.
-    fn measure(
-        &self,
-        builder: Builder,
-        parts: &[Column],
-        valid: Lane,
-        statistics: impl IntoIterator<Item = (Statistic, Lane)>,
-    ) -> Result<Vec<u64>> {
-        let measure = |(statistic, lane): (Statistic, Lane)| {
-            let input = Vector::plain(DataType::Int64, lane.reinterpret(Type::I64), valid);
-            Measure { statistic, input, skip_nulls: true, min_count: 0 }
-        };
-        let measures = statistics.into_iter().map(measure).collect();
-        let results = Aggregation::new(builder, Vec::new(), measures, self.device)?
-            .run(&[&self.inputs, parts].concat(), self.rows)?;
-        let only_value = |column: &Column| {
-            let column = column.to(Device::Cpu)?;
-            Ok(column.chunks()[0].values.host().typed_data::<u64>()[column.chunks()[0].offset])
-        };
-        results.iter().map(only_value).collect()
-    }
-
     fn survey(&self) -> Result<Survey> {
         let mut builder = builder_over(&self.inputs);
         let Packed { words, texts, present, .. } = self.packed(&mut builder)?;
         let count = (Statistic::Count, builder.constant(0i64));
         let lens = texts.iter().map(|&[_, len]| (Statistic::Max, len));
         let ends = words.iter().flat_map(|&word| [(Statistic::Min, word), (Statistic::Max, word)]);
-        let results = self.measure(builder, &[], present, [count].into_iter().chain(lens).chain(ends))?;
+        let statistics = [count].into_iter().chain(lens).chain(ends);
+        let results = measure(builder, (&self.inputs, self.rows, self.device), present, statistics)?;
         let (present, (longest, ends)) = (results[0] as usize, results[1..].split_at(texts.len()));
         if present == 0 {
-            return Ok(Survey { present, ranges: vec![0; ends.len()], codes: Some(0) });
+            return Ok(Survey { present, ranges: vec![0; ends.len()], codes: Some(0), has_long_text: false });
         }
         // A word that takes all 2^64 values has a span of zero here.
         let range = |&[least, greatest]: &[u64; 2]| [least, greatest.wrapping_sub(least).wrapping_add(1)];
         let ranges: Vec<_> = ends.as_chunks().0.iter().map(range).collect();
         let codes = ranges.iter().try_fold(1u64, |codes, &[_, span]| codes.checked_mul(span));
-        let codes = codes.filter(|&codes| codes > 0 && longest.iter().all(|&len| len <= SHORT_TEXT));
-        Ok(Survey { present, ranges: ranges.into_flattened(), codes })
+        let has_long_text = longest.iter().any(|&len| len > TAILED_TEXT);
+        let codes = codes.filter(|&codes| codes > 0 && !has_long_text);
+        Ok(Survey { present, ranges: ranges.into_flattened(), codes, has_long_text })
     }
 
     /// The index of keys that have no exact codes.
-    fn compared(&self, present: usize, need: Need) -> Result<Index> {
-        let table = hashed::Table::new(&self.store(&[], |builder, packed| Ok(packed.hashed_code(builder)))?, present)?;
-        let keys = self.inputs[..self.shapes.len()].iter().map(selection::rechunk);
-        let parts = [table.column()].into_iter().chain(keys).collect::<Result<_>>()?;
-        let index = self.searched(Search::Compared { table: 0, keys: 1 }, parts);
+    fn compared(&self, present: usize, has_long_text: bool, need: Need) -> Result<Index> {
+        let mut builder = builder_over(&self.inputs);
+        let packed = self.packed(&mut builder)?;
+        let pair = |words: &[Lane]| {
+            let form = Form::Wide([words[0], words[words.len() - 1]]);
+            Vector { data_type: DataType::Decimal128(38, 0), form, valid: Lane::TRUE }
+        };
+        let words = packed.words.chunks(2).filter(|_| !has_long_text).map(pair);
+        let outputs = [vector(packed.hashed_code(&mut builder))].into_iter().chain(words).collect();
+        let mut parts = Projection::new(builder, outputs).run(&self.inputs, self.rows, self.device)?;
+        let table = hashed::Table::new(&parts[0], present)?;
+        parts[0] = table.column()?;
+        for key in self.inputs[..self.shapes.len()].iter().filter(|_| has_long_text) {
+            parts.push(selection::rechunk(key)?);
+        }
+        let evidence = if has_long_text { Evidence::Keys(1) } else { Evidence::Words(1) };
+        let index = self.searched(Search::Compared { table: 0, evidence }, parts);
         let has_repeats = table.has_repeats()?;
         if has_repeats && self.count_found(&index)? < present {
             return self.sorted();
@@ -234,10 +235,11 @@ impl Build {
 
     /// How many build rows find their own key. One that does not has the hash of an earlier key.
     fn count_found(&self, index: &Index) -> Result<usize> {
-        let mut builder = builder_over(&[&self.inputs[..], &index.parts].concat());
+        let inputs = [&self.inputs[..], &index.parts].concat();
+        let mut builder = builder_over(&inputs);
         let packed = self.packed(&mut builder)?;
         let [found, id] = index.layout.identify(&mut builder, self.inputs.len(), &packed)?;
-        Ok(self.measure(builder, &index.parts, found, [(Statistic::Count, id)])?[0] as usize)
+        Ok(measure(builder, (&inputs, self.rows, self.device), found, [(Statistic::Count, id)])?[0] as usize)
     }
 
     fn sorted(&self) -> Result<Index> {

@@ -5,7 +5,8 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Ptr, Text, V};
 
 use super::ABSENT;
-use crate::aggregate::keys::pack;
+use crate::aggregate::keys::Packing;
+use crate::primitives::difference;
 use crate::program::{Builder, Form, Lane, Source, Vector};
 use crate::{Key, row, stress};
 
@@ -21,14 +22,15 @@ impl KeyShape {
     pub fn new(build: &Vector, nulls_match: bool) -> Self {
         Self { data_type: build.data_type.clone(), has_null: nulls_match && build.valid != Lane::TRUE }
     }
+}
 
-    fn check(&self, key: &Vector) -> Result<()> {
-        let is_text = |data_type: &DataType| data_type.is_string() || data_type.is_binary();
-        if key.data_type == self.data_type || (is_text(&key.data_type) && is_text(&self.data_type)) {
-            return Ok(());
-        }
-        Err(Error::Invalid(format!("cannot join a key of type {} to one of type {}", key.data_type, self.data_type)))
+/// Refuses keys that the two sides would not pack alike.
+pub fn check_types(probe: &DataType, build: &DataType) -> Result<()> {
+    let is_text = |data_type: &DataType| data_type.is_string() || data_type.is_binary();
+    if probe == build || (is_text(probe) && is_text(build)) {
+        return Ok(());
     }
+    Err(Error::Invalid(format!("cannot join a key of type {probe} to one of type {build}")))
 }
 
 /// The keys of one side.
@@ -48,16 +50,17 @@ impl Packed {
         assert_eq!(shapes.len(), keys.len(), "both sides have as many keys");
         let mut packed = Self { words: Vec::new(), texts: Vec::new(), rest: Vec::new(), present: Lane::TRUE };
         for (shape, key) in shapes.iter().zip(keys) {
-            shape.check(key)?;
+            check_types(&key.data_type, &shape.data_type)?;
             let mut decoded = nullable_throughout(builder, key.clone());
             if !shape.has_null {
                 packed.present = builder.and(packed.present, key.valid);
                 decoded.valid = Lane::TRUE;
             }
-            let (words, texts) = pack(builder, &[Key { moved: decoded.clone(), decoded }]);
+            let Packing { words, texts, tails, .. } =
+                Packing::new(builder, &[Key { moved: decoded.clone(), decoded }], true);
             let words = words.iter().map(|word| word.lane);
             packed.rest.extend(words.clone().skip(matches!(key.form, Form::Text(_)).into()));
-            packed.words.extend(words);
+            packed.words.extend(words.chain(tails.into_iter().flatten()));
             packed.texts.extend(texts);
         }
         Ok(packed)
@@ -70,11 +73,7 @@ impl Packed {
 
     /// The rows in which two sides have the same keys. The other's may lie anywhere, and a byte at `spare` is readable.
     pub fn equals(&self, builder: &mut Builder, other: &Self, spare: Lane) -> Lane {
-        let mut same = Lane::TRUE;
-        for (&own, &other) in self.rest.iter().zip(&other.rest) {
-            let is_equal = builder.map(row!(is_same_word), &[own, other]);
-            same = builder.and(same, is_equal);
-        }
+        let mut same = all_equal(builder, &self.rest, &other.rest);
         for (&own, &other) in self.texts.iter().zip(&other.texts) {
             // A step with no branches lets the CPU overlap the misses of a whole tile.
             let first = builder.map(row!(first_byte), &[other[0], other[1], spare]);
@@ -109,6 +108,14 @@ impl Packed {
         let absent = builder.constant(ABSENT);
         builder.select(self.present, code, absent)
     }
+}
+
+/// The rows in which each word equals the other's.
+pub fn all_equal(builder: &mut Builder, words: &[Lane], others: &[Lane]) -> Lane {
+    words.iter().zip(others).fold(Lane::TRUE, |same, (&word, &other)| {
+        let is_equal = builder.map(row!(is_same_word), &[word, other]);
+        builder.and(same, is_equal)
+    })
 }
 
 /// The same values with a validity lane in every field, so that their words do not depend on which side has nulls.
@@ -154,16 +161,6 @@ fn first_byte<M: Machine>(text: Text<M>, spare: V<M, u64>) -> V<M, u8> {
 #[inline(always)]
 fn is_same_text<M: Machine>(a: Text<M>, b: Text<M>, first_of_b: V<M, u8>) -> V<M, bool> {
     (a.len().eq(0) | a.byte(0).eq(first_of_b)) & a.eq(b)
-}
-
-#[inline(always)]
-pub fn difference<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, u64> {
-    a - b
-}
-
-#[inline(always)]
-pub fn is_below<M: Machine>(a: V<M, u64>, b: V<M, u64>) -> V<M, bool> {
-    a.lt(b)
 }
 
 #[inline(always)]

@@ -20,14 +20,14 @@ pub use asof::{Asof, Direction, Tolerance};
 pub use index::{Index, Need};
 pub use pairs::Pairs;
 pub use probe::{Layout, Matches, within};
-use twinarrow_device::{Device, Error, Result};
+use twinarrow_device::{Device, Error, Result, limit};
 
 /// In place of a row or a code where there is none. It is past the end of any column, so it reads as zeros.
 pub const ABSENT: u64 = u64::MAX;
 
 /// Refuses a result that the device could never hold. A host would map the memory, and end the process on its use.
 pub fn check_room(rows: u128, row_bytes: usize, device: Device) -> Result<()> {
-    let (needed, available) = (rows * row_bytes as u128, device.memory_bytes());
+    let (needed, available) = (rows * row_bytes as u128, limit::room(device));
     if needed <= available as u128 {
         return Ok(());
     }

@@ -12,9 +12,9 @@ use twinarrow_ir::{Machine, V, gpu};
 use super::columns::{Pair, number, shared, store, values};
 use super::expand::{expand, packed_run};
 use super::index::neighbours;
-use super::keys::{difference, is_below};
 use super::{ABSENT, Index};
 use crate::cpu::workers::morsel_len;
+use crate::primitives::{difference, is_below};
 use crate::program::{Builder, Lane, Source};
 use crate::row;
 

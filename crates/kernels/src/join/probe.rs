@@ -5,8 +5,9 @@ use twinarrow_ir::{Machine, V};
 
 use super::asof::Nearby;
 use super::columns::{Pair, number};
-use super::keys::{KeyShape, Packed, is_below};
+use super::keys::{KeyShape, Packed, all_equal};
 use super::{ABSENT, hashed, ranked, sorted};
+use crate::primitives::is_below;
 use crate::program::{Builder, Lane, Source, Vector};
 use crate::row;
 
@@ -25,6 +26,8 @@ pub struct Layout {
 /// How keys become ids, or for `Sorted` runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Search {
+    /// There are no keys, and one id.
+    Keyless,
     Ranked {
         ranges: usize,
         entries: usize,
@@ -33,14 +36,22 @@ pub(super) enum Search {
         ranges: usize,
         table: usize,
     },
-    /// By a hash that no two different build keys share, and then by comparing with the build keys.
+    /// By a hash that no two different build keys share, and then by comparing.
     Compared {
         table: usize,
-        keys: usize,
+        evidence: Evidence,
     },
     Sorted {
         fields: usize,
     },
+}
+
+/// The first of the parts that a key is compared with once its hash is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Evidence {
+    /// The build side's words, two to a column, if they tell all its keys apart. That takes the fewest loads.
+    Words(usize),
+    Keys(usize),
 }
 
 /// What a probe finds for each row.
@@ -64,7 +75,7 @@ pub fn within(builder: &mut Builder, source: Source, row: &Vector) -> [Lane; 2] 
 impl Layout {
     /// Whether a probe takes longer than storing its result and reading that back.
     pub fn is_costly(&self) -> bool {
-        !matches!(self.search, Search::Ranked { .. })
+        !matches!(self.search, Search::Keyless | Search::Ranked { .. })
     }
 
     /// Looks up [decoded](Builder::decoded) keys. The index's parts are the program's inputs from `first` on.
@@ -105,6 +116,7 @@ impl Layout {
     pub(super) fn identify(&self, builder: &mut Builder, first: usize, packed: &Packed) -> Result<[Lane; 2]> {
         let part = |part| Source::Input(first + part);
         Ok(match self.search {
+            Search::Keyless => [Lane::TRUE, builder.constant(0u64)],
             Search::Ranked { ranges, entries } => {
                 let code = packed.exact_code(builder, part(ranges));
                 ranked::search(builder, part(entries), code)
@@ -113,18 +125,27 @@ impl Layout {
                 let code = packed.exact_code(builder, part(ranges));
                 hashed::search(builder, part(table), code)
             }
-            Search::Compared { table, keys } => {
+            Search::Compared { table, evidence } => {
                 let code = packed.hashed_code(builder);
                 let [has_hash, row] = hashed::search(builder, part(table), code);
-                let theirs: Vec<_> = (keys..keys + self.keys.len())
-                    .map(|key| {
-                        let moved = builder.moved(part(key), Some(row));
-                        builder.decode(moved)
-                    })
-                    .collect();
-                let theirs = Packed::new(builder, &self.keys, &theirs)?;
-                let spare = builder.address(part(table));
-                let is_equal = packed.equals(builder, &theirs, spare);
+                let is_equal = match evidence {
+                    Evidence::Words(words) => {
+                        let pairs = (words..).take(packed.words.len().div_ceil(2));
+                        let theirs =
+                            Vec::from_iter(pairs.flat_map(|at| builder.moved(part(at), Some(row)).form.lanes()));
+                        all_equal(builder, &packed.words, &theirs)
+                    }
+                    Evidence::Keys(keys) => {
+                        let theirs = (keys..).take(self.keys.len()).map(|key| {
+                            let moved = builder.moved(part(key), Some(row));
+                            builder.decode(moved)
+                        });
+                        let theirs = Vec::from_iter(theirs);
+                        let (theirs, spare) =
+                            (Packed::new(builder, &self.keys, &theirs)?, builder.address(part(table)));
+                        packed.equals(builder, &theirs, spare)
+                    }
+                };
                 let (found, absent) = (builder.and(has_hash, is_equal), builder.constant(ABSENT));
                 [found, builder.select(found, row, absent)]
             }

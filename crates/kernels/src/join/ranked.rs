@@ -13,7 +13,7 @@ use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
 use twinarrow_ir::{Machine, V, gpu};
 
 use super::ABSENT;
-use super::columns::{number, read_word, shared, values};
+use super::columns::{last_words, number, shared, values};
 use crate::cpu::simd::{prefetch, vectorised};
 use crate::cpu::workers::{morsel, morsel_count, morsel_len, share};
 use crate::program::{Builder, Lane, Source};
@@ -49,8 +49,9 @@ impl Bitmap {
     /// The set of `codes`, which are below `span` or absent.
     pub fn new(codes: &Column, span: u64) -> Result<Self> {
         let device = codes.device();
-        let entries = device.allocate_zeroed(8 * (span.div_ceil(32) as usize + 1))?;
-        let bitmap = Self { entries, disorder: device.allocate_zeroed(8)? };
+        let bytes = 8 * (span.div_ceil(32) as usize + 1);
+        let buffer = device.allocate_zeroed(bytes + 8)?;
+        let bitmap = Self { entries: buffer.slice(0, bytes), disorder: buffer.slice(bytes, 8) };
         match device {
             Device::Cpu => bitmap.fill_on_cpu(values(codes).host().typed_data())?,
             Device::Gpu(gpu) => bitmap.fill_on_gpu(gpu, codes)?,
@@ -64,11 +65,11 @@ impl Bitmap {
 
     /// Completes the entries. It waits for the device.
     pub fn rank(&self) -> Result<Census> {
-        let distinct = match self.entries.device() {
-            Device::Cpu => self.rank_on_cpu(),
-            Device::Gpu(gpu) => self.rank_on_gpu(gpu)?,
+        let [distinct, disorder] = match self.entries.device() {
+            Device::Cpu => [self.rank_on_cpu(), last_words([self.disorder.clone()])?[0]],
+            Device::Gpu(gpu) => last_words([self.rank_on_gpu(gpu)?, self.disorder.clone()])?,
         };
-        Ok(Census { distinct, is_ascending: read_word(&self.disorder, 0)? == 0 })
+        Ok(Census { distinct: distinct as usize, is_ascending: disorder == 0 })
     }
 
     fn fill_on_cpu(&self, codes: &[u64]) -> Result<()> {
@@ -111,7 +112,7 @@ impl Bitmap {
         Ok(())
     }
 
-    fn rank_on_cpu(&self) -> usize {
+    fn rank_on_cpu(&self) -> u64 {
         // SAFETY: nothing else refers to the entries yet.
         let entries =
             unsafe { std::slice::from_raw_parts_mut(self.entries.address() as *mut u64, self.entries.len() / 8) };
@@ -133,7 +134,7 @@ impl Bitmap {
                 },
             );
         });
-        distinct as usize
+        distinct
     }
 
     fn fill_on_gpu(&self, gpu: &'static Gpu, codes: &Column) -> Result<()> {
@@ -155,7 +156,8 @@ impl Bitmap {
         })
     }
 
-    fn rank_on_gpu(&self, gpu: &'static Gpu) -> Result<usize> {
+    /// Gives the word that will hold the number of codes.
+    fn rank_on_gpu(&self, gpu: &'static Gpu) -> Result<Buffer> {
         let len = self.entries.len() / 8;
         let (entries, count) = (self.entries.typed::<u32>(), len as u64);
         gpu.launch(Launch::per_thread("count_codes", count), &(), (entries, count), |(), (entries, len)| {
@@ -166,7 +168,7 @@ impl Bitmap {
         gpu.launch(Launch::per_thread("rank_codes", count), &(), arguments, |(), (entries, len, ranks)| {
             gpu::for_each_thread(len, |entry| entries.store(entry * 2 + 1, ranks.load(entry).cast::<u32>()));
         })?;
-        Ok(read_word(&ranks, len)? as usize)
+        Ok(ranks.slice(8 * len, 8))
     }
 }
 

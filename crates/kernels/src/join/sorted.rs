@@ -1,4 +1,5 @@
-//! The search for keys whose hashes collide: the build side in order, narrowed by one field after another.
+//! Search in rows that are in order, narrowed by one field after another. It serves keys whose hashes collide, and
+//! as-of values that one word cannot hold.
 
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Storage};
@@ -11,10 +12,56 @@ use crate::order::partition_point;
 use crate::program::{Builder, Form, Lane, Source, Vector};
 use crate::{Projection, SortKey, row, selection, sort_indices};
 
-/// The first field. Rows that cannot match have a value there that no row of the other side has.
-fn absence(builder: &mut Builder, packed: &Packed, mark: u64) -> Lane {
-    let (is_absent, mark) = (builder.not(packed.present), builder.constant(mark));
-    builder.or_zero(is_absent, mark)
+/// What rows are ordered by: `u64`s, and then strings.
+pub struct Fields {
+    pub words: Vec<Lane>,
+    pub texts: Vec<[Lane; 2]>,
+}
+
+impl Fields {
+    /// Rows that cannot match start with `mark`, which no row of the other side does.
+    fn of_keys(builder: &mut Builder, packed: &Packed, mark: u64) -> Self {
+        let (is_absent, mark) = (builder.not(packed.present), builder.constant(mark));
+        Self { words: [&[builder.or_zero(is_absent, mark)], &packed.words[..]].concat(), texts: packed.texts.clone() }
+    }
+
+    /// A column for each.
+    pub fn store(&self, builder: Builder, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
+        let text = |&text| Vector { data_type: DataType::LargeBinary, form: Form::Text(text), valid: Lane::TRUE };
+        let fields = self.words.iter().copied().map(vector).chain(self.texts.iter().map(text)).collect();
+        Projection::new(builder, fields).run(inputs, rows, device)
+    }
+
+    /// The start and end of the rows in `range` that equal these, or twice the place where they would be.
+    /// The [arranged](arrange) columns are the inputs from `first` on.
+    pub fn equal_range(&self, builder: &mut Builder, first: usize, mut range: [Lane; 2]) -> [Lane; 2] {
+        let mut columns = (first..).map(Source::Input);
+        let mut address = |builder: &mut Builder| builder.address(columns.next().expect("the range is endless"));
+        for &word in &self.words {
+            let words = address(builder);
+            range = builder.apply(row!(narrow_by_word), &[range[0], range[1], words, word]);
+        }
+        for &[start, len] in &self.texts {
+            let (offsets, bytes) = (address(builder), address(builder));
+            range = builder.apply(row!(narrow_by_text), &[range[0], range[1], offsets, bytes, start, len]);
+        }
+        range
+    }
+}
+
+/// Stored fields in this `order`, with strings as their offsets and their bytes.
+pub fn arrange(fields: &[Column], order: &Column) -> Result<Vec<Column>> {
+    let mut columns = Vec::new();
+    for field in selection::take(fields, order)? {
+        if let [bytes] = field.chunks()[0].heap_buffers() {
+            assert_eq!(field.storage(), Storage::Offsets(Type::I64));
+            columns.push(Column::from_buffer(DataType::UInt64, field.len() + 1, values(&field).clone())?);
+            columns.push(Column::from_buffer(DataType::UInt8, bytes.len(), bytes.clone())?);
+        } else {
+            columns.push(field);
+        }
+    }
+    Ok(columns)
 }
 
 /// The build rows in order of their keys and then of `within`, and the columns that [`search`] reads.
@@ -25,39 +72,16 @@ pub fn build(
     within: Option<&Column>,
     (rows, device): (usize, Device),
 ) -> Result<(Column, Vec<Column>)> {
-    let text = |&text| Vector { data_type: DataType::LargeBinary, form: Form::Text(text), valid: Lane::TRUE };
-    let words = [absence(&mut builder, packed, 1)].into_iter().chain(packed.words.iter().copied());
-    let fields = words.map(vector).chain(packed.texts.iter().map(text)).collect();
-    let fields = Projection::new(builder, fields).run(inputs, rows, device)?;
+    let fields = Fields::of_keys(&mut builder, packed, 1).store(builder, inputs, rows, device)?;
     let keys: Vec<_> = fields.iter().chain(within).cloned().map(SortKey::ascending).collect();
     let order = sort_indices(&keys, device)?;
-    let mut columns = Vec::new();
-    for field in selection::take(&fields, &order)? {
-        if let [bytes] = field.chunks()[0].heap_buffers() {
-            assert_eq!(field.storage(), Storage::Offsets(Type::I64));
-            columns.push(Column::from_buffer(DataType::UInt64, rows + 1, values(&field).clone())?);
-            columns.push(Column::from_buffer(DataType::UInt8, bytes.len(), bytes.clone())?);
-        } else {
-            columns.push(field);
-        }
-    }
-    Ok((order, columns))
+    arrange(&fields, &order).map(|columns| (order, columns))
 }
 
 /// The start and end of each row's matches in the order. The columns are the inputs from `first` on.
 pub fn search(builder: &mut Builder, first: usize, packed: &Packed) -> [Lane; 2] {
-    let mut columns = (first..).map(Source::Input);
-    let mut address = |builder: &mut Builder| builder.address(columns.next().expect("the range is endless"));
-    let mut range = [builder.constant(0u64), builder.length(Source::Input(first))];
-    for &word in [absence(builder, packed, 2)].iter().chain(&packed.words) {
-        let words = address(builder);
-        range = builder.apply(row!(narrow_by_word), &[range[0], range[1], words, word]);
-    }
-    for &[start, len] in &packed.texts {
-        let (offsets, bytes) = (address(builder), address(builder));
-        range = builder.apply(row!(narrow_by_text), &[range[0], range[1], offsets, bytes, start, len]);
-    }
-    range
+    let all = [builder.constant(0u64), builder.length(Source::Input(first))];
+    Fields::of_keys(builder, packed, 2).equal_range(builder, first, all)
 }
 
 #[inline(always)]

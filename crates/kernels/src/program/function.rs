@@ -49,8 +49,13 @@ macro_rules! row {
 pub struct RowFunction {
     twins: &'static dyn Twins,
     shortcut: Option<(&'static dyn Twins, Condition)>,
+    tiles: Option<WordTiles>,
     together: Option<(&'static dyn Recipe, Sharing)>,
+    walked: Option<&'static dyn Recipe>,
 }
+
+/// From the arguments of one or more rows to their results, where all are `u64`s.
+pub(crate) type WordTiles = fn(&[&[u64]; MAX_LANES], &mut [u64]);
 
 impl RowFunction {
     /// Pairs the two instances of one generic function.
@@ -67,7 +72,7 @@ impl RowFunction {
         const { assert!(size_of::<(P, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(N::Arguments::LANES <= MAX_LANES && N::Results::LANES <= MAX_LANES) };
         let twins = Box::leak(Box::new(Pair::<P, T, B>(pointer, traced, PhantomData)));
-        Self { twins, shortcut: None, together: None }
+        Self { twins, shortcut: None, tiles: None, together: None, walked: None }
     }
 
     /// Promises that where its first argument is ASCII text, `quicker` gives the same. The CPU then uses that for runs
@@ -84,6 +89,14 @@ impl RowFunction {
         self.with_shortcut(quicker, Condition::Within { lane, element, least, greatest })
     }
 
+    /// Promises that `tiles` gives the same, for a function from `u64`s to one `u64`. The CPU then uses that, so that
+    /// neighbouring rows can share work or overlap their misses.
+    pub(crate) fn by_tiles(self, tiles: WordTiles) -> Self {
+        let [arguments, results] = self.signature();
+        assert!(arguments.iter().all(|&lane| lane == Type::U64) && results == [Type::U64]);
+        Self { tiles: Some(tiles), ..self }
+    }
+
     fn with_shortcut(self, quicker: Self, condition: Condition) -> Self {
         assert_eq!(self.signature(), quicker.signature());
         Self { shortcut: Some((quicker.twins, condition)), ..self }
@@ -96,6 +109,14 @@ impl RowFunction {
         const { assert!(size_of::<T>() == 0, "a row function captures nothing, so leaking it is free") };
         assert_eq!(self.signature(), signature::<Trace, T::Arguments, T::Results>());
         Self { together: Some((Box::leak(Box::new(Pair::<(), T, B>((), together, PhantomData))), rows)), ..self }
+    }
+
+    /// Has a long row [shared](Self::sharing) by how many bytes `walked` expects one thread to go through, and not by
+    /// its length. That takes the same arguments.
+    pub fn walking<T: Callable<Trace, B, Results = V<Trace, u64>>, B: 'static>(self, walked: T) -> Self {
+        const { assert!(size_of::<T>() == 0, "a row function captures nothing, so leaking it is free") };
+        assert_eq!(self.signature()[0], signature::<Trace, T::Arguments, T::Results>()[0]);
+        Self { walked: Some(Box::leak(Box::new(Pair::<(), T, B>((), walked, PhantomData)))), ..self }
     }
 
     /// Names the pointer type that a function coerces to, for [`row!`].
@@ -115,6 +136,10 @@ impl RowFunction {
     pub(crate) unsafe fn run(self, arguments: &[*mut u8; MAX_LANES], results: &[*mut u8; MAX_LANES], len: usize) {
         // SAFETY: the caller's promise. A condition was made for this signature.
         unsafe {
+            if let (Some(tiles), 1..) = (self.tiles, len) {
+                let words = |at: *mut u8| if at.is_null() { &[] } else { std::slice::from_raw_parts(at.cast(), len) };
+                return tiles(&arguments.map(words), std::slice::from_raw_parts_mut(results[0].cast(), len));
+            }
             let shortcut = self.shortcut.filter(|(_, condition)| condition.holds(arguments, len));
             shortcut.map_or(self.twins, |(quicker, _)| quicker).run(arguments, results, len);
         }
@@ -133,8 +158,13 @@ impl RowFunction {
         self.together.expect("the function shares rows").0.trace(arguments)
     }
 
-    fn identity(self) -> (TypeId, Option<(TypeId, Sharing)>) {
-        (self.twins.identity().0, self.together.map(|(recipe, rows)| (recipe.identity().0, rows)))
+    pub(crate) fn trace_walked(self, arguments: &[Value]) -> Option<Value> {
+        self.walked.map(|recipe| recipe.trace(arguments)[0])
+    }
+
+    fn identity(self) -> (TypeId, Option<(TypeId, Sharing)>, Option<TypeId>) {
+        let id = |recipe: &dyn Recipe| recipe.identity().0;
+        (id(self.twins), self.together.map(|(recipe, rows)| (id(recipe), rows)), self.walked.map(id))
     }
 }
 

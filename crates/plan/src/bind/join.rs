@@ -1,7 +1,8 @@
 //! Joins: the types of their keys, and the names of their columns.
 
-use std::fmt::Display;
-
+use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal256Type;
+use arrow_buffer::i256;
 use arrow_schema::{DataType, TimeUnit};
 use twinarrow_device::{Error, Result};
 use twinarrow_exec::Tolerance;
@@ -112,11 +113,18 @@ fn tolerance(given: &Scalar, key: &DataType) -> Result<Tolerance> {
         DataType::Date64 => Some(nanoseconds(&TimeUnit::Millisecond)),
         _ => None,
     };
-    let whole = |ticks: i128| Tolerance::Integer(ticks.try_into().unwrap_or(u64::MAX));
-    // Shifting the point in text is exact, where 0.29 times 100 would round down to 28.
-    let number = |digits: &dyn Display| {
-        let shifted = format!("{digits}e{}", scale(key) - scale(given.data_type())).parse().unwrap_or(f64::INFINITY);
-        if key.is_floating() { Tolerance::Float(shifted) } else { whole(shifted as i128) }
+    let whole = |ticks: i128| Tolerance::Integer(i256::from_i128(ticks));
+    // Shifting the point of the digits is exact, where 0.29 times 100 would round down to 28.
+    let number = |digits: i256, exponent: i32| {
+        let exponent = exponent + scale(key) - scale(given.data_type());
+        if key.is_floating() {
+            return Tolerance::Float(format!("{digits}e{exponent}").parse().unwrap_or(f64::INFINITY));
+        }
+        let power = i256::from_i128(10).checked_pow(exponent.unsigned_abs());
+        Tolerance::Integer(match exponent > 0 && digits.is_positive() {
+            true => power.and_then(|power| digits.checked_mul(power)).unwrap_or(i256::MAX),
+            false => power.map_or(i256::ZERO, |power| digits / power),
+        })
     };
     match (given.value(), given.data_type(), tick) {
         (Some(&Value::Integer(count @ 0..)), DataType::Duration(unit), Some(tick)) => {
@@ -125,14 +133,30 @@ fn tolerance(given: &Scalar, key: &DataType) -> Result<Tolerance> {
         (Some(&Value::Integer(count @ 0..)), of, _) if of.is_integer() && (key.is_integer() || tick.is_some()) => {
             Ok(whole(count))
         }
-        (Some(Value::Integer(digits @ 0..)), of, None) if of.is_numeric() => Ok(number(digits)),
-        (Some(Value::Float64(value @ 0.0..)), _, None) => Ok(number(value)),
+        (Some(&Value::Integer(digits @ 0..)), of, None) if of.is_numeric() => Ok(number(i256::from_i128(digits), 0)),
+        (Some(Value::Row(row)), DataType::Decimal256(..), None)
+            if let digits = row.as_primitive::<Decimal256Type>().value(0)
+                && !digits.is_negative() =>
+        {
+            Ok(number(digits, 0))
+        }
+        (Some(&Value::Float64(value @ 0.0..)), _, None) => {
+            Ok(shortest_digits(value).map_or(Tolerance::Float(value), |(digits, exponent)| number(digits, exponent)))
+        }
         _ => Err(Error::Invalid(format!(
             "{} is not a tolerance for keys of type {}",
             Expr::typed(given.clone()),
             TypeName(key)
         ))),
     }
+}
+
+/// The digits that a finite value prints with, and the power of ten of the last.
+fn shortest_digits(value: f64) -> Option<(i256, i32)> {
+    let text = format!("{:e}", value.abs());
+    let (mantissa, exponent) = text.split_once('e')?;
+    let digits = mantissa.replace('.', "");
+    Some((i256::from_string(&digits)?, exponent.parse::<i32>().ok()? + 1 - digits.len() as i32))
 }
 
 fn scale(data_type: &DataType) -> i32 {
