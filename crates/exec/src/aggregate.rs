@@ -1,5 +1,6 @@
 //! Filters, groups and reduces rows, in one pass.
 
+mod accumulation;
 mod staged;
 
 use std::sync::Arc;
@@ -8,8 +9,9 @@ use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::{Function, Options, Rules};
-use twinarrow_kernels::{Aggregation, Builder, Key, Measure, Memo, Pending, Shape, Stream};
+use twinarrow_kernels::{Aggregation, Builder, Key, Lane, Measure, Memo, Pending, Shape, Stream};
 
+pub use self::accumulation::Accumulation;
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
 use crate::{Graph, NodeId};
@@ -92,6 +94,19 @@ impl Aggregate {
     fn prepared(&self, inputs: &Inputs) -> Result<Arc<Aggregation>> {
         static PREPARED: Memo<Aggregation> = Memo::new();
         PREPARED.get(&(self, inputs), || self.prepare_for(inputs))
+    }
+
+    /// The same, with each group's first row as one more result if there are keys.
+    fn prepared_with_first_rows(&self, inputs: &Inputs) -> Result<Arc<Aggregation>> {
+        static PREPARED: Memo<Aggregation> = Memo::new();
+        if self.keys.is_empty() {
+            return self.prepared(inputs);
+        }
+        PREPARED.get(&(self, inputs), || {
+            let lowering = Lowering::new(&self.graph, inputs.shapes().builder(), Rules::Expression);
+            let feed = Feed::Columns(inputs.device);
+            self.prepare_with(lowering, feed, |builder| Some(Measure::row(builder, false, Lane::TRUE)))
+        })
     }
 
     pub(crate) fn prepare_for(&self, inputs: &Inputs) -> Result<Aggregation> {

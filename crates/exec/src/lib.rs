@@ -16,10 +16,11 @@ mod lower;
 mod relation;
 mod select;
 
-pub use aggregate::{Aggregate, AggregateCall, Answer};
+pub use aggregate::{Accumulation, Aggregate, AggregateCall, Answer};
 pub use eager::{Output, call, call_operator};
 pub use graph::{Graph, Node, NodeId};
 pub use join::{AsofJoin, Join, JoinKind};
 pub use relation::Relation;
 pub use select::Select;
+pub use twinarrow_kernels::Partial;
 pub use twinarrow_kernels::join::{Direction, Tolerance};

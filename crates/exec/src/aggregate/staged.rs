@@ -6,14 +6,12 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
-use twinarrow_functions::{Function, Kind, Options, Rules, lookup};
+use twinarrow_functions::{Function, Kind, Options, lookup};
 use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::selection::take;
-use twinarrow_kernels::{Aggregation, Lane, Measure, Memo};
 
-use super::{Aggregate, AggregateCall, Feed};
+use super::{Aggregate, AggregateCall};
 use crate::inputs::Inputs;
-use crate::lower::Lowering;
 use crate::{Graph, NodeId, Select};
 
 /// An aggregate whose keys and arguments are stored.
@@ -90,15 +88,7 @@ impl Aggregate {
 
     /// The keys and the measures, followed by each group's first row if there are keys.
     fn run_with_first_rows(&self, inputs: &Inputs) -> Result<Vec<Column>> {
-        static PREPARED: Memo<Aggregation> = Memo::new();
-        if self.keys.is_empty() {
-            return self.prepared(inputs)?.run(&inputs.columns, inputs.rows);
-        }
-        let aggregation = PREPARED.get(&(self, inputs), || {
-            let lowering = Lowering::new(&self.graph, inputs.shapes().builder(), Rules::Expression);
-            let feed = Feed::Columns(inputs.device);
-            self.prepare_with(lowering, feed, |builder| Some(Measure::row(builder, false, Lane::TRUE)))
-        })?;
+        let aggregation = self.prepared_with_first_rows(inputs)?;
         Ok(self.graph.labelled(&self.keys, &inputs.columns, aggregation.run(&inputs.columns, inputs.rows)?))
     }
 }

@@ -1,5 +1,8 @@
 //! The row programs that turn each group's record and picked lanes into result columns.
 
+use std::hash::Hash;
+use std::sync::Arc;
+
 use arrow_schema::{DataType, Field};
 use smallvec::SmallVec;
 use twinarrow_column::Column;
@@ -10,6 +13,7 @@ use super::layout::Layout;
 use super::plan::Reduction;
 use super::rounding::Finishing;
 use super::shown::Shown;
+use super::states::{Merged, Role};
 use super::{Entries, Totals};
 use crate::program::{Builder, Form, Lane, Shape, Source, Vector};
 use crate::{Memo, Projection};
@@ -59,27 +63,46 @@ pub enum Formula {
 pub struct Recipe {
     pub data_type: DataType,
     pub formula: Formula,
-    /// Null unless this count reaches the number.
-    pub at_least: Option<(usize, u64)>,
+    /// With fewer values, the result is null.
+    pub least: u64,
+    pub skip_nulls: bool,
+    /// Which way an extreme goes.
+    pub is_greatest: bool,
+    /// The count that must reach `least`, unless it is sure to.
+    pub at_least: Option<usize>,
     /// Null unless these counts are equal.
     pub all_of: Option<[usize; 2]>,
 }
 
+/// The measure and the role of each column of states.
+pub type Roles = Arc<[(usize, Role)]>;
+
 pub struct Finisher {
-    keys: Vec<Shown>,
+    pub keys: Vec<Shown>,
     pub key_picks: Vec<Lane>,
     pub bests: Vec<(usize, Form)>,
     recipes: Vec<Recipe>,
+    pub merged: Vec<Merged>,
     /// See [`Aggregation::with_structs`](super::Aggregation::with_structs).
     pub structs: Vec<&'static [&'static str]>,
     /// By layout, which depends on the range of the data.
     prepared: Memo<Vec<Projection>>,
+    prepared_states: Memo<(Projection, Roles)>,
 }
 
 impl Finisher {
-    pub fn new(reduction: &Reduction, keys: Vec<Shown>, recipes: Vec<Recipe>) -> Self {
+    pub fn new(reduction: &Reduction, keys: Vec<Shown>, recipes: Vec<Recipe>, merged: Vec<Merged>) -> Self {
         let (key_picks, bests) = (reduction.key_picks.clone(), reduction.bests().collect());
-        Self { keys, key_picks, bests, recipes, structs: Vec::new(), prepared: Memo::new() }
+        Self {
+            keys,
+            key_picks,
+            bests,
+            recipes,
+            merged,
+            structs: Vec::new(),
+            prepared: Memo::new(),
+            prepared_states: Memo::new(),
+        }
     }
 
     pub fn data_types(&self) -> Vec<DataType> {
@@ -97,43 +120,45 @@ impl Finisher {
     }
 
     pub(super) fn run(&self, totals: Totals, origins: Vec<Column>) -> Result<Vec<Column>> {
-        let Totals { layout, records, groups, entries, order } = totals;
-        let (device, ordered) = (records.device(), order.is_some());
-        let words = |buffer: twinarrow_device::Buffer| Column::from_buffer(DataType::UInt64, buffer.len() / 8, buffer);
-        let mut inputs = SmallVec::<[Column; 1]>::from([words(records)?]);
-        let stride = entries.as_ref().map_or(0, |entries| entries.stride);
-        if let Some(Entries { words: entries, .. }) = entries {
-            inputs.push(words(entries)?);
-            inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
-            inputs.extend(origins);
-        }
+        let reading = Reading::new(totals, origins)?;
         let prepare = || {
             let batches = batches(self.outputs()).into_iter().enumerate();
             let keys = |batch| if batch == 0 { &self.keys[..] } else { &[] };
-            Ok(batches
-                .map(|(batch, outputs)| self.prepare(keys(batch), &outputs, (&layout, stride), &inputs, ordered))
-                .collect())
+            Ok(batches.map(|(batch, outputs)| self.prepare(keys(batch), &outputs, &reading)).collect())
         };
-        let key = (&layout.fields, stride, ordered, device == Device::Cpu);
-        let prepared = self.prepared.get(&key, prepare)?;
-        let mut columns = prepared[0].run(&inputs, groups, device)?;
+        let prepared = self.prepared.get(&reading.shape(), prepare)?;
+        let mut columns = reading.run(&prepared[0])?;
         for projection in &prepared[1..] {
-            columns.extend(projection.run(&inputs, groups, device)?);
+            columns.extend(reading.run(projection)?);
         }
         Ok(columns)
     }
 
-    fn prepare(
-        &self,
-        keys: &[Shown],
-        outputs: &[Output],
-        (layout, stride): (&Layout, usize),
-        inputs: &[Column],
-        ordered: bool,
-    ) -> Projection {
-        let device = inputs[0].device();
-        let builder = Builder::new(inputs.iter().take(ORIGINS).map(Shape::from));
-        let mut program = Finishing::new(self, layout, builder, stride, ordered);
+    /// The recipes of a [partial result](super::Partial), which leave out that of the first rows.
+    pub fn measures(&self) -> &[Recipe] {
+        &self.recipes[..self.recipes.len() - usize::from(!self.keys.is_empty())]
+    }
+
+    /// The columns of a [partial result](super::Partial).
+    pub(super) fn states(&self, totals: Totals, origins: Vec<Column>) -> Result<(Vec<Column>, Roles)> {
+        let reading = Reading::new(totals, origins)?;
+        let prepared = self.prepared_states.get(&reading.shape(), || {
+            let (mut program, mut roles) = (reading.program(self), Vec::new());
+            let mut vectors: Vec<Vector> = self.keys.iter().map(|key| program.key(key)).collect();
+            for (measure, recipe) in self.measures().iter().enumerate() {
+                for (role, state) in program.states(recipe) {
+                    roles.push((measure, role));
+                    vectors.push(state);
+                }
+            }
+            vectors.extend(self.recipes.get(self.measures().len()).map(|first_rows| program.measure(first_rows)));
+            Ok((Projection::new(program.builder, vectors), roles.into()))
+        })?;
+        Ok((reading.run(&prepared.0)?, prepared.1.clone()))
+    }
+
+    fn prepare(&self, keys: &[Shown], outputs: &[Output], reading: &Reading) -> Projection {
+        let (mut program, device) = (reading.program(self), reading.inputs[0].device());
         let mut vectors: Vec<Vector> = keys.iter().map(|key| program.key(key)).collect();
         let laid_out =
             |builder: &mut Builder, vector| if device == Device::Cpu { builder.arrow_layout(vector) } else { vector };
@@ -152,6 +177,44 @@ impl Finisher {
             }
         }
         Projection::new(program.builder, vectors)
+    }
+}
+
+/// Totals as the inputs of a program.
+struct Reading {
+    layout: Layout,
+    inputs: SmallVec<[Column; 1]>,
+    groups: usize,
+    stride: usize,
+    ordered: bool,
+}
+
+impl Reading {
+    fn new(Totals { layout, records, groups, entries, order }: Totals, origins: Vec<Column>) -> Result<Self> {
+        let words = |buffer: twinarrow_device::Buffer| Column::from_buffer(DataType::UInt64, buffer.len() / 8, buffer);
+        let mut inputs = SmallVec::<[Column; 1]>::from([words(records)?]);
+        let (stride, ordered) = (entries.as_ref().map_or(0, |entries| entries.stride), order.is_some());
+        if let Some(Entries { words: entries, .. }) = entries {
+            inputs.push(words(entries)?);
+            inputs.push(order.map_or_else(|| Ok(inputs[0].clone()), words)?);
+            inputs.extend(origins);
+        }
+        Ok(Self { layout, inputs, groups, stride, ordered })
+    }
+
+    /// All that its programs depend on.
+    fn shape(&self) -> impl Hash {
+        let Layout { fields, headroom, .. } = &self.layout;
+        (fields, headroom, self.stride, self.ordered, self.inputs[0].device() == Device::Cpu)
+    }
+
+    fn program<'a>(&'a self, finisher: &'a Finisher) -> Finishing<'a> {
+        let builder = Builder::new(self.inputs.iter().take(ORIGINS).map(Shape::from));
+        Finishing::new(finisher, &self.layout, builder, self.stride, self.ordered)
+    }
+
+    fn run(&self, projection: &Projection) -> Result<Vec<Column>> {
+        projection.run(&self.inputs, self.groups, self.inputs[0].device())
     }
 }
 

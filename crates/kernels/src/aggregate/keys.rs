@@ -5,6 +5,7 @@ use twinarrow_ir::{Float, Machine, Number, Text, Type, V, Var, repeat, with_floa
 use super::Key;
 use super::list_keys;
 use super::shown::Kept;
+use crate::primitives::GOLDEN;
 use crate::program::{Builder, Form, Lane, Vector};
 use crate::{row, stress};
 
@@ -12,9 +13,6 @@ use crate::{row, stress};
 pub const SHORT_TEXT: u64 = 7;
 /// The same where each string has a second word, its tail.
 pub const TAILED_TEXT: u64 = 15;
-
-/// 2^64 over the golden ratio.
-const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A `u64` lane, of which only the low `bits` are ever set.
 #[derive(Clone, Copy, Debug, Hash)]

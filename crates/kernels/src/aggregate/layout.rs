@@ -55,6 +55,8 @@ pub struct Layout {
     /// The words that belong to 64-bit cells, which come first to be aligned.
     pub double_words: u32,
     pub words: u32,
+    /// That of its [`Room`].
+    pub headroom: u32,
 }
 
 /// How much room a run needs.
@@ -105,6 +107,7 @@ impl Layout {
             fields: fields.by_ref().take(accumulators.len()).collect(),
             extras: fields.collect(),
             double_words,
+            headroom,
             words: if double_words > 0 { words.next_multiple_of(2) } else { words.max(1) },
         }
     }

@@ -11,29 +11,32 @@ mod gpu;
 pub(crate) mod keys;
 mod layout;
 mod list_keys;
+mod partial;
 mod pending;
 mod plan;
 mod rounding;
 mod shown;
+mod states;
 pub(crate) mod statistics;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_schema::DataType;
+pub use partial::Partial;
 pub use pending::Pending;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 
-use self::finish::Finisher;
+use self::finish::{Finisher, Recipe};
 use self::layout::Layout;
 use self::list_keys::holds_list;
-use self::plan::{Reduction, plan};
-use crate::Projection;
+use self::plan::{Planner, Reduction, plan};
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
 use crate::program::{Builder, Form, Program, Vector};
 use crate::selection::take;
+use crate::{Memo, Projection};
 
 /// What to compute from a group's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -148,6 +151,9 @@ struct Entries {
     stride: usize,
 }
 
+/// Makes columns of totals, given the columns that their picks refer to.
+type Finish<'a> = &'a dyn Fn(Totals, Vec<Column>) -> Result<Vec<Column>>;
+
 /// Filters, computes and aggregates in one pass.
 pub struct Aggregation {
     program: Arc<Program>,
@@ -158,23 +164,34 @@ pub struct Aggregation {
     list_keys: Vec<(usize, Projection)>,
     /// How many inputs those read. Planning adds more.
     key_inputs: usize,
+    /// By the shapes of its [partial results](Partial).
+    mergers: Memo<Self>,
     device: Device,
 }
 
 impl Aggregation {
     /// The operator that computes `measures` for each distinct combination of `keys`, or once if there are none.
-    pub fn new(mut builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
+    pub fn new(builder: Builder, keys: Vec<Key>, measures: Vec<Measure>, device: Device) -> Result<Self> {
+        Self::planned(builder, keys, |planner| measures.into_iter().map(|of| planner.recipe(of)).collect(), device)
+    }
+
+    fn planned(
+        mut builder: Builder,
+        keys: Vec<Key>,
+        recipes: impl FnOnce(&mut Planner) -> Result<Vec<Recipe>>,
+        device: Device,
+    ) -> Result<Self> {
         let is_fetched = |key: &Key| !matches!(key.moved.form, Form::Code(..)) && holds_list(&key.decoded.data_type);
         let fetched = keys.iter().enumerate().filter(|(_, key)| is_fetched(key));
         let list_keys =
             fetched.map(|(at, key)| (at, Projection::new(builder.without_effects(), vec![key.decoded.clone()])));
         let (list_keys, key_inputs) = (list_keys.collect(), builder.shapes().len());
-        let (reduction, finisher) = plan(&mut builder, keys, measures, device)?;
+        let (reduction, finisher) = plan(&mut builder, keys, recipes, device)?;
         let lanes = reduction.lanes();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
         // Finding a row's group costs far more than moving it, but adding it to one total costs less.
         let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
-        Ok(Self { program, reduction, schedule, finisher, list_keys, key_inputs, device })
+        Ok(Self { program, reduction, schedule, finisher, list_keys, key_inputs, mergers: Memo::new(), device })
     }
 
     /// Makes structs of consecutive measures. There is a list of field names for each result, or none if it is one
@@ -192,8 +209,15 @@ impl Aggregation {
     /// The keys and measures, a row for each group in order of first appearance. Without keys there is one row,
     /// which may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
+        self.run_with(inputs, rows, &|totals, origins| self.finisher.run(totals, origins))
+    }
+
+    fn run_with(&self, inputs: &[Column], rows: usize, finish: Finish) -> Result<Vec<Column>> {
         let inputs = &self.prepared(inputs, rows)?;
-        let mut columns = self.reduce(inputs, rows)?;
+        let mut columns = self.reduce(inputs, rows, |totals| {
+            let origins = self.origins(&totals, inputs)?;
+            finish(totals, origins)
+        })?;
         for (place, key) in &self.list_keys {
             let lists = key.run(&inputs[..self.key_inputs], rows, self.device)?;
             columns[*place] = take(&lists, &columns[*place])?.remove(0);
@@ -206,19 +230,22 @@ impl Aggregation {
         self.list_keys.is_empty()
     }
 
-    fn reduce(&self, inputs: &[Column], rows: usize) -> Result<Vec<Column>> {
+    fn reduce(
+        &self,
+        inputs: &[Column],
+        rows: usize,
+        finish: impl Fn(Totals) -> Result<Vec<Column>>,
+    ) -> Result<Vec<Column>> {
         match self.device {
-            Device::Cpu => cpu::reduce(self, inputs, rows, |totals| self.finish(totals, inputs)),
-            Device::Gpu(gpu) if self.reduction.is_grouped() => {
-                gpu::by_keys(self, inputs, rows, gpu, |totals| self.finish(totals, inputs))
-            }
+            Device::Cpu => cpu::reduce(self, inputs, rows, finish),
+            Device::Gpu(gpu) if self.reduction.is_grouped() => gpu::by_keys(self, inputs, rows, gpu, finish),
             Device::Gpu(gpu) => {
                 let mut totals = gpu::whole(self, inputs, rows, gpu)?;
                 if totals.entries.is_none() {
                     // The host rounds one record sooner than a kernel could start.
                     totals.records = gpu.download(&totals.records)?.wait()?;
                 }
-                self.finish(totals, inputs)
+                finish(totals)
             }
         }
     }
@@ -240,11 +267,15 @@ impl Aggregation {
     }
 
     fn finish(&self, totals: Totals, inputs: &[Column]) -> Result<Vec<Column>> {
-        let mut origins = Vec::new();
-        if totals.entries.is_some() && !inputs.is_empty() {
-            // Picked codes and strings refer to these.
-            origins.extend(inputs.iter().cloned().chain(self.program.bind(inputs, self.device)?));
-        }
+        let origins = self.origins(&totals, inputs)?;
         self.finisher.run(totals, origins)
+    }
+
+    /// The columns that picked codes and strings refer to.
+    fn origins(&self, totals: &Totals, inputs: &[Column]) -> Result<Vec<Column>> {
+        if totals.entries.is_none() || inputs.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(inputs.iter().cloned().chain(self.program.bind(inputs, self.device)?).collect())
     }
 }

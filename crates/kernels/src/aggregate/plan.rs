@@ -8,9 +8,10 @@ use super::accumulator::{Accumulator, Term};
 use super::finish::{Finisher, Formula, Recipe};
 use super::keys::{KeyWord, Packing, SHORT_TEXT, TAILED_TEXT, own_text};
 use super::shown::Shown;
-use super::statistics::negated_if;
+use super::states::Merged;
 use super::{Key, Measure, Statistic};
 use crate::order::ordered;
+use crate::primitives::{negated_if, to_double};
 use crate::program::{Builder, Form, Lane, Vector};
 use crate::row;
 
@@ -76,7 +77,7 @@ impl Reduction {
 pub fn plan(
     builder: &mut Builder,
     keys: Vec<Key>,
-    measures: Vec<Measure>,
+    recipes: impl FnOnce(&mut Planner) -> Result<Vec<Recipe>>,
     device: Device,
 ) -> Result<(Reduction, Finisher)> {
     let Packing { words: mut key_words, texts: key_texts, tails, leaves } = Packing::new(builder, &keys, true);
@@ -98,20 +99,21 @@ pub fn plan(
         accumulators: Vec::new(),
     };
     let wide_atomics = matches!(device, Device::Gpu(gpu) if gpu.target().wide_atomics) || device == Device::Cpu;
-    let mut planner = Planner { builder, reduction, wide_atomics };
-    let recipes = measures.into_iter().map(|measure| planner.recipe(measure)).collect::<Result<_>>()?;
-    let finisher = Finisher::new(&planner.reduction, keys, recipes);
+    let mut planner = Planner { builder, reduction, merged: Vec::new(), wide_atomics };
+    let recipes = recipes(&mut planner)?;
+    let finisher = Finisher::new(&planner.reduction, keys, recipes, planner.merged);
     Ok((planner.reduction, finisher))
 }
 
-struct Planner<'a> {
+pub struct Planner<'a> {
     builder: &'a mut Builder,
     reduction: Reduction,
+    pub merged: Vec<Merged>,
     wide_atomics: bool,
 }
 
 impl Planner<'_> {
-    fn accumulate(&mut self, accumulator: Accumulator) -> usize {
+    pub fn accumulate(&mut self, accumulator: Accumulator) -> usize {
         let known = &mut self.reduction.accumulators;
         known.iter().position(|other| *other == accumulator).unwrap_or_else(|| {
             known.push(accumulator);
@@ -124,21 +126,19 @@ impl Planner<'_> {
         if self.reduction.is_grouped() { valid } else { self.builder.and(valid, self.reduction.live) }
     }
 
-    fn count(&mut self, valid: Lane) -> usize {
+    pub fn count(&mut self, valid: Lane) -> usize {
         let counted = self.counted(valid);
         self.accumulate(Accumulator::Count(counted))
     }
 
-    fn recipe(&mut self, Measure { statistic, input, skip_nulls, min_count }: Measure) -> Result<Recipe> {
+    pub fn recipe(&mut self, Measure { statistic, input, skip_nulls, min_count }: Measure) -> Result<Recipe> {
         let no_kernel = || Error::NotImplemented(format!("there is no kernel for input of type {}", input.data_type));
         let data_type = statistic.result_type(&input.data_type).ok_or_else(no_kernel)?;
         let (float, nullable) = (input.data_type.is_floating(), input.valid != Lane::TRUE);
+        let is_greatest = statistic == Statistic::Max;
         let (formula, least) = match statistic {
-            Statistic::Count => {
-                let formula = Formula::Count(self.count(input.valid));
-                return Ok(Recipe { data_type, formula, at_least: None, all_of: None });
-            }
-            Statistic::Min | Statistic::Max => (self.extreme(&input, statistic == Statistic::Max), 1),
+            Statistic::Count => (Formula::Count(self.count(input.valid)), 0),
+            Statistic::Min | Statistic::Max => (self.extreme(&input, is_greatest), 1),
             Statistic::Sum if float => (Formula::FloatSum(self.sum(&input)), 0),
             Statistic::Sum => (Formula::IntegerSum(self.sum(&input)), 0),
             Statistic::Mean => (
@@ -163,9 +163,9 @@ impl Planner<'_> {
         let least = least.max(min_count.into());
         // A group has at least one row.
         let certain = u64::from(self.reduction.is_grouped() && !nullable);
-        let at_least = (least > certain).then(|| (self.count(input.valid), least));
+        let at_least = (least > certain).then(|| self.count(input.valid));
         let all_of = (nullable && !skip_nulls).then(|| [self.count(input.valid), self.count(Lane::TRUE)]);
-        Ok(Recipe { data_type, formula, at_least, all_of })
+        Ok(Recipe { data_type, formula, least, skip_nulls, is_greatest, at_least, all_of })
     }
 
     /// The input's lanes as words or a double, with zeros in the rows that do not count.
@@ -214,7 +214,7 @@ impl Planner<'_> {
         self.accumulate(accumulator)
     }
 
-    fn extreme(&mut self, input: &Vector, greatest: bool) -> Formula {
+    pub fn extreme(&mut self, input: &Vector, greatest: bool) -> Formula {
         let candidate = self.counted(input.valid);
         let lane = match input.form {
             Form::Plain(lane) if input.data_type == DataType::Float16 => {
@@ -262,11 +262,6 @@ fn scale(data_type: &DataType) -> i8 {
 
 fn words(lanes: &[Lane], limbs: &[u32]) -> Accumulator {
     Accumulator::Sum(lanes.iter().zip(limbs).map(|(&lane, &limb)| Term { lane, limb }).collect())
-}
-
-#[inline(always)]
-fn to_double<M: Machine>(value: V<M, f32>) -> V<M, f64> {
-    value.cast()
 }
 
 /// A float32 that lies among others as the float16 with these bits does.

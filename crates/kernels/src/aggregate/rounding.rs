@@ -8,9 +8,10 @@ use twinarrow_ir::{Float, Machine, Number, Type, V, with_float, with_number, wit
 
 use super::accumulator::SUBNORMAL_BITS;
 use super::finish::{ENTRIES, Finisher, Formula, ORDER, ORIGINS, RECORDS, Recipe};
-use super::layout::Layout;
+use super::layout::{Field, Layout};
 use super::plan::ROW;
 use super::shown::{Inside, Kept, Shown};
+use super::states::Merged;
 use super::statistics::{self, count, decimal_quotient, float_sum, maximum, mean, variance, word_sum};
 use crate::order::from_ordered;
 use crate::program::{Builder, Check, Form, Lane, Source, Vector};
@@ -22,13 +23,13 @@ const ALL: usize = 160;
 
 pub struct Finishing<'a> {
     finisher: &'a Finisher,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     pub builder: Builder,
     /// The index of this row's entry.
     group: Lane,
     stride: Lane,
     /// The address of its record.
-    record: Lane,
+    pub record: Lane,
 }
 
 impl<'a> Finishing<'a> {
@@ -105,25 +106,41 @@ impl<'a> Finishing<'a> {
         }))
     }
 
-    /// `powers` is 0 for integers, 1 for floats and 2 for their squares.
-    fn locator(&mut self, accumulator: usize, powers: u32) -> Lane {
-        self.builder.literal(statistics::locator(self.layout.fields[accumulator], -((powers * SUBNORMAL_BITS) as i32)))
+    pub fn merged(&self, accumulator: usize) -> Option<&'a Merged> {
+        self.finisher.merged.iter().find(|merged| merged.accumulator == accumulator)
     }
 
-    fn count(&mut self, accumulator: usize) -> Lane {
+    pub fn field(&self, accumulator: usize) -> Field {
+        let field = self.layout.fields[accumulator];
+        let merged = |Merged { limbs, .. }: &Merged| Field {
+            len: limbs.len() as u32,
+            first_limb: limbs.start,
+            starts: 1,
+            ..field
+        };
+        self.merged(accumulator).map_or(field, merged)
+    }
+
+    /// `powers` is 0 for integers, 1 for floats and 2 for their squares.
+    pub fn locator(&mut self, accumulator: usize, powers: u32) -> Lane {
+        let (exponent, has_flags) = (powers * SUBNORMAL_BITS, powers > 0 && self.merged(accumulator).is_none());
+        self.builder.literal(statistics::locator(self.field(accumulator), -(exponent as i32), has_flags))
+    }
+
+    pub fn count(&mut self, accumulator: usize) -> Lane {
         let locator = self.locator(accumulator, 0);
         self.builder.map(row!(count), &[self.record, locator])
     }
 
-    fn is_counted(&mut self, accumulator: usize) -> Lane {
+    pub fn is_counted(&mut self, accumulator: usize) -> Lane {
         let arguments = [self.count(accumulator), self.builder.constant(1u64)];
         self.builder.map(row!(reaches), &arguments)
     }
 
-    pub fn measure(&mut self, Recipe { data_type, formula, at_least, all_of }: &Recipe) -> Vector {
+    pub fn measure(&mut self, Recipe { data_type, formula, least, at_least, all_of, .. }: &Recipe) -> Vector {
         let mut valid = Lane::TRUE;
-        if let Some((accumulator, least)) = *at_least {
-            let arguments = [self.count(accumulator), self.builder.literal(least)];
+        if let Some(accumulator) = *at_least {
+            let arguments = [self.count(accumulator), self.builder.literal(*least)];
             valid = self.builder.map(row!(reaches), &arguments);
         }
         if let Some(counts) = *all_of {
@@ -139,8 +156,8 @@ impl<'a> Finishing<'a> {
     }
 
     fn value(&mut self, formula: Formula, data_type: &DataType, valid: Lane) -> Form {
-        let (record, fields) = (self.record, &self.layout.fields);
-        Form::Plain(match formula {
+        let record = self.record;
+        let lane = match formula {
             Formula::Count(accumulator) => self.count(accumulator).reinterpret(Type::I64),
             Formula::IntegerSum(sum) => return self.integer_sum(sum, data_type, valid),
             Formula::FloatSum(sum) => {
@@ -156,7 +173,7 @@ impl<'a> Finishing<'a> {
                 self.builder.map(row!(mean), &arguments)
             }
             Formula::Variance { sum, squares, count, float, scale, ddof, root } => {
-                let limbs = statistics::variance_limbs(fields[sum], fields[squares], scale);
+                let limbs = statistics::variance_limbs(self.field(sum), self.field(squares), scale);
                 let totals = [record, self.locator(sum, float.into()), self.locator(squares, 2 * u32::from(float))];
                 let count = self.count(count);
                 let options = [self.builder.literal(ddof), self.builder.literal(i32::from(scale))];
@@ -175,11 +192,12 @@ impl<'a> Finishing<'a> {
             }
             Formula::FirstRow => self.first_row(),
             Formula::Best(accumulator) => return self.best(accumulator).expect("the accumulator is a best"),
-        })
+        };
+        Form::Plain(self.with_specials(formula, lane))
     }
 
     fn integer_sum(&mut self, sum: usize, data_type: &DataType, valid: Lane) -> Form {
-        let (form, outside) = if self.layout.fields[sum].len <= 4 {
+        let (form, outside) = if self.field(sum).len <= 4 {
             self.word_sum(sum, data_type)
         } else {
             let one = self.builder.constant(1u64);

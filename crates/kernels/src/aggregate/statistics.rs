@@ -7,14 +7,15 @@ use twinarrow_ir::{Float, Machine, Ptr, V, Var, Wide, repeat, repeat_while};
 use super::accumulator::special;
 use super::big::{Big, nearest_double};
 use super::layout::Field;
+use crate::primitives::negated_if;
 
 /// Limbs above a numerator for a factor of up to 10^256, from a negative scale.
 const SCALE_ROOM: u32 = 27;
 
-/// A field as one word. `exponent` is that of the accumulator's bit 0, or zero for integers, which have no flags.
-pub fn locator(field: Field, exponent: i32) -> u64 {
+/// A field as one word. `exponent` is that of the accumulator's bit 0.
+pub fn locator(field: Field, exponent: i32, has_flags: bool) -> u64 {
     let lowest = (exponent + 32 * field.first_limb as i32) as i16;
-    u64::from(field.at) | u64::from(field.len) << 32 | u64::from(exponent != 0) << 47 | u64::from(lowest as u16) << 48
+    u64::from(field.at) | u64::from(field.len) << 32 | u64::from(has_flags) << 47 | u64::from(lowest as u16) << 48
 }
 
 /// The most limbs that a variance of these fields needs.
@@ -94,6 +95,14 @@ impl<M: Machine> Total<M> {
         flags.eq(0).select(magnitude | (negative.count::<u64>() << 63), special).bits()
     }
 
+    /// The value of the two limbs from `first`. Those that it lacks are zeros.
+    #[inline(always)]
+    fn two_limbs(self, first: V<M, u32>) -> Wide<M> {
+        let limb =
+            |at: V<M, u32>| at.lt(self.len).choose(|| self.words.load(at.cast::<u64>()), || V::lit(0)).cast::<i64>();
+        Wide::from_i64(limb(first)) + Wide::from_i64(limb(first + 1) << 32)
+    }
+
     /// The first word and, if there is one, the second.
     #[inline(always)]
     fn pair(self) -> (V<M, i32>, V<M, u64>) {
@@ -135,13 +144,6 @@ fn shifted<M: Machine>(value: Wide<M>, bits: V<M, u32>) -> Wide<M> {
     Wide { low: value.low << bits, high: (value.high << bits) | ((value.low >> 1) >> (bits ^ 63)) }
 }
 
-/// A number of 256 bits, negated where `condition` holds.
-#[inline(always)]
-pub fn negated_if<M: Machine>(condition: V<M, bool>, low: Wide<M>, high: Wide<M>) -> (Wide<M>, Wide<M>) {
-    let borrow = Wide::from_u64((low.low | low.high).ne(0).count());
-    (Wide::select(condition, -low, low), Wide::select(condition, -high - borrow, high))
-}
-
 #[inline(always)]
 pub fn count<M: Machine>(record: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
     let (low, high) = Total::at(record, count).pair();
@@ -152,6 +154,25 @@ pub fn count<M: Machine>(record: V<M, u64>, count: V<M, u64>) -> V<M, u64> {
 pub fn maximum<M: Machine>(record: V<M, u64>, maximum: V<M, u64>) -> V<M, u64> {
     let (low, high) = Total::at(record, maximum).pair();
     low.cast::<u32>().cast::<u64>() | high
+}
+
+/// The signed word of a sum that starts at `limb`, and what it carries to the next. Limbs beyond either end are zeros.
+#[inline(always)]
+pub fn balanced_word<M: Machine>(
+    record: V<M, u64>,
+    sum: V<M, u64>,
+    limb: V<M, u32>,
+    carry: V<M, i64>,
+) -> (V<M, i64>, V<M, i64>) {
+    let Wide { low, high } = Total::at(record, sum).two_limbs(limb) + Wide::from_i64(carry);
+    (low.cast(), (high + (low >> 63)).cast())
+}
+
+/// Whether a float sum met a NaN or positive infinity, and whether it met a NaN or negative infinity.
+#[inline(always)]
+pub fn specials<M: Machine>(record: V<M, u64>, sum: V<M, u64>) -> (V<M, bool>, V<M, bool>) {
+    let flags = Total::at(record, sum).flags();
+    ((flags & !special::NEGATIVE_INFINITY).ne(0), (flags & !special::INFINITY).ne(0))
 }
 
 /// A sum over a count, rounded half away from zero, and whether its magnitude reaches `limit`.
@@ -181,10 +202,8 @@ pub fn word_sum<M: Machine>(
     least: Wide<M>,
     greatest: Wide<M>,
 ) -> (Wide<M>, V<M, bool>) {
-    let Total { words, len, .. } = Total::at(record, sum);
-    let limb = |index: u32| len.gt(index).choose(|| words.load(u64::from(index)), || V::lit(0)).cast::<i64>();
-    let middle = Wide { low: (limb(1) << 32).cast(), high: (limb(1) >> 32).cast() };
-    let sum = Wide::from_i64(limb(0)) + middle + Wide { low: V::lit(0), high: (limb(2) + (limb(3) << 32)).cast() };
+    let sum = Total::at(record, sum);
+    let sum = sum.two_limbs(V::lit(0)) + Wide { low: V::lit(0), high: sum.two_limbs(V::lit(2)).low };
     (sum, sum.lt(least) | greatest.lt(sum))
 }
 
