@@ -31,17 +31,27 @@ pub enum Moment {
 }
 
 impl Job {
+    /// What a sum takes beyond one value: a bit for the sign, and room for every row of a window and the start.
+    pub fn count_bits(&self) -> u32 {
+        1 + (u64::BITS - (self.with.back + self.with.lead + 1).min(self.with.len).leading_zeros())
+    }
+
     /// Stores a moment of each window of `column`, which the job reads.
     pub fn slide_exactly(&mut self, column: &Column, moment: Moment, nulls: Nulls) -> Result<()> {
         let (format, is_variance) = (Format::of(column.data_type()), !matches!(moment, Moment::Sum | Moment::Mean));
-        // One bit is for the sign, and the rest leave room for every row and the start.
-        let room = 1 + (u64::BITS - (self.with.back + self.with.lead + 1).min(self.with.len).leading_zeros());
+        if let Some(format) = format
+            && moment == Moment::Sum
+            && self.sum_by_tiles(format, nulls)?
+        {
+            return Ok(());
+        }
+        let room = self.count_bits();
         let (decimals, decimal_bits) = Decimals::prepare(self, column, 1 + u32::from(is_variance), room).unzip();
         let words = match format {
             Some(format) => {
                 let [least, greatest] = exponents(column, format, self.with.start)?;
                 self.with.least_exponent = least.into();
-                (greatest - least + format.digits() + room).div_ceil(64).max(2)
+                sum_bits(format, [least, greatest], room).div_ceil(64).max(2)
             }
             None => decimal_bits.map_or(2, |bits| (bits + room).div_ceil(64).max(3)),
         };
@@ -66,6 +76,11 @@ impl Job {
             _ => slide!(FULL_RANGE),
         }
     }
+}
+
+/// The bits in a sum of floats with this range of exponents.
+pub fn sum_bits(format: Format, [least, greatest]: [u32; 2], count_bits: u32) -> u32 {
+    greatest - least + format.digits() + count_bits
 }
 
 /// The least and greatest biased exponents among `start` and a column's finite values, but for zeros. It waits.
@@ -98,8 +113,9 @@ fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
     Ok([maxima[1].min(!maxima[0]), maxima[1]])
 }
 
+/// Words whose maxima give a range of exponents: the inverse of one, and itself. Zeros if it does not count.
 #[inline(always)]
-fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
+pub fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
     let float = format.unpack(bits);
     let counts = float.digits.ne(0) & !float.is_special;
     let exponent = float.exponent.cast::<u32>();

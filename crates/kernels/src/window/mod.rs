@@ -17,6 +17,7 @@ mod rolling;
 mod running;
 mod scan;
 mod slide;
+mod tiles;
 mod totals;
 mod walk;
 

@@ -5,7 +5,7 @@
 use std::hash::Hash;
 use std::ops::Range;
 
-use twinarrow_device::{Buffer, Device, Launch, Reachable, Result};
+use twinarrow_device::{Binder, Buffer, Device, Launch, Result};
 use twinarrow_ir::gpu::{self, Shared, Val};
 use twinarrow_ir::{Machine, Native, Trace, V, Var, repeat, repeat_while, with_width};
 
@@ -163,19 +163,28 @@ impl Job {
             });
             return Ok(());
         };
-        let mut words = Vec::new();
-        self.with.map(|word| words.push(word));
         let groups = count.div_ceil(THREADS.into());
-        let arguments = (words, items.start, groups, Reachable(&self.buffers));
         let launch = Launch::per_group(P::NAME, THREADS, groups);
-        gpu.launch(launch, &(pass, self.layout), arguments, |&(pass, layout), (words, first, groups, ())| {
-            let mut words = words.into_iter();
-            let with = Arguments::<()>::default().map(|()| words.next().expect("each argument was passed"));
+        gpu.launch(launch, &pass, (self, items.start, groups), |pass, (frame, first, groups)| {
             gpu::for_each_group(groups, |group| {
                 let item = first + group * u64::from(THREADS) + gpu::thread().cast::<u64>();
-                pass.run::<Trace>(&Frame { layout, with }, item..item + 1);
+                pass.run::<Trace>(&frame, item..item + 1);
             });
         })
+    }
+}
+
+impl twinarrow_device::Arguments for Job {
+    type Traced = Frame<Trace>;
+
+    fn bind(&self, binder: &mut Binder) {
+        binder.shape(self.layout);
+        self.with.map(|word| binder.word(word));
+        self.buffers.iter().for_each(|buffer| binder.reach(buffer));
+    }
+
+    fn trace(&self) -> Frame<Trace> {
+        Frame { layout: self.layout, with: self.with.map(|_| gpu::parameter()) }
     }
 }
 
