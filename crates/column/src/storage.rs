@@ -1,6 +1,6 @@
 //! How a column's values lie in memory, apart from what they mean.
 
-use arrow_schema::{DataType, IntervalUnit};
+use arrow_schema::{DataType, FieldRef, IntervalUnit};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Type, V, Wide};
 
@@ -103,19 +103,28 @@ pub fn value_type(data_type: &DataType) -> Option<&DataType> {
     }
 }
 
+/// The fields that a nested type is made of.
+pub fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
+    use DataType as D;
+    match data_type {
+        D::List(inner) | D::LargeList(inner) | D::FixedSizeList(inner, _) => vec![inner],
+        D::ListView(inner) | D::LargeListView(inner) | D::Map(inner, _) | D::RunEndEncoded(_, inner) => vec![inner],
+        D::Struct(fields) => fields.iter().collect(),
+        D::Union(members, _) => members.iter().map(|(_, field)| field).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// The types of a column's [children](crate::Column::children), in the layout that [`Storage::of`] gives.
 pub fn child_types(data_type: &DataType) -> Vec<DataType> {
     use DataType as D;
-    let type_of = |field: &arrow_schema::FieldRef| field.data_type().clone();
+    let inside = child_fields(data_type).into_iter().map(|field| field.data_type().clone());
     match data_type {
         D::Dictionary(_, values) => vec![(**values).clone()],
-        D::List(inner) | D::LargeList(inner) | D::FixedSizeList(inner, _) => vec![type_of(inner)],
-        D::Map(inner, _) | D::RunEndEncoded(_, inner) => vec![type_of(inner)],
-        D::ListView(item) => vec![type_of(item), D::Int32, D::Int32],
-        D::LargeListView(item) => vec![type_of(item), D::Int64, D::Int64],
-        D::Struct(fields) => fields.iter().map(type_of).collect(),
-        D::Union(members, _) => [D::Int8].into_iter().chain(members.iter().map(|(_, field)| type_of(field))).collect(),
-        _ => Vec::new(),
+        D::ListView(_) => inside.chain([D::Int32, D::Int32]).collect(),
+        D::LargeListView(_) => inside.chain([D::Int64, D::Int64]).collect(),
+        D::Union(..) => [D::Int8].into_iter().chain(inside).collect(),
+        _ => inside.collect(),
     }
 }
 

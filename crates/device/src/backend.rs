@@ -51,13 +51,28 @@ pub(crate) trait Program: Send + Sync {
 pub(crate) struct Region {
     pub address: u64,
     pub len: usize,
+    /// The spare bytes before it and after it, which belong to no region.
+    pub margins: [usize; 2],
     /// Keeps the allocation. Only the back end knows its type.
     pub owner: Arc<dyn Any + Send + Sync>,
 }
 
 impl Region {
+    /// The margin to allocate on each side of `len` bytes.
+    pub fn margin_for(len: usize) -> usize {
+        if (1 << 20..isize::MAX as usize).contains(&len) { 4 << 10 } else { 0 }
+    }
+
+    /// It and some bytes of each margin, if they have as many.
+    pub fn widened(&self, [before, after]: [usize; 2]) -> Option<Self> {
+        let margins = [self.margins[0].checked_sub(before)?, self.margins[1].checked_sub(after)?];
+        Some(Self { address: self.address - before as u64, len: before + self.len + after, margins, ..self.clone() })
+    }
+
     pub fn slice(&self, offset: usize, len: usize) -> Self {
         assert!(offset <= self.len && len <= self.len - offset, "{len} bytes from {offset} exceed {}", self.len);
-        Self { address: self.address + offset as u64, len, owner: self.owner.clone() }
+        let kept = |side: usize, is_touched| if is_touched { self.margins[side] } else { 0 };
+        let margins = [kept(0, offset == 0), kept(1, offset + len == self.len)];
+        Self { address: self.address + offset as u64, len, margins, owner: self.owner.clone() }
     }
 }

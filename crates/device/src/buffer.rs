@@ -64,6 +64,13 @@ impl Buffer {
         })
     }
 
+    /// A view with more bytes before it and after it, if it lies on a GPU between margins that wide. Large allocations
+    /// have them. Other views may share those bytes, so nothing but zeros may be written there.
+    pub fn widened(&self, bytes: [usize; 2]) -> Option<Self> {
+        let Storage::Gpu(gpu, region) = &self.0 else { return None };
+        Some(Self(Storage::Gpu(gpu, region.widened(bytes)?)))
+    }
+
     /// The bytes of a host buffer.
     ///
     /// # Panics

@@ -124,21 +124,6 @@ impl Graph {
         Ok(move |id: &NodeId| ids[id.0])
     }
 
-    /// Passes on the [labels](Column::label) of the columns among `nodes`, whose values are the first `results`.
-    pub(crate) fn labelled(&self, nodes: &[NodeId], inputs: &[Column], mut results: Vec<Column>) -> Vec<Column> {
-        for (&id, result) in nodes.iter().zip(&mut results) {
-            let column = match self[id] {
-                Node::Input(position) => &inputs[position],
-                Node::Fetch { side, .. } => &self.sides[side],
-                _ => continue,
-            };
-            if let Some(label) = column.label().filter(|label| label.data_type() == result.data_type()) {
-                *result = result.clone().with_label(Some(label));
-            }
-        }
-        results
-    }
-
     /// The types of `nodes` over inputs of these types, or the error that running them would raise whatever the data.
     pub fn data_types(&self, inputs: &[DataType], nodes: &[NodeId]) -> Result<Vec<DataType>> {
         Lowering::over_types(self, inputs)?.data_types(nodes)

@@ -12,6 +12,7 @@ mod eager;
 mod graph;
 mod inputs;
 mod join;
+mod labels;
 mod lower;
 mod relation;
 mod select;

@@ -16,6 +16,7 @@ use twinarrow_kernels::{Measure, Vector};
 
 pub(crate) use self::results::{enough, structure, where_valid};
 use crate::call::Call;
+use crate::labels::{LabelRule, keeping_labels};
 use crate::options::Settings;
 use crate::{Datum, Options, OptionsClass, Scalar, TypeName};
 
@@ -84,6 +85,7 @@ pub struct Function {
     sees_nulls: bool,
     shortcut: Option<Shortcut>,
     special: Option<SpecialBody>,
+    label_rule: Option<LabelRule>,
     eager: Option<WholeBody>,
     early_exit: Option<EarlyExit>,
     counted: Option<CountedBody>,
@@ -144,6 +146,7 @@ impl Function {
             sees_nulls: false,
             shortcut: None,
             special: None,
+            label_rule: None,
             eager: None,
             early_exit: None,
             counted: None,
@@ -227,6 +230,11 @@ impl Function {
         Self { special: Some(body), ..self }
     }
 
+    /// Lets a row-wise result keep a label, in plans and in eager calls. A later special case replaces the latter.
+    pub(crate) const fn with_labels(self, rule: LabelRule) -> Self {
+        Self { label_rule: Some(rule), ..self.with_special(keeping_labels) }
+    }
+
     /// Promises that a result over the rows at one end of a column is that of them all if it `is_final`.
     pub(crate) const fn with_early_exit(self, end: End, is_final: fn(&Scalar) -> bool) -> Self {
         Self { early_exit: Some((end, is_final)), ..self }
@@ -273,6 +281,10 @@ impl Function {
     /// Whether an eager call is left to [`run`](Self::run).
     pub fn runs_whole(&self) -> bool {
         self.whole_body().is_some()
+    }
+
+    pub(crate) fn label_rule(&self) -> Option<LabelRule> {
+        self.label_rule
     }
 
     fn whole_body(&self) -> Option<WholeBody> {

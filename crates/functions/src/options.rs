@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_data::ArrayData;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 use twinarrow_device::{Error, Result};
 
 use crate::{Function, Scalar, TypeName, Value};
@@ -58,7 +58,7 @@ pub enum OptionKind {
     Metadata,
     /// An [`OptionValue::Text`] among these.
     Choice(&'static [&'static str]),
-    /// An [`OptionValue::Type`].
+    /// An [`OptionValue::Type`] or an [`OptionValue::Field`].
     Type,
     /// An [`OptionValue::SortKeys`].
     SortKeys,
@@ -78,6 +78,8 @@ pub enum OptionValue {
     Array(OptionArray),
     List(Vec<OptionValue>),
     Type(DataType),
+    /// A type that says more than a [`DataType`] can: an extension type, or an ordered dictionary.
+    Field(FieldRef),
     SortKeys(Vec<SortField>),
 }
 
@@ -198,6 +200,15 @@ impl<'a> Settings<'a> {
         }
     }
 
+    /// An option of the kind [`OptionKind::Type`].
+    pub fn data_type(self, name: &str) -> &'a DataType {
+        match self.value(name) {
+            OptionValue::Type(data_type) => data_type,
+            OptionValue::Field(field) => field.data_type(),
+            other => unreachable!("option '{name}' is {other:?}"),
+        }
+    }
+
     /// An option of the kind [`OptionKind::Bytes`] or [`OptionKind::Text`].
     pub fn bytes(self, name: &str) -> &'a [u8] {
         match self.value(name) {
@@ -301,7 +312,7 @@ impl OptionKind {
             | (Self::Bytes, V::Bytes(_))
             | (Self::Scalar, V::Scalar(_))
             | (Self::Array, V::Array(_))
-            | (Self::Type, V::Type(_))
+            | (Self::Type, V::Type(_) | V::Field(_))
             | (Self::SortKeys, V::SortKeys(_)) => true,
             _ => false,
         }
@@ -335,8 +346,13 @@ variants! {
     Scalar: from Scalar, scalar(value) -> &'a Scalar = value;
     Array: from ArrayRef, array(value) -> &'a ArrayRef = &value.0;
     List: from Vec<OptionValue>, list(value) -> &'a [OptionValue] = value;
-    Type: from DataType, data_type(value) -> &'a DataType = value;
     SortKeys: from Vec<SortField>, sort_keys(value) -> &'a [SortField] = value;
+}
+
+impl From<DataType> for OptionValue {
+    fn from(data_type: DataType) -> Self {
+        Self::Type(data_type)
+    }
 }
 
 impl From<&[u8]> for OptionValue {

@@ -1,6 +1,5 @@
 //! What the bodies of functions of whole columns share.
 
-use arrow_schema::FieldRef;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_kernels::{Builder, Projection, Shapes, Source};
@@ -16,15 +15,6 @@ impl Request<'_> {
             Datum::Scalar(scalar) | Datum::Weak(scalar) => scalar.to_stored()?.to(self.device),
             Datum::Table(_) => Err(self.no_kernel()),
         }
-    }
-
-    /// The result of this row-wise call, with the [label](Column::label) that `field` makes if it makes one.
-    pub fn labelled(self, field: Option<&FieldRef>) -> Result<Option<Datum>> {
-        let Some(field) = field.filter(|field| Column::is_label(field)) else { return Ok(None) };
-        let call = RowCall::of(self);
-        let result = call.run()?;
-        let label = Some(field).filter(|field| field.data_type() == result.data_type());
-        call.answer(result.with_label(label)).map(Some)
     }
 }
 

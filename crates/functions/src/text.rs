@@ -1,20 +1,64 @@
 //! Row logic on strings and binary values.
 
 use twinarrow_column::ViewWords;
+use twinarrow_ir::gpu::Val;
 use twinarrow_ir::{Machine, Text, Trace, V, Var, Wide, repeat_while};
-use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::together::{self, Direction, Piece, Sharing};
 use twinarrow_kernels::{Builder, Lane, RowFunction, row};
 
 /// Whether two strings are the same. Where one comes from views, these alone decide most rows.
 pub(crate) fn equal(builder: &mut Builder, a: [Lane; 2], b: [Lane; 2]) -> Lane {
-    let stored = [a, b].map(|text| builder.view_words(text));
+    let (stored, may_be_long) = ([a, b].map(|text| builder.view_words(text)), may_be_long(builder, a, b));
     if stored == [None, None] {
-        return builder.map(row!(text_equal), &[a, b].concat());
+        let alone = row!(text_equal);
+        let shared = alone.sharing(Sharing::Long, equal_together).walking(walked_if_equal);
+        return builder.map(if may_be_long { shared } else { alone }, &[a, b].concat());
     }
     let views = [(a, stored[0]), (b, stored[1])]
         .map(|(text, view)| view.unwrap_or_else(|| builder.apply(row!(view_of), &text)));
     let verdict = builder.apply(row!(compare_views), &views.concat());
-    builder.map(row!(settle_equal).or_within(row!(keep_verdict), 5, 0..=0), &[a, b, verdict].concat())
+    let alone = row!(settle_equal).or_within(row!(keep_verdict), 5, 0..=0);
+    let shared = alone
+        .sharing(Sharing::Long, |a: Text<Trace>, b: Text<Trace>, _: Verdict<Trace>| equal_together(a, b))
+        .walking(|a: Text<Trace>, b: Text<Trace>, _: Verdict<Trace>| walked_if_equal(a, b));
+    builder.map(if may_be_long { shared } else { alone }, &[a, b, verdict].concat())
+}
+
+/// Whether the first string comes before the second.
+pub(crate) fn less(builder: &mut Builder, a: [Lane; 2], b: [Lane; 2]) -> Lane {
+    let alone = row!(text_less);
+    let together = |a: Text<Trace>, b: Text<Trace>| {
+        let alike = alike_together(a, b);
+        a.skip(alike).lt(b.skip(alike))
+    };
+    let function =
+        if may_be_long(builder, a, b) { alone.sharing(Sharing::Long, together).walking(walked) } else { alone };
+    builder.map(function, &[a, b].concat())
+}
+
+fn may_be_long(builder: &Builder, a: [Lane; 2], b: [Lane; 2]) -> bool {
+    !builder.is_always_short(a) && !builder.is_always_short(b)
+}
+
+/// The most bytes that comparing two strings reads of each. Most that differ do so at once.
+fn walked(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
+    const START: u64 = 32;
+    a.slice(0, START).eq(b.slice(0, START)).select(a.len().min(b.len()), 0)
+}
+
+fn walked_if_equal(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
+    a.len().eq(b.len()).choose(|| walked(a, b), || V::lit(0))
+}
+
+/// How many bytes two strings start with that are the same, to within a piece.
+fn alike_together(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
+    together::passed(a.slice(0, b.len()), Direction::Forward, |Piece { start, end }| {
+        a.slice(start, end).eq(b.slice(start, end)).select(end - start, 0)
+    })
+}
+
+fn equal_together(a: Text<Trace>, b: Text<Trace>) -> Val<bool> {
+    alike_together(a, b).eq(a.len().max(b.len()))
 }
 
 #[inline(always)]
@@ -51,7 +95,7 @@ fn keep_verdict<M: Machine>(_: Text<M>, _: Text<M>, (is_equal, _): Verdict<M>) -
 }
 
 #[inline(always)]
-pub(crate) fn text_less<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
+fn text_less<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
     a.lt(b)
 }
 

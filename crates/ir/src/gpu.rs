@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::kernel::{Array, ArrayId, Atomic, Op, Place, Position, Statement, Value};
 use crate::trace::{self, declare, emit, push, with_kernel};
-use crate::{Int, Operand, Ptr, SUBGROUP, Scalar, Target, Trace, Type, V, repeat};
+use crate::{Int, Operand, Ptr, SUBGROUP, Scalar, Target, Trace, Type, V, repeat, repeat_while};
 
 /// A value in a kernel.
 pub type Val<T> = V<Trace, T>;
@@ -113,6 +113,24 @@ pub fn shuffle<T: Int>(value: Val<T>, lane: impl Operand<Trace, u32>) -> Val<T> 
         return low.cast();
     }
     (low.cast::<u64>() | (half((value >> 32).cast()).cast::<u64>() << 32)).cast()
+}
+
+/// `value` as the lane before this one has it, or else `first`. The whole subgroup must call it.
+pub fn of_previous<T: Int>(value: Val<T>, first: Val<T>) -> Val<T> {
+    lane().eq(0).select(first, shuffle(value, (lane() - 1) % SUBGROUP))
+}
+
+/// Runs `body` on the whole subgroup for each lane in which `is_owner` holds.
+pub fn for_each_owner(is_owner: Val<bool>, mut body: impl FnMut(Val<u32>)) {
+    let waiting = Variable::new(ballot(is_owner));
+    repeat_while(
+        || waiting.get().ne(0),
+        || {
+            let owner = V::lit(31) - waiting.get().leading_zeros();
+            waiting.set(waiting.get() ^ (V::lit(1) << owner));
+            body(owner);
+        },
+    );
 }
 
 /// Combines `value` over the subgroup, for every lane. `combine` must commute and associate.

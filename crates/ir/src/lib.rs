@@ -14,6 +14,7 @@
 
 mod bundle;
 mod control;
+mod emitter;
 pub mod gpu;
 pub mod kernel;
 mod lower;
@@ -32,6 +33,7 @@ mod writer;
 
 pub use bundle::{Bundle, LaneSink, LaneSource};
 pub use control::{Var, repeat, repeat_while};
+pub use emitter::Emitter;
 pub use machine::{Machine, Native};
 pub use memory::{Local, Ptr};
 pub use scalar::{Bits, Float, Int, Number, Scalar, Type};
@@ -40,4 +42,4 @@ pub use text::Text;
 pub use trace::{Trace, trace};
 pub use value::{Operand, V};
 pub use wide::Wide;
-pub use writer::{Appender, Emitter, Writer};
+pub use writer::{Appender, Writer};

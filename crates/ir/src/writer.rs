@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::gpu::{self, Global, Val, Variable};
-use crate::{Machine, Native, Operand, Text, Trace, V, repeat, utf8};
+use crate::{Machine, Native, Operand, Text, V, utf8};
 
 /// Appends bytes to one row's string. The same logic may run again on a row, and must then write the same.
 pub trait Writer<M: Machine> {
@@ -22,6 +21,16 @@ pub trait Writer<M: Machine> {
     /// The units are the caller's own, such as bytes of its input. The row's string is what is written for consecutive
     /// parts, joined, so logic that calls this, once and first, must write nothing else. A part may be empty.
     fn share(&self, units: V<M, u64>) -> Range<V<M, u64>>;
+
+    /// The sum of `count` over the [parts](Self::share) before this one. It is computed only where a row is shared.
+    /// Every part must call this, so it cannot be within a branch or a loop.
+    fn earlier(&self, count: impl FnOnce() -> V<M, u64>) -> V<M, u64>;
+
+    /// [`text`](Self::text), when nothing follows. A GPU's subgroup copies a long one together.
+    #[inline(always)]
+    fn last_text(&self, text: Text<M>) {
+        self.text(text);
+    }
 
     /// One byte.
     #[inline(always)]
@@ -139,95 +148,9 @@ impl Writer<Native> for Appender {
     fn share(&self, units: V<Native, u64>) -> Range<V<Native, u64>> {
         V::lit(0)..units
     }
-}
 
-/// Up to this many units, a row is quicker on one thread than on a subgroup.
-const LONG_ROW: u64 = 512;
-
-/// A GPU thread's writer, which only measures unless it has a place to write.
-pub struct Emitter {
-    /// The address of the next byte, or the length so far.
-    at: Variable<u64>,
-    /// The address of the first byte, and the bytes of the aligned word at `at` that are not yet stored.
-    target: Option<(Val<u64>, Variable<u64>)>,
-    /// Whether the subgroup's threads all have this same row.
-    together: bool,
-    postponed: Variable<bool>,
-    shares: Cell<bool>,
-}
-
-impl Emitter {
-    /// A writer for a row of this thread's own or, if `together`, for its part of the subgroup's.
-    ///
-    /// # Safety
-    /// All that it is given must fit from `start`, in bytes that nothing else touches.
-    pub unsafe fn new(start: Option<Val<u64>>, together: bool) -> Self {
-        let (at, target) = (Variable::new(start.unwrap_or(V::lit(0))), start.map(|start| (start, Variable::new(0))));
-        Self { at, target, together, postponed: Variable::new(false), shares: Cell::new(false) }
-    }
-
-    /// If the logic [shares](Writer::share) long rows, whether this is one. Nothing has then been written for it.
-    pub fn postponed(&self) -> Option<Val<bool>> {
-        self.shares.get().then(|| self.postponed.get())
-    }
-
-    /// Stores what is pending, and gives the number of bytes.
-    pub fn finish(self) -> Val<u64> {
-        let end = self.at.get();
-        let Some((start, pending)) = self.target else { return end };
-        store_bytes(pending.get(), start.max(end & !7), end);
-        end - start
-    }
-}
-
-fn place<T: crate::Scalar>(address: Val<u64>) -> Global<T> {
-    // SAFETY: promised to `Emitter::new`.
-    unsafe { Global::new(address) }
-}
-
-/// Stores part of an aligned word, whose other bytes are a neighbour's.
-fn store_bytes(word: Val<u64>, start: Val<u64>, end: Val<u64>) {
-    let first = start.cast::<u32>() & 7;
-    repeat(first, first + (end - start).cast::<u32>(), 1, |index| {
-        place::<u8>(start & !7).store(index.cast::<u64>(), (word >> (index * 8)).cast::<u8>());
-    });
-}
-
-impl Writer<Trace> for Emitter {
-    fn word(&self, word: impl Operand<Trace, u64>, len: impl Operand<Trace, u32>) {
-        let (at, len) = (self.at.get(), len.value());
-        self.at.set(at + len.cast::<u64>());
-        let Some((start, pending)) = &self.target else { return };
-        let word = len.eq(0).select(0, word.value() & (V::lit(u64::MAX) >> (-len * 8)));
-        let (aligned, used) = (at & !7, at.cast::<u32>() & 7);
-        pending.set(pending.get() | (word << (used * 8)));
-        (used + len).ge(8).then(|| {
-            let (full, whole) = (pending.get(), start.le(aligned));
-            whole.branch(|| place(aligned).store(0, full), || store_bytes(full, *start, aligned + 8));
-            pending.set((word >> 1) >> (V::lit(63) - used * 8));
-        });
-    }
-
-    fn text(&self, text: Text<Trace>) {
-        if self.target.is_none() {
-            return self.at.set(self.at.get() + text.len);
-        }
-        repeat(0, text.len, 8, |at| self.word(text.word(at), (text.len - at).min(8).cast::<u32>()));
-    }
-
-    fn repeated(&self, text: Text<Trace>, count: impl Operand<Trace, u64>) {
-        if self.target.is_none() {
-            return self.at.set(self.at.get() + text.len * count);
-        }
-        repeat(0, text.len.eq(0).select(0, count), 1, |_| self.text(text));
-    }
-
-    fn share(&self, units: Val<u64>) -> Range<Val<u64>> {
-        if self.together {
-            return gpu::own_part(units);
-        }
-        self.shares.set(true);
-        self.postponed.set(units.gt(LONG_ROW));
-        V::lit(0)..self.postponed.get().select(0, units)
+    #[inline(always)]
+    fn earlier(&self, _: impl FnOnce() -> V<Native, u64>) -> V<Native, u64> {
+        V::lit(0)
     }
 }

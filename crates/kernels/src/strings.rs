@@ -3,15 +3,17 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use arrow_schema::DataType;
 use rayon::prelude::*;
 use twinarrow_column::{Chunk, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Gpu, Launch, Reachable, Result};
 use twinarrow_ir::gpu::{self, Global, Val, Variable};
-use twinarrow_ir::{Int, Text, Type, V, repeat, repeat_while, with_type};
+use twinarrow_ir::{Emitter, Int, SUBGROUP, Text, Trace, Type, V, Writer, repeat, repeat_while, with_type};
 
 use crate::cpu::simd::prefetch;
 use crate::order::partition_point;
 use crate::scan::{Field, exclusive_sum_of_field};
+use crate::stress;
 
 const ROWS_PER_TASK: usize = 16 << 10;
 /// The CPU moves a string of up to this many bytes as one whole block, which takes no branch on its length.
@@ -48,7 +50,12 @@ pub(crate) fn narrow_offsets(gpu: &'static Gpu, chunk: &Chunk, large: bool) -> R
     Ok((Storage::Offsets(offset_type), chunk))
 }
 
-fn offset_type(bytes: usize, large: bool) -> Type {
+/// Whether a type's offsets are always `I64`.
+pub(crate) fn is_large(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::LargeUtf8 | DataType::LargeBinary)
+}
+
+pub(crate) fn offset_type(bytes: usize, large: bool) -> Type {
     if large || bytes > i32::MAX as usize { Type::I64 } else { Type::I32 }
 }
 
@@ -163,44 +170,80 @@ fn pack_on_gpu(gpu: &'static Gpu, texts: &Buffer, len: usize, large: bool, reach
                 let start = starts.load(row);
                 with_type!(offset_type, T => offsets.cast::<T>().store(row, start.cast::<T>()), I32 i32, I64 i64);
             });
-            fill_heap(texts, starts, len, heap.cast());
+            fill_heap(Listed { texts, starts }, len, heap);
         },
     )?;
     Ok(packed)
 }
 
-/// A thread assembles one word of the heap at a time, so the work is even however long the rows are.
-fn fill_heap(texts: Global<u64>, starts: Global<u64>, len: Val<u64>, words: Global<u64>) {
-    let row_holding = |byte: Val<u64>, first, last| partition_point(first, last, |row| starts.load(row + 1).le(byte));
-    let bytes = starts.load(len);
+/// A group fills a tile of the heap at a time, so the work is even however long the rows are.
+fn fill_heap(strings: Listed, len: Val<u64>, heap: Global<u8>) {
+    let bytes = strings.starts.load(len);
     gpu::for_each_group((bytes + (GPU_TILE - 1)) / GPU_TILE, |tile| {
-        let (tile_start, tile_end) = (tile * GPU_TILE, ((tile + 1) * GPU_TILE).min(bytes));
+        let tile = tile * GPU_TILE..((tile + 1) * GPU_TILE).min(bytes);
         // Alternate lanes find the tile's two ends, so that the searches overlap.
-        let bound = row_holding((gpu::lane() & 1).eq(0).select(tile_start, tile_end - 1), V::lit(0), len);
-        let (row, last_row) = (Variable::new(gpu::shuffle(bound, 0)), gpu::shuffle(bound, 1));
-        repeat(tile_start + gpu::thread().cast::<u64>() * 8, tile_end, u64::from(GPU_THREADS) * 8, |word_start| {
+        let bound = strings.row_holding((gpu::lane() & 1).eq(0).select(tile.start, tile.end - 1), V::lit(0), len);
+        let rows = [0, 1].map(|lane| gpu::shuffle(bound, lane));
+        let are_short = (rows[1] - rows[0]).ge(stress::size(GPU_THREADS as usize, 4) as u64);
+        (are_short & (rows[1] - rows[0]).lt(GPU_TILE))
+            .branch(|| strings.copy_by_rows(&tile, rows, heap), || strings.copy_by_words(&tile, rows, heap.cast()));
+    });
+}
+
+/// Each string's address and length, and where in the heap it goes.
+#[derive(Clone, Copy)]
+struct Listed {
+    texts: Global<u64>,
+    starts: Global<u64>,
+}
+
+impl Listed {
+    fn row_holding(self, byte: Val<u64>, first: Val<u64>, last: Val<u64>) -> Val<u64> {
+        partition_point(first, last, |row| self.starts.load(row + 1).le(byte))
+    }
+
+    /// A row's string, and where it goes.
+    fn get(self, row: Val<u64>) -> (Text<Trace>, Val<u64>) {
+        let (start, end) = (self.starts.load(row), self.starts.load(row + 1));
+        // SAFETY: `pack` is given readable strings.
+        (unsafe { Text::new(self.texts.load(row * 2), end - start) }, start)
+    }
+
+    fn copy_by_rows(self, tile: &Range<Val<u64>>, [first, last]: [Val<u64>; 2], heap: Global<u8>) {
+        repeat(first + (gpu::subgroup() * SUBGROUP).cast::<u64>(), last + 1, u64::from(GPU_THREADS), |run| {
+            let row = run + gpu::lane().cast::<u64>();
+            let (text, start) = self.get(row.min(last));
+            let from = row.le(last).select(start.max(tile.start), tile.end);
+            // SAFETY: the rows' parts within the tile do not overlap.
+            let out = unsafe { Emitter::new(Some(heap.address() + from), false) };
+            out.last_text(text.slice(from - start, tile.end - start));
+            out.finish();
+        });
+    }
+
+    fn copy_by_words(self, tile: &Range<Val<u64>>, [first, last]: [Val<u64>; 2], words: Global<u64>) {
+        let row = Variable::new(first);
+        repeat(tile.start + gpu::thread().cast::<u64>() * 8, tile.end, u64::from(GPU_THREADS) * 8, |word_start| {
             let (at, word) = (Variable::new(word_start), Variable::<u64>::new(0));
             repeat_while(
-                || at.get().lt((word_start + 8).min(tile_end)),
+                || at.get().lt((word_start + 8).min(tile.end)),
                 || {
                     // A search, because any number of empty rows may come first.
-                    let is_behind = starts.load(row.get() + 1).le(at.get());
-                    is_behind.then(|| row.set(row_holding(at.get(), row.get() + 1, last_row)));
-                    let (start, end) = (starts.load(row.get()), starts.load(row.get() + 1));
-                    // SAFETY: `pack` is given readable strings.
-                    let text = unsafe { Text::new(texts.load(row.get() * 2), end - start) };
+                    let is_behind = self.starts.load(row.get() + 1).le(at.get());
+                    is_behind.then(|| row.set(self.row_holding(at.get(), row.get() + 1, last)));
+                    let (text, start) = self.get(row.get());
                     word.set(word.get() | (text.word(at.get() - start) << ((at.get() - word_start).cast::<u32>() * 8)));
-                    at.set(end);
-                    row.set(row.get() + end.lt(word_start + 8).count::<u64>());
+                    at.set(start + text.len());
+                    row.set(row.get() + at.get().lt(word_start + 8).count::<u64>());
                 },
             );
             let store_tail = || {
-                repeat(word_start, tile_end, 1, |byte| {
+                repeat(word_start, tile.end, 1, |byte| {
                     let shift = (byte - word_start).cast::<u32>() * 8;
                     words.cast::<u8>().store(byte, (word.get() >> shift).cast::<u8>());
                 });
             };
-            (word_start + 8).le(tile_end).branch(|| words.store(word_start / 8, word.get()), store_tail);
+            (word_start + 8).le(tile.end).branch(|| words.store(word_start / 8, word.get()), store_tail);
         });
-    });
+    }
 }

@@ -61,6 +61,7 @@ fn to_python<'py>(py: Python<'py>, value: &OptionValue) -> Result<Bound<'py, PyA
             PyTuple::new(py, items.iter().map(|item| to_python(py, item)).collect::<Result<Vec<_>>>()?)?.into_any()
         }
         OptionValue::Type(data_type) => DataType(data_type.clone()).into_bound_py_any(py)?,
+        OptionValue::Field(field) => DataType(field.data_type().clone()).into_bound_py_any(py)?,
         OptionValue::SortKeys(keys) => {
             let spelled = keys
                 .iter()
@@ -142,10 +143,15 @@ pub fn bind_with_target<'py>(
             Some(field) => options = options.with(field.name, setting(function, field, &value)?),
         }
     }
-    match options.get("target_type") {
-        Some(OptionValue::Type(data_type)) if !safe => Ok((twinarrow::cast_options(data_type.clone(), false), target)),
-        _ => Ok((options, target)),
+    if let Some(OptionValue::Type(data_type)) = options.get("target_type").filter(|_| !safe) {
+        options = twinarrow::cast_options(data_type.clone(), false);
     }
+    if let Some(field) =
+        target.as_ref().filter(|field| !field.metadata().is_empty() || field.dict_is_ordered() == Some(true))
+    {
+        options = options.with("target_type", OptionValue::Field(field.clone()));
+    }
+    Ok((options, target))
 }
 
 /// What a field is set to, allowing for pyarrow's short ways to write some of them.

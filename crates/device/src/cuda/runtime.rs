@@ -95,8 +95,9 @@ impl Runtime {
 
 impl Backend for Runtime {
     fn allocate(&'static self, bytes: usize) -> Result<Region> {
-        let block = self.device_pool.lease(bytes, |size| DeviceBlock::new(self.context, size))?;
-        Ok(Region { address: block.address, len: bytes, owner: Arc::new(block) })
+        let margin = Region::margin_for(bytes);
+        let block = self.device_pool.lease(bytes + 2 * margin, |size| DeviceBlock::new(self.context, size))?;
+        Ok(Region { address: block.address + margin as u64, len: bytes, margins: [margin; 2], owner: Arc::new(block) })
     }
 
     fn allocate_zeroed(&'static self, bytes: usize) -> Result<Region> {
@@ -107,7 +108,7 @@ impl Backend for Runtime {
         let mut zeros = self.zeros.lock();
         let slab = zeros.take().filter(|rest| rest.len >= taken).map_or_else(|| self.cleared(SLAB_BYTES), Ok)?;
         *zeros = Some(slab.slice(taken, slab.len - taken));
-        Ok(Region { len: bytes, ..slab })
+        Ok(Region { len: bytes, margins: [0; 2], ..slab })
     }
 
     fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region> {

@@ -57,7 +57,8 @@ impl<D: Driver> Runtime<D> {
 
     /// A new region, which the host is free to `fill` because no queued work holds a pooled block.
     fn filled(&'static self, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Region> {
-        let lease = || self.pool.lease(len, |size| self.driver.allocate(size));
+        let margin = Region::margin_for(len);
+        let lease = || self.pool.lease(len + 2 * margin, |size| self.driver.allocate(size));
         let block = match lease() {
             Err(Error::OutOfMemory(_)) => {
                 self.queue.lock().advance(&self.driver, 0);
@@ -66,8 +67,9 @@ impl<D: Driver> Runtime<D> {
             other => other,
         }?;
         // SAFETY: the block is at least this long, and leased to us alone.
-        fill(unsafe { std::slice::from_raw_parts_mut(block.host_address as *mut u8, len) });
-        Ok(Region { address: block.gpu_address, len, owner: Arc::new(Block::<D>::Pooled(block)) })
+        fill(unsafe { std::slice::from_raw_parts_mut((block.host_address + margin) as *mut u8, len) });
+        let address = block.gpu_address + margin as u64;
+        Ok(Region { address, len, margins: [margin; 2], owner: Arc::new(Block::<D>::Pooled(block)) })
     }
 
     fn wrap(&self, bytes: &arrow_buffer::Buffer) -> Option<Region> {
@@ -76,7 +78,8 @@ impl<D: Driver> Runtime<D> {
         // SAFETY: pages are mapped whole, and the block keeps those that `bytes` lies in.
         let mapped = unsafe { self.driver.wrap(start.wrapping_sub(skipped), (skipped + len).next_multiple_of(page)) }?;
         let address = mapped.gpu_address + skipped as u64;
-        Some(Region { address, len, owner: Arc::new(Block::<D>::Wrapped { mapped, _pages: bytes.clone() }) })
+        let owner = Arc::new(Block::<D>::Wrapped { mapped, _pages: bytes.clone() });
+        Some(Region { address, len, margins: [0; 2], owner })
     }
 }
 

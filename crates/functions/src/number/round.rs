@@ -125,6 +125,19 @@ pub(crate) fn float_to_multiple(
     builder.apply(with_float!(float.element, T => row!(settle::<T>)), &[float, scaled, whole, restored])
 }
 
+/// The most digits whose power of ten a double holds exactly.
+pub(crate) const EXACT_DIGITS: i64 = 22;
+
+/// [`float_to_multiple`] for a double and the inverse of `power`, a power of ten of up to [`EXACT_DIGITS`].
+pub(crate) fn double_to_places(builder: &mut Builder, double: Lane, power: f64, rounding: Rounding) -> [Lane; 2] {
+    let [power, inverse] = [power, 1.0 / power].map(|factor| builder.literal(factor));
+    if rounding.nearest && rounding.direction == Direction::ToEven {
+        return builder.apply(row!(nearest_even_places), &[double, power, inverse]);
+    }
+    let rule = rounding.rule(builder);
+    builder.apply(row!(places_by_rule), &[double, power, inverse, rule])
+}
+
 /// A 64-bit integer as a multiple of a positive one, and the rows that overflow.
 pub(crate) fn word_to_multiple(builder: &mut Builder, word: Lane, multiple: Lane, rounding: Rounding) -> [Lane; 2] {
     let (multiple, greatest) = (multiple.reinterpret(Type::U64), builder.constant(u64::MAX));
@@ -176,6 +189,37 @@ fn settle<M: Machine, T: Float>(
 ) -> (V<M, T>, V<M, bool>) {
     let unchanged = (scaled - whole).eq(T::ZERO) | !x.abs().lt(T::INFINITY);
     (unchanged.select(x, restored).canonical(), !unchanged & !restored.abs().lt(T::INFINITY))
+}
+
+/// A power of ten, and its inverse.
+type Power<M> = (V<M, f64>, V<M, f64>);
+
+#[inline(always)]
+fn nearest_even_places<M: Machine>(x: V<M, f64>, power: Power<M>) -> (V<M, f64>, V<M, bool>) {
+    let scaled = x * power.0;
+    settle_places(x, scaled, scaled.round_ties_even(), power)
+}
+
+#[inline(always)]
+fn places_by_rule<M: Machine>(x: V<M, f64>, power: Power<M>, rule: V<M, u32>) -> (V<M, f64>, V<M, bool>) {
+    let scaled = x * power.0;
+    settle_places(x, scaled, whole_by_rule(scaled, rule), power)
+}
+
+/// [`settle`] with no division: one correction by the exact remainder rounds the quotient rightly.
+#[inline(always)]
+fn settle_places<M: Machine>(
+    x: V<M, f64>,
+    scaled: V<M, f64>,
+    whole: V<M, f64>,
+    (power, inverse): Power<M>,
+) -> (V<M, f64>, V<M, bool>) {
+    let estimate = whole * inverse;
+    // The signs are such that a zero keeps its own.
+    let restored = (-estimate.mul_add(power, -whole)).mul_add(inverse, estimate);
+    let is_finite = |value: V<M, f64>| value.abs().lt(f64::INFINITY);
+    let is_changed = is_finite(scaled) & scaled.ne(whole);
+    (is_changed.select(restored, x).canonical(), is_finite(x) & !is_finite(scaled))
 }
 
 #[inline(always)]

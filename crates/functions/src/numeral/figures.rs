@@ -41,7 +41,7 @@ pub(super) fn groups<M: Machine>(number: V<M, u64>) -> (V<M, u32>, V<M, u32>, V<
 /// How many zeros a [`spread`] number starts with.
 #[inline(always)]
 fn zeros_before<M: Machine>(digits: V<M, u64>) -> V<M, u32> {
-    ((digits - 1) & !digits).count_ones() >> 3
+    digits.trailing_zeros() >> 3
 }
 
 /// Writes the number that the first `len` of some [`spread`] digits make.

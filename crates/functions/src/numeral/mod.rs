@@ -17,7 +17,7 @@ use twinarrow_kernels::{Builder, Form, Lane, Vector, row, writing};
 use self::figures::{WORD, spread};
 use self::float::parse_float;
 use self::parse::{keep_integer, parse_boolean, parse_decimal, parse_integer, plain_integer};
-use self::plain::{ends, scan_plain};
+use self::plain::{earlier_ends, ends, last_word, scan_plain};
 use self::print::{
     PLAIN_SCALE, one_group, print_boolean, print_decimal, print_fixed_point, print_float, print_integer, print_quad,
     print_wide, signed_groups, spread_top,
@@ -62,7 +62,9 @@ pub(crate) fn parse(call: &mut Call, text: Form, to: &DataType, truncate: bool) 
             let (least, greatest) = range(element).into_inner();
             let [least, greatest] = [-least, greatest].map(|limit| builder.constant(limit as u64));
             let hexadecimal = builder.constant(2 * element.bytes() as u32);
-            let [a, b, c, first] = builder.apply(row!(ends), &text);
+            let c = builder.map(row!(last_word), &text);
+            let earlier = row!(earlier_ends::<false>).or_within(row!(earlier_ends::<true>), 1, 0..=8);
+            let [a, b, first] = builder.apply(earlier, &and(&[c]));
             let read = row!(plain_integer::<false>).or_within(row!(plain_integer::<true>), 4, 0..=8);
             let [plain, is_plain] = builder.apply(read, &[a, b, c, first, text[1], least, greatest]);
             let settle = row!(parse_integer).or_within(row!(keep_integer), 3, 1..=1);

@@ -22,6 +22,26 @@ pub(super) fn ends<M: Machine>(text: Text<M>) -> Ends<M> {
     (a, b, c, text.byte(0).cast())
 }
 
+/// The last word of [`ends`], which is all that a short text needs from memory.
+#[inline(always)]
+pub(super) fn last_word<M: Machine>(text: Text<M>) -> V<M, u64> {
+    text.last_words::<1>()[0]
+}
+
+/// The rest of [`ends`], given the [`last_word`]. A short text has 8 bytes or fewer.
+#[inline(always)]
+pub(super) fn earlier_ends<M: Machine, const IS_SHORT: bool>(
+    text: Text<M>,
+    last: V<M, u64>,
+) -> (V<M, u64>, V<M, u64>, V<M, u32>) {
+    if IS_SHORT {
+        let first = (last >> (-text.len() * 8).cast::<u32>()).cast::<u32>() & 0xff;
+        return (V::lit(0), V::lit(0), text.len().eq(0).select(0, first));
+    }
+    let (a, b, _, first) = ends(text);
+    (a, b, first)
+}
+
 /// Takes a text's [`ends`] and its length.
 #[inline(always)]
 pub(super) fn scan_plain<M: Machine>((a, b, c, first): Ends<M>, len: V<M, u64>) -> Scanned<M> {

@@ -1,6 +1,7 @@
 //! Row logic that writes booleans and numbers as pyarrow does.
 
 use twinarrow_ir::{Machine, V, Var, Wide, Writer};
+use twinarrow_kernels::primitives::negated_if;
 
 use super::figures::{Figures, groups, spread_four, write_short};
 use super::scan::ZEROS;
@@ -121,8 +122,7 @@ pub(super) fn print_wide<M: Machine>((value, scale): (Wide<M>, V<M, i32>), out: 
 #[inline(always)]
 pub(super) fn print_quad<M: Machine>((low, high, scale): (Wide<M>, Wide<M>, V<M, i32>), out: &impl Writer<M>) {
     let negative = high.is_negative();
-    let borrow = Wide::from_u64((!low.eq(Wide::lit(0))).count());
-    let (low, high) = (Wide::select(negative, -low, low), Wide::select(negative, -high - borrow, high));
+    let (low, high) = negated_if(negative, low, high);
     write_decimal(negative, Figures::<M, 11>::of_words([high.high, high.low, low.high, low.low]), scale, out);
 }
 

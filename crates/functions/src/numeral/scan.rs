@@ -164,7 +164,7 @@ fn read_digits<M: Machine>(text: Text<M>, powers: Powers<M>, at: &Var<M, u64>, v
         },
     );
     let strays = strays(digits.get());
-    let count = ((strays - 1) & !strays).count_ones() >> 3;
+    let count = strays.trailing_zeros() >> 3;
     // Two shifts, since one by 64 would keep every bit.
     value.set(value.get() * powers.exact(count) + spelled((digits.get() << 8) << ((count * 8) ^ 56)));
     at.set(at.get() + count.cast::<u64>());

@@ -9,6 +9,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use regex_syntax::utf8::Utf8Sequences;
 use twinarrow_ir::gpu;
 use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
+use twinarrow_kernels::together::Direction;
 
 use super::{Table, entries};
 
@@ -57,7 +58,13 @@ pub(super) fn searched<M: Machine>(text: Text<M>, part: &Range<V<M, u64>>) -> Te
 }
 
 /// Gives `search` this thread's part of a text that its whole subgroup has, and where that starts, unless it is empty.
-pub(super) fn in_own_part(table: Table<Trace>, text: Text<Trace>, search: impl FnOnce(Text<Trace>, V<Trace, u64>)) {
-    let part = aligned(table, text, gpu::own_part(text.len()));
+/// The threads' parts follow one another in `direction`.
+pub(super) fn in_own_part(
+    table: Table<Trace>,
+    text: Text<Trace>,
+    direction: Direction,
+    search: impl FnOnce(Text<Trace>, V<Trace, u64>),
+) {
+    let part = aligned(table, text, direction.piece(text, gpu::own_part(text.len())));
     part.start.lt(part.end).then(|| search(searched(text, &part), part.start));
 }

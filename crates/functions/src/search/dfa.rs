@@ -11,14 +11,18 @@ use regex_automata::util::primitives::StateID;
 use regex_automata::util::start;
 use regex_automata::{Anchored, MatchKind};
 use regex_syntax::hir::Hir;
+use twinarrow_ir::gpu::Val;
 use twinarrow_ir::{Machine, Text, Trace, V, Var, repeat_while};
-use twinarrow_kernels::together;
+use twinarrow_kernels::together::{self, Direction, Piece};
 
 use super::host::Search;
 use super::{Finder, NOWHERE, PREAMBLE, Span, Table, entries, graph, mapped, preamble, take_found};
 
 /// The most bytes that a DFA, or building it, may take. It bounds the time spent on one that would explode.
 pub(super) const SIZE_LIMIT: usize = 4 << 20;
+
+/// More states than building a DFA within that limit can reach.
+pub(super) const MAX_STATES: usize = 96 << 10;
 
 // The words of the header.
 /// The column for either end of the text. The next column leaves each state as it is.
@@ -127,6 +131,9 @@ fn table(hir: &Hir, goal: Goal) -> Option<Vec<u32>> {
             pending.extend(columns.iter().map(|column| next(state, column)));
         }
     }
+    if 2 + states.len() > MAX_STATES {
+        return None;
+    }
     states.sort_by_key(|&state| dfa.is_match_state(state));
     // The dead row is first. The second gives the start state for each byte that may come before the search.
     let width = columns.len() + 1;
@@ -147,7 +154,7 @@ fn table(hir: &Hir, goal: Goal) -> Option<Vec<u32>> {
 
 /// A table with its header read.
 #[derive(Clone, Copy)]
-struct Walker<M: Machine> {
+pub(super) struct Walker<M: Machine> {
     table: Table<M>,
     edge: V<M, u32>,
     first_accepting: V<M, u32>,
@@ -155,7 +162,7 @@ struct Walker<M: Machine> {
 
 impl<M: Machine> Walker<M> {
     #[inline(always)]
-    fn new(table: Table<M>) -> Self {
+    pub fn new(table: Table<M>) -> Self {
         let words = entries::<M, u32>(table);
         Self { table, edge: words.load(EDGE), first_accepting: words.load(FIRST_ACCEPTING) }
     }
@@ -167,7 +174,7 @@ impl<M: Machine> Walker<M> {
 
     #[inline(always)]
     fn start(self, column_before: V<M, u32>) -> V<M, u32> {
-        self.next(self.edge + 2, column_before)
+        self.next(self.width(), column_before)
     }
 
     /// The column of the byte at `at`, which may be just outside the text.
@@ -206,22 +213,73 @@ impl<M: Machine> Walker<M> {
         self.next(state, self.edge).ge(self.first_accepting)
     }
 
-    /// The last place at which a byte led to an accepting state, going from `first` by `step` and short of `past`,
-    /// and the place at which the walk stopped.
+    /// Starts a walk whose first byte is at `first`, and which goes by `step`.
     #[inline(always)]
-    fn last_accepted(self, text: Text<M>, first: V<M, u64>, past: V<M, u64>, step: i64) -> (V<M, u64>, V<M, u64>) {
-        let state = Var::<M, u32>::new(self.start(self.column(text, first - step as u64)));
-        let (at, last) = (Var::<M, u64>::new(first), Var::<M, u64>::new(NOWHERE));
+    pub fn begin(self, text: Text<M>, first: V<M, u64>, step: i64) -> Walk<M> {
+        Walk::new(self.start(self.column(text, first - step as u64)), first)
+    }
+
+    /// Walks on by `step` until the state is dead, or short of `past`.
+    #[inline(always)]
+    pub fn go(self, walk: &Walk<M>, text: Text<M>, past: V<M, u64>, step: i64) {
+        let Walk { state, at, accepted } = walk;
         repeat_while(
             || state.get().ne(0) & at.get().ne(past),
             #[inline(always)]
             || {
                 state.set(self.next(state.get(), self.column(text, at.get())));
-                last.set(state.get().ge(self.first_accepting).select(at.get(), last.get()));
+                accepted.set(state.get().ge(self.first_accepting).select(at.get(), accepted.get()));
                 at.set(at.get() + step as u64);
             },
         );
-        (last.get(), at.get())
+    }
+
+    /// The words from one state to the next.
+    #[inline(always)]
+    pub fn width(self) -> V<M, u32> {
+        self.edge + 2
+    }
+
+    /// The table that finds where matches start.
+    #[inline(always)]
+    fn backward(self) -> Self {
+        let words = entries::<M, u32>(self.table);
+        Self::new(words.skip(words.load(BACKWARD).cast::<u64>()).address())
+    }
+}
+
+impl Walker<Trace> {
+    /// Where a walk over all of `text` and its edge last accepts, by a whole subgroup. It starts after `column_before`.
+    fn accepted_together(self, text: Text<Trace>, direction: Direction, column_before: Val<u32>) -> Val<u64> {
+        let bounds = |Piece { start, end }| match direction {
+            Direction::Forward => (start, end, 1),
+            Direction::Backward => (end - 1, start - 1, -1),
+        };
+        let advance = |state, piece| {
+            let (first, past, step) = bounds(piece);
+            let walk = Walk::new(state, first);
+            self.go(&walk, text, past, step);
+            (walk.state.get(), [walk.accepted.get()])
+        };
+        let (state, [last]) =
+            together::follow(text, direction, self.start(column_before), |state| state.eq(0), advance);
+        self.accepts_at_end(state).select(bounds(V::lit(0)..text.len()).1, last)
+    }
+}
+
+/// A search under way.
+pub(super) struct Walk<M: Machine> {
+    pub state: Var<M, u32>,
+    /// The place of the next byte.
+    pub at: Var<M, u64>,
+    /// The last place at which a byte led to an accepting state.
+    pub accepted: Var<M, u64>,
+}
+
+impl<M: Machine> Walk<M> {
+    #[inline(always)]
+    pub fn new(state: V<M, u32>, at: V<M, u64>) -> Self {
+        Self { state: Var::new(state), at: Var::new(at), accepted: Var::new(NOWHERE) }
     }
 }
 
@@ -238,8 +296,10 @@ pub(super) fn matches<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> 
 /// [`matches`] by a whole subgroup.
 pub(super) fn matches_together(text: Text<Trace>, table: Table<Trace>) -> V<Trace, bool> {
     let dfa = Walker::new(table);
-    let advance = |state, piece| dfa.advance(state, piece);
-    dfa.accepts_at_end(together::final_state(text, dfa.start(dfa.edge), |state| dfa.is_settled(state), advance))
+    let advance = |state, piece: Piece| (dfa.advance(state, text.slice(piece.start, piece.end)), []);
+    let (state, []) =
+        together::follow(text, Direction::Forward, dfa.start(dfa.edge), |state| dfa.is_settled(state), advance);
+    dfa.accepts_at_end(state)
 }
 
 /// [`Finder::find`] by the table alone, and how far it read.
@@ -251,21 +311,48 @@ pub(super) fn walk<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) 
 /// [`walk`] with the length that is in one word of the header.
 #[inline(always)]
 fn walk_with<M: Machine>(len: u64, table: Table<M>, text: Text<M>, from: V<M, u64>) -> (Span<M>, V<M, u64>) {
-    let words = entries::<M, u32>(table);
-    let (end, reached) = Walker::new(table).last_accepted(text, from, text.len() + 1, 1);
-    let (start, len) = (Var::<M, u64>::new(NOWHERE), words.load(len));
+    let dfa = Walker::new(table);
+    let walk = dfa.begin(text, from, 1);
+    dfa.go(&walk, text, text.len() + 1, 1);
+    (ending_with(len, table, text, from, walk.accepted.get()), walk.at.get())
+}
+
+/// The match that a search from `from` has found to stop at `end`, which may be nowhere.
+#[inline(always)]
+pub(super) fn ending_at<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>, end: V<M, u64>) -> Span<M> {
+    ending_with(MATCH_LEN, table, text, from, end)
+}
+
+#[inline(always)]
+fn ending_with<M: Machine>(len: u64, table: Table<M>, text: Text<M>, from: V<M, u64>, end: V<M, u64>) -> Span<M> {
+    span_to(
+        end,
+        entries::<M, u32>(table).load(len),
+        #[inline(always)]
+        || {
+            let backward = Walker::new(table).backward();
+            let walk = backward.begin(text, end - 1, -1);
+            backward.go(&walk, text, from - 2, -1);
+            walk.accepted.get()
+        },
+    )
+}
+
+/// A match of `len` bytes or, if that varies, one that starts after the place that a backward walk last accepts.
+#[inline(always)]
+fn span_to<M: Machine>(end: V<M, u64>, len: V<M, u32>, accepted: impl FnOnce() -> V<M, u64>) -> Span<M> {
+    let start = Var::<M, u64>::new(NOWHERE);
     end.ne(NOWHERE).then(
         #[inline(always)]
         || {
-            let backward = Walker::new(words.skip(words.load(BACKWARD).cast::<u64>()).address());
             start.set(len.eq(VARIES).choose(
                 #[inline(always)]
-                || backward.last_accepted(text, end - 1, from - 2, -1).0 + 1,
+                || accepted() + 1,
                 || end - len.cast::<u64>(),
             ));
         },
     );
-    (Span { start: start.get(), end }, reached)
+    Span { start: start.get(), end }
 }
 
 #[inline(always)]
@@ -282,6 +369,15 @@ impl Finder for Dfa {
     #[inline(always)]
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M> {
         find_with(MATCH_LEN, table, text, from)
+    }
+
+    fn first_together(table: Table<Trace>, text: Text<Trace>) -> Span<Trace> {
+        let dfa = Walker::new(table);
+        let end = dfa.accepted_together(text, Direction::Forward, dfa.edge);
+        span_to(end, entries::<Trace, u32>(table).load(MATCH_LEN), || {
+            let backward = dfa.backward();
+            backward.accepted_together(text.slice(0, end), Direction::Backward, backward.column(text, end))
+        })
     }
 
     #[inline(always)]

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field};
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::{Machine, Text, V, Var};
+use twinarrow_ir::gpu::Val;
+use twinarrow_ir::{Machine, Text, Trace, V, Var};
+use twinarrow_kernels::together::Sharing;
 use twinarrow_kernels::{Builder, Form, Lane, Vector, row};
 
 use super::matching::{self, offset};
-use super::pattern::with_groups;
-use super::{Groups, NOWHERE, Pattern, Span, Table, address};
+use super::pattern::{GroupsKind, with_groups};
+use super::{Groups, NOWHERE, Pattern, Span, Table, address, one_pass};
 use crate::call::result;
 use crate::strings::Strings;
 
@@ -25,7 +27,12 @@ pub(crate) fn extract(builder: &mut Builder, strings: &Strings, pattern: &Patter
     for (name, group) in names.into_iter().zip(1..) {
         let (kind, table) = &*pattern.groups(&[group])?;
         let arguments = strings.and(&[address(builder, table), start, end]);
-        let bounds = builder.apply(with_groups!(kind, G => row!(group_bounds::<G>)), &arguments);
+        let mut function = with_groups!(kind, G => row!(group_bounds::<G>));
+        if let GroupsKind::OnePass = kind {
+            let walked = |_: Text<Trace>, _: Table<Trace>, start: Val<u64>, end: Val<u64>| end - start;
+            function = function.sharing(Sharing::Outliers, bounds_together).walking(walked);
+        }
+        let bounds = builder.apply(function, &arguments);
         let vector = field(builder, strings, bounds);
         fields.push(Field::new(name, vector.data_type.clone(), true));
         vectors.push(vector);
@@ -62,6 +69,11 @@ fn group_bounds<M: Machine, G: Groups>(
         bounds[1].set(group.end);
     });
     (bounds[0].get(), bounds[1].get())
+}
+
+fn bounds_together(text: Text<Trace>, table: Table<Trace>, start: Val<u64>, end: Val<u64>) -> (Val<u64>, Val<u64>) {
+    let group = one_pass::group_together(table, text, Span { start, end }, V::lit(0));
+    (group.start, group.end)
 }
 
 #[inline(always)]

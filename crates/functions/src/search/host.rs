@@ -76,6 +76,14 @@ pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u6
     finder.find(text).map(|place| place as u64)
 }
 
+/// How often a byte occurs in a text that [is long](is_long).
+#[inline(always)]
+pub(super) fn count_byte<M: Machine>(text: Text<M>, byte: V<M, u8>) -> Option<V<M, u64>> {
+    // SAFETY: the slice ends with this call.
+    let text = unsafe { bytes(text) }.filter(|_| is_long(text))?;
+    Some(V::lit(memchr::memchr_iter(value(byte)?, text).count() as u64))
+}
+
 /// A pattern as `regex-automata` would run it, compiled when a row first asks.
 struct Library {
     hir: Hir,

@@ -62,16 +62,22 @@ pub(super) fn first_bytes<M: Machine>(table: Table<M>) -> V<M, u64> {
     entries::<M, u64>(table).load(FIRST)
 }
 
+/// The top bit of each byte at which two words have the needle's first and last bytes, and perhaps of some others.
+#[inline(always)]
+pub(super) fn agreement<M: Machine>(table: Table<M>) -> impl Fn(V<M, u64>, V<M, u64>) -> V<M, u64> {
+    let wanted = (first_bytes(table), entries::<M, u64>(table).load(LAST));
+    #[inline(always)]
+    move |first, last| {
+        let differences = (first ^ wanted.0) | (last ^ wanted.1);
+        (differences - LOW_BITS) & !differences & HIGH_BITS
+    }
+}
+
 /// The top bit of each place among the eight from `at` that has the needle's first and last bytes, and perhaps of some
 /// others. The needle must fit at `at`.
 #[inline(always)]
 fn candidates<M: Machine>(table: Table<M>, text: Text<M>, at: V<M, u64>) -> V<M, u64> {
-    let words = entries::<M, u64>(table);
-    let agreeing = |first: V<M, u64>, last: V<M, u64>| {
-        let differences = (first ^ first_bytes(table)) | (last ^ words.load(LAST));
-        (differences - LOW_BITS) & !differences & HIGH_BITS
-    };
-    let reach = words.load(LEN) - 1;
+    let (agreeing, reach) = (agreement(table), needle(table).len() - 1);
     (reach + 8).le(text.len()).choose(
         #[inline(always)]
         || {
@@ -89,7 +95,7 @@ fn candidates<M: Machine>(table: Table<M>, text: Text<M>, at: V<M, u64>) -> V<M,
 /// Which byte of a word has the lowest set bit.
 #[inline(always)]
 pub(super) fn lowest_place<M: Machine>(flags: V<M, u64>) -> V<M, u64> {
-    (((flags - 1) & !flags).count_ones() >> 3).cast()
+    (flags.trailing_zeros() >> 3).cast()
 }
 
 impl Finder for Literal {

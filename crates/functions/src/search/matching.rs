@@ -4,12 +4,12 @@ use arrow_schema::DataType;
 use twinarrow_device::Result;
 use twinarrow_ir::gpu::{self, Val, Variable};
 use twinarrow_ir::{Machine, Text, Trace, Type, V};
-use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::together::{self, Direction, Sharing};
 use twinarrow_kernels::{Builder, Lane, RowFunction, Vector, row};
 
 use super::barriers::in_own_part;
 use super::dfa::{self, matches as dfa_matches};
-use super::literal::{Literal, ends, equals, needle, starts};
+use super::literal::{Literal, agreement, ends, equals, needle, starts};
 use super::nfa::matches as nfa_matches;
 use super::pattern::{Automaton, TestKind, Wanted, with_finder, with_nfa};
 use super::{Finder, NOWHERE, Pattern, Table, address};
@@ -24,7 +24,9 @@ pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &
         TestKind::Literal([true, false]) => row!(starts),
         TestKind::Literal([false, true]) => row!(ends),
         TestKind::Literal([false, false]) => row!(contains).sharing(Sharing::Long, contains_together),
-        TestKind::Automaton(Automaton::Dfa) => row!(dfa_matches).sharing(Sharing::Outliers, dfa::matches_together),
+        TestKind::Automaton(Automaton::Dfa | Automaton::MindfulDfa) => {
+            row!(dfa_matches).sharing(Sharing::Outliers, dfa::matches_together)
+        }
         TestKind::Automaton(Automaton::Nfa(size)) => with_nfa!(size, N => {
             row!(nfa_matches::<N>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Table<Trace>| {
                 first_match_together::<N>(text, table).1.ne(NOWHERE)
@@ -70,7 +72,8 @@ fn contains<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
 }
 
 fn contains_together(text: Text<Trace>, table: Table<Trace>) -> Val<bool> {
-    together::any(text, |piece| contains(text.slice(piece.start, piece.end + needle(table).len() - 1), table))
+    let (reach, mark) = (needle(table).len() - 1, agreement(table));
+    together::any_marked(text, reach, mark, |piece| contains(text.slice(piece.start, piece.end + reach), table))
 }
 
 #[inline(always)]
@@ -80,21 +83,15 @@ fn first_match<M: Machine, F: Finder>(text: Text<M>, table: Table<M>) -> (V<M, u
 }
 
 fn first_match_together<F: Finder>(text: Text<Trace>, table: Table<Trace>) -> (Val<u64>, Val<u64>) {
-    let bounds = [Variable::new(NOWHERE), Variable::new(NOWHERE)];
-    in_own_part(table, text, |part, offset| {
-        let found = F::find(table, part, V::lit(0));
-        found
-            .is_found()
-            .then(|| bounds.iter().zip([found.start, found.end]).for_each(|(bound, at)| bound.set(offset + at)));
-    });
-    bounds.map(|bound| gpu::subgroup_reduce(bound.get(), |a, b| a.min(b))).into()
+    let found = F::first_together(table, text);
+    (found.start, found.end)
 }
 
 /// The number of matches, from a text and a table.
 pub(super) fn counter<F: Finder + 'static>() -> RowFunction {
     row!(count_matches::<F>).sharing(Sharing::Outliers, |text: Text<Trace>, table: Table<Trace>| {
         let count = Variable::new(0);
-        in_own_part(table, text, |part, _| count.set(F::count(table, part)));
+        in_own_part(table, text, Direction::Forward, |part, _| count.set(F::count(table, part)));
         gpu::subgroup_reduce(count.get(), |a, b| a + b)
     })
 }

@@ -10,10 +10,12 @@
 //! | `dfa` | Any other, unless its DFA is too large |
 //! | `one_pass` | Groups, where each byte of a match has one way forward |
 //! | `nfa` | All that is left, and repeated searches that a DFA would make quadratic |
+//! | `doomed` | Such searches, where the NFA is too large |
 
 mod barriers;
 mod classes;
 mod dfa;
+mod doomed;
 pub(crate) mod extract;
 mod graph;
 mod host;
@@ -33,7 +35,8 @@ pub(crate) use classes::Encoding;
 pub(crate) use pattern::Pattern;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Ptr, Scalar, Text, V, Var, repeat_while};
+use twinarrow_ir::{Machine, Ptr, Scalar, Text, Trace, V, Var, gpu, repeat_while};
+use twinarrow_kernels::together::Direction;
 use twinarrow_kernels::{Builder, Lane};
 
 /// No place in any text. As a signed number it is -1.
@@ -68,6 +71,18 @@ trait Finder {
 
     /// The leftmost match that starts at `from` or later, which may be one past the end. Anchors see the whole text.
     fn find<M: Machine>(table: Table<M>, text: Text<M>, from: V<M, u64>) -> Span<M>;
+
+    /// The leftmost match, by a whole subgroup.
+    fn first_together(table: Table<Trace>, text: Text<Trace>) -> Span<Trace> {
+        let bounds = [Var::new(NOWHERE), Var::new(NOWHERE)];
+        barriers::in_own_part(table, text, Direction::Forward, |part, offset| {
+            let found = Self::find(table, part, V::lit(0));
+            let keep = || bounds.iter().zip([found.start, found.end]).for_each(|(bound, at)| bound.set(offset + at));
+            found.is_found().then(keep);
+        });
+        let [start, end] = bounds.map(|bound| gpu::subgroup_reduce(bound.get(), |a, b| a.min(b)));
+        Span { start, end }
+    }
 
     /// Offers `take` each match in turn, until it has taken `limit` of them. Gives how many it took.
     #[inline(always)]

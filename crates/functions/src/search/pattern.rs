@@ -89,6 +89,8 @@ pub(super) enum FinderKind {
 #[derive(Clone, Copy)]
 pub(super) enum Automaton {
     Dfa,
+    /// Only where all matches are wanted.
+    MindfulDfa,
     Nfa(Size),
 }
 
@@ -147,6 +149,7 @@ impl Pattern {
                 && dfa.as_deref().is_none_or(dfa::may_overrun_matches);
             let (kind, words) = match may_be_quadratic.then(|| unanchored_nfa(hir)).flatten() {
                 Some((kind, nfa)) => (kind, repeated::guarded(nfa, dfa)),
+                None if may_be_quadratic => (Automaton::MindfulDfa, dfa.ok_or_else(too_large)?),
                 None => dfa_or_nfa(dfa, hir)?,
             };
             Ok((kind, host::table(words, hir, &[0])?))
@@ -224,6 +227,10 @@ macro_rules! with_automaton {
         match $kind {
             $crate::search::pattern::Automaton::Dfa => {
                 type $F = $crate::search::dfa::Dfa;
+                $body
+            }
+            $crate::search::pattern::Automaton::MindfulDfa => {
+                type $F = $crate::search::doomed::MindfulDfa;
                 $body
             }
             $crate::search::pattern::Automaton::Nfa(size) => $crate::search::pattern::with_nfa!(size, $F => $body),

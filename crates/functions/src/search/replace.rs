@@ -129,13 +129,13 @@ type Tables<M> = (Table<M>, Table<M>, Table<M>);
 
 /// The part of a text that this call must write. A GPU shares a long one if a sample of it has a barrier.
 #[inline(always)]
-fn own_part<M: Machine>(finder: Table<M>, text: Text<M>, limit: V<M, u64>, out: &impl Writer<M>) -> Range<V<M, u64>> {
+fn own_part<M: Machine>(finder: Table<M>, text: Text<M>, out: &impl Writer<M>) -> Range<V<M, u64>> {
     const SAMPLE: u64 = 128;
-    if host::value(limit).is_some() {
+    if host::value(text.len()).is_some() {
         return V::lit(0)..text.len();
     }
     let has_barrier = || barriers::next(finder, text.skip(text.len() / 2).slice(0, SAMPLE), V::lit(0)).lt(SAMPLE);
-    let is_divisible = (limit.eq(u64::MAX) & text.len().gt(2 * SAMPLE)).choose(has_barrier, || V::lit(false));
+    let is_divisible = text.len().gt(2 * SAMPLE).choose(has_barrier, || V::lit(false));
     let part = barriers::aligned(finder, text, out.share(is_divisible.select(text.len(), 0)));
     part.start..is_divisible.select(part.end, text.len())
 }
@@ -146,8 +146,10 @@ fn replaced<M: Machine, F: Finder, G: Groups>(
     out: &impl Writer<M>,
 ) {
     let words = entries::<M, u64>(replacement);
-    let part = own_part(finder, whole, limit, out);
+    let part = own_part(finder, whole, out);
     let text = barriers::searched(whole, &part);
+    let counted = || F::take_matches(finder, text, limit, |_| V::lit(true));
+    let limit = limit - out.earlier(|| limit.eq(u64::MAX).choose(|| V::lit(0), counted)).min(limit);
     let (copied, previous_end) = (Var::<M, u64>::new(0), Var::<M, u64>::new(NOWHERE));
     F::take_matches(
         finder,
@@ -170,7 +172,7 @@ fn replaced<M: Machine, F: Finder, G: Groups>(
             is_replaced
         },
     );
-    out.text(text.slice(copied.get(), part.end - part.start));
+    out.last_text(text.slice(copied.get(), part.end - part.start));
 }
 
 #[inline(always)]

@@ -3,15 +3,16 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, V, Var, gpu, repeat_while};
-use twinarrow_kernels::together::Sharing;
+use twinarrow_ir::gpu::{self, Val, Variable};
+use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, V, Var, repeat_while};
+use twinarrow_kernels::together::{Direction, Sharing};
 use twinarrow_kernels::{Builder, Counted, Cut, Lane, RowFunction, Vector, row};
 
 use super::barriers::in_own_part;
 use super::matching::counter;
 use super::pattern::{Wanted, with_finder};
 use super::wordwise::Spaces;
-use super::{Encoding, Finder, Pattern, Table, address, literal};
+use super::{Encoding, Finder, NOWHERE, Pattern, Span, Table, address, literal};
 use crate::call::result;
 use crate::strings::Strings;
 
@@ -60,17 +61,14 @@ fn split_with<F: Finder + 'static>(
             [builder.map(row!(excess), &[count, limit]), limit]
         }
     };
-    let mut cutter = row!(cut_forward::<F>);
-    if let Separators::First(u64::MAX) = separators {
-        cutter = cutter.sharing(Sharing::Outliers, cut_together::<F>);
-    }
+    let cutter = row!(cut_forward::<F>).sharing(Sharing::Outliers, cut_forward_together::<F>);
     lists(builder, strings, cutter, &[table, skipped, limit])
 }
 
 /// [`split`] at plain text that is sought from the end, which finds other matches if they overlap.
 pub(crate) fn split_backward(builder: &mut Builder, strings: &Strings, separator: &[u8], limit: u64) -> Result<Vector> {
     let (table, limit) = (address(builder, &literal::table(separator)?), builder.literal(limit));
-    Ok(lists(builder, strings, row!(cut_backward), &[table, limit]))
+    Ok(lists(builder, strings, row!(cut_backward).sharing(Sharing::Outliers, cut_backward_together), &[table, limit]))
 }
 
 fn lists(builder: &mut Builder, strings: &Strings, cutter: RowFunction, others: &[Lane]) -> Vector {
@@ -101,7 +99,7 @@ fn cut_forward<M: Machine, F: Finder>(
             F::take_matches(
                 table,
                 text,
-                limit,
+                limit.min(cut.later_pieces()),
                 #[inline(always)]
                 |found| {
                     let separates = !found.is_empty() & seen.get().ge(skipped);
@@ -121,52 +119,101 @@ fn cut_forward<M: Machine, F: Finder>(
     )
 }
 
-/// [`cut_forward`] at every separator, by a whole subgroup.
-fn cut_together<F: Finder>(
+fn cut_forward_together<F: Finder>(
     text: Text<Trace>,
     table: Table<Trace>,
-    (_, limit): (V<Trace, u64>, V<Trace, u64>),
+    wanted: (Val<u64>, Val<u64>),
     cut: Cut<Trace>,
 ) -> Counted<Trace> {
-    let start = Var::<Trace, u64>::new(0);
-    let cut_own_part = |take: &dyn Fn(Text<Trace>)| {
-        in_own_part(table, text, |part, offset| {
-            F::take_matches(table, part, limit, |found| {
-                (!found.is_empty()).then(|| {
-                    take(text.slice(start.get(), offset + found.start));
-                    start.set(offset + found.end);
-                });
-                V::lit(false)
-            });
+    cut_together(text, table, Direction::Forward, wanted, cut, &|part, limit, take| {
+        F::take_matches(table, part, limit, |found| {
+            (!found.is_empty()).then(|| take(found));
+            !found.is_empty()
+        })
+    })
+}
+
+fn cut_backward_together(text: Text<Trace>, table: Table<Trace>, limit: Val<u64>, cut: Cut<Trace>) -> Counted<Trace> {
+    let separators: Search = &|part, limit, take| take_backward(table, part, limit, take);
+    cut_together(text, table, Direction::Backward, (V::lit(0), limit), cut, separators)
+}
+
+/// Gives its last argument up to some number of a text's separators, and tells how many there were.
+type Search<'a> = &'a dyn Fn(Text<Trace>, Val<u64>, &dyn Fn(Span<Trace>)) -> Val<u64>;
+
+/// Cuts at up to `limit` separators after the first `skipped`, by a whole subgroup.
+fn cut_together(
+    text: Text<Trace>,
+    table: Table<Trace>,
+    direction: Direction,
+    (skipped, limit): (Val<u64>, Val<u64>),
+    cut: Cut<Trace>,
+    search: Search,
+) -> Counted<Trace> {
+    // Places are distances in `direction` from here on. `edge` is past the last separator that was met.
+    let (edge, count) = (Variable::<u64>::new(0), Variable::<u64>::new(0));
+    let search_own_part = |most: Val<u64>, take: &dyn Fn(Val<u64>)| {
+        in_own_part(table, text, direction, |part, offset| {
+            count.set(search(part, most, &|found| {
+                let separator = direction.piece(text, offset + found.start..offset + found.end);
+                take(separator.start);
+                edge.set(separator.end);
+            }));
         });
     };
-    let count = Var::<Trace, u64>::new(0);
-    cut_own_part(&|_| count.set(count.get() + 1));
-    // A thread's first piece starts after the last separator that any thread before it has.
-    let before = gpu::ballot(count.get().gt(0)) & ((V::lit(1) << gpu::lane()) - 1);
-    start.set(before.eq(0).select(0, gpu::shuffle(start.get(), V::lit(31) - (before | 1).leading_zeros())));
-    let is_last = gpu::lane().eq(SUBGROUP - 1);
-    cut.collect_together(count.get() + is_last.count::<u64>(), |pieces| {
-        cut_own_part(&|piece| pieces.push(piece));
-        is_last.then(|| pieces.push(text.skip(start.get())));
+    let past = skipped + limit;
+    search_own_part(past, &|_| ());
+    let earlier = gpu::subgroup_running_sum(count.get()) - count.get();
+    let [own_skipped, own_past] = [skipped, past].map(|number| (number - number.min(earlier)).min(count.get()));
+
+    // A thread's first piece starts after the last cut of the threads before it, and the last to cut has the rest.
+    let cutting = gpu::ballot(own_skipped.lt(own_past));
+    let last_of = |lanes: Val<u32>| V::lit(SUBGROUP - 1) - (lanes | 1).leading_zeros();
+    let before = cutting & ((V::lit(1) << gpu::lane()) - 1);
+    let first_edge = before.eq(0).select(0, gpu::shuffle(edge.get(), last_of(before)));
+    let has_rest = gpu::lane().eq(last_of(cutting));
+    cut.collect_together(own_past - own_skipped + has_rest.count::<u64>(), |pieces| {
+        let push = |start, end| {
+            let piece = direction.piece(text, start..end);
+            let piece = text.slice(piece.start, piece.end);
+            if direction == Direction::Forward { pieces.push(piece) } else { pieces.push_front(piece) }
+        };
+        let seen = Variable::<u64>::new(0);
+        let start = || seen.get().gt(own_skipped).select(edge.get(), first_edge);
+        search_own_part(own_past, &|end| {
+            seen.get().ge(own_skipped).then(|| push(start(), end));
+            seen.set(seen.get() + 1);
+        });
+        has_rest.then(|| push(start(), text.len()));
     })
+}
+
+/// As [`Finder::take_matches`], for plain text that is sought from the end.
+#[inline(always)]
+fn take_backward<M: Machine>(table: Table<M>, text: Text<M>, limit: V<M, u64>, take: impl Fn(Span<M>)) -> V<M, u64> {
+    let (end, taken) = (Var::<M, u64>::new(text.len()), Var::<M, u64>::new(0));
+    repeat_while(
+        || end.get().ne(NOWHERE) & taken.get().lt(limit),
+        || {
+            let found = literal::find_last(table, text.slice(0, end.get()));
+            end.set(found.start);
+            found.is_found().then(|| {
+                take(found);
+                taken.set(taken.get() + 1);
+            });
+        },
+    );
+    taken.get()
 }
 
 #[inline(always)]
 fn cut_backward<M: Machine>(text: Text<M>, table: Table<M>, limit: V<M, u64>, cut: Cut<M>) -> Counted<M> {
     cut.collect(|pieces| {
-        let (end, more) = (Var::<M, u64>::new(text.len()), Var::<M, bool>::new(true));
-        repeat_while(
-            || more.get() & pieces.count().lt(limit),
-            || {
-                let found = literal::find_last(table, text.slice(0, end.get()));
-                more.set(found.is_found());
-                found.is_found().then(|| {
-                    pieces.push_front(text.slice(found.end, end.get()));
-                    end.set(found.start);
-                });
-            },
-        );
+        let end = Var::<M, u64>::new(text.len());
+        take_backward(table, text, limit, |found| {
+            pieces.push_front(text.slice(found.end, end.get()));
+            end.set(found.start);
+        });
         pieces.push_front(text.slice(0, end.get()));
     })
 }

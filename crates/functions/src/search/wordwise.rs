@@ -5,7 +5,7 @@ use twinarrow_ir::{Machine, Text, V, Var, repeat, repeat_while};
 
 use super::dfa::Dfa;
 use super::literal::{self, Literal, lowest_place};
-use super::{Finder, NOWHERE, Span, Table};
+use super::{Finder, NOWHERE, Span, Table, host};
 use crate::strings::classes::{SPACE, UNICODE_SPACE, bytes_in};
 use crate::strings::predicate::is_ascii;
 
@@ -88,7 +88,10 @@ impl Finder for Byte {
 
     #[inline(always)]
     fn count<M: Machine>(table: Table<M>, text: Text<M>) -> V<M, u64> {
-        count_flagged(text, equal_bytes(table))
+        host::count_byte(text, literal::first_bytes(table).cast()).unwrap_or_else(
+            #[inline(always)]
+            || count_flagged(text, equal_bytes(table)),
+        )
     }
 }
 

@@ -69,7 +69,7 @@ fn write_changed<M: Machine, const CHANGE: u8, const UNICODE: bool>(
                 at.set(at.get() + len.cast::<u64>());
             };
             let high = word & HIGH_BITS;
-            (word & 0x80).eq(0).branch(|| bytes((((high - 1) & !high).count_ones() / 8).min(left)), character);
+            (word & 0x80).eq(0).branch(|| bytes((high.trailing_zeros() / 8).min(left)), character);
         },
     );
 }

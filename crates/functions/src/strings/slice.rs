@@ -2,13 +2,15 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
+use twinarrow_ir::gpu::{self, Val, Variable};
 use twinarrow_ir::utf8::{HIGH_BITS, continuations};
-use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat_while};
+use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, V, Var, Writer, repeat_while};
+use twinarrow_kernels::together::{self, Direction, Piece, Sharing};
 use twinarrow_kernels::{Lane, Vector, row, writing};
 
 use super::join::Window;
 use super::predicate::test_of_ascii;
-use super::{SHORT_ROW, Strings, by_units, has_bytes, unit, unit_start};
+use super::{SHORT_ROW, Strings, by_units, has_bytes, unit, unit_start, units};
 use crate::call::Call;
 use crate::options::Settings;
 
@@ -30,8 +32,15 @@ pub fn slice<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
     if let DataType::FixedSizeBinary(width) = &mut strings.data_type {
         *width = span(bounds, *width).div_ceil(stride) as i32;
     }
+    let mut function = by_units!(between, SHORT_ROW);
+    if UNICODE && are_far(bounds) {
+        function = function.sharing(Sharing::Long, |text: Text<Trace>, start: Val<i64>, stop: Val<i64>| {
+            let (start, end) = places_together(text, start, stop);
+            text.slice(start, end)
+        });
+    }
     let bounds = bounds.map(|index| call.builder.literal(index));
-    let covered = call.builder.apply(by_units!(between, SHORT_ROW), &strings.and(&bounds));
+    let covered = call.builder.apply(function, &strings.and(&bounds));
     strings.lanes = covered;
     let function = match step {
         1 => return Ok(strings.cut(covered)),
@@ -51,8 +60,12 @@ pub fn replace<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
         let bytes = *width as u64 - span(bounds, *width) + call.settings.bytes("replacement").len() as u64;
         *width = bytes.try_into().map_err(|_| Error::Invalid(format!("a fixed size cannot be {bytes} bytes")))?;
     }
+    let mut function = by_units!(places, SHORT_ROW);
+    if UNICODE && are_far(bounds) {
+        function = function.sharing(Sharing::Long, places_together);
+    }
     let bounds = bounds.map(|index| call.builder.literal(index));
-    let [start, end]: [Lane; 2] = call.builder.apply(by_units!(places, SHORT_ROW), &strings.and(&bounds));
+    let [start, end]: [Lane; 2] = call.builder.apply(function, &strings.and(&bounds));
     if !UNICODE && strings.data_type.is_string() {
         let broken = call.builder.map(row!(cuts_character), &strings.and(&[start, end]));
         call.fail(broken, "a character was cut in two");
@@ -148,6 +161,37 @@ fn place<M: Machine, const UNICODE: bool>(text: Text<M>, index: V<M, i64>) -> V<
     )
 }
 
+/// Whether finding either index may take a long walk. The greatest stands for the end, and takes none.
+fn are_far(bounds: [i64; 2]) -> bool {
+    bounds.into_iter().any(|index| index != i64::MAX && index.unsigned_abs() > together::longest_alone())
+}
+
+/// [`places`] of characters, by a whole subgroup.
+fn places_together(text: Text<Trace>, start: Val<i64>, stop: Val<i64>) -> (Val<u64>, Val<u64>) {
+    // The bytes of the `count` characters at one end.
+    let bytes = |direction, count: Val<u64>| {
+        let seen = Variable::<u64>::new(0);
+        let pass = |Piece { start, end }| {
+            let piece = text.slice(start, end);
+            let (own, left) = (piece.characters(), count - seen.get());
+            let through = gpu::subgroup_running_sum(own);
+            seen.set(seen.get() + gpu::shuffle(through, SUBGROUP - 1));
+            let wanted = left - left.min(through - own);
+            let within = || match direction {
+                Direction::Forward => advance::<Trace, true>(piece, V::lit(0), wanted),
+                Direction::Backward => piece.len() - advance::<Trace, true>(piece, V::lit(0), own - wanted),
+            };
+            wanted.lt(own).choose(within, || piece.len())
+        };
+        count.lt(text.len()).choose(|| together::passed(text, direction, pass), || text.len())
+    };
+    let [start, stop] = [start, stop].map(|index| {
+        let backward = || text.len() - bytes(Direction::Backward, -index.bits::<u64>());
+        index.lt(0).choose(backward, || bytes(Direction::Forward, index.bits()))
+    });
+    (start, stop.max(start))
+}
+
 #[inline(always)]
 fn between<M: Machine, const UNICODE: bool>(text: Text<M>, start: V<M, i64>, stop: V<M, i64>) -> Text<M> {
     let (start, end) = places::<M, UNICODE>(text, start, stop);
@@ -169,9 +213,26 @@ fn write_replaced<M: Machine>((text, start, end, replacement): Replacement<M>, o
     window.text(text.skip(end));
 }
 
+/// This call's share of a text that it writes from its end if `BACKWARD`.
 #[inline(always)]
-fn write_forwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
-    let at = Var::<M, u64>::new(0);
+fn own_part<M: Machine, const UNICODE: bool, const BACKWARD: bool>(whole: Text<M>, out: &impl Writer<M>) -> Text<M> {
+    let part = out.share(whole.len());
+    let (start, end) =
+        if BACKWARD { (whole.len() - part.end, whole.len() - part.start) } else { (part.start, part.end) };
+    whole.slice(unit_start::<M, UNICODE>(whole, start), unit_start::<M, UNICODE>(whole, end))
+}
+
+/// How many units of an [`own_part`] come before the first that a step lands on.
+#[inline(always)]
+fn missed<M: Machine, const UNICODE: bool>(part: Text<M>, stride: V<M, u64>, out: &impl Writer<M>) -> V<M, u64> {
+    let earlier = out.earlier(|| units::<M, UNICODE>(part));
+    earlier.eq(0).choose(|| earlier, || stride - 1 - (earlier - 1) % stride)
+}
+
+#[inline(always)]
+fn write_forwards<M: Machine, const UNICODE: bool>((whole, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
+    let text = own_part::<M, UNICODE, false>(whole, out);
+    let at = Var::new(advance::<M, UNICODE>(text, V::lit(0), missed::<M, UNICODE>(text, stride, out)));
     repeat_while(
         || at.get().lt(text.len()),
         #[inline(always)]
@@ -184,8 +245,10 @@ fn write_forwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<M
 }
 
 #[inline(always)]
-fn write_backwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
-    let end = Var::<M, u64>::new(text.len());
+fn write_backwards<M: Machine, const UNICODE: bool>((whole, stride): (Text<M>, V<M, u64>), out: &impl Writer<M>) {
+    let text = own_part::<M, UNICODE, true>(whole, out);
+    let (end, missed) = (Var::new(text.len()), missed::<M, UNICODE>(text, stride, out));
+    missed.ne(0).then(|| end.set(retreat::<M, UNICODE>(text, text.len(), missed)));
     repeat_while(
         || end.get().gt(0),
         #[inline(always)]
@@ -199,9 +262,7 @@ fn write_backwards<M: Machine, const UNICODE: bool>((text, stride): (Text<M>, V<
 
 #[inline(always)]
 fn write_reversed<M: Machine, const UNICODE: bool>(whole: Text<M>, out: &impl Writer<M>) {
-    let part = out.share(whole.len());
-    let mirrored = |at: V<M, u64>| unit_start::<M, UNICODE>(whole, whole.len() - at);
-    let text = whole.slice(mirrored(part.end), mirrored(part.start));
+    let text = own_part::<M, UNICODE, true>(whole, out);
     let end = Var::<M, u64>::new(text.len());
     repeat_while(
         || end.get().gt(0),

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Text, Var, repeat_while};
+use twinarrow_ir::gpu::Val;
+use twinarrow_ir::{Machine, Text, Trace, Var, repeat_while};
+use twinarrow_kernels::together::{self, Direction, Piece, Sharing};
 use twinarrow_kernels::{Vector, row};
 
 use super::classes::{SPACE, UNICODE_SPACE, entry};
@@ -22,6 +24,10 @@ pub enum Ends {
 
 /// The ideographic space is Unicode's last.
 const LAST_SPACE: u32 = 0x3000;
+
+/// A GPU shares a long row if this many bytes at its end are all to go, but perhaps for a character that they cut.
+const SAMPLE: u64 = 32;
+const LONGEST_UNIT: u64 = 4;
 
 pub fn whitespace<const UNICODE: bool>(call: &mut Call, ends: Ends) -> Result<Vector> {
     static ASCII: LazyLock<CodeMap> = LazyLock::new(|| CodeMap::new(0x7f, |code| entry(code) & SPACE));
@@ -46,12 +52,33 @@ pub fn characters<const UNICODE: bool>(call: &mut Call, ends: Ends) -> Result<Ve
 fn trim<const UNICODE: bool>(call: &mut Call, ends: Ends, set: &CodeMap) -> Result<Vector> {
     let (strings, set) = (Strings::utf8(call)?, set.lane(call.builder));
     let mut text = strings.lanes;
-    for (function, spared) in [(row!(trim_left::<UNICODE>), Ends::Right), (row!(trim_right::<UNICODE>), Ends::Left)] {
+    let left = row!(trim_left::<UNICODE>)
+        .sharing(Sharing::Long, |text: Text<Trace>, set: Codes<Trace>| {
+            text.skip(trimmed_together(text, Direction::Forward, |piece| trim_left::<Trace, UNICODE>(piece, set)))
+        })
+        .walking(|text: Text<Trace>, set: Codes<Trace>| {
+            trim_left::<Trace, UNICODE>(text.slice(0, SAMPLE), set).len().lt(LONGEST_UNIT).select(text.len(), 0)
+        });
+    let right = row!(trim_right::<UNICODE>)
+        .sharing(Sharing::Long, |text: Text<Trace>, set: Codes<Trace>| {
+            let trimmed = trimmed_together(text, Direction::Backward, |piece| trim_right::<Trace, UNICODE>(piece, set));
+            text.slice(0, text.len() - trimmed)
+        })
+        .walking(|text: Text<Trace>, set: Codes<Trace>| {
+            let sample = text.skip(text.len() - SAMPLE);
+            trim_right::<Trace, UNICODE>(sample, set).len().lt(LONGEST_UNIT).select(text.len(), 0)
+        });
+    for (function, spared) in [(left, Ends::Right), (right, Ends::Left)] {
         if ends != spared {
             text = call.builder.apply(function, &[text[0], text[1], set]);
         }
     }
     Ok(strings.cut(text))
+}
+
+/// How many bytes go from one end of a text, given what `trim` leaves of a piece.
+fn trimmed_together(text: Text<Trace>, direction: Direction, trim: impl Fn(Text<Trace>) -> Text<Trace>) -> Val<u64> {
+    together::passed(text, direction, |Piece { start, end }| end - start - trim(text.slice(start, end)).len())
 }
 
 #[inline(always)]

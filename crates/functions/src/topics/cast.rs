@@ -13,8 +13,8 @@ use crate::request::RowCall;
 use crate::text::test_of_malformed;
 use crate::types::{element, is_text};
 use crate::{
-    Datum, Function, Operand, OptionField, OptionKind, OptionsClass, Scalar, TypeName, decimal, nested, number,
-    numeral, temporal,
+    Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, Scalar, TypeName, decimal, nested,
+    number, numeral, temporal,
 };
 
 static CAST_OPTIONS: OptionsClass = OptionsClass {
@@ -34,6 +34,10 @@ static CAST_OPTIONS: OptionsClass = OptionsClass {
 pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], "Convert to another type.", cast)
     .with_options(&CAST_OPTIONS)
     .undecoded()
+    .with_labels(|call| match call.settings.value("target_type") {
+        OptionValue::Field(target) => Some(target.clone()),
+        _ => None,
+    })
     .with_special(cast_dictionary)
     .with_shortcut(|input, settings| {
         (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))

@@ -2,7 +2,7 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::Result;
-use twinarrow_kernels::{Builder, Form, Lane, Vector, row};
+use twinarrow_kernels::{Builder, Form, Lane, Vector};
 
 use crate::call::{Call, boolean};
 use crate::decimal::words::{long_equal, long_less};
@@ -11,7 +11,7 @@ use crate::number::comparison::Relation::{self, Equal, Less, LessEqual};
 use crate::number::comparison::relate;
 use crate::promotion::{common_number, common_text, peers};
 use crate::temporal::{self, Clock};
-use crate::text::{equal, text_less};
+use crate::text::{equal, less};
 use crate::{Function, Operand};
 
 const XY: &[&str] = &["x", "y"];
@@ -77,8 +77,8 @@ pub(super) fn relate_forms(builder: &mut Builder, relation: Relation, [x, y]: [F
         (Equal, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_equal),
         (Less, Form::Wide(_) | Form::Quad(_), _) => with_words!(x.lanes().len(), long_less),
         (Equal, Form::Text(a), Form::Text(b)) => return equal(builder, a, b),
-        (Equal, ..) => unreachable!("{x:?} and {y:?} are not comparable forms"),
-        (Less, ..) => row!(text_less),
+        (Less, Form::Text(a), Form::Text(b)) => return less(builder, a, b),
+        _ => unreachable!("{x:?} and {y:?} are not comparable forms"),
     };
     builder.map(function, &[&x.lanes()[..], &y.lanes()[..]].concat())
 }

@@ -10,6 +10,7 @@ use super::nulls::nans;
 use crate::call::Call;
 use crate::decimal::Layout;
 use crate::function::Request;
+use crate::labels::Described;
 use crate::nested::{decoded, stored_type};
 use crate::number::comparison::{Relation, relate};
 use crate::promotion::{common_number, common_text, peers};
@@ -32,7 +33,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     )
     .seeing_nulls()
     .undecoded()
-    .with_special(keeping_label::<1>),
+    .with_labels(shared_label::<1>),
     Function::rows(
         "case_when",
         &["cond", "*cases"],
@@ -41,20 +42,20 @@ pub(super) static FUNCTIONS: &[Function] = &[
     )
     .seeing_nulls()
     .undecoded()
-    .with_special(keeping_label::<1>),
+    .with_labels(shared_label::<1>),
     Function::rows("choose", &["indices", "*values"], "Choose the argument that each index counts to.", choose)
         .seeing_nulls()
-        .with_special(keeping_label::<1>),
+        .with_labels(shared_label::<1>),
     Function::rows("coalesce", &["*values"], "Choose the first argument that is not null.", |call| {
         keeping_dictionary(call, 0, coalesce)
     })
     .seeing_nulls()
     .undecoded()
-    .with_special(keeping_label::<0>),
+    .with_labels(shared_label::<0>),
     Function::rows("fill_null", &["values", "fill_value"], "Replace nulls, keeping the type.", fill_null)
         .seeing_nulls()
         .undecoded()
-        .with_special(|request| request.labelled(request.arguments.first().and_then(Datum::label))),
+        .with_labels(|call| call.arguments.first().cloned()),
     Function::rows("min_element_wise", &["*args"], "Choose the least argument. Any number beats a NaN.", |call| {
         extreme(call, [1, 0])
     })
@@ -70,11 +71,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
 ];
 
 /// The values from `first` on keep a label that they share.
-fn keeping_label<const FIRST: usize>(request: Request) -> Result<Option<Datum>> {
-    let mut labels = request.arguments.iter().skip(FIRST).map(Datum::label);
-    let Some(Some(label)) = labels.next() else { return Ok(None) };
-    let is_same = |other: &FieldRef| other.metadata() == label.metadata() && other.data_type() == label.data_type();
-    request.labelled(labels.all(|other| other.is_some_and(is_same)).then_some(label))
+fn shared_label<const FIRST: usize>(call: Described) -> Option<FieldRef> {
+    let (first, others) = call.arguments.get(FIRST..)?.split_first()?;
+    let is_same = |other: &FieldRef| {
+        (other.metadata(), other.data_type(), other.dict_is_ordered())
+            == (first.metadata(), first.data_type(), first.dict_is_ordered())
+    };
+    others.iter().all(is_same).then(|| first.clone())
 }
 
 fn of_no_arguments(request: Request) -> Result<Option<Datum>> {

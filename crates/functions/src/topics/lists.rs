@@ -50,9 +50,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
         "Take one item of each list, or raise if it has none.",
         element,
     )
-    .with_special(|request| {
-        request.labelled(request.arguments.first().map(Datum::data_type).as_ref().and_then(item_field))
-    }),
+    .with_labels(|call| item_field(call.arguments.first()?.data_type()).cloned()),
     Function::rows(
         "list_contains",
         &["lists", "value"],

@@ -27,6 +27,7 @@ mod rounding;
 mod search;
 mod selection;
 mod set_lookup;
+mod shift;
 mod sort;
 mod string_classes;
 mod string_transforms;
@@ -63,6 +64,7 @@ pub(crate) static TOPICS: &[&[Function]] = &[
     search::FUNCTIONS,
     selection::FUNCTIONS,
     set_lookup::FUNCTIONS,
+    shift::FUNCTIONS,
     sort::FUNCTIONS,
     string_classes::FUNCTIONS,
     string_transforms::FUNCTIONS,

@@ -14,7 +14,7 @@ use crate::call::{Call, plain, result};
 use crate::decimal::{Digits, Layout, power_of_ten};
 use crate::number::cast::{outside, range, resize_float, wrap};
 use crate::number::comparison::{Relation, relate};
-use crate::number::round::{Rounding, float_to_multiple, to_whole, word_to_multiple};
+use crate::number::round::{EXACT_DIGITS, Rounding, double_to_places, float_to_multiple, to_whole, word_to_multiple};
 use crate::promotion::is_computable;
 use crate::{Function, Operand, OptionField, OptionsClass, TypeName, Value};
 
@@ -106,6 +106,10 @@ fn to_places(call: &mut Call, x: &Operand, places: Places, rounding: Rounding) -
     }
     let infinite = i64::from(f64::MAX_10_EXP) + 1;
     let power = |digits: i64| format!("1e{}", digits.abs()).parse().map_or(0, f64::to_bits);
+    if let (Places::Known(digits @ 1..=EXACT_DIGITS), Type::F64) = (places, float.element) {
+        let rounded = double_to_places(call.builder, float, f64::from_bits(power(digits)), rounding);
+        return Ok(unless_overflow(call, data_type, rounded));
+    }
     let factor = places.look_up(call.builder, -infinite..=infinite, power)?.reinterpret(Type::F64);
     let step = (resize_float(call.builder, factor, float.element), places.below(call.builder, 0));
     let rounded = float_to_multiple(call.builder, float, step, rounding);

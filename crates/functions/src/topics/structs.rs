@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields};
-use twinarrow_column::Column;
+use twinarrow_column::{Column, child_fields};
 use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::{Vector, row};
@@ -11,10 +11,10 @@ use twinarrow_kernels::{Vector, row};
 use super::comparison::holds;
 use crate::call::{Call, result};
 use crate::function::Request;
+use crate::labels::{Described, keeping_labels, mentions_label};
 use crate::nested::{Marks, Opened, stored_type};
 use crate::number::comparison::Relation;
 use crate::options::Settings;
-use crate::request::RowCall;
 use crate::{Datum, Function, Operand, OptionField, OptionKind, OptionValue, OptionsClass, TypeName};
 
 static STRUCT_FIELD_OPTIONS: OptionsClass = OptionsClass {
@@ -53,17 +53,16 @@ static MAP_LOOKUP_OPTIONS: OptionsClass = OptionsClass {
 pub(super) static FUNCTIONS: &[Function] = &[
     Function::rows("struct_field", &["values"], "Take a field, which is null where its struct is.", struct_field)
         .with_options(&STRUCT_FIELD_OPTIONS)
-        .with_special(|request| request.labelled(named_field(request).as_ref())),
+        .with_labels(named_field),
     Function::rows("make_struct", &["*args"], "Make a struct of the arguments.", make_struct)
         .with_options(&MAKE_STRUCT_OPTIONS)
         .seeing_nulls()
         .undecoded()
-        .with_special(make_labelled_struct),
+        .with_labels(labelled_fields)
+        .with_special(make_special_struct),
     Function::rows("map_lookup", &["container"], "Give a key's value in each map, or null.", map_lookup)
         .with_options(&MAP_LOOKUP_OPTIONS)
-        .with_special(|request| {
-            request.labelled(request.arguments.first().and_then(|maps| value_field(&maps.data_type())).as_ref())
-        }),
+        .with_labels(|call| value_field(call.arguments.first()?.data_type())),
 ];
 
 fn struct_field(call: &mut Call) -> Result<Vector> {
@@ -88,9 +87,9 @@ fn struct_field(call: &mut Call) -> Result<Vector> {
 }
 
 /// The field that a call of `struct_field` asks for, if there is one.
-fn named_field(request: Request) -> Option<FieldRef> {
-    let whole = Field::new("", request.arguments.first()?.data_type(), true).into();
-    path(request.settings)
+fn named_field(call: Described) -> Option<FieldRef> {
+    let whole = call.arguments.first()?.clone();
+    path(call.settings)
         .ok()?
         .iter()
         .try_fold(whole, |parent: FieldRef, step| Some(find_field(parent.data_type(), step).ok()?.1))
@@ -105,11 +104,8 @@ fn path(settings: Settings) -> Result<Vec<OptionValue>> {
 
 /// The one field or member that a name or a number stands for, and its position.
 fn find_field(data_type: &DataType, step: &OptionValue) -> Result<(usize, FieldRef)> {
-    let fields: Vec<&FieldRef> = match data_type {
-        DataType::Struct(fields) => fields.iter().collect(),
-        DataType::Union(members, _) => members.iter().map(|(_, member)| member).collect(),
-        _ => Vec::new(),
-    };
+    let has_names = matches!(data_type, DataType::Struct(_) | DataType::Union(..));
+    let fields = if has_names { child_fields(data_type) } else { Vec::new() };
     let (name, matches): (String, Vec<usize>) = match step {
         OptionValue::Text(name) => {
             (format!("'{name}'"), (0..fields.len()).filter(|&at| fields[at].name() == name).collect())
@@ -154,25 +150,26 @@ fn descriptions(settings: Settings<'_>, passed: usize) -> Result<[&[OptionValue]
     }
 }
 
-/// The calls that a program cannot express: with no arguments, or with labels that become part of the struct's type.
-fn make_labelled_struct(request: Request) -> Result<Option<Datum>> {
-    if request.arguments.is_empty() {
-        descriptions(request.settings, 0)?;
-        return Ok(Some(Datum::Column(Column::from_arrow(&DataType::Struct(Fields::empty()), &[])?)));
+/// The calls that a program cannot express: with no arguments, or with labels.
+fn make_special_struct(request: Request) -> Result<Option<Datum>> {
+    if !request.arguments.is_empty() {
+        return keeping_labels(request);
     }
-    if request.arguments.iter().all(|argument| argument.label().is_none()) {
-        return Ok(None);
-    }
-    let call = RowCall::of(request);
-    let result = call.run()?;
-    let DataType::Struct(fields) = result.data_type() else { unreachable!("a struct was made") };
-    let labelled = |(field, argument): (&FieldRef, &Datum)| {
-        let Some(label) = argument.label() else { return Field::clone(field) };
-        let metadata = field.metadata().clone().into_iter().chain(label.metadata().clone()).collect();
-        Field::clone(label).with_name(field.name()).with_nullable(field.is_nullable()).with_metadata(metadata)
+    descriptions(request.settings, 0)?;
+    Ok(Some(Datum::Column(Column::from_arrow(&DataType::Struct(Fields::empty()), &[])?)))
+}
+
+/// The arguments' labels become part of the struct's type.
+fn labelled_fields(call: Described) -> Option<FieldRef> {
+    let DataType::Struct(fields) = call.result else { return None };
+    let labelled = |(field, argument): (&FieldRef, &FieldRef)| {
+        if !mentions_label(argument) {
+            return Field::clone(field);
+        }
+        let metadata = field.metadata().clone().into_iter().chain(argument.metadata().clone()).collect();
+        Field::clone(argument).with_name(field.name()).with_nullable(field.is_nullable()).with_metadata(metadata)
     };
-    call.answer(result.with_type(DataType::Struct(fields.iter().zip(request.arguments).map(labelled).collect())))
-        .map(Some)
+    Some(Field::new("", DataType::Struct(fields.iter().zip(call.arguments).map(labelled).collect()), true).into())
 }
 
 fn make_struct(call: &mut Call) -> Result<Vector> {

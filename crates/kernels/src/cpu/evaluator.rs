@@ -80,6 +80,12 @@ impl Tile<'_> {
         self.slice(self.schedule.register(lane), self.len)
     }
 
+    /// Where an output that is not boolean lies, as a row function's argument.
+    pub fn pointer(&self, lane: Lane) -> *mut u8 {
+        assert!(lane.element != Type::Bool);
+        self.registers[self.schedule.register(lane)]
+    }
+
     /// A boolean output.
     #[inline]
     pub fn bits(&self, lane: Lane) -> Bits<'_> {
@@ -187,16 +193,16 @@ impl<'a> Evaluator<'a> {
     /// The memory that the tile after this one will read.
     fn next_tile(&self, len: usize) -> Lookahead {
         let schedule = self.tile.schedule;
-        let spans = schedule.scanned[..if self.sparse { schedule.always_scanned } else { schedule.scanned.len() }]
-            .iter()
-            .filter_map(|&slot| {
-                let ((chunk, row), source) = (self.cursors[slot], &self.sources.0[slot]);
-                let width = source.column.storage().width()?;
-                let rows = (source.column.chunks()[chunk].len - row - len).min(TILE);
-                let start = source.chunks[chunk].at.values.get() as usize + (row + len) * width;
-                Some(start..start + rows * width)
-            });
-        Lookahead::new(spans)
+        let scanned = &schedule.scanned[..if self.sparse { schedule.always_scanned } else { schedule.scanned.len() }];
+        let strings = scanned.iter().filter_map(|&slot| self.sources.next_strings(slot, self.cursors[slot], len));
+        let spans = scanned.iter().filter_map(|&slot| {
+            let ((chunk, row), source) = (self.cursors[slot], &self.sources.0[slot]);
+            let width = source.column.storage().width()?;
+            let rows = (source.column.chunks()[chunk].len - row - len).min(TILE);
+            let start = source.chunks[chunk].at.values.get() as usize + (row + len) * width;
+            Some(start..start + rows * width)
+        });
+        Lookahead::new(spans.chain(strings))
     }
 
     fn slot(&mut self, slot: usize) -> *mut u8 {

@@ -1,6 +1,7 @@
 //! Fills a tile's registers from host columns.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 use twinarrow_column::{Column, Storage, ViewWords};
@@ -16,8 +17,9 @@ use crate::program::read::Addresses;
 use crate::program::{Part, Program, Step};
 use crate::stress;
 
-/// The bytes of strings in a morsel, and in a tile, which should stay in the second-level cache from step to step.
+/// The bytes of strings in a morsel, in a short one, and in a tile, which should stay in the second-level cache from step to step.
 const MORSEL_BYTES: usize = 2 << 20;
+const GATHERED_BYTES: usize = 256 << 10;
 const TILE_BYTES: usize = 64 << 10;
 
 /// Rows are picked at random from a column of this many faster if they are fetched [`AHEAD`] rows before their turn.
@@ -41,6 +43,26 @@ impl Sources {
     /// The parts that threads should take. They have fewer rows where strings are long.
     pub fn morsels(&self, rows: usize) -> Morsels {
         Morsels { len: self.rows_in(MORSEL_BYTES).min(morsel_len()), rows }
+    }
+
+    /// Smaller parts, for a pass that collects each one's strings in the second-level cache.
+    pub fn short_morsels(&self, rows: usize) -> Morsels {
+        Morsels { len: self.rows_in(GATHERED_BYTES).min((morsel_len() / 8).next_multiple_of(64)), rows }
+    }
+
+    /// The bytes of the strings in the `len` rows after some of as many, at a guess, if they are short enough that a
+    /// program is likely to read them all.
+    pub(super) fn next_strings(&self, slot: usize, (chunk, row): (usize, usize), len: usize) -> Option<Range<usize>> {
+        const SHORT: usize = 32;
+        let (reader, storage) = (&self.0[slot], self.0[slot].column.storage());
+        if !matches!(storage, Storage::Offsets(_))
+            || !(1..=SHORT).contains(&self.1)
+            || row + len >= reader.column.chunks()[chunk].len
+        {
+            return None;
+        }
+        let start = |row: usize| reader.chunks[chunk].at.text(storage, V::lit(row as u64)).address().get() as usize;
+        Some(start(row + len)..start(row + len) + (start(row + len) - start(row)).min(SHORT * len))
     }
 
     /// The most rows that a tile should have.

@@ -1,11 +1,11 @@
 //! Traces a program's steps for a thread's rows.
 
 use twinarrow_column::Storage;
-use twinarrow_ir::gpu::{self, Val, Variable};
+use twinarrow_ir::gpu::{self, Val, Variable, for_each_owner};
 use twinarrow_ir::kernel::{Unary, Value};
 use twinarrow_ir::{Machine, SUBGROUP, Scalar, Trace, Type, V, with_number, with_width};
 
-use super::together::{Sharing, for_each_owner};
+use super::together::{Sharing, longest_alone};
 use super::{Rows, TracedInputs};
 use crate::program::read::Addresses;
 use crate::program::{Instruction, Lane, Logic, Part, RowFunction, Step};
@@ -53,7 +53,9 @@ impl Row {
                 .zip(results)
                 .for_each(|((word, value), lane)| word.set(widened(value, lane.element)));
         };
-        let is_shared = sharing.selects(self.live.select(self.get::<u64>(lanes[1]), 0));
+        let len = self.live.select(self.get::<u64>(lanes[1]), 0);
+        let walked = || function.trace_walked(&self.arguments(lanes)).map_or(len, V);
+        let is_shared = sharing.selects(len.gt(longest_alone()).choose(walked, || len));
         (self.live & !is_shared).then(|| keep(function.trace(&self.arguments(lanes))));
         for_each_owner(is_shared, |owner| {
             let values = function.trace_together(&self.of_thread(owner, lanes).arguments(lanes));

@@ -1,5 +1,6 @@
 //! Traces programs into GPU kernels.
 
+pub(crate) mod bitmaps;
 mod evaluate;
 mod inputs;
 mod rows;
@@ -8,5 +9,5 @@ mod write;
 
 pub(crate) use evaluate::Row;
 pub(crate) use inputs::{Inputs, TracedInputs};
-pub(crate) use rows::{Rows, rows_per_thread};
+pub(crate) use rows::{Rows, rows_per_thread, shares_rows};
 pub(crate) use write::with_written;

@@ -55,14 +55,19 @@ pub fn rows_per_thread(program: &Program, target: Target) -> u32 {
         _ => 1,
     };
     // A subgroup takes its long rows one after another.
-    let shares = |step: &Step| matches!(step, Step::Apply(function, _) if function.shared_rows().is_some());
-    let wanted = if program.instructions.iter().any(|next| shares(&next.step)) { wanted.min(2) } else { wanted };
+    let wanted = if shares_rows(program) { wanted.min(2) } else { wanted };
     if target.doubles && target.subnormals {
         return wanted;
     }
     // Floats in software make one step thousands of operations, and each row has its own copy of them.
     let affordable = OPERATIONS_PER_THREAD / traced_size(program, target).max(1);
     1 << affordable.clamp(1, wanted as usize).ilog2()
+}
+
+/// Whether a subgroup takes any of the program's long rows together.
+pub fn shares_rows(program: &Program) -> bool {
+    let shares = |step: &Step| matches!(step, Step::Apply(function, _) if function.shared_rows().is_some());
+    program.instructions.iter().any(|instruction| shares(&instruction.step))
 }
 
 /// The operations that one row's functions become on a target.

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use twinarrow_ir::gpu::{self, Global, Val, Variable};
+use twinarrow_ir::gpu::{self, Global, Val, Variable, of_previous};
 use twinarrow_ir::utf8::{HIGH_BITS, continuations};
 use twinarrow_ir::{SUBGROUP, Text, Trace, V, repeat, repeat_while};
 
@@ -24,11 +24,16 @@ pub enum Sharing {
     Outliers,
 }
 
+/// Up to this many bytes, a row is quicker on one thread.
+pub fn longest_alone() -> u64 {
+    stress::size(384, 8) as u64
+}
+
 impl Sharing {
     /// Whether this thread's row, of `len` bytes, is one. The whole subgroup must call it.
     pub(super) fn selects(self, len: Val<u64>) -> Val<bool> {
         const MOST_OUTLIERS: u64 = 8;
-        let is_long = len.gt(stress::size(384, 8) as u64);
+        let is_long = len.gt(longest_alone());
         if self == Self::Long {
             return is_long;
         }
@@ -37,39 +42,46 @@ impl Sharing {
     }
 }
 
-/// Runs `body` on the whole subgroup for each thread in which `is_owner` holds.
-pub(super) fn for_each_owner(is_owner: Val<bool>, mut body: impl FnMut(Val<u32>)) {
-    let waiting = Variable::new(gpu::ballot(is_owner));
-    repeat_while(
-        || waiting.get().ne(0),
-        || {
-            let owner = V::lit(31) - waiting.get().leading_zeros();
-            waiting.set(waiting.get() ^ (V::lit(1) << owner));
-            body(owner);
-        },
-    );
+/// The way that a fold goes through a text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Direction {
+    Forward,
+    Backward,
 }
 
-/// The first place from `at` at which a character starts, if that is among the next four.
-fn next_start(text: Text<Trace>, at: Val<u64>) -> Val<u64> {
-    let starts = (continuations(text.word(at)) ^ HIGH_BITS).cast::<u32>() | 1 << 31;
-    at.min(text.len()) + (starts.trailing_zeros() / 8).cast::<u64>()
+impl Direction {
+    /// The bytes between two distances from the end at which it starts.
+    pub fn piece(self, text: Text<Trace>, distances: Range<Val<u64>>) -> Piece {
+        match self {
+            Self::Forward => distances,
+            Self::Backward => text.len() - distances.end..text.len() - distances.start,
+        }
+    }
+
+    /// A distance within the text, and less than four from this one, that splits no character.
+    fn boundary(self, text: Text<Trace>, distance: Val<u64>) -> Val<u64> {
+        let next_start = |at: Val<u64>| {
+            let starts = (continuations(text.word(at)) ^ HIGH_BITS).cast::<u32>() | 1 << 31;
+            at + (starts.trailing_zeros() / 8).cast::<u64>()
+        };
+        let within = || match self {
+            Self::Forward => next_start(distance),
+            Self::Backward => text.len() - next_start(text.len() - distance),
+        };
+        distance.lt(text.len()).choose(within, || text.len())
+    }
 }
 
-/// `value` as the thread before this one has it, or else `first`.
-fn of_previous<T: twinarrow_ir::Int>(value: Val<T>, first: Val<T>) -> Val<T> {
-    gpu::lane().eq(0).select(first, gpu::shuffle(value, (gpu::lane() - 1) % SUBGROUP))
-}
-
-/// Runs `round`, which gives the number of threads whose pieces are done with, or zero to stop.
-fn rounds(text: Text<Trace>, mut round: impl FnMut(Piece) -> Val<u32>) {
+/// Runs `round` on each thread's two distances. It gives the number of threads that are done with, or zero to stop.
+fn rounds(text: Text<Trace>, direction: Direction, mut round: impl FnMut(Range<Val<u64>>) -> Val<u32>) {
     const MOST_WORDS: u64 = 4;
     let at = Variable::<u64>::new(0);
     repeat_while(
         || at.get().lt(text.len()),
         || {
             let words = ((text.len() - at.get() - 1) / u64::from(8 * SUBGROUP) + 1).min(MOST_WORDS);
-            let end = next_start(text, at.get() + words * ((gpu::lane() + 1) * 8).cast::<u64>());
+            let end = direction.boundary(text, at.get() + words * ((gpu::lane() + 1) * 8).cast::<u64>());
             let done = round(of_previous(end, at.get())..end);
             at.set(done.eq(0).select(text.len(), gpu::shuffle(end, (done - 1) % SUBGROUP)));
         },
@@ -101,32 +113,100 @@ pub fn count_bytes(text: Text<Trace>, mark: impl Fn(Val<u64>) -> Val<u64>) -> Va
 /// Whether `test` holds of any piece.
 pub fn any(text: Text<Trace>, test: impl Fn(Piece) -> Val<bool>) -> Val<bool> {
     let found = Variable::new(false);
-    rounds(text, |piece| {
+    rounds(text, Direction::Forward, |piece| {
         found.set(gpu::any(test(piece)));
         found.get().select(0, SUBGROUP)
     });
     found.get()
 }
 
-/// The state in which an automaton ends, which it never leaves once it `is_settled`.
+/// Whether `test` holds of a piece of up to 8 bytes, which may split characters. It is asked only if `mark` makes
+/// something of a word that holds the piece and of the word `reach` bytes later. Bytes outside the text may be anything.
+///
+/// The words are aligned, and each thread has several in flight.
+pub fn any_marked(
+    text: Text<Trace>,
+    reach: Val<u64>,
+    mark: impl Fn(Val<u64>, Val<u64>) -> Val<u64>,
+    test: impl Fn(Piece) -> Val<bool>,
+) -> Val<bool> {
+    const LOADS: u32 = 4;
+    let (skipped, found, at) = (text.address() & 7, Variable::new(false), Variable::<u64>::new(0));
+    // SAFETY: each word that is read holds a byte of the text.
+    let (words, last) = (unsafe { Global::<u64>::new(text.address() - skipped) }, (skipped + text.len() - 1) / 8);
+    let (words_on, shift) = (reach / 8, reach.cast::<u32>() % 8 * 8);
+    repeat_while(
+        || !found.get() & (at.get() + words_on).le(last),
+        || {
+            // Within a round, 32 bits are enough.
+            let window = |start: Val<u64>| {
+                let (words, last) = (words.skip(start), (last - start).min(u64::from(LOADS * SUBGROUP)).cast::<u32>());
+                move |index: Val<u32>| words.load(index.min(last).cast::<u64>())
+            };
+            let (near, far) = (window(at.get()), window(at.get() + words_on));
+            let indices = (0..LOADS).map(|step| gpu::lane() + step * SUBGROUP);
+            let loaded: Vec<_> = indices.map(|index| [near(index), far(index), far(index + 1)]).collect();
+            let marked = loaded.into_iter().rev().fold(V::lit(0), |marked: Val<u32>, [word, low, high]| {
+                marked * 2 + mark(word, (low >> shift) | ((high << 1) << (shift ^ 63))).ne(0).count::<u32>()
+            });
+            let (marked, holds) = (Variable::new(marked), Variable::new(false));
+            repeat_while(
+                || marked.get().ne(0) & !holds.get(),
+                || {
+                    let start = (at.get() + (gpu::lane() + marked.get().trailing_zeros() * SUBGROUP).cast::<u64>()) * 8;
+                    holds.set(test(start.max(skipped) - skipped..start + 8 - skipped));
+                    marked.set(marked.get() & (marked.get() - 1));
+                },
+            );
+            found.set(gpu::any(holds.get()));
+            at.set(at.get() + u64::from(LOADS * SUBGROUP));
+        },
+    );
+    found.get()
+}
+
+/// How many bytes are passed before the first stop. `pass` tells that of one piece, and the whole subgroup calls it.
+pub fn passed(text: Text<Trace>, direction: Direction, pass: impl Fn(Piece) -> Val<u64>) -> Val<u64> {
+    let total = Variable::new(text.len());
+    rounds(text, direction, |distances| {
+        let reached = distances.start + pass(direction.piece(text, distances.clone()));
+        let stopped = gpu::ballot(reached.lt(distances.end));
+        total.set(stopped.eq(0).select(text.len(), gpu::shuffle(reached, stopped.trailing_zeros() % SUBGROUP)));
+        stopped.eq(0).select(SUBGROUP, 0)
+    });
+    total.get()
+}
+
+/// An automaton's state, and the places at which it last met each of `N` events, or all ones.
+pub type Progress<const N: usize> = (Val<u32>, [Val<u64>; N]);
+
+/// Runs an automaton, which never leaves a state that `is_settled`.
 ///
 /// A thread guesses the state at its piece by running the few bytes before it from the last state that is known.
 /// Most automata forget the rest by then. A round is kept as far as the guesses prove right.
-pub fn final_state(
+pub fn follow<const N: usize>(
     text: Text<Trace>,
+    direction: Direction,
     first: Val<u32>,
     is_settled: impl Fn(Val<u32>) -> Val<bool>,
-    advance: impl Fn(Val<u32>, Text<Trace>) -> Val<u32>,
-) -> Val<u32> {
+    advance: impl Fn(Val<u32>, Piece) -> Progress<N>,
+) -> Progress<N> {
     const RUN_UP: u64 = 8;
-    let known = Variable::new(first);
-    rounds(text, |Piece { start, end }| {
-        let run_up = gpu::lane().eq(0).select(start, next_start(text, start - RUN_UP));
-        let guess = advance(known.get(), text.slice(run_up, start));
-        let reached = advance(guess, text.slice(start, end));
+    let (known, latest) = (Variable::new(first), [(); N].map(|()| Variable::new(u64::MAX)));
+    rounds(text, direction, |Range { start, end }| {
+        let run_up = gpu::lane().eq(0).select(start, direction.boundary(text, start - RUN_UP).min(start));
+        let (guess, _) = advance(known.get(), direction.piece(text, run_up..start));
+        let (reached, places) = advance(guess, direction.piece(text, start..end));
         let right = gpu::ballot(guess.ne(of_previous(reached, guess))).trailing_zeros();
+        for (latest, place) in latest.iter().zip(places) {
+            latest.set((gpu::lane().lt(right) & place.ne(u64::MAX)).select(place, latest.get()));
+        }
         known.set(gpu::shuffle(reached, right - 1));
         is_settled(known.get()).select(0, right)
     });
-    known.get()
+    let later = |a: Val<u64>, b: Val<u64>| match direction {
+        Direction::Forward => (a + 1).max(b + 1) - 1,
+        Direction::Backward => a.min(b),
+    };
+    (known.get(), latest.map(|place| gpu::subgroup_reduce(place.get(), later)))
 }

@@ -8,11 +8,10 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 use twinarrow_column::{Chunk, Column, Heap, Storage};
 use twinarrow_device::{Device, Gpu, Launch, Result};
-use twinarrow_ir::gpu::{self, Global, Val, Variable};
+use twinarrow_ir::gpu::{self, Global, Val, Variable, for_each_owner};
 use twinarrow_ir::kernel::Value;
 use twinarrow_ir::{Emitter, SUBGROUP, Type};
 
-use super::together::for_each_owner;
 use super::{Inputs, Rows, TracedInputs};
 use crate::program::{Program, Step, WriteFunction};
 use crate::scan::{Field, exclusive_sum_of_field};

@@ -10,6 +10,7 @@ use twinarrow_ir::{Machine, Number, Scalar, Type, V, Wide, with_int};
 
 use super::nested::Insides;
 use super::{Check, Instruction, Lane, Lanes, Logic, Part, Program, RowFunction, Shape, Source, Step, Vector, needed};
+use crate::gpu::together::longest_alone;
 use crate::project::Stage;
 use crate::row;
 
@@ -73,6 +74,19 @@ impl Builder {
     pub(crate) fn definition(&self, lane: Lane) -> Option<&Step> {
         let yields = |instruction: &&Instruction| instruction.results.iter().any(|result| result.id == lane.id);
         self.instructions.iter().rev().find(yields).map(|instruction| &instruction.step)
+    }
+
+    /// Whether a text is null or comes from a table, as a literal does, in which none is long enough to be shared.
+    pub fn is_always_short(&self, [_, len]: [Lane; 2]) -> bool {
+        match self.definition(len) {
+            Some(Step::Constant(..)) => true,
+            Some(&Step::Load { source: Source::Table(table), .. }) => {
+                let mut bytes = 0;
+                self.tables[table].for_each_buffer(&mut |buffer| bytes = buffer.len().max(bytes));
+                bytes as u64 <= longest_alone()
+            }
+            _ => false,
+        }
     }
 
     /// The instructions, in order, that `lanes` depend on.

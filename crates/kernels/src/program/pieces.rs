@@ -28,6 +28,12 @@ pub struct Pieces<M: Machine> {
 }
 
 impl<M: Machine> Cut<M> {
+    /// The most pieces that can follow the first, which is known once they have been counted.
+    #[inline(always)]
+    pub fn later_pieces(self) -> V<M, u64> {
+        self.total - 1
+    }
+
     /// Runs `body`, which must give the same pieces every time.
     #[inline(always)]
     pub fn collect(self, body: impl FnOnce(&Pieces<M>)) -> Counted<M> {
@@ -138,7 +144,7 @@ impl<M: Machine> Bundle<M> for Cut<M> {
 
 impl Builder {
     /// Lists of the strings that `function` cuts out of its arguments. It runs once to count them and, if the
-    /// lists are stored, once more. Like any row function it must be total.
+    /// lists are stored, once more. Like any row function it must be total. It takes no booleans.
     ///
     /// ```
     /// use arrow_schema::DataType;

@@ -10,7 +10,8 @@ use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::with_width;
 
-use super::{Gathered, Projection, Store, Stored};
+use super::gather::{Gatherer, Gathering};
+use super::{Projection, Store, Stored};
 use crate::cpu::bits::Bits;
 use crate::cpu::lookahead::Trickle;
 use crate::cpu::simd::{finish_streaming, stream, vectorised};
@@ -20,38 +21,46 @@ use crate::cpu::{Evaluator, Sources, TILE, Tile};
 pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Buffer>, rows: usize) -> Result<Stored> {
     let Projection { program, schedule, stores, .. } = projection;
     let sources = Sources::bind(program, inputs)?;
-    let morsels = sources.morsels(rows);
+    let texts: SmallVec<[_; 1]> = stores.iter().filter_map(|store| store.gathered()).collect();
+    let morsels = if texts.is_empty() { sources.morsels(rows) } else { sources.short_morsels(rows) };
     let starts = mask.map(|mask| kept_before(mask.host().typed_data(), morsels));
     let len = starts.as_ref().map_or(rows, |starts| starts[starts.len() - 1]);
-    let mut stored = Stored::allocate(stores, len, true, Device::Cpu)?;
+    let others: SmallVec<[Store; 4]> = stores.iter().copied().filter(|store| store.gathered().is_none()).collect();
+    let mut stored = Stored::allocate(&others, len, true, Device::Cpu)?;
+    let gatherings: Vec<_> = texts.iter().map(|&(_, large)| Gathering::new(morsels.count(), len, large)).collect();
     let workers = share(morsels.count(), |parts| {
-        let mut gathered: SmallVec<[Gathered; 2]> = stores.iter().map(|_| Gathered::default()).collect();
-        let mut outcome = Ok(());
+        let mut gatherers: Vec<_> = gatherings.iter().map(Gathering::gatherer).collect();
         let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
         for part in parts {
             let range = morsels.get(part);
             let own = starts.as_ref().map_or(range.clone(), |starts| starts[part]..starts[part + 1]);
-            let mut at = own.start;
+            let (mut at, mut outcome) = (own.start, Ok(()));
             evaluator.run(range, 0, |tile| {
                 assert!(at + tile.len() <= own.end, "a filter kept more rows than were counted");
-                for ((store, buffer), gathered) in stored.buffers.iter().zip(&mut gathered) {
+                for (store, buffer) in &stored.buffers {
                     // SAFETY: the buffers have `len` rows, and morsels have disjoint ranges of them.
-                    if let Err(error) = unsafe { write(*store, tile, buffer, (at, &own), gathered) } {
+                    unsafe { write(*store, tile, buffer, (at, &own)) };
+                }
+                for (&([address, len], _), gatherer) in texts.iter().zip(&mut gatherers) {
+                    // SAFETY: the strings last as long as the tile.
+                    if let Err(error) = unsafe { gatherer.keep(tile.values(address), tile.values(len)) } {
                         outcome = Err(error);
                     }
                 }
                 at += tile.len();
             });
+            outcome?;
+            // SAFETY: as for the buffers.
+            gatherers.iter_mut().try_for_each(|gatherer| unsafe { gatherer.close(part, own.start) })?;
         }
         finish_streaming();
-        (evaluator.failure, outcome.map(|()| gathered))
+        Ok((evaluator.failure, gatherers.into_iter().map(Gatherer::into_held).collect::<Vec<_>>()))
     });
+    let mut workers = workers.into_iter().collect::<Result<SmallVec<[_; 1]>>>()?;
     program.verdict(workers.iter().filter_map(|(failure, _)| *failure))?;
-    if stores.iter().any(|store| matches!(store, Store::Computed(_))) {
-        stored.gathered.resize_with(stores.len(), Vec::new);
-        for (_, gathered) in workers {
-            stored.gathered.iter_mut().zip(gathered?).for_each(|(all, own)| all.push(own));
-        }
+    for (index, (gathering, (text, large))) in gatherings.into_iter().zip(texts).enumerate() {
+        let held = workers.iter_mut().flat_map(|(_, held)| held[index].drain(..));
+        stored.gathered.push((Store::Gathered(text, large), gathering.finish(held.collect())?));
     }
     Ok(stored)
 }
@@ -77,13 +86,7 @@ fn kept_before(mask: &[u64], morsels: Morsels) -> Vec<usize> {
 
 /// # Safety
 /// The tile's rows from `at` must be among the `own` rows, which are in the buffer and this thread's alone.
-unsafe fn write(
-    store: Store,
-    tile: &Tile,
-    buffer: &Buffer,
-    (at, own): (usize, &Range<usize>),
-    gathered: &mut Gathered,
-) -> Result<()> {
+unsafe fn write(store: Store, tile: &Tile, buffer: &Buffer, (at, own): (usize, &Range<usize>)) {
     let address = buffer.address();
     // SAFETY: the caller's promise. Bitmap words at the ends are shared, so they are atomic.
     unsafe {
@@ -109,13 +112,9 @@ unsafe fn write(
                 let words = lanes.map(|lane| tile.values::<u64>(lane));
                 quads.iter_mut().enumerate().for_each(|(row, quad)| *quad = words.map(|words| words[row]));
             }
-            Store::Computed(text) => {
-                let starts = std::slice::from_raw_parts_mut((address as *mut u64).add(at), tile.len());
-                gathered.keep(tile, text, at, starts)?;
-            }
+            Store::Gathered(..) => unreachable!("such strings have no buffer yet"),
         }
     }
-    Ok(())
 }
 
 /// # Safety

@@ -7,10 +7,12 @@ use twinarrow_ir::gpu::{self, Global, Val};
 use twinarrow_ir::{SUBGROUP, V, with_width};
 
 use super::{Projection, Store, Stored};
-use crate::gpu::{Inputs, Row, Rows, TracedInputs, rows_per_thread};
-use crate::scan;
+use crate::gpu::bitmaps::is_bitwise;
+use crate::gpu::{Inputs, Row, Rows, TracedInputs, rows_per_thread, shares_rows};
+use crate::{scan, stress};
 
 const THREADS: u32 = 256;
+const WORDS_PER_THREAD: u32 = 4;
 
 pub(super) fn store(
     projection: &Projection,
@@ -20,7 +22,9 @@ pub(super) fn store(
     gpu: &'static Gpu,
 ) -> Result<Stored> {
     let Projection { program, stores, .. } = projection;
-    let count = rows_per_thread(program, gpu.target());
+    // Few rows may be long ones, which keep more subgroups busy if each has fewer.
+    let is_thin = rows < stress::size(1 << 20, 64) && shares_rows(program);
+    let count = if is_thin { 1 } else { rows_per_thread(program, gpu.target()) };
     let (starts, len) = match mask {
         Some(mask) if rows > 0 => kept_before(mask, rows, count, gpu).map(|(starts, kept)| (Some(starts), kept))?,
         _ => (None, rows),
@@ -31,9 +35,15 @@ pub(super) fn store(
     if len > 0 && !(stores.is_empty() && program.checks.is_empty()) {
         let buffers: SmallVec<[&Buffer; 4]> = stored.buffers.iter().map(|(_, buffer)| buffer).collect();
         let inputs = Inputs::new(program, inputs, rows, gpu)?;
-        let launch = Launch::per_group("project", THREADS, (rows as u64).div_ceil((THREADS * count).into()));
-        let arguments = (&inputs, &buffers[..], starts.as_ref().map(Buffer::typed::<u64>));
-        gpu.launch(launch, &(&stores[..], count), arguments, project)?;
+        let launch =
+            |name, count: u32| Launch::per_group(name, THREADS, (rows as u64).div_ceil((THREADS * count).into()));
+        if is_bitwise(program) {
+            let launch = launch("project_bits", 32 * WORDS_PER_THREAD);
+            gpu.launch(launch, &stores[..], (&inputs, &buffers[..]), project_bits)?;
+        } else {
+            let arguments = (&inputs, &buffers[..], starts.as_ref().map(Buffer::typed::<u64>));
+            gpu.launch(launch("project", count), &(&stores[..], count), arguments, project)?;
+        }
         inputs.defer_checks(gpu)?;
     }
     Ok(stored)
@@ -71,13 +81,23 @@ fn project(
 ) {
     Rows::for_each(inputs.rows, count, |rows| {
         let run_start = rows.first - gpu::lane().cast::<u64>();
-        let run_is_present = run_start.lt(inputs.rows);
-        let start = starts
-            .map(|starts| run_is_present.choose(|| starts.load(run_start / u64::from(SUBGROUP * count)), || V::lit(0)));
-        let rows = inputs.evaluate(&rows, stores.iter().flat_map(Store::lanes).copied());
-        match start {
-            None => store_all(stores, &buffers, &rows, run_start, inputs.rows),
-            Some(start) => store_kept(stores, &buffers, &rows, start),
+        let evaluate = || inputs.evaluate(&rows, stores.iter().flat_map(Store::lanes).copied());
+        let Some(starts) = starts else { return store_all(stores, &buffers, &evaluate(), run_start, inputs.rows) };
+        run_start.lt(inputs.rows).then(|| {
+            let [start, end] = [0, 1].map(|next| starts.load(run_start / u64::from(SUBGROUP * count) + next));
+            start.lt(end).then(|| store_kept(stores, &buffers, &evaluate(), start));
+        });
+    });
+}
+
+fn project_bits(stores: &[Store], (inputs, buffers): (TracedInputs, Vec<Global<u8>>)) {
+    Rows::for_each((inputs.rows + 31) / 32, WORDS_PER_THREAD, |words| {
+        let evaluate = |step| inputs.evaluate_words(words.number(step), stores.iter().flat_map(Store::lanes).copied());
+        let results: Vec<_> = (0..words.present.len()).map(evaluate).collect();
+        for (step, results) in results.into_iter().enumerate() {
+            words.present[step].then(|| {
+                buffers.iter().zip(results).for_each(|(buffer, bits)| buffer.cast().store(words.number(step), bits));
+            });
         }
     });
 }
@@ -125,7 +145,7 @@ fn store_values(stores: &[Store], buffers: &[Global<u8>], row: &Row, place: Val<
             match store {
                 Store::Bits(_) => {}
                 Store::Fixed(lane) => with_width!(lane.element, T => buffer.cast().store(place, row.get::<T>(lane))),
-                Store::Pair(_) | Store::Computed(_) | Store::Quad(_) => {
+                Store::Pair(_) | Store::Gathered(..) | Store::Quad(_) => {
                     for (&lane, word) in store.lanes().iter().zip(0u64..) {
                         buffer.cast().store(place * store.lanes().len() as u64 + word, row.get::<u64>(lane));
                     }

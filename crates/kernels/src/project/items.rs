@@ -5,14 +5,15 @@
 use arrow_schema::DataType;
 use foldhash::HashSet;
 use twinarrow_column::{Column, Storage};
-use twinarrow_device::{Buffer, Result};
+use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::{Int, Machine, Type, V, with_width};
 
 use super::Projection;
+use super::cutter::Cutter;
 use super::nested::Parts;
 use super::stage::span;
 use crate::primitives::{difference, successor};
-use crate::program::{Builder, Form, Instruction, Lane, Part, Replacements, Shape, Source, Step, Vector};
+use crate::program::{Builder, Form, Instruction, Lane, Part, Replacements, RowFunction, Shape, Source, Step, Vector};
 use crate::{lists, row, strings};
 
 /// Its inputs are the first pass's, then the lists' offsets, a buffer of its own, and the captured columns.
@@ -20,8 +21,8 @@ pub(super) struct ItemPass {
     projection: Projection,
     captured: usize,
     /// If set, the pass has a row for each list and fills its buffer with strings of this type. If not, it has a row
-    /// for each item and reads the item's list from the buffer.
-    pieces: Option<DataType>,
+    /// for each item and reads the item's list from the buffer. The CPU has a way of its own to cut pieces.
+    pieces: Option<(DataType, Cutter)>,
 }
 
 impl ItemPass {
@@ -55,10 +56,14 @@ impl ItemPass {
         let position = builder.map(row!(difference), &[row, start]);
         replacements.insert(items.position.id, position);
         let mut output = builder.substitute(&items.item, replacements);
-        if items.are_pieces {
-            output = store_pieces(&mut builder, &output, [offsets, own], start);
-        }
-        let pieces = items.are_pieces.then_some(items.item.data_type);
+        let pieces = items.are_pieces.then(|| {
+            let Some(Step::Apply(function, arguments)) = builder.definition(output.form.lanes()[0]).cloned() else {
+                unreachable!("a piece comes from a row function")
+            };
+            let arguments = &arguments[..arguments.len() - 3];
+            output = store_pieces(&mut builder, function, arguments, [offsets, own], start);
+            (items.item.data_type, Cutter::new(builder.clone(), function, arguments))
+        });
         Self { projection: Projection::new(builder, vec![output]), captured: captures.len(), pieces }
     }
 
@@ -66,35 +71,43 @@ impl ItemPass {
     pub fn run(&self, parts: &mut Parts) -> Result<(Buffer, Column)> {
         let Parts { len, device, .. } = *parts;
         let (offsets, total) = lists::offsets(&parts.next().chunks()[0].values, len)?;
-        let own = if self.pieces.is_some() { device.allocate(16 * total)? } else { lists::parents(&offsets, total)? };
+        let own = match self.pieces {
+            Some(_) => device.allocate(if device == Device::Cpu { 0 } else { 16 * total })?,
+            None => lists::parents(&offsets, total)?,
+        };
         let mut inputs = parts.inputs.to_vec();
         for words in [&offsets, &own] {
             inputs.push(Column::from_buffer(DataType::UInt64, words.len() / 8, words.clone())?);
         }
         inputs.extend((0..self.captured).map(|_| parts.next()));
-        let Some(data_type) = &self.pieces else {
+        let Some((data_type, cutter)) = &self.pieces else {
             return Ok((offsets, self.projection.run(&inputs, total, device)?.remove(0)));
         };
-        self.projection.run(&inputs, len, device)?;
-        let large = Storage::of(data_type)? == Storage::Offsets(Type::I64);
-        let (storage, chunk) = strings::pack(&own, total, large, &self.projection.reachable(&inputs, device)?)?;
+        let large = strings::is_large(data_type);
+        let (storage, chunk) = if device == Device::Cpu {
+            cutter.run(&inputs, offsets.host().typed_data(), large)?
+        } else {
+            self.projection.run(&inputs, len, device)?;
+            strings::pack(&own, total, large, &self.projection.reachable(&inputs, device)?)?
+        };
         Ok((offsets, Column::new(data_type.clone(), storage, [chunk], None)))
     }
 }
 
-/// Calls the function that yields `piece` so that it stores all its row's pieces. The result only keeps the call alive.
-fn store_pieces(builder: &mut Builder, piece: &Vector, [offsets, pairs]: [Source; 2], start: Lane) -> Vector {
-    let Some(Step::Apply(function, mut arguments)) = builder.definition(piece.form.lanes()[0]).cloned() else {
-        unreachable!("a piece comes from a row function")
-    };
+/// Calls a function that cuts so that it stores all its row's pieces. The result only keeps the call alive.
+fn store_pieces(
+    builder: &mut Builder,
+    function: RowFunction,
+    arguments: &[Lane],
+    [offsets, pairs]: [Source; 2],
+    start: Lane,
+) -> Vector {
     let (row, pairs) = (builder.row(), builder.address(pairs));
     let next = builder.map(row!(successor), &[row]);
     let end = builder.moved(offsets, Some(next)).form.lanes()[0];
-    arguments.truncate(arguments.len() - 3);
-    arguments.push(builder.constant(u64::MAX));
-    let width = builder.constant(16u64);
-    arguments.extend(builder.apply::<2>(row!(span), &[pairs, width, start, end]));
-    unsigned(builder.apply::<3>(function, &arguments)[0])
+    let [wanted, width] = [u64::MAX, 16].map(|word| builder.constant(word));
+    let [out, total] = builder.apply(row!(span), &[pairs, width, start, end]);
+    unsigned(builder.apply::<3>(function, &[arguments, &[wanted, out, total]].concat())[0])
 }
 
 /// What a lane's value depends on.

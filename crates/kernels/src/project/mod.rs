@@ -1,6 +1,7 @@
 //! Stores a program's outputs as columns, for the rows that its filters keep.
 
 mod cpu;
+mod cutter;
 mod gather;
 mod gpu;
 mod items;
@@ -17,14 +18,12 @@ use twinarrow_column::{Bitmap, Chunk, Column, Heap, Storage};
 use twinarrow_device::{Buffer, Device, Result};
 use twinarrow_ir::Type;
 
-use self::gather::Gathered;
 pub(crate) use self::items::{narrow, unsigned};
 use self::mask::Mask;
 use self::nested::{Assembly, Parts};
 pub(crate) use self::stage::Stage;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
-pub(crate) use crate::primitives::is_below;
 use crate::program::{Builder, Form, Lane, Program, Shapes, Step, Vector};
 use crate::{Memo, strings};
 
@@ -34,21 +33,21 @@ enum Store {
     Bits(Lane),
     Fixed(Lane),
     Pair([Lane; 2]),
-    /// Strings that are written or cut. The CPU copies them while they are in cache, and stores where each starts.
-    /// A GPU stores their addresses and lengths, unless they are a write's own, row for row.
-    Computed([Lane; 2]),
+    /// Strings that are written, cut or read in order, and whether their offsets must be large. The CPU copies them
+    /// while they are in cache. A GPU stores their addresses and lengths, unless they are a write's own, row for row.
+    Gathered([Lane; 2], bool),
     Quad([Lane; 4]),
 }
 
 impl Store {
-    fn of(form: Form, program: &Program) -> Self {
-        let is_computed = |lanes: [Lane; 2]| {
+    fn of(&Vector { ref data_type, form, .. }: &Vector, program: &Program) -> Self {
+        let is_in_cache = |lanes: [Lane; 2]| {
             let needed = program.needed(lanes, false);
-            matches!(needed[needed.len() - 1].step, Step::Apply(..))
+            matches!(needed[needed.len() - 1].step, Step::Apply(..) | Step::Load { index: None, .. })
                 || needed.iter().any(|instruction| matches!(instruction.step, Step::Write { .. }))
         };
         match form {
-            Form::Text(lanes) if is_computed(lanes) => Self::Computed(lanes),
+            Form::Text(lanes) if is_in_cache(lanes) => Self::Gathered(lanes, strings::is_large(data_type)),
             Form::Plain(lane) if lane.element == Type::Bool => Self::Bits(lane),
             Form::Plain(lane) | Form::Code(lane, _) => Self::Fixed(lane.reinterpret(lane.element.unsigned())),
             Form::Wide(lanes) | Form::Text(lanes) | Form::View(lanes, _) => Self::Pair(lanes),
@@ -57,10 +56,14 @@ impl Store {
         }
     }
 
+    fn gathered(self) -> Option<([Lane; 2], bool)> {
+        if let Self::Gathered(lanes, large) = self { Some((lanes, large)) } else { None }
+    }
+
     fn lanes(&self) -> &[Lane] {
         match self {
             Self::Bits(lane) | Self::Fixed(lane) => std::slice::from_ref(lane),
-            Self::Pair(lanes) | Self::Computed(lanes) => lanes,
+            Self::Pair(lanes) | Self::Gathered(lanes, _) => lanes,
             Self::Quad(lanes) => lanes,
         }
     }
@@ -71,8 +74,7 @@ impl Store {
             Self::Bits(_) if merged => device.allocate_zeroed(rows.div_ceil(64) * 8),
             Self::Bits(_) => device.allocate(rows.div_ceil(64) * 8),
             Self::Fixed(lane) => device.allocate(rows * lane.element.bytes()),
-            Self::Computed(_) if device == Device::Cpu => device.allocate(rows * 8),
-            Self::Pair(_) | Self::Computed(_) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
+            Self::Pair(_) | Self::Gathered(..) | Self::Quad(_) => device.allocate(rows * 8 * self.lanes().len()),
         }
     }
 }
@@ -82,8 +84,8 @@ struct Stored {
     /// One for each [`Store`] that the pass filled.
     buffers: SmallVec<[(Store, Buffer); 2]>,
     len: usize,
-    /// On the CPU, what each thread kept of each store's strings.
-    gathered: Vec<Vec<Gathered>>,
+    /// The strings that the CPU has gathered.
+    gathered: Vec<(Store, (Storage, Chunk))>,
 }
 
 impl Stored {
@@ -92,12 +94,8 @@ impl Stored {
         Ok(Self { buffers: buffers.collect::<Result<_>>()?, len, gathered: Vec::new() })
     }
 
-    fn position(&self, store: Store) -> Option<usize> {
-        self.buffers.iter().position(|(known, _)| *known == store)
-    }
-
     fn buffer(&self, store: Store) -> Buffer {
-        self.buffers[self.position(store).expect("the store was filled")].1.clone()
+        self.buffers.iter().find(|(known, _)| *known == store).expect("the store was filled").1.clone()
     }
 }
 
@@ -158,7 +156,7 @@ impl Projection {
         let lanes_of = |vector: &Vector| vector.form.lanes().into_iter().chain(validity(vector));
         let lanes: Vec<Lane> = outputs.iter().flat_map(lanes_of).collect();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
-        let with_store = |vector: Vector| (Store::of(vector.form, &program), vector);
+        let with_store = |vector: Vector| (Store::of(&vector, &program), vector);
         let (outputs, mut stores) = (outputs.into_iter().map(with_store).collect::<Vec<_>>(), Vec::new());
         for (store, vector) in &outputs {
             for store in [*store].into_iter().chain(validity(vector).map(Store::Bits)) {
@@ -218,7 +216,7 @@ impl Projection {
 
     /// The write whose strings, on a GPU, already are this store's output.
     fn finished_write(&self, store: Store) -> Option<usize> {
-        matches!(store, Store::Computed(_) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
+        matches!(store, Store::Gathered(..) if self.mask.is_none()).then(|| self.program.write_of(store.lanes()))?
     }
 
     fn strings(
@@ -229,11 +227,9 @@ impl Projection {
         inputs: &[Column],
         device: Device,
     ) -> Result<(Storage, Chunk)> {
-        match (device, store, stored.position(store)) {
-            (Device::Cpu, Store::Computed(_), Some(position)) => {
-                gather::join(&stored.gathered[position], &stored.buffer(store), stored.len, large)
-            }
-            (Device::Gpu(gpu), ..) if let Some(write) = self.finished_write(store) => {
+        match (device, stored.gathered.iter().find(|(known, _)| *known == store)) {
+            (_, Some((_, strings))) => Ok(strings.clone()),
+            (Device::Gpu(gpu), _) if let Some(write) = self.finished_write(store) => {
                 let written = &inputs[inputs.len() - self.program.writes().count()..];
                 strings::narrow_offsets(gpu, &written[write].chunks()[0], large)
             }
@@ -254,7 +250,7 @@ impl Projection {
         let (store, vector) = (output.0, &output.1);
         let (storage, mut dictionary) = (Storage::of(&vector.data_type)?, None);
         let (mut storage, mut chunk) = match vector.form {
-            Form::Text(_) => self.strings(store, storage == Storage::Offsets(Type::I64), stored, inputs, device)?,
+            Form::Text(_) => self.strings(store, strings::is_large(&vector.data_type), stored, inputs, device)?,
             _ => (storage, Chunk::new(stored.len, stored.buffer(store))),
         };
         match vector.form {

@@ -4,6 +4,7 @@
 
 mod coding;
 mod concat;
+mod displace;
 mod explode;
 mod identity;
 mod invert;
@@ -15,6 +16,7 @@ mod sift;
 
 pub use coding::{decode, encode, has_codes_for};
 pub use concat::{concat, concat_tables};
+pub use displace::displace;
 pub use explode::{Explode, explode, exploded_type};
 pub use invert::invert;
 pub use pick::{drop_null, filter, filter_emitting_nulls, repeat, take, take_checked};

@@ -86,6 +86,7 @@ fn option(value: &OptionValue) -> String {
         OptionValue::Int(number) => number.to_string(),
         OptionValue::Text(text) => text.to_string(),
         OptionValue::Type(data_type) => TypeName(data_type).to_string(),
+        OptionValue::Field(field) => TypeName(field.data_type()).to_string(),
         OptionValue::SortKeys(keys) => format!("{keys:?}"),
     }
 }
