@@ -95,6 +95,10 @@ fn sort_parts(parts: &[Part], len: usize, device: Device) -> Result<Column> {
 
 /// A column of numbers from the host.
 pub(crate) fn column_of<T: arrow_buffer::ArrowNativeType>(
+    data_type: DataType,
+    values: Vec<T>,
+    device: Device,
+) -> Result<Column> {
     Column::from_buffer(data_type, values.len(), arrow_buffer::Buffer::from_vec(values).into())?.to(device)
 }
 
