@@ -7,15 +7,12 @@ use twinarrow_device::{Device, Error, Result};
 use twinarrow_kernels::{Partial, stress};
 
 use super::Aggregate;
-use crate::Node;
 use crate::inputs::Inputs;
 
 impl Aggregate {
     /// Whether it has [partial](Self::partial) results. If not, all the rows of a group are needed at once.
     pub fn is_mergeable(&self) -> bool {
-        let roots = self.filters.iter().chain(&self.keys).chain(self.calls.iter().flat_map(|call| &call.arguments));
         self.is_streamable()
-            && self.graph.beneath(roots.copied()).iter().all(|&id| !matches!(self.graph[id], Node::Row))
     }
 
     /// The exact totals of a batch whose rows are numbered from `first_row`. Batches must not overlap.

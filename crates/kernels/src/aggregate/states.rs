@@ -78,7 +78,7 @@ impl Finishing<'_> {
             let count = accumulator.map(|known| self.count(known)).unwrap_or_else(|| self.builder.constant(1u64));
             states.push((role, Vector::plain(DataType::UInt64, count, Lane::TRUE)));
         }
-        if let Formula::Ranked { .. } | Formula::Best(_) = formula {
+        if let Formula::Ranked { .. } | Formula::Best(_) | Formula::FirstRow = formula {
             let any = Recipe { data_type: recipe.data_type.clone(), all_of: None, least: 1, ..*recipe };
             states.push((Role::Extreme, self.measure(&any)));
         }
