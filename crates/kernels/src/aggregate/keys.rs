@@ -39,15 +39,11 @@ pub struct Packing {
     pub words: Vec<KeyWord>,
     /// The strings that the words may not tell apart, which are empty where null.
     pub texts: Vec<[Lane; 2]>,
+    /// The word of each, whose top byte is its length if that is the string itself, and is greater if not.
+    pub text_words: Vec<Lane>,
     /// If asked for, one more word for each string, which is zero for a [short](SHORT_TEXT) one.
     pub tails: Option<Vec<Lane>>,
     pub leaves: Vec<Leaf>,
-}
-
-/// The words and strings of a [`Packing`].
-pub fn pack(builder: &mut Builder, keys: &[Key]) -> (Vec<KeyWord>, Vec<[Lane; 2]>) {
-    let Packing { words, texts, .. } = Packing::new(builder, keys, false);
-    (words, texts)
 }
 
 impl Packing {
@@ -94,6 +90,7 @@ impl Packing {
         let longest = builder.constant(if self.tails.is_some() { TAILED_TEXT } else { SHORT_TEXT });
         let function = if stress::has_constant_hash() { row!(text_words::<0>) } else { row!(text_words::<GOLDEN>) };
         let [word, tail] = builder.apply(function, &[address, len, longest]);
+        self.text_words.push(word);
         self.tails.iter_mut().for_each(|tails| tails.push(tail));
         word
     }

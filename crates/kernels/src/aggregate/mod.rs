@@ -5,6 +5,7 @@
 
 pub(crate) mod accumulator;
 pub(crate) mod big;
+mod bit_fields;
 mod cpu;
 mod finish;
 mod gpu;

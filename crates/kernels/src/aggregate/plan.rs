@@ -26,6 +26,8 @@ pub struct Reduction {
     pub key_words: Vec<KeyWord>,
     /// Strings whose long values the key words only hash.
     pub key_texts: Vec<[Lane; 2]>,
+    /// Their [words](Packing::text_words).
+    pub text_words: Vec<Lane>,
     /// The longest string that the key words tell from all others.
     pub longest_exact: u64,
     /// Lanes kept from each group's first row, which may include [`ROW`].
@@ -57,9 +59,14 @@ impl Reduction {
         self.key_picks.len() + self.bests().map(|(_, value)| value.lanes().len()).sum::<usize>()
     }
 
+    /// The lanes of the key words.
+    pub fn word_lanes(&self) -> impl Iterator<Item = Lane> {
+        self.key_words.iter().map(|word| word.lane)
+    }
+
     /// The lanes that tell a row's group.
     pub fn key_lanes(&self) -> impl Iterator<Item = Lane> {
-        self.key_words.iter().map(|word| word.lane).chain(self.key_texts.iter().flatten().copied())
+        self.word_lanes().chain(self.key_texts.iter().flatten().copied())
     }
 
     /// The lanes that a row adds to its group.
@@ -80,7 +87,8 @@ pub fn plan(
     recipes: impl FnOnce(&mut Planner) -> Result<Vec<Recipe>>,
     device: Device,
 ) -> Result<(Reduction, Finisher)> {
-    let Packing { words: mut key_words, texts: key_texts, tails, leaves } = Packing::new(builder, &keys, true);
+    let Packing { words: mut key_words, texts: key_texts, text_words, tails, leaves } =
+        Packing::new(builder, &keys, true);
     key_words.extend(tails.into_iter().flatten().map(|lane| KeyWord { lane, bits: 64 }));
     let mut leaves = leaves.into_iter();
     let keys: Vec<Shown> = keys.into_iter().map(|key| Shown::new(builder, key, &mut leaves)).collect();
@@ -94,6 +102,7 @@ pub fn plan(
         live: builder.live(),
         key_words,
         key_texts,
+        text_words,
         longest_exact: TAILED_TEXT,
         key_picks,
         accumulators: Vec::new(),

@@ -104,6 +104,13 @@ impl TracedInputs {
         self.trace(self.program.needed_after_writes(lanes, false), rows)
     }
 
+    /// A row whose lanes were kept as [words](Row::word).
+    pub fn row_of(&self, number: Val<u64>, live: Val<bool>, words: impl Iterator<Item = (Lane, Val<u64>)>) -> Row {
+        let mut values = vec![None; self.program.lane_count];
+        words.for_each(|(lane, word)| values[lane.id as usize] = Some(narrowed(word, lane.element)));
+        Row { number, live, values }
+    }
+
     /// Computes `lanes` for any one row, without checks. Filters yield their mask but skip nothing.
     pub fn peek(&self, row: Val<u64>, lanes: impl IntoIterator<Item = Lane>) -> Row {
         let needed = self.program.needed_after_writes(lanes, false);

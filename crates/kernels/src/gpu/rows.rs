@@ -28,12 +28,16 @@ impl Rows {
     /// Gives each thread of the launch `count` of the first `len` rows at a time. Subgroups stay together.
     pub fn for_each(len: Val<u64>, count: u32, mut body: impl FnMut(Self)) {
         let tile = u64::from(gpu::threads() * count);
-        gpu::for_each_group((len + (tile - 1)) / tile, |index| {
-            let remaining = (len - index * tile).min(tile).cast::<u32>();
-            let offset = gpu::subgroup() * (SUBGROUP * count) + gpu::lane();
-            let present = (0..count).map(|step| (offset + step * SUBGROUP).lt(remaining)).collect();
-            body(Self { first: index * tile + offset.cast::<u64>(), present, in_step: true });
-        });
+        gpu::for_each_group((len + (tile - 1)) / tile, |index| body(Self::of_tile(index, len, count)));
+    }
+
+    /// This thread's rows of one of the tiles of [`for_each`](Self::for_each).
+    pub fn of_tile(index: Val<u64>, len: Val<u64>, count: u32) -> Self {
+        let tile = u64::from(gpu::threads() * count);
+        let remaining = (len - index * tile).min(tile).cast::<u32>();
+        let offset = gpu::subgroup() * (SUBGROUP * count) + gpu::lane();
+        let present = (0..count).map(|step| (offset + step * SUBGROUP).lt(remaining)).collect();
+        Self { first: index * tile + offset.cast::<u64>(), present, in_step: true }
     }
 
     /// The number of one of the rows.

@@ -2,7 +2,10 @@
 
 mod add;
 mod census;
+mod deal;
+mod device_table;
 mod grouped;
+mod local_table;
 mod passes;
 mod record;
 mod table;
@@ -34,6 +37,10 @@ pub(super) fn by_keys(
     finish: impl Fn(Totals) -> Result<Vec<Column>>,
 ) -> Result<Vec<Column>> {
     passes::reduce(&Run::new(aggregation, inputs, rows, gpu)?, &finish)
+}
+
+fn tune(name: &str, usual: u32) -> u32 {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
 }
 
 fn room(reduction: &Reduction, rows: u64, target: Target) -> Result<Room> {

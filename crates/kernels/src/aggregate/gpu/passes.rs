@@ -9,20 +9,25 @@ use twinarrow_device::{Error, Result, Typed};
 use twinarrow_ir::gpu::{Global, Val};
 use twinarrow_ir::{SUBGROUP, Target};
 
-use super::census::estimate_groups;
-use super::grouped::{FULL, GROUPS, LONG, MISSES, group};
+use super::census::{Census, take_census};
+use super::deal::{Deck, Hands, MOST_PARTITION_BITS};
+use super::device_table::{CROWDED, FULL, GROUPS, LONG, MISSES, STOPPED, TableArguments};
+use super::grouped::group;
 use super::{Run, Spec, table};
 use crate::aggregate::Totals;
 use crate::aggregate::accumulator::Accumulator;
 use crate::aggregate::layout::{Layout, Window, hull};
+use crate::aggregate::plan::Reduction;
 use crate::sort::sort_pairs;
 use crate::stress;
 
 /// Slots to try in device memory before calling the table full, unless it proves to be nearly empty.
 const PROBES: u32 = 96;
 /// Half of what a multiprocessor holds: each thread needs the registers, and each group merges its table once.
-const RESIDENT_THREADS: u32 = 1024;
+pub const RESIDENT_THREADS: u32 = 1024;
 const CACHED_SLOTS: f64 = (1 << 20) as f64;
+/// What a large second-level cache keeps of a table while rows stream through it.
+const CACHED_BYTES: u64 = 24 << 20;
 const MOST_BITS: u32 = 31;
 /// Words in the least that a GPU reads from its memory.
 const SECTOR: u32 = 8;
@@ -34,14 +39,14 @@ pub type TracedList = (Global<u32>, Global<u32>, Val<u32>);
 /// The slot of a group. It is the spare past the last group, or if the pass was cut short or found more than `len`.
 pub fn listed((slots, status, spare): TracedList, group: Val<u64>, len: Val<u64>) -> Val<u32> {
     let groups = status.load(GROUPS as u64).cast::<u64>();
-    (status.load(FULL as u64).eq(0) & groups.le(len) & group.lt(groups)).choose(|| slots.load(group), || spare)
+    (status.load(STOPPED as u64).eq(0) & groups.le(len) & group.lt(groups)).choose(|| slots.load(group), || spare)
 }
 
 pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) -> Result<Vec<Column>> {
     let Run { reduction, gpu, .. } = *run;
     let mut windows: Vec<Window> = reduction.accumulators.iter().map(usual_window).collect();
     let roomy = (run.rows * 2).next_power_of_two().ilog2().clamp(7, MOST_BITS);
-    let (mut bits, mut probes, mut is_crowded) = (roomy.min(stress::size(12, 7) as u32), PROBES, false);
+    let (mut bits, mut probes, mut census) = (first_bits(run, &windows).min(roomy), PROBES, None);
     // Up to this many groups are finished before their number is known, which hides a wait and three launches.
     let guessed = stress::size(2048, 8).min(run.rows as usize);
     // Bad rows are reported ahead of bad results, and strings need a wait of their own.
@@ -50,17 +55,15 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
     loop {
         let reduction = shortened.as_ref().unwrap_or(reduction);
         let mut layout = Layout::new(&reduction.accumulators, &windows, run.room, &table::extras(reduction));
-        if is_crowded {
+        if census.is_some() {
             layout.words = layout.words.next_power_of_two().min(layout.words.next_multiple_of(SECTOR));
         }
         let records = run.device().allocate_zeroed(layout.words as usize * 4 * ((1 << bits) + 1))?;
         let slots = run.device().allocate(4 << bits)?;
         let status = run.device().allocate_zeroed((MISSES + 2 * windows.len()) * 4)?;
 
-        let unroll = if is_crowded { run.unroll.min(4) } else { run.unroll };
-        let spec = Spec { reduction, layout: &layout, unroll, cells: shared_cells(&layout, gpu.target()), is_crowded };
         let table = (records.typed::<u32>(), (bits, probes), slots.typed::<u32>(), status.typed::<u32>());
-        gpu.launch(run.persistent("group", RESIDENT_THREADS, unroll), &spec, (&run.inputs, table), group)?;
+        fill(run, reduction, &layout, census.as_ref(), table)?;
 
         let columns = |groups: usize| {
             let list = (slots.typed(), status.typed(), 1 << bits);
@@ -72,7 +75,7 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
         let outcome = gpu.download(&status)?.wait()?;
         let outcome: &[u32] = outcome.host().typed_data();
         let (missed, groups) = (widen(&mut windows, &outcome[MISSES..]), outcome[GROUPS] as usize);
-        if outcome[FULL] == 0 && !missed {
+        if outcome[STOPPED] == 0 && !missed {
             run.inputs.defer_checks(gpu)?;
             return match guess {
                 Some(guess) if groups <= guessed => Ok(guess.iter().map(|column| column.slice(0, groups)).collect()),
@@ -83,15 +86,74 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
             shortened = None;
         } else if outcome[FULL] != 0 && groups < 1 << (bits - 1) && probes == PROBES {
             probes = u32::MAX;
-        } else if outcome[FULL] != 0 && bits < MOST_BITS {
-            let likely = if is_crowded { 0.0 } else { estimate_groups(run, reduction)? };
+        } else if outcome[FULL] | outcome[CROWDED] != 0 && census.is_none() {
+            let likely = census.insert(take_census(run, reduction)?).groups;
             // A sparse table is searched sooner, which matters until it outgrows the cache.
             let slots = (likely * 1.6).max(f64::min(likely * 4.0, CACHED_SLOTS));
-            (bits, is_crowded) = ((slots.log2().ceil() as u32).min(roomy).max(bits + 1), true);
+            bits = (slots.log2().ceil() as u32).min(roomy);
+        } else if outcome[FULL] != 0 && bits < MOST_BITS {
+            bits += 1;
         } else if outcome[FULL] != 0 {
             return Err(Error::NotImplemented("a GPU holds at most 1.6 billion groups".into()));
         }
     }
+}
+
+/// The first table is as large as costs next to nothing to clear, so that a selective filter or sorted keys, which
+/// leave each group of threads few keys, seldom need another.
+fn first_bits(run: &Run, windows: &[Window]) -> u32 {
+    let layout = Layout::new(&run.reduction.accumulators, windows, run.room, &table::extras(run.reduction));
+    let slots = (run.rows / 64).min(CACHED_BYTES / 2 / u64::from(4 * layout.words));
+    slots.max(1 << 12).ilog2().min(stress::size(MOST_BITS as usize, 7) as u32)
+}
+
+/// Launches the kernels that add all the rows to the table.
+fn fill(
+    run: &Run,
+    reduction: &Reduction,
+    layout: &Layout,
+    census: Option<&Census>,
+    table: TableArguments,
+) -> Result<()> {
+    let target = run.gpu.target();
+    let is_large = run.rows >= stress::size(4 << 20, 0) as u64;
+    // More would mostly be cleared and merged for nothing.
+    let cells = shared_cells(layout, target)
+        .min(stress::size(if is_large { super::tune("G_CELLS", 8192) as usize } else { 2048 }, 32) as u32);
+    let mut spec = Spec { reduction, layout, unroll: run.unroll, cells, is_crowded: census.is_some() };
+    if let Some(census) = census {
+        spec.unroll = run.unroll.min(super::tune("G_UNROLL", 4));
+        let deck = Deck::new(reduction, run.unroll, target).filter(|_| {
+            is_large && (!census.is_clustered || super::tune("G_DEAL", 1) == 2) && super::tune("G_DEAL", 1) > 0
+        });
+        if let Some((deck, (spec, hands))) = deck.zip(hands(run, spec, census.groups, table.1.0)) {
+            return deck.play(run, spec, hands, table);
+        }
+    }
+    run.gpu.launch(run.persistent("group", RESIDENT_THREADS, spec.unroll), &spec, (&run.inputs, table), group)
+}
+
+/// How to deal the rows of this many groups, for a table of `2^bits` slots, if that pays.
+fn hands<'a>(run: &Run, spec: Spec<'a>, groups: f64, bits: u32) -> Option<(Spec<'a>, Hands)> {
+    const HOT_KEYS: u32 = 256;
+    // Each deal ends by visiting every group. The rows that wait are in proportion to those too.
+    let rows = ((groups * 64.0) as u64)
+        .clamp(stress::size((super::tune("G_ROWS", 16) as usize) << 20, 4 << 10) as u64, 1 << 31);
+    let (processors, caches) = (run.gpu.processors(), (u64::from(4 * spec.layout.words) << bits) / CACHED_BYTES);
+    let tables = groups / f64::from(spec.cells);
+    if tables * 2.0 <= f64::from(1 << MOST_PARTITION_BITS) && groups * 8.0 <= run.rows as f64 {
+        let partition_bits =
+            ((tables * f64::from(super::tune("G_LOAD", 3))).log2().ceil() as u32).clamp(4, MOST_PARTITION_BITS);
+        return Some((
+            Spec { is_crowded: false, ..spec },
+            Hands { partition_bits, pieces: super::tune("G_PIECES", 1) * processors, rows },
+        ));
+    }
+    let partition_bits =
+        (caches * u64::from(super::tune("G_SPLIT", 4))).next_power_of_two().ilog2().clamp(4, MOST_PARTITION_BITS);
+    let hands =
+        Hands { partition_bits, pieces: processors * caches.min(256) as u32 * super::tune("G_PIECES", 1), rows };
+    (caches > 1).then_some((Spec { cells: spec.cells.min(HOT_KEYS), ..spec }, hands))
 }
 
 /// Holds magnitudes from about 2e-19 to 7e19.
@@ -116,8 +178,6 @@ fn widen(windows: &mut [Window], misses: &[u32]) -> bool {
 }
 
 fn shared_cells(layout: &Layout, target: Target) -> u32 {
-    // More would mostly be cleared and merged for nothing.
-    let most = stress::size(2048, SUBGROUP as usize) as u32;
-    let fitting = (target.shared_bytes - 64) / (4 * layout.words);
-    if fitting < SUBGROUP { 0 } else { 1 << fitting.min(most).ilog2() }
+    let fitting = (target.shared_bytes - 512) / (4 * layout.words);
+    if fitting < SUBGROUP { 0 } else { 1 << fitting.ilog2() }
 }

@@ -19,6 +19,10 @@ const KEY: usize = 1;
 const ESCAPES: usize = 2;
 const WITNESS: usize = 3;
 
+pub const NO_SLOT: u32 = u32::MAX;
+/// Slots are dealt to partitions in runs of `2^RUN_BITS`.
+pub const RUN_BITS: u32 = 5;
+
 /// Zero means unset, so words are stored XORed with something that keys seldom are.
 const DISGUISE: u32 = 0x9e37_79b9;
 
@@ -57,12 +61,8 @@ impl<'a> Probe<'a> {
         Self { reduction, layout, inputs, row, words: key_halves(reduction, row) }
     }
 
-    /// The first slot to try among `2^bits`. Consecutive keys take consecutive slots, which is direct addressing
-    /// without knowing their range.
     pub fn home(&self, bits: Val<u32>) -> Val<u32> {
-        // The top bits of this product space consecutive values of a second word evenly.
-        let rest = self.words[1..].iter().fold(self.words[0] >> bits, |hash, &word| mix(hash) + word) * factor();
-        (self.words[0] * factor().min(1) + (rest >> -bits)) & ((V::lit(1) << bits) - 1)
+        home(&self.words, bits)
     }
 
     /// The slot to try after one that has another key.
@@ -85,8 +85,8 @@ impl<'a> Probe<'a> {
 
     /// Whether a string of the key is too long for its words to tell.
     pub fn is_hashed(&self) -> Val<bool> {
-        let lens = self.reduction.key_texts.iter().map(|&[_, len]| self.row.get::<u64>(len));
-        lens.fold(V::lit(false), |any, len| any | len.gt(self.reduction.longest_exact))
+        let lens = self.reduction.text_words.iter().map(|&word| (self.row.get::<u64>(word) >> 56).cast::<u32>());
+        lens.fold(V::lit(false), |any, len| any | len.gt(self.reduction.longest_exact as u32))
     }
 
     /// Finds or takes the key's slot among `2^bits`, and counts this row toward its first. Returns the slot and
@@ -139,12 +139,21 @@ impl<'a> Probe<'a> {
             let texts = &self.reduction.key_texts;
             matches = and_then(matches, self.is_hashed(), &|| {
                 let witness = record.cell(witness).settle(self.row.number + 1) - 1;
-                let witness = self.inputs.peek(witness, texts.iter().flatten().copied());
-                texts.iter().fold(V::lit(true), |all, &lanes| all & text(self.row, lanes).eq(text(&witness, lanes)))
+                let [own, witness] =
+                    [self.row.number, witness].map(|row| self.inputs.peek(row, texts.iter().flatten().copied()));
+                texts.iter().fold(V::lit(true), |all, &lanes| all & text(&own, lanes).eq(text(&witness, lanes)))
             });
         }
         matches
     }
+}
+
+/// The first slot to try among `2^bits`. Consecutive keys take consecutive slots, which is direct addressing without
+/// knowing their range.
+pub fn home(words: &[Val<u32>], bits: Val<u32>) -> Val<u32> {
+    // The top bits of this product space consecutive values of a second word evenly.
+    let rest = words[1..].iter().fold(words[0] >> bits, |hash, &word| mix(hash) + word) * factor();
+    (words[0] * factor().min(1) + (rest >> -bits)) & ((V::lit(1) << bits) - 1)
 }
 
 /// A row's key words, 32 bits at a time.
