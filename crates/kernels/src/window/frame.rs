@@ -18,6 +18,8 @@ pub struct Layout {
     pub trails: bool,
     pub nullable: bool,
     pub segmented: bool,
+    /// Whether windows are found from `keys`, and not counted in rows.
+    pub ranged: bool,
     /// Absent if no result is stored for each row.
     pub output: Option<Type>,
     /// Whether results go back to the places that `order` lists.
@@ -68,6 +70,10 @@ arguments! {
     /// The rows in a window before its own, and after it.
     back,
     lead,
+    /// A word for each row, and the least and greatest of those in its window.
+    keys,
+    lower,
+    upper,
     min_count,
     ddof,
     /// A scan also starts afresh at each multiple of this.

@@ -85,7 +85,7 @@ impl Job {
         Ok(job)
     }
 
-    fn lend_column(&mut self, column: &Column) -> Addresses<u64> {
+    pub fn lend_column(&mut self, column: &Column) -> Addresses<u64> {
         column.for_each_buffer(&mut |buffer| self.buffers.push(buffer.clone()));
         Addresses::of(&column.chunks()[0], column.storage())
     }

@@ -13,14 +13,17 @@ mod folds;
 mod frame;
 mod job;
 mod positions;
+mod ranges;
 mod rolling;
 mod running;
 mod scan;
 mod slide;
 mod tiles;
 mod totals;
+mod tree;
 mod walk;
 
 pub(crate) use job::presence;
-pub use rolling::{Rolling, rolling, shifted_rows};
+pub use ranges::Bounds;
+pub use rolling::{Rolling, ranged, rolling, shifted_rows};
 pub use running::{Accumulation, Running, accumulate, count_valid, fill_nulls, products};

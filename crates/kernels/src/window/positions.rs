@@ -6,6 +6,7 @@ use super::cpu::{Block, Change};
 use super::folds::Extreme;
 use super::frame::{Frame, Word};
 use super::slide::{Reach, Tally};
+use super::tree::greatest_key;
 use super::walk::Outcome;
 
 #[derive(Clone, Copy, Hash)]
@@ -17,6 +18,8 @@ pub enum Positional {
     /// the trailing words those of the suffixes. A window is a suffix of one period and a prefix of the next,
     /// unless its segment cuts it short.
     Extreme(Extreme),
+    /// The same of any window, where the values are a [tree](super::tree).
+    Climb(Extreme),
 }
 
 impl Tally for Positional {
@@ -49,6 +52,7 @@ impl Tally for Positional {
                 let valid = (last - first).eq(with.back + with.lead);
                 Outcome { valid, ..Outcome::of(frame.place(first + last - reach.row)) }
             }
+            Self::Climb(extreme) => Outcome::of(extreme.value(greatest_key(frame, reach.rows))),
             Self::Extreme(extreme) => {
                 (last - period_start.get()).ge(with.period).then(|| period_start.set(last - last % with.period));
                 let (edge, [prefix, suffix]) = (period_start.get().max(reach.segment_start), reach.words);

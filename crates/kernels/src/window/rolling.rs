@@ -1,4 +1,4 @@
-//! Results that take in a fixed number of a group's rows.
+//! Results that take in a fixed number of a group's rows, or a range of them.
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
@@ -11,7 +11,9 @@ use super::folds::Extreme;
 use super::frame::Layout;
 use super::job::Nulls;
 use super::positions::Positional;
+use super::ranges::Bounds;
 use super::scan::Scan;
+use super::tree;
 use super::walk::Job;
 use crate::Statistic;
 use crate::cpu::workers::morsel_len;
@@ -39,8 +41,24 @@ pub struct Rolling {
 ///
 /// `ddof` must not be negative.
 pub fn rolling(statistic: Statistic, column: &Column, rolling: &Rolling, groups: &Groups) -> Result<Column> {
-    let Rolling { name, ref data_type, back, lead, min_count } = *rolling;
+    roll(Job::reading(column, groups)?, statistic, column, rolling)
+}
+
+/// [`rolling`] over the windows that `bounds` give, in place of `back` and `lead`.
+pub fn ranged(
+    statistic: Statistic,
+    column: &Column,
+    rolling: &Rolling,
+    bounds: &Bounds,
+    groups: &Groups,
+) -> Result<Column> {
     let mut job = Job::reading(column, groups)?;
+    bounds.apply_to(&mut job);
+    roll(job, statistic, column, &Rolling { back: u64::MAX, lead: 0, ..rolling.clone() })
+}
+
+fn roll(mut job: Job, statistic: Statistic, column: &Column, rolling: &Rolling) -> Result<Column> {
+    let Rolling { name, ref data_type, back, lead, min_count } = *rolling;
     let (len, checked) = (job.with.len, statistic == Statistic::Sum && !data_type.is_floating());
     (job.with.back, job.with.lead) = (back.min(len), lead.min(len));
     job.with.period = job.with.back + job.with.lead + 1;
@@ -65,8 +83,12 @@ pub fn rolling(statistic: Statistic, column: &Column, rolling: &Rolling, groups:
     job.finish(results)
 }
 
-/// Van Herk's method: two scans that start afresh once a window, and then two lookups a row.
+/// Windows of one length take van Herk's method: two scans that start afresh once a window, and then two lookups a row.
 fn slide_extreme(job: &mut Job, extreme: Extreme) -> Result<()> {
+    if job.layout.ranged {
+        tree::plant(job, extreme)?;
+        return job.slide(Positional::Climb(extreme), 0, Nulls::Scarce);
+    }
     if job.device == Device::Cpu && job.with.period as usize <= morsel_len() / 4 {
         slide_extreme_in_cache(job, extreme.keyed());
         (job.layout.input, job.layout.output) = (None, None);

@@ -12,12 +12,13 @@ use twinarrow_ir::{Machine, Native, Ptr, V, Var, repeat};
 use super::cpu::{Block, Change, load_present, store_rows};
 use super::frame::{BLOCK, Frame, Word};
 use super::job::Nulls;
+use super::ranges::Ranges;
 use super::totals::Summary;
 use super::walk::{Job, Outcome, Pass, Step, Walker, store_nulls, walk};
 use crate::cpu::workers::morsel_len;
 
 /// A window of more rows than this is quicker to find from totals than row by row.
-const NEAR: u64 = 2 * BLOCK;
+pub const NEAR: u64 = 2 * BLOCK;
 
 /// A row's window, clipped to its segment.
 pub struct Reach<M: Machine> {
@@ -70,7 +71,8 @@ impl Job {
         if has_totals {
             self.find_totals(Counted(tally), words + 1, self.with.len)?;
         }
-        self.run(Slide { tally: Counted(tally), nulls, has_totals, is_idle }, 0..self.blocks())
+        let slide = Slide { tally: Counted(tally), nulls, has_totals, is_idle };
+        if self.layout.ranged { self.run(Ranges(slide), 0..self.blocks()) } else { self.run(slide, 0..self.blocks()) }
     }
 }
 
@@ -97,11 +99,6 @@ impl<T: Tally> Counted<T> {
     ) {
         change(count, valid.count(), subtract);
         self.0.add(frame, sums, valid.select(word, 0), subtract);
-    }
-
-    #[inline(always)]
-    fn add_row<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, row: Word<M>, subtract: bool) {
-        self.add(frame, total, frame.word(row), frame.is_valid(row), subtract);
     }
 
     #[inline(always)]
@@ -163,18 +160,33 @@ impl<T: Tally> Summary for Counted<T> {
 }
 
 #[derive(Clone, Copy, Hash)]
-struct Slide<T> {
+pub struct Slide<T> {
     tally: Counted<T>,
     nulls: Nulls,
-    has_totals: bool,
+    pub has_totals: bool,
     /// Whether there is nothing to add up, since every row counts and no value does.
-    is_idle: bool,
+    pub is_idle: bool,
 }
 
 impl<T: Tally> Slide<T> {
+    #[inline(always)]
+    pub fn empty<M: Machine>(self, frame: &Frame<M>) -> Total<M, T> {
+        self.tally.empty(frame)
+    }
+
+    #[inline(always)]
+    pub fn add_row<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, row: Word<M>, subtract: bool) {
+        self.tally.add(frame, total, frame.word(row), frame.is_valid(row), subtract);
+    }
+
+    #[inline(always)]
+    pub fn finish<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, reach: Reach<M>) -> Outcome<M> {
+        self.tally.0.finish(frame, &total.1, reach)
+    }
+
     /// Makes `total` that of `rows`.
     #[inline(always)]
-    fn seek<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, rows: Range<Word<M>>) {
+    pub fn seek<M: Machine>(self, frame: &Frame<M>, total: &Total<M, T>, rows: Range<Word<M>>) {
         let (tally, len) = (self.tally, rows.end - rows.start);
         if self.is_idle {
             return total.0.set(len);
@@ -210,7 +222,7 @@ impl<T: Tally> Slide<T> {
             end,
             1,
             #[inline(always)]
-            |row| self.tally.add_row(frame, total, row, subtract),
+            |row| self.add_row(frame, total, row, subtract),
         );
     }
 
@@ -222,13 +234,11 @@ impl<T: Tally> Slide<T> {
         segment: &Segment<M>,
         step: Step<M>,
     ) -> Outcome<M> {
-        let (with, row, Segment { start, end, next }) = (frame.with, step.row, segment);
+        let (with, row, Segment { start, end, .. }) = (frame.with, step.row, segment);
         row.eq(end.get()).then(
             #[inline(always)]
             || {
-                start.set(frame.offset(next.get()));
-                next.set(next.get() + 1);
-                end.set(frame.offset(next.get()));
+                segment.advance(frame);
                 let behind = (row - start.get()).min(with.back + 1);
                 self.seek(frame, total, row - behind..(row + with.lead).min(end.get()));
             },
@@ -247,7 +257,7 @@ impl<T: Tally> Slide<T> {
             Nulls::Contagious => count.eq(rows.end - rows.start),
         };
         let reach = Reach { row, rows, segment_start: start.get(), count, words: [step.word, step.trailing] };
-        let outcome = self.tally.0.finish(frame, &total.1, reach);
+        let outcome = self.finish(frame, total, reach);
         Outcome { valid: valid & outcome.valid, ..outcome }
     }
 
@@ -311,7 +321,7 @@ impl<T: Tally> Slide<T> {
 }
 
 /// The segment that a thread is in.
-struct Segment<M: Machine> {
+pub struct Segment<M: Machine> {
     start: Var<M, u64>,
     end: Var<M, u64>,
     next: Var<M, u64>,
@@ -320,8 +330,20 @@ struct Segment<M: Machine> {
 impl<M: Machine> Segment<M> {
     /// One that seems to end at `row`, so that its window is found as those of segments' first rows are.
     #[inline(always)]
-    fn before(frame: &Frame<M>, row: Word<M>) -> Self {
+    pub fn before(frame: &Frame<M>, row: Word<M>) -> Self {
         Self { start: Var::new(row), end: Var::new(row), next: Var::new(frame.offsets_below(row + 1) - 1) }
+    }
+
+    #[inline(always)]
+    pub fn advance(&self, frame: &Frame<M>) {
+        self.start.set(frame.offset(self.next.get()));
+        self.next.set(self.next.get() + 1);
+        self.end.set(frame.offset(self.next.get()));
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> Range<Word<M>> {
+        self.start.get()..self.end.get()
     }
 
     #[inline(always)]
@@ -334,13 +356,13 @@ impl<T: Tally> Pass for Slide<T> {
     const NAME: &'static str = "slide_window";
 
     fn run<M: Walker>(self, frame: &Frame<M>, blocks: Range<Word<M>>) {
-        let (total, segment) = (self.tally.empty(frame), Segment::before(frame, blocks.start * BLOCK));
+        let (total, segment) = (self.empty(frame), Segment::before(frame, blocks.start * BLOCK));
         M::for_each(blocks, |block| self.walk(frame, &total, &segment, block));
     }
 
     #[inline(always)]
     fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
-        let (total, segment) = (self.tally.empty(frame), Segment::before(frame, blocks.start * BLOCK));
+        let (total, segment) = (self.empty(frame), Segment::before(frame, blocks.start * BLOCK));
         let can_leap = self.tally.0.has_vector_form(frame);
         for block in blocks.start.get()..blocks.end.get() {
             if !(can_leap && self.leap(frame, &total, &segment, block)) {

@@ -40,13 +40,7 @@ pub fn as_numbers(call: Grouped, accumulation: Accumulation, kernel: Kernel) -> 
         (Accumulation::Sum, _) if let Some(Layout { scale, .. }) = Layout::of(&own).filter(|_| own.is_decimal()) => {
             return by_limbs(&values, (call.function.name, scale as i8), kernel);
         }
-        (Accumulation::Product, _) if own.is_decimal() => {
-            let options = Options::default().with("target_type", D::Float64);
-            let mut scope = Scope::new(Shapes(from_ref(&values)).builder(), Rules::Arrow);
-            let decimals = Operand::Rows(scope.builder.decoded(Source::Input(0), None));
-            let doubles = project(scope, lookup("cast")?, &[decimals], &options)?;
-            values = doubles.run(from_ref(&values), values.len(), values.device())?.remove(0);
-        }
+        (Accumulation::Product, _) if own.is_decimal() => values = cast(&values, &D::Float64)?,
         (_, D::Boolean) => {
             let mut bytes = Projection::apply(&(), from_ref(&values), values.len(), |(), builder| {
                 let (Vector { form, valid, .. }, one) = (builder.moved(Source::Input(0), None), builder.constant(1u8));
@@ -195,6 +189,17 @@ pub fn decoded(column: &Column) -> Result<Column> {
         vec![builder.decoded(Source::Input(0), None)]
     })?;
     Ok(values.remove(0))
+}
+
+/// A column as another type, which must hold its values.
+pub fn cast(column: &Column, to: &DataType) -> Result<Column> {
+    if column.data_type() == to {
+        return Ok(column.clone());
+    }
+    let mut scope = Scope::new(Shapes(from_ref(column)).builder(), Rules::Arrow);
+    let values = Operand::Rows(scope.builder.decoded(Source::Input(0), None));
+    let projection = project(scope, lookup("cast")?, &[values], &Options::default().with("target_type", to.clone()))?;
+    Ok(projection.run(from_ref(column), column.len(), column.device())?.remove(0))
 }
 
 /// An option's value as another type, which must hold it.
