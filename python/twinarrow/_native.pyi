@@ -12,6 +12,7 @@ __version__: str
 
 _DeviceLike: TypeAlias = Device | str
 _Path: TypeAlias = str | PathLike[str]
+_StorageOptions: TypeAlias = dict[str, Any]
 # An expression, a column's name, a value, or a list of these.
 _IntoExpr: TypeAlias = object
 _Names: TypeAlias = str | Sequence[str]
@@ -330,8 +331,12 @@ class LazyGroupBy:
 def concat(items: Iterable[LazyFrame], *, how: _Stacking = "vertical") -> LazyFrame: ...
 @overload
 def concat(items: Iterable[Table], *, how: _Stacking = "vertical") -> Table: ...
-def scan_parquet(source: _Path | Sequence[_Path], *, hive_partitioning: bool = False) -> LazyFrame: ...
-def scan_ipc(source: _Path | Sequence[_Path], *, hive_partitioning: bool = False) -> LazyFrame: ...
+def scan_parquet(
+    source: _Path | Sequence[_Path], *, hive_partitioning: bool = False, storage_options: _StorageOptions | None = None
+) -> LazyFrame: ...
+def scan_ipc(
+    source: _Path | Sequence[_Path], *, hive_partitioning: bool = False, storage_options: _StorageOptions | None = None
+) -> LazyFrame: ...
 def scan_csv(
     source: _Path | Sequence[_Path],
     *,
@@ -342,6 +347,7 @@ def scan_csv(
     skip_rows: int | None = None,
     skip_lines: int | None = None,
     skip_rows_after_header: int = 0,
+    skip_footer: int | None = None,
     skip_blank_rows: bool | None = None,
     schema: Mapping[str, TypeLike] | TypeLike | None = None,
     schema_overrides: Mapping[str, TypeLike] | TypeLike | None = None,
@@ -356,6 +362,7 @@ def scan_csv(
     n_rows: int | None = None,
     row_index_name: str | None = None,
     row_index_offset: int = 0,
+    storage_options: _StorageOptions | None = None,
 ) -> LazyFrame: ...
 def scan_ndjson(
     source: _Path | Sequence[_Path],
@@ -367,6 +374,7 @@ def scan_ndjson(
     n_rows: int | None = None,
     row_index_name: str | None = None,
     row_index_offset: int = 0,
+    storage_options: _StorageOptions | None = None,
 ) -> LazyFrame: ...
 def scan_arrow(source: object) -> LazyFrame: ...
 def query(data: object, expression: _IntoExpr, *, where: _IntoExpr = None) -> Any: ...

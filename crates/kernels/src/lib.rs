@@ -22,6 +22,7 @@ pub mod stress;
 pub mod strings;
 pub mod window;
 
+pub use cpu::workers;
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Partial, Pending, Statistic, Stream};
 pub use gpu::together;
 pub use memo::Memo;

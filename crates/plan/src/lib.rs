@@ -24,6 +24,7 @@ mod query;
 mod run;
 mod scan;
 mod sink;
+mod storage;
 mod text;
 
 pub use expr::{Expr, Then, When, cast_options, col, corr, cov, len, lit, when};
@@ -34,6 +35,7 @@ pub use query::{AsofOptions, ConcatOptions, JoinOptions, Operation, Query, RowOr
 pub use run::Batches;
 pub use scan::{Hive, Scan};
 pub use sink::record_batches;
+pub use storage::Location;
 pub use text::{CsvOptions, CsvSinkOptions, Inference, NdjsonOptions, NullValues, QuoteStyle};
 pub use twinarrow_exec::{Direction, JoinKind};
 pub use twinarrow_kernels::groups::Keep;

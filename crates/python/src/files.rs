@@ -9,7 +9,7 @@ use arrow_schema::SchemaRef;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
-use twinarrow::{Error, Hive, IpcCodec, ParquetCodec};
+use twinarrow::{Error, Hive, IpcCodec, Location, ParquetCodec};
 
 use crate::convert::{self, capsule, one_or_many};
 use crate::data_type::schema_dict;
@@ -17,19 +17,27 @@ use crate::error::{Result, guarded, released, unexpected};
 use crate::lazy::{LazyFrame, choice};
 use crate::table::Table;
 
-/// The rows of Parquet files: a path, a folder, a glob, or a list of these. Only the footers are read here.
+/// The rows of Parquet files: a path or a URL, a folder, a glob, or a list of these. Only the footers are read here.
 #[pyfunction]
-#[pyo3(signature = (source, *, hive_partitioning=false))]
-pub fn scan_parquet(source: &Bound<'_, PyAny>, hive_partitioning: bool) -> Result<LazyFrame> {
-    let paths = paths(source)?;
+#[pyo3(signature = (source, *, hive_partitioning=false, storage_options=None))]
+pub fn scan_parquet(
+    source: &Bound<'_, PyAny>,
+    hive_partitioning: bool,
+    storage_options: Option<&Bound<'_, PyAny>>,
+) -> Result<LazyFrame> {
+    let paths = locations(source, storage_options)?;
     released(source.py(), || twinarrow::scan_parquet_with(paths, hive(hive_partitioning))).map(LazyFrame)
 }
 
-/// The rows of files in Arrow's IPC file or stream format: a path, a folder, a glob, or a list of these.
+/// The rows of files in Arrow's IPC file or stream format: a path or a URL, a folder, a glob, or a list of these.
 #[pyfunction]
-#[pyo3(signature = (source, *, hive_partitioning=false))]
-pub fn scan_ipc(source: &Bound<'_, PyAny>, hive_partitioning: bool) -> Result<LazyFrame> {
-    let paths = paths(source)?;
+#[pyo3(signature = (source, *, hive_partitioning=false, storage_options=None))]
+pub fn scan_ipc(
+    source: &Bound<'_, PyAny>,
+    hive_partitioning: bool,
+    storage_options: Option<&Bound<'_, PyAny>>,
+) -> Result<LazyFrame> {
+    let paths = locations(source, storage_options)?;
     released(source.py(), || twinarrow::scan_ipc(paths, hive(hive_partitioning))).map(LazyFrame)
 }
 
@@ -44,9 +52,25 @@ pub fn path(object: &Bound<'_, PyAny>) -> Result<PathBuf> {
     object.extract().map_err(|_| unexpected(object, "a path"))
 }
 
-/// One path or several.
-pub fn paths(source: &Bound<'_, PyAny>) -> Result<Vec<PathBuf>> {
-    one_or_many(source)?.iter().map(path).collect()
+/// A path or a URL, with the options of its store. No error shows the value of one.
+pub fn location(object: &Bound<'_, PyAny>, storage_options: Option<&Bound<'_, PyAny>>) -> Result<Location> {
+    let Some(given) = storage_options else { return Ok(path(object)?.into()) };
+    let option = |(key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
+        let key: String = key.extract().map_err(|_| unexpected(&key, "a string as a key of storage_options"))?;
+        let flag = || value.extract::<bool>().map(|flag| flag.to_string());
+        let text =
+            value.extract().or_else(|_| flag()).or_else(|_| value.extract::<u64>().map(|number| number.to_string()));
+        let text: String = text.map_err(|_| unexpected(&value, &format!("a string for '{key}' in storage_options")))?;
+        Ok((key, text))
+    };
+    let options = given.cast::<PyDict>().map_err(|_| unexpected(given, "a dict for storage_options"))?;
+    let options = options.iter().filter(|(_, value)| !value.is_none()).map(option).collect::<Result<Vec<_>>>()?;
+    Ok(Location::from(path(object)?).with_options(options))
+}
+
+/// One or several.
+pub fn locations(source: &Bound<'_, PyAny>, storage_options: Option<&Bound<'_, PyAny>>) -> Result<Vec<Location>> {
+    one_or_many(source)?.iter().map(|one| location(one, storage_options)).collect()
 }
 
 fn hive(is_on: bool) -> Hive {

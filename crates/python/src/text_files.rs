@@ -8,19 +8,19 @@ use twinarrow::{CsvOptions, Inference, NdjsonOptions, NullValues, QuoteStyle};
 use crate::convert::{capsule, one_or_many};
 use crate::data_type::DataType;
 use crate::error::{Failure, Result, released, unexpected};
-use crate::files::paths;
+use crate::files::locations;
 use crate::lazy::{LazyFrame, choice};
 
-/// The rows of CSV files: a path, a folder, a glob, or a list of these.
+/// The rows of CSV files: a path or a URL, a folder, a glob, or a list of these.
 ///
 /// An argument left as `None` is worked out from the file. Where the file is ambiguous, the error names the argument.
 #[pyfunction]
 #[pyo3(signature = (
     source, *, has_header=None, separator=None, comment_prefix=None, quote_char=Some('"'), skip_rows=None,
-    skip_lines=None, skip_rows_after_header=0, skip_blank_rows=None, schema=None, schema_overrides=None,
-    new_columns=None, null_values=None, infer_schema=true, infer_schema_length=Length(Inference::Sample),
-    try_parse_dates=false, decimal_comma=None, truncate_ragged_lines=false, encoding="utf8", n_rows=None,
-    row_index_name=None, row_index_offset=0,
+    skip_lines=None, skip_rows_after_header=0, skip_footer=None, skip_blank_rows=None, schema=None,
+    schema_overrides=None, new_columns=None, null_values=None, infer_schema=true,
+    infer_schema_length=Length(Inference::Sample), try_parse_dates=false, decimal_comma=None,
+    truncate_ragged_lines=false, encoding="utf8", n_rows=None, row_index_name=None, row_index_offset=0, storage_options=None,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Polars' keywords")]
 pub fn scan_csv(
@@ -32,6 +32,7 @@ pub fn scan_csv(
     skip_rows: Option<usize>,
     skip_lines: Option<usize>,
     skip_rows_after_header: usize,
+    skip_footer: Option<usize>,
     skip_blank_rows: Option<bool>,
     schema: Option<&Bound<'_, PyAny>>,
     schema_overrides: Option<&Bound<'_, PyAny>>,
@@ -46,6 +47,7 @@ pub fn scan_csv(
     n_rows: Option<usize>,
     row_index_name: Option<&str>,
     row_index_offset: i64,
+    storage_options: Option<&Bound<'_, PyAny>>,
 ) -> Result<LazyFrame> {
     let options = CsvOptions {
         has_header,
@@ -55,6 +57,7 @@ pub fn scan_csv(
         skip_lines,
         skip_rows,
         skip_rows_after_header,
+        skip_footer,
         skip_blank_rows,
         schema: schema.map(types).transpose()?,
         schema_overrides: schema_overrides.map(types).transpose()?.unwrap_or_default(),
@@ -66,16 +69,16 @@ pub fn scan_csv(
         truncate_ragged_lines,
         encoding: encoding.into(),
     };
-    let paths = paths(source)?;
+    let paths = locations(source, storage_options)?;
     let frame = released(source.py(), || twinarrow::scan_csv(paths, &options))?;
     Ok(limited_and_indexed(frame, n_rows, row_index_name, row_index_offset))
 }
 
-/// The rows of files with a JSON object on each line: a path, a folder, a glob, or a list of these.
+/// The rows of files with a JSON object on each line: a path or a URL, a folder, a glob, or a list of these.
 #[pyfunction]
 #[pyo3(signature = (
     source, *, schema=None, schema_overrides=None, infer_schema_length=Length(Inference::Sample), encoding="utf8",
-    n_rows=None, row_index_name=None, row_index_offset=0,
+    n_rows=None, row_index_name=None, row_index_offset=0, storage_options=None,
 ))]
 #[expect(clippy::too_many_arguments, reason = "they are Polars' keywords")]
 pub fn scan_ndjson(
@@ -87,6 +90,7 @@ pub fn scan_ndjson(
     n_rows: Option<usize>,
     row_index_name: Option<&str>,
     row_index_offset: i64,
+    storage_options: Option<&Bound<'_, PyAny>>,
 ) -> Result<LazyFrame> {
     let options = NdjsonOptions {
         schema: schema.map(types).transpose()?,
@@ -94,7 +98,7 @@ pub fn scan_ndjson(
         inference: infer_schema_length.0,
         encoding: encoding.into(),
     };
-    let paths = paths(source)?;
+    let paths = locations(source, storage_options)?;
     let frame = released(source.py(), || twinarrow::scan_ndjson(paths, &options))?;
     Ok(limited_and_indexed(frame, n_rows, row_index_name, row_index_offset))
 }

@@ -1,26 +1,25 @@
 //! Queries that start from files and streams, or that end in them.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
 
 use arrow_array::RecordBatchReader;
 use arrow_schema::SchemaRef;
 use twinarrow_plan::Scan;
 
-use crate::{Hive, IpcCodec, LazyFrame, ParquetOptions, Result, Table};
+use crate::{Hive, IpcCodec, LazyFrame, Location, ParquetOptions, Result, Table};
 
 /// The rows of Parquet files. Each source is a file, a folder or a glob. Only the footers are read here.
-pub fn scan_parquet(sources: impl IntoIterator<Item: AsRef<Path>>) -> Result<LazyFrame> {
+pub fn scan_parquet(sources: impl IntoIterator<Item: Into<Location>>) -> Result<LazyFrame> {
     scan_parquet_with(sources, Hive::Never)
 }
 
 /// As [`scan_parquet`], and folders named `key=value` can become columns.
-pub fn scan_parquet_with(sources: impl IntoIterator<Item: AsRef<Path>>, hive: Hive) -> Result<LazyFrame> {
+pub fn scan_parquet_with(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<LazyFrame> {
     Scan::parquet(sources, hive).map(LazyFrame::scanning)
 }
 
 /// The rows of files in Arrow's IPC file or stream format. Only headers and dictionaries are read here.
-pub fn scan_ipc(sources: impl IntoIterator<Item: AsRef<Path>>, hive: Hive) -> Result<LazyFrame> {
+pub fn scan_ipc(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<LazyFrame> {
     Scan::ipc(sources, hive).map(LazyFrame::scanning)
 }
 
@@ -38,13 +37,13 @@ impl LazyFrame {
     }
 
     /// Runs it into a Parquet file. After an error, what was at `path` is still there.
-    pub fn sink_parquet(&self, path: impl AsRef<Path>, options: &ParquetOptions) -> Result<()> {
-        self.batches()?.write_parquet(path.as_ref(), options)
+    pub fn sink_parquet(&self, path: impl Into<Location>, options: &ParquetOptions) -> Result<()> {
+        self.batches()?.write_parquet(&path.into(), options)
     }
 
     /// Runs it into a file in Arrow's IPC file format. After an error, what was at `path` is still there.
-    pub fn sink_ipc(&self, path: impl AsRef<Path>, codec: IpcCodec) -> Result<()> {
-        self.batches()?.write_ipc(path.as_ref(), codec)
+    pub fn sink_ipc(&self, path: impl Into<Location>, codec: IpcCodec) -> Result<()> {
+        self.batches()?.write_ipc(&path.into(), codec)
     }
 }
 

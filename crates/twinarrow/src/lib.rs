@@ -49,6 +49,7 @@ pub use twinarrow_functions::{
     Datum, Function, Kind, OptionField, OptionKind, OptionValue, Options, OptionsClass, Scalar as Literal, SortField,
     TypeName, Value, functions, lookup,
 };
+pub use twinarrow_plan::Location;
 pub use twinarrow_plan::placement::auto::warm_up;
 pub use twinarrow_plan::placement::set_warning_handler;
 pub use twinarrow_plan::profile::{Profile, StepProfile};

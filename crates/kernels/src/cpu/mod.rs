@@ -9,7 +9,7 @@ pub(crate) mod lookahead;
 mod schedule;
 pub(crate) mod shortcut;
 pub(crate) mod simd;
-pub(crate) mod workers;
+pub mod workers;
 
 pub(crate) use arena::adjoining;
 pub(crate) use evaluator::{Evaluator, Tile};

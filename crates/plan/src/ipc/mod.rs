@@ -1,5 +1,6 @@
 //! The Arrow IPC formats. Both the file and the stream format are read, and the file format is written.
 
+mod body;
 mod messages;
 mod read;
 mod write;

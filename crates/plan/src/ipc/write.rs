@@ -1,8 +1,6 @@
 //! Writes the IPC file format. arrow-rs's own writer compresses on one thread.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_ipc::convert::IpcSchemaEncoder;
@@ -16,9 +14,10 @@ use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
 use super::{CONTINUATION, MAGIC};
-use crate::Batches;
 use crate::catalog::has_dictionary;
-use crate::sink::{self, Encoder, compacted};
+use crate::sink::{self, Appender, Encoder, compacted};
+use crate::storage::Draft;
+use crate::{Batches, Location};
 
 /// The most rows in a record batch.
 const BATCH_ROWS: usize = 128 * 1024;
@@ -34,8 +33,8 @@ pub enum IpcCodec {
 }
 
 impl Batches {
-    /// Replaces the file at `path` with these rows in the IPC file format. After an error it is as it was.
-    pub fn write_ipc(self, path: &Path, codec: IpcCodec) -> Result<()> {
+    /// Replaces the file at `target` with these rows in the IPC file format. After an error it is as it was.
+    pub fn write_ipc(self, target: &Location, codec: IpcCodec) -> Result<()> {
         let options = IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?.try_with_compression(match codec {
             IpcCodec::Uncompressed => None,
             IpcCodec::Lz4 => Some(CompressionType::LZ4_FRAME),
@@ -43,17 +42,22 @@ impl Batches {
         })?;
         // The format has one dictionary for all of a column's batches.
         let is_coded = self.schema().fields().iter().any(|field| has_dictionary(field.data_type()));
-        sink::write(path, if is_coded { self.unstreamed() } else { self }, |schema, file| {
-            let (file, schema) = (BufWriter::new(file), schema.clone());
-            Ok(Writer { file, schema, options, written: 0, dictionaries: Vec::new(), batches: Vec::new() })
+        sink::write(target, if is_coded { self.unstreamed() } else { self }, |schema, file| {
+            let (file, encoder) = (BufWriter::new(file), IpcEncoder { schema: schema.clone(), options });
+            Ok((encoder.clone(), Writer { file, encoder, written: 0, dictionaries: Vec::new(), batches: Vec::new() }))
         })
     }
 }
 
-struct Writer {
-    file: BufWriter<File>,
+#[derive(Clone)]
+struct IpcEncoder {
     schema: SchemaRef,
     options: IpcWriteOptions,
+}
+
+struct Writer {
+    file: BufWriter<Draft>,
+    encoder: IpcEncoder,
     written: usize,
     dictionaries: Vec<Block>,
     batches: Vec<Block>,
@@ -65,7 +69,7 @@ struct Messages {
     batches: Vec<EncodedData>,
 }
 
-impl Writer {
+impl IpcEncoder {
     /// The schema's message, and a tracker that has numbered its dictionaries.
     fn schema_message(&self) -> (EncodedData, DictionaryTracker) {
         let mut tracker = DictionaryTracker::new(true);
@@ -74,30 +78,33 @@ impl Writer {
             tracker,
         )
     }
+}
 
+impl Writer {
     /// Writes what comes before the first batch, unless that is done.
     fn begin(&mut self) -> io::Result<()> {
         if self.written == 0 {
             let padded = [MAGIC, &[0; 2]].concat();
             self.file.write_all(&padded)?;
             self.written = padded.len();
-            self.write(self.schema_message().0)?;
+            self.write(self.encoder.schema_message().0)?;
         }
         Ok(())
     }
 
     fn write(&mut self, message: EncodedData) -> io::Result<Block> {
-        let (header, body) = write_message(&mut self.file, message, &self.options).map_err(|error| match error {
-            ArrowError::IoError(_, system) => system,
-            other => io::Error::other(other),
-        })?;
+        let (header, body) =
+            write_message(&mut self.file, message, &self.encoder.options).map_err(|error| match error {
+                ArrowError::IoError(_, system) => system,
+                other => io::Error::other(other),
+            })?;
         let block = Block::new(self.written as i64, header as i32, body as i64);
         self.written += header + body;
         Ok(block)
     }
 }
 
-impl Encoder for Writer {
+impl Encoder for IpcEncoder {
     type Piece = Messages;
 
     fn piece_rows(&self) -> usize {
@@ -121,7 +128,9 @@ impl Encoder for Writer {
         }
         Ok(messages)
     }
+}
 
+impl Appender<Messages> for Writer {
     fn append(&mut self, piece: Messages) -> io::Result<()> {
         self.begin()?;
         for message in piece.dictionaries {
@@ -135,7 +144,7 @@ impl Encoder for Writer {
         Ok(())
     }
 
-    fn finish(mut self) -> io::Result<()> {
+    fn finish(mut self) -> io::Result<Draft> {
         self.begin()?;
         let (mut builder, mut tracker) = (FlatBufferBuilder::new(), DictionaryTracker::new(true));
         let contents = FooterArgs {
@@ -143,7 +152,7 @@ impl Encoder for Writer {
             schema: Some(
                 IpcSchemaEncoder::new()
                     .with_dictionary_tracker(&mut tracker)
-                    .schema_to_fb_offset(&mut builder, &self.schema),
+                    .schema_to_fb_offset(&mut builder, &self.encoder.schema),
             ),
             dictionaries: Some(builder.create_vector(&self.dictionaries)),
             recordBatches: Some(builder.create_vector(&self.batches)),
@@ -153,6 +162,6 @@ impl Encoder for Writer {
         builder.finish(footer, None);
         let (end_of_stream, footer) = ([CONTINUATION, [0; 4]].concat(), builder.finished_data());
         self.file.write_all(&[&end_of_stream, footer, &(footer.len() as u32).to_le_bytes(), MAGIC].concat())?;
-        self.file.flush()
+        Ok(self.file.into_inner()?)
     }
 }

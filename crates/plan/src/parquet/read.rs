@@ -1,24 +1,30 @@
 //! One Parquet file, as its footer describes it.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{DataType, Field};
+use parquet::DecodeResult;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type as Physical;
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
-use rayon::prelude::*;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder, RowGroupMetaData};
 use twinarrow_column::NARROW_DIGITS;
 use twinarrow_device::{Error, Result};
 
 use super::row_group;
-use crate::scan::{Decoded, Format, Lifetime, Origin, Request, Zones, guarded, in_order};
-use crate::{Hive, Scan};
+use crate::scan::{Decoded, Format, Lifetime, Request, Zones, open_each};
+use crate::storage::{Origin, guarded};
+use crate::{Hive, Location, Scan};
+
+/// Most footers come in one request of this length.
+const TAIL_BYTES: u64 = 64 << 10;
+/// A decoder holds a dictionary, and a page before and after it is decompressed. Writers keep each to about 1 MiB.
+const DECODER_BYTES: usize = 3 << 20;
 
 impl Scan {
     /// Parquet files, of which only the footers are read here. Each source is a file, a folder or a glob.
-    pub fn parquet(sources: impl IntoIterator<Item: AsRef<Path>>, hive: Hive) -> Result<Self> {
-        Self::open(sources, hive, |paths| in_order(paths.into_par_iter().map(ParquetFile::open)))
+    pub fn parquet(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<Self> {
+        Self::open(sources, hive, |origins, _| open_each(origins, ParquetFile::open))
     }
 }
 
@@ -30,14 +36,22 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    fn open(path: PathBuf) -> Result<Self> {
-        let (origin, handle) = Origin::open(path)?;
-        match guarded(|| ArrowReaderMetadata::load(&handle, ArrowReaderOptions::new())) {
-            Ok(footer) => Ok(Self { origin, footer, indexed: OnceLock::new() }),
-            Err(cause) => {
-                Err(Error::Invalid(format!("{} is not a whole Parquet file: {cause}", origin.path.display())))
-            }
-        }
+    fn open(origin: &Origin) -> Result<Self> {
+        let _tail = origin.read_ahead(Some(origin.len.saturating_sub(TAIL_BYTES)..origin.len));
+        let decoder = parsed(origin, || ParquetMetaDataPushDecoder::try_new(origin.len))?;
+        let footer = read_footer(origin, decoder.with_page_index_policy(PageIndexPolicy::Skip))?;
+        let footer = parsed(origin, || ArrowReaderMetadata::try_new(footer.into(), ArrowReaderOptions::new()))?;
+        Ok(Self { origin: origin.clone(), footer, indexed: OnceLock::new() })
+    }
+
+    /// The Parquet columns of some Arrow columns, which ascend.
+    pub fn leaves(&self, columns: &[usize]) -> impl Iterator<Item = usize> {
+        let schema = self.footer.parquet_schema();
+        let of_column = move |&column: &usize| {
+            let first = self.leaf(column).unwrap_or(usize::MAX);
+            (first..schema.num_columns()).take_while(move |&leaf| schema.get_column_root_idx(leaf) == column)
+        };
+        columns.iter().flat_map(of_column)
     }
 
     pub fn row_groups(&self) -> &[RowGroupMetaData] {
@@ -81,6 +95,27 @@ impl ParquetFile {
     }
 }
 
+pub(super) fn read_footer(origin: &Origin, mut decoder: ParquetMetaDataPushDecoder) -> Result<ParquetMetaData> {
+    loop {
+        match parsed(origin, || decoder.try_decode())? {
+            DecodeResult::Data(footer) => return Ok(footer),
+            DecodeResult::Finished => unreachable!("it finishes only after it has given the footer"),
+            DecodeResult::NeedsData(ranges) => {
+                for range in ranges {
+                    parsed(origin, || origin.check(&range).map_err(|_| ParquetError::EOF("it ends too soon".into())))?;
+                    let bytes = origin.read(range.clone())?;
+                    parsed(origin, || decoder.push_range(range, bytes))?;
+                }
+            }
+        }
+    }
+}
+
+fn parsed<T>(origin: &Origin, parse: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
+    let name = origin.name.display();
+    guarded(parse).map_err(|cause| Error::Invalid(format!("{name} is not a whole Parquet file: {cause}")))
+}
+
 impl Format for ParquetFile {
     fn fields(&self) -> Vec<Field> {
         let meant = |(column, field): (usize, &Arc<Field>)| {
@@ -114,6 +149,22 @@ impl Format for ParquetFile {
             text if text.is_string() && lifetime == Lifetime::Brief => Some(DataType::Utf8View),
             _ => None,
         }
+    }
+
+    fn value_bytes(&self, column: usize) -> usize {
+        let of_leaf = |leaf| {
+            let chunks = self.row_groups().iter().map(move |group| group.column(leaf));
+            chunks.map(|chunk| chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size()) as usize)
+        };
+        self.leaves(&[column]).flat_map(of_leaf).fold(0, usize::saturating_add) / self.rows().max(1)
+    }
+
+    fn part_bytes(&self, columns: &[usize], _: usize) -> usize {
+        let of_group = |group: &RowGroupMetaData| {
+            let of_leaf = |leaf| (group.column(leaf).uncompressed_size() as usize).saturating_mul(2).min(DECODER_BYTES);
+            self.leaves(columns).map(of_leaf).sum()
+        };
+        self.row_groups().iter().map(of_group).max().unwrap_or(0)
     }
 
     fn selects_rows(&self) -> bool {

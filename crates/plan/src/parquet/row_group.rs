@@ -1,33 +1,32 @@
 //! The batches of a row group.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Field, Schema};
-use parquet::DecodeResult;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection, RowSelectionPolicy,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
+    RowSelectionPolicy,
 };
-use parquet::arrow::push_decoder::ParquetPushDecoderBuilder;
 use parquet::errors::ParquetError;
-use parquet::file::reader::ChunkReader;
 use rayon::prelude::*;
 use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
+use super::pages::Pages;
 use super::read::ParquetFile;
 use crate::scan::{Request, in_order, unnamed_batch};
 
-/// From this length of batch each column is a task, which keeps the threads busy even on a file of one row group.
+/// From this length of batch columns are worth a task, which keeps the threads busy even on a file of one row group.
 const TASK_ROWS: usize = 32 * 1024;
 
 pub(super) struct Decoder {
     file: Arc<ParquetFile>,
     row_group: usize,
-    /// One for all the columns, or one for each.
+    pages: Pages,
+    /// One for all the columns, or one for each few.
     readers: Vec<ParquetRecordBatchReader>,
     /// The rows that the footer promises and that have not come.
     remaining: usize,
@@ -35,23 +34,43 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub fn new(file: Arc<ParquetFile>, row_group: usize, request: &Request) -> Result<Self> {
-        let footer = file.origin.attempt(|| footer_for(&file, request))?;
-        let remaining = request.rows.as_ref().map_or(file.rows_in(row_group), |rows| rows.iter().map(Range::len).sum());
-        let tasks: Vec<&[usize]> = match &request.columns[..] {
-            columns @ [_, _, ..] if file.rows_in(row_group).min(request.batch_rows) >= stress::size(TASK_ROWS, 100) => {
-                columns.chunks(1).collect()
+        let (footer, rows) = (file.origin.attempt(|| footer_for(&file, request))?, file.rows_in(row_group));
+        let selection =
+            request.rows.as_ref().map(|own| RowSelection::from_consecutive_ranges(own.iter().cloned(), rows));
+        let leaves = file.leaves(&request.columns);
+        let wanted = leaves.flat_map(|leaf| stored_ranges(&footer, row_group, leaf, selection.as_ref()));
+        let wanted = file.origin.attempt(|| Ok::<_, ParquetError>(wanted.collect()))?;
+        let pages = Pages::new(&file.origin, wanted, request.read_bytes)?;
+        let reader = |columns: &[usize]| {
+            let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages.clone(), footer.clone())
+                .with_projection(ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied()))
+                .with_row_groups(vec![row_group])
+                .with_batch_size(request.batch_rows.min(rows));
+            if let Some(selection) = selection.clone() {
+                builder =
+                    builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
             }
-            columns => vec![columns],
+            pages.attempt(|| builder.build())
         };
-        let source = Source { file: &file, footer, row_group, request };
-        let readers = in_order(tasks.into_par_iter().map(|columns| source.reader(columns)))?;
-        Ok(Self { file, row_group, readers, remaining })
+        let is_shared = request.shares_columns && rows.min(request.batch_rows) >= stress::size(TASK_ROWS, 100);
+        let readers = match &request.columns[..] {
+            columns @ [_, _, ..] if is_shared => columns
+                .chunks(columns.len().div_ceil(4 * rayon::current_num_threads()))
+                .map(reader)
+                .collect::<Result<_>>()?,
+            columns => vec![reader(columns)?],
+        };
+        let remaining = selection.as_ref().map_or(rows, RowSelection::row_count);
+        Ok(Self { file, row_group, pages, readers, remaining })
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         let origin = &self.file.origin;
-        let next = |reader: &mut ParquetRecordBatchReader| origin.attempt(|| reader.next().transpose());
-        let pieces = in_order(self.readers.par_iter_mut().with_max_len(1).map(next))?;
+        let next = |reader: &mut ParquetRecordBatchReader| self.pages.attempt(|| reader.next().transpose());
+        let pieces = match &mut self.readers[..] {
+            [reader] => vec![next(reader)?],
+            readers => in_order(readers.par_iter_mut().with_max_len(1).map(next))?,
+        };
         let len = |piece: &Option<RecordBatch>| piece.as_ref().map_or(0, RecordBatch::num_rows);
         let rows = len(&pieces[0]);
         if pieces.iter().any(|piece| len(piece) != rows) || rows > self.remaining || rows == 0 && self.remaining > 0 {
@@ -84,46 +103,20 @@ fn footer_for(file: &ParquetFile, request: &Request) -> Result<ArrowReaderMetada
     ArrowReaderMetadata::try_new(indexed.unwrap_or(file.footer.metadata()).clone(), options)
 }
 
-struct Source<'a> {
-    file: &'a ParquetFile,
-    footer: ArrowReaderMetadata,
+/// Where a column of a row group lies, less the pages that have none of the selected rows.
+fn stored_ranges(
+    footer: &ArrowReaderMetadata,
     row_group: usize,
-    request: &'a Request,
-}
-
-impl Source<'_> {
-    fn reader(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader> {
-        // A handle has one position, so tasks cannot share one.
-        let handle = self.file.origin.reopen()?;
-        self.file.origin.attempt(|| self.fetch(&handle, columns))
-    }
-
-    /// Fetches each column chunk in one read, where reading page by page would take several system calls a page.
-    fn fetch(&self, handle: &File, columns: &[usize]) -> Result<ParquetRecordBatchReader, ParquetError> {
-        let mut builder = ParquetPushDecoderBuilder::new_with_metadata(self.footer.clone())
-            .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
-            .with_row_groups(vec![self.row_group])
-            .with_batch_size(self.request.batch_rows);
-        if let Some(rows) = &self.request.rows {
-            let selection =
-                RowSelection::from_consecutive_ranges(rows.iter().cloned(), self.file.rows_in(self.row_group));
-            builder = builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
+    leaf: usize,
+    selection: Option<&RowSelection>,
+) -> Vec<Range<u64>> {
+    let (start, len) = footer.metadata().row_group(row_group).column(leaf).byte_range();
+    let pages = footer.metadata().offset_index().and_then(|index| index.get(row_group)?.get(leaf));
+    match selection.zip(pages).map(|(selection, pages)| (selection, &pages.page_locations()[..])) {
+        Some((selection, pages @ [first, ..])) => {
+            let dictionary = start..start.max(first.offset as u64);
+            std::iter::once(dictionary).chain(selection.scan_ranges(pages)).collect()
         }
-        let mut decoder = builder.build()?;
-        loop {
-            match decoder.try_next_reader()? {
-                DecodeResult::Data(reader) => return Ok(reader),
-                DecodeResult::Finished => return Err(ParquetError::EOF("a row group has no rows".into())),
-                DecodeResult::NeedsData(ranges) => {
-                    for range in ranges {
-                        if range.start > range.end || range.end > self.file.origin.len {
-                            return Err(ParquetError::EOF("a column lies past the end of the file".into()));
-                        }
-                        let bytes = handle.get_bytes(range.start, (range.end - range.start) as usize)?;
-                        decoder.push_range(range, bytes)?;
-                    }
-                }
-            }
-        }
+        _ => std::iter::once(start..start.saturating_add(len)).collect(),
     }
 }

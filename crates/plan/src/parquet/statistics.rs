@@ -10,11 +10,12 @@ use arrow_select::nullif::nullif;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataPushDecoder, RowGroupMetaData};
 
-use super::read::ParquetFile;
+use super::read::{ParquetFile, read_footer};
 use crate::catalog::decoded;
-use crate::scan::{Zones, guarded};
+use crate::scan::Zones;
+use crate::storage::guarded;
 
 impl ParquetFile {
     /// The Parquet column of a flat column whose bounds are in the order of its values.
@@ -72,11 +73,9 @@ impl ParquetFile {
     /// `None` if the index cannot be read. The file can be read without it.
     pub(super) fn indexed(&self) -> Option<&Arc<ParquetMetaData>> {
         let read = || {
-            let handle = self.origin.reopen().ok()?;
             let footer = ParquetMetaData::clone(self.footer.metadata());
-            let mut reader =
-                ParquetMetaDataReader::new_with_metadata(footer).with_page_index_policy(PageIndexPolicy::Optional);
-            guarded(|| reader.read_page_indexes(&handle).and_then(|()| reader.finish())).ok().map(Arc::new)
+            let decoder = ParquetMetaDataPushDecoder::try_new_with_metadata(self.origin.len, footer).ok()?;
+            read_footer(&self.origin, decoder.with_page_index_policy(PageIndexPolicy::Optional)).ok().map(Arc::new)
         };
         self.indexed.get_or_init(read).as_ref()
     }

@@ -1,9 +1,7 @@
 //! Writes Parquet, with a task for each column of each row group.
 
-use std::fs::File;
-use std::io;
+use std::io::{self, BufWriter};
 use std::num::NonZeroUsize;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -19,12 +17,15 @@ use rayon::prelude::*;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::TypeName;
 
-use crate::Batches;
-use crate::scan::{guarded, in_order};
-use crate::sink::{self, Encoder};
+use crate::scan::in_order;
+use crate::sink::{self, Appender, Encoder};
+use crate::storage::{Draft, guarded};
+use crate::{Batches, Location};
 
 /// A column with more distinct values than fit this gains little from a dictionary, which is slow to build.
 const DICTIONARY_BYTES: usize = 256 * 1024;
+/// arrow-rs writes a few kilobytes at a time.
+const BUFFER_BYTES: usize = 256 * 1024;
 
 /// How a Parquet file's pages are compressed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,18 +79,21 @@ impl ParquetOptions {
 }
 
 impl Batches {
-    /// Replaces the file at `path` with these rows as Parquet. After an error it is as it was.
-    pub fn write_parquet(self, path: &Path, options: &ParquetOptions) -> Result<()> {
+    /// Replaces the file at `target` with these rows as Parquet. After an error it is as it was.
+    pub fn write_parquet(self, target: &Location, options: &ParquetOptions) -> Result<()> {
         let properties = options.properties().map_err(|cause| Error::Invalid(cause.to_string()))?;
-        sink::write(path, self, |schema, file| {
+        sink::write(target, self, |schema, file| {
             if schema.fields().is_empty() {
                 return Err(Error::Invalid("a Parquet file needs at least one column".into()));
             }
             let schema = Arc::new(Schema::new(schema.fields().iter().map(storable).collect::<Result<Vec<_>>>()?));
+            let file = BufWriter::with_capacity(BUFFER_BYTES, file);
             let started =
                 guarded(|| ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer());
             let (file, columns) = started.map_err(Error::NotImplemented)?;
-            Ok(Writer { file, columns, schema, rows: options.row_group_size.get() })
+            let leaves = file.schema_descr();
+            let roots = (0..leaves.num_columns()).map(|leaf| leaves.get_column_root_idx(leaf)).collect();
+            Ok((ParquetEncoder { columns, roots, schema, rows: options.row_group_size.get() }, file))
         })
     }
 }
@@ -123,14 +127,15 @@ fn storable(field: &FieldRef) -> Result<FieldRef> {
     Ok(Field::clone(field).with_data_type(data_type).into())
 }
 
-struct Writer {
-    file: SerializedFileWriter<File>,
+struct ParquetEncoder {
     columns: ArrowRowGroupWriterFactory,
+    /// The Arrow column of each Parquet column.
+    roots: Vec<usize>,
     schema: SchemaRef,
     rows: usize,
 }
 
-impl Writer {
+impl ParquetEncoder {
     fn column(
         &self,
         column: usize,
@@ -148,7 +153,7 @@ impl Writer {
     }
 }
 
-impl Encoder for Writer {
+impl Encoder for ParquetEncoder {
     type Piece = Vec<ArrowColumnChunk>;
 
     fn piece_rows(&self) -> usize {
@@ -159,7 +164,7 @@ impl Encoder for Writer {
         let leaves = guarded(|| self.columns.create_column_writers(number)).map_err(Error::NotImplemented)?;
         let mut columns = Vec::from_iter(self.schema.fields().iter().map(|_| Vec::new()));
         for (leaf, writer) in leaves.into_iter().enumerate() {
-            columns[self.file.schema_descr().get_column_root_idx(leaf)].push(writer);
+            columns[self.roots[leaf]].push(writer);
         }
         let chunks = columns.into_par_iter().enumerate().with_max_len(1).map(|(column, leaves)| {
             let name = self.schema.field(column).name();
@@ -168,15 +173,17 @@ impl Encoder for Writer {
         });
         Ok(in_order(chunks)?.into_iter().flatten().collect())
     }
+}
 
-    fn append(&mut self, piece: Self::Piece) -> io::Result<()> {
-        let mut group = self.file.next_row_group().map_err(as_io)?;
+impl Appender<Vec<ArrowColumnChunk>> for SerializedFileWriter<BufWriter<Draft>> {
+    fn append(&mut self, piece: Vec<ArrowColumnChunk>) -> io::Result<()> {
+        let mut group = self.next_row_group().map_err(as_io)?;
         piece.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(as_io)?;
         group.close().map(drop).map_err(as_io)
     }
 
-    fn finish(self) -> io::Result<()> {
-        self.file.close().map(drop).map_err(as_io)
+    fn finish(self) -> io::Result<Draft> {
+        Ok(self.into_inner().map_err(as_io)?.into_inner()?)
     }
 }
 

@@ -108,7 +108,7 @@ impl Batches {
         loop {
             let table = match replace(&mut self.state, State::Done) {
                 State::Unstarted { may_stream: true } if let Some((files, steps)) = self.plan.streamed() => {
-                    self.state = State::Streaming(files.batches()?, steps);
+                    self.state = State::Streaming(files.batches(None)?, steps);
                     continue;
                 }
                 State::Unstarted { .. } => self.plan.table(self.device, false)?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use twinarrow_column::{Column, Storage, Table};
-use twinarrow_device::{Device, Result};
+use twinarrow_device::{Device, Result, limit};
 use twinarrow_kernels::selection;
 
 use super::Rows;
@@ -60,10 +60,10 @@ impl Files {
             return self.passing(&Reader::new(&self.scan, self.positions.clone(), Lifetime::Stored)?.read(0)?);
         }
         if self.pending.filters.is_empty() {
-            return self.passing(&self.stored_reader()?.read(len)?);
+            return self.passing(&self.stored_reader(None)?.read(len)?);
         }
         let files = self.clone();
-        let pieces = self.stored_reader()?.map(len, |rows: &Rows| rows.len, move |batch| files.passing(&batch))?;
+        let pieces = self.stored_reader(None)?.map(len, |rows: &Rows| rows.len, move |batch| files.passing(&batch))?;
         if pieces.is_empty() {
             return self.read(0);
         }
@@ -73,9 +73,18 @@ impl Files {
         Ok(Rows::new(self.kept.iter().copied(), columns, pieces.iter().map(|rows| rows.len).sum()))
     }
 
-    /// The rows that pass, on the host and a batch at a time.
-    pub fn batches(self) -> Result<Waves<Rows>> {
-        Ok(self.stored_reader()?.waves(move |batch| self.passing(&batch)))
+    /// The rows that pass, on the host and a batch at a time. What is held meanwhile stays near `bytes`.
+    pub fn batches(self, bytes: Option<usize>) -> Result<Waves<Rows>> {
+        Ok(self.stored_reader(bytes)?.waves(move |batch| self.passing(&batch)))
+    }
+
+    /// A guess at the size of its columns once they are decoded. That of a stream is not known.
+    pub fn bytes(&self) -> Option<usize> {
+        self.is_repeatable().then(|| self.scan.row_bytes(&self.positions).saturating_mul(self.scan.rows()))
+    }
+
+    pub fn is_repeatable(&self) -> bool {
+        self.scan.is_repeatable()
     }
 
     /// Aggregates each batch on the CPU as it is decoded, after `later`. `None` if that cannot be done, or is slower.
@@ -86,23 +95,24 @@ impl Files {
         if !aggregate.is_streamable() {
             return Ok(None);
         }
-        let Some(stream) = self.reader(Lifetime::Brief)?.stream()? else { return Ok(None) };
-        aggregate.run_stream(stream.shapes(), &stream)
+        let reader = self.reader(Lifetime::Brief, limit::current()?.map(|limit| limit / 4))?;
+        let Some(stream) = reader.stream()? else { return Ok(None) };
+        aggregate.run_stream(stream.shapes(), &stream).map_err(|error| stream.located(error))
     }
 
-    fn reader(&self, lifetime: Lifetime) -> Result<Reader> {
-        Reader::new(&self.scan, self.positions.clone(), lifetime)?.with_parts(self.skipping.as_ref())
+    fn reader(&self, lifetime: Lifetime, bytes: Option<usize>) -> Result<Reader> {
+        Ok(Reader::new(&self.scan, self.positions.clone(), lifetime)?.with_parts(self.skipping.as_ref())?.within(bytes))
     }
 
     /// A reader for rows that are kept once they pass.
-    fn stored_reader(&self) -> Result<Reader> {
+    fn stored_reader(&self, bytes: Option<usize>) -> Result<Reader> {
         if self.pending.filters.is_empty() {
-            return self.reader(Lifetime::Stored);
+            return self.reader(Lifetime::Stored, bytes);
         }
         let (read, pending) = (Expr::ids_in(&self.pending.filters), self.pending.clone());
         let columns = self.ids.iter().copied().zip(self.positions.iter().copied());
         let (ids, positions): (Vec<Id>, _) = columns.filter(|(id, _)| read.contains(id)).unzip();
-        self.reader(Lifetime::Brief)?.with_probe(positions, move |batch, numbers| {
+        self.reader(Lifetime::Brief, bytes)?.with_probe(positions, move |batch, numbers| {
             let mut rows = Rows::new(ids.iter().copied(), batch.columns().iter().cloned(), batch.rows());
             rows.columns.insert(ROW_NUMBERS, numbers);
             Ok(pending.select(&rows, &[ROW_NUMBERS], Device::Cpu)?.0.remove(0))

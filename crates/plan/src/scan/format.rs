@@ -1,17 +1,11 @@
 //! What a file format gives a scan.
 
-use std::fmt::Display;
-use std::fs::File;
-use std::io;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field};
-use twinarrow_device::{Error, Result};
+use twinarrow_device::Result;
 
 /// The batches of one part, in order. It is not asked again after an error.
 pub(crate) type Decoded = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -45,6 +39,16 @@ pub(crate) trait Format: Send + Sync + 'static {
         None
     }
 
+    /// A guess at the bytes in a value of a column whose values vary in length.
+    fn value_bytes(&self, _column: usize) -> usize {
+        0
+    }
+
+    /// A guess at the least memory in which a part can be decoded, if a row of these columns takes `row_bytes`.
+    fn part_bytes(&self, _columns: &[usize], _row_bytes: usize) -> usize {
+        0
+    }
+
     /// Whether it honours [`Request::rows`].
     fn selects_rows(&self) -> bool {
         false
@@ -75,6 +79,10 @@ pub(crate) struct Request {
     pub layouts: Vec<DataType>,
     /// The best length for a batch. Any other will do.
     pub batch_rows: usize,
+    /// About the most of the file to hold at once.
+    pub read_bytes: usize,
+    /// Whether there are so few parts that threads should also share the columns of each.
+    pub shares_columns: bool,
     /// The ranges of the part that are wanted, ascending, if not all of it.
     pub rows: Option<Vec<Range<usize>>>,
 }
@@ -94,44 +102,4 @@ pub(crate) struct Zones {
     /// No value is above this, NaN apart.
     pub high: ArrayRef,
     pub nulls: Vec<Option<usize>>,
-}
-
-/// A path, and the version of its file that a scan first saw. It holds no descriptor, as a scan may have many files.
-#[derive(Clone)]
-pub(crate) struct Origin {
-    pub path: PathBuf,
-    pub len: u64,
-    modified: Option<SystemTime>,
-}
-
-impl Origin {
-    pub fn open(path: PathBuf) -> Result<(Self, File)> {
-        match File::open(&path).and_then(|file| Ok((file.metadata()?, file))) {
-            Ok((metadata, file)) => Ok((Self { path, len: metadata.len(), modified: metadata.modified().ok() }, file)),
-            Err(source) => Err(Error::Io { path, source }),
-        }
-    }
-
-    /// Opens the same version again.
-    pub fn reopen(&self) -> Result<File> {
-        match Self::open(self.path.clone())? {
-            (now, file) if (now.len, now.modified) == (self.len, self.modified) => Ok(file),
-            _ => Err(self.error("the file has changed since it was scanned")),
-        }
-    }
-
-    /// Runs a decoder, and names the file in its error.
-    pub fn attempt<T, E: Display>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
-        guarded(read).map_err(|cause| self.error(cause))
-    }
-
-    pub fn error(&self, cause: impl Into<String>) -> Error {
-        Error::Io { path: self.path.clone(), source: io::Error::new(io::ErrorKind::InvalidData, cause.into()) }
-    }
-}
-
-/// Decoders panic on some kinds of damage, which are the file's fault like any other.
-pub(crate) fn guarded<T, E: Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    let outcome = catch_unwind(AssertUnwindSafe(read)).map_err(|_| "the data is damaged".to_owned())?;
-    outcome.map_err(|error| error.to_string())
 }

@@ -117,6 +117,14 @@ impl Format for Partitioned {
         (column < self.width).then(|| self.file.layout(column, lifetime))?
     }
 
+    fn value_bytes(&self, column: usize) -> usize {
+        if column < self.width { self.file.value_bytes(column) } else { 0 }
+    }
+
+    fn part_bytes(&self, columns: &[usize], row_bytes: usize) -> usize {
+        self.file.part_bytes(&columns[..columns.partition_point(|&column| column < self.width)], row_bytes)
+    }
+
     fn selects_rows(&self) -> bool {
         self.file.selects_rows()
     }

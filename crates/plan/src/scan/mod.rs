@@ -1,8 +1,8 @@
 //! Files of any format as one table, of which only the wanted columns and parts are decoded.
 
+mod budget;
 mod format;
 mod hive;
-mod paths;
 mod probe;
 mod reader;
 mod record_stream;
@@ -11,7 +11,7 @@ mod stream;
 mod waves;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -19,12 +19,13 @@ use rayon::prelude::*;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::TypeName;
 
-pub(crate) use format::{Decoded, Format, Lifetime, Origin, Request, Zones, guarded};
+pub(crate) use format::{Decoded, Format, Lifetime, Request, Zones};
 pub use hive::Hive;
-pub(crate) use paths::from_home;
 pub(crate) use reader::{Reader, unnamed_batch};
 pub(crate) use skipping::{Fact, Skipping};
 pub(crate) use waves::Waves;
+
+use crate::storage::{self, Location, Origin, Scratch};
 
 /// Opened files of one schema.
 pub struct Scan {
@@ -33,27 +34,28 @@ pub struct Scan {
     paths: Vec<PathBuf>,
     schema: SchemaRef,
     rows: usize,
+    /// Whether any of them is read over a network.
+    is_remote: bool,
 }
 
 impl Scan {
     /// Each source is a file, a folder or a glob. `open` opens all the files that they stand for.
     pub(crate) fn open<F: Format>(
-        sources: impl IntoIterator<Item: AsRef<Path>>,
+        sources: impl IntoIterator<Item: Into<Location>>,
         hive: Hive,
-        open: impl FnOnce(Vec<PathBuf>) -> Result<Vec<F>>,
+        open: impl FnOnce(&[Origin], &Scratch) -> Result<Vec<F>>,
     ) -> Result<Self> {
-        let paths = sources.into_iter().map(|source| paths::expand(source.as_ref())).collect::<Result<Vec<_>>>()?;
-        let paths = paths.concat();
-        if paths.is_empty() {
-            return Err(Error::Invalid("there are no files to scan".into()));
-        }
-        let files = open(paths.clone())?.into_iter().map(|file| Arc::new(file) as _).collect();
-        Self::new(if hive == Hive::Always { hive::partitioned(files, &paths)? } else { files }, paths)
+        let scratch = Scratch::new()?;
+        let origins = storage::find(&Vec::from_iter(sources.into_iter().map(Into::into)), &scratch)?;
+        let paths = Vec::from_iter(origins.iter().map(|origin| origin.name.clone()));
+        let files = open(&origins, &scratch)?.into_iter().map(|file| Arc::new(file) as _).collect();
+        let files = if hive == Hive::Always { hive::partitioned(files, &paths)? } else { files };
+        Ok(Self { is_remote: origins.iter().any(Origin::is_remote), ..Self::new(files, paths)? })
     }
 
     fn new(files: Vec<Arc<dyn Format>>, paths: Vec<PathBuf>) -> Result<Self> {
         let rows = files.iter().map(|file| file.rows()).fold(0, usize::saturating_add);
-        Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows })
+        Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows, is_remote: false })
     }
 
     /// A field is nullable unless every file proves that it has no nulls.
@@ -86,6 +88,11 @@ impl fmt::Display for Scan {
             more => write!(f, "{} and {more} more", self.paths[0].display()),
         }
     }
+}
+
+/// What `open` makes of each file.
+pub(crate) fn open_each<T: Send>(origins: &[Origin], open: impl Fn(&Origin) -> Result<T> + Sync) -> Result<Vec<T>> {
+    storage::in_turn(origins.len(), origins.iter().any(Origin::is_remote), |place| open(&origins[place]))
 }
 
 /// Collects in parallel. The error is that of the first item to have one, whichever thread was quicker.

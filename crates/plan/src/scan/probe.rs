@@ -12,7 +12,7 @@ use twinarrow_column::{Column, Table};
 use twinarrow_device::Result;
 
 use super::reader::Part;
-use super::{Lifetime, Reader};
+use super::{Lifetime, Reader, Request};
 use crate::catalog::has_dictionary;
 
 /// Where more than one row in this many passes, skipping the others is slower than decoding them.
@@ -39,7 +39,9 @@ impl Reader {
         let is_coded = self.request.layouts.iter().any(has_dictionary);
         let is_narrow = 2 * columns.len() <= self.request.columns.len();
         if is_narrow && !is_coded && self.scan.files.iter().all(|file| file.selects_rows()) {
-            let reader = Self::new(&self.scan, columns, Lifetime::Brief)?;
+            let mut reader = Self::new(&self.scan, columns, Lifetime::Brief)?;
+            let Request { columns, layouts, .. } = reader.request;
+            reader.request = Request { columns, layouts, ..self.request.clone() };
             self.probe = Some(Box::new(Probe { reader, sieve: Box::new(sieve), has_given_up: false.into() }));
         }
         Ok(self)
@@ -58,12 +60,13 @@ impl Probe {
             let mut own = Vec::with_capacity(table.rows());
             numbers.by_ref().take(table.rows()).for_each(|row| own.push(row as u64));
             let own: ArrayRef = Arc::new(UInt64Array::from(own));
-            let passed = (self.sieve)(table, Column::from_arrow(&DataType::UInt64, &[own])?)?;
-            let Some(left) = room.checked_sub(passed.len()) else {
+            // An error is met again when the part is read whole, where its row is known.
+            let passed = (self.sieve)(table, Column::from_arrow(&DataType::UInt64, &[own])?);
+            let Some(passed) = passed.ok().filter(|passed| passed.len() <= room) else {
                 self.has_given_up.store(true, Relaxed);
                 return Ok(None);
             };
-            room = left;
+            room -= passed.len();
             for &row in passed.to_single_array()?.as_primitive::<UInt64Type>().values() {
                 match (ranges.last_mut(), row as usize) {
                     (Some(last), row) if last.end == row => last.end += 1,

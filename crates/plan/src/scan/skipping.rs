@@ -9,17 +9,17 @@ use arrow_cast::cast;
 use arrow_schema::DataType;
 use arrow_select::concat::concat;
 use arrow_select::take::take;
-use rayon::prelude::*;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_exec::Select;
 
 use super::reader::Part;
-use super::{Scan, Zones, in_order};
+use super::{Scan, Zones};
 use crate::Expr;
 use crate::catalog::decoded;
 use crate::logical::Id;
 use crate::lower::Lowering;
+use crate::storage::in_turn;
 
 /// What is known of a column in a zone. Any of them can be null.
 #[derive(Clone, Copy)]
@@ -81,8 +81,8 @@ impl Skipping {
         let may_pass = self.may_pass(&facts)?;
         let left = Vec::from_iter(parts.into_iter().enumerate().filter(|(place, _)| may_pass[*place]));
         let narrowed =
-            |(place, part): (usize, Part)| Ok(Part { wanted: self.pages(scan, &part, &facts, place)?, ..part });
-        let mut parts = in_order(left.into_par_iter().map(narrowed))?;
+            |(place, part): &(usize, Part)| Ok(Part { wanted: self.pages(scan, part, &facts, *place)?, ..*part });
+        let mut parts = in_turn(left.len(), scan.is_remote, |number| narrowed(&left[number]))?;
         parts.retain(|part| part.wanted.as_ref().is_none_or(|ranges| !ranges.is_empty()));
         Ok(parts)
     }

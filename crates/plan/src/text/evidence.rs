@@ -4,6 +4,8 @@ use std::ops::{BitOr, BitOrAssign};
 
 use arrow_schema::{DataType, TimeUnit};
 
+use super::numeral::{EXACT_DIGITS, Numeral};
+
 /// Up to here, a double holds every integer.
 pub(super) const EXACT_IN_DOUBLE: u64 = 1 << 53;
 /// With a plus sign, so many digits are a telephone number.
@@ -38,6 +40,25 @@ impl Evidence {
         form.or_else(|| boolean(value).map(|_| Self::BOOLEAN)).unwrap_or(Self::TEXT)
     }
 
+    /// The same for a plain number, where that is quick to tell.
+    #[inline(always)]
+    pub fn of_numeral(numeral: Numeral) -> Option<Self> {
+        if numeral.fraction == 0 {
+            return (numeral.whole <= EXACT_DIGITS).then_some(Self::INTEGER);
+        }
+        let may_group = (numeral.fraction == 3) & (numeral.whole <= 3) & !numeral.is_below_one();
+        Self::of_mark(numeral.mark(), may_group)
+    }
+
+    #[inline(always)]
+    fn of_mark(mark: u8, may_group: bool) -> Option<Self> {
+        match mark {
+            b'.' => Some(if may_group { Self::POINT_OR_GROUP } else { Self::POINT }),
+            b',' => Some(if may_group { Self::COMMA_OR_GROUP } else { Self::COMMA }),
+            _ => None,
+        }
+    }
+
     fn of_number(value: &str) -> Option<Self> {
         let unsigned = value.strip_prefix(['-', '+']).unwrap_or(value);
         let (whole, rest) = split_digits(unsigned);
@@ -60,13 +81,7 @@ impl Evidence {
             return None;
         }
         let may_group = (1..=3).contains(&whole.len()) && whole != "0" && fraction.len() == 3 && exponent.is_empty();
-        Some(match (rest.as_bytes()[0], may_group) {
-            (b'.', false) => Self::POINT,
-            (b'.', true) => Self::POINT_OR_GROUP,
-            (b',', false) => Self::COMMA,
-            (b',', true) => Self::COMMA_OR_GROUP,
-            _ => Self::UNMARKED,
-        })
+        Self::of_mark(rest.as_bytes()[0], may_group).or(Some(Self::UNMARKED))
     }
 
     /// ISO 8601 alone, as the order of day and month is a guess in any other form.
@@ -113,6 +128,11 @@ impl Evidence {
     /// Whether all are numbers, whatever their marks.
     pub fn is_numeric(self) -> bool {
         self.is_within(Self::INTEGER | Self::LONG_INTEGER | Self::UNMARKED | Self::marked(false) | Self::marked(true))
+    }
+
+    /// Whether no later value could make a column other than strings.
+    pub fn is_settled(self, parses_dates: bool) -> bool {
+        self.has(Self::TEXT) || !parses_dates && self.has(Self::DATE | Self::LOCAL_TIME | Self::ZONED_TIME)
     }
 
     /// Whether there are values, and none looks like a name.

@@ -1,15 +1,20 @@
 //! CSV and NDJSON.
 //!
-//! A `source` is cut into parts at record boundaries. Opening a scan gathers `evidence` of each column's type from some
+//! A `source` is cut into `parts` at record boundaries. Opening a scan gathers `evidence` of each column's type from some
 //! of the parts. Running it parses each part into `values`, and one that the evidence did not foresee is an error.
 //!
 //! arrow-csv cannot tell an empty string from a null, and arrow-json truncates a fraction to fit an integer column, so
 //! neither reads the records.
 
+mod bits;
 mod csv;
+mod decoding;
 mod evidence;
 mod ndjson;
+mod numeral;
+mod parts;
 mod source;
+mod strings;
 mod values;
 
 use arrow_array::ArrayRef;
@@ -20,6 +25,8 @@ pub use csv::{CsvOptions, CsvSinkOptions, NullValues, QuoteStyle};
 pub use ndjson::NdjsonOptions;
 
 use crate::scan::{Decoded, unnamed_batch};
+use crate::storage::in_turn;
+use parts::Parts;
 
 /// The rows of each text file from which the types of its columns are inferred.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,6 +54,16 @@ fn check_names<'a>(argument: &str, mut given: impl Iterator<Item = &'a String>, 
         Some(name) => Err(Error::Key(format!("{argument} names '{name}', which is not among the columns {columns:?}"))),
         None => Ok(()),
     }
+}
+
+/// What `study` finds in each file.
+fn of_each<F: Sync, T: Send>(
+    files: &[F],
+    parts: impl Fn(&F) -> &Parts,
+    study: impl Fn(&F) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let is_remote = files.iter().any(|file| parts(file).source.origin.is_remote());
+    Ok(in_turn(files.len(), is_remote, |place| study(&files[place]))?.into_iter().flatten().collect())
 }
 
 /// A part as one batch, or as none if it has no rows.

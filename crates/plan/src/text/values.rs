@@ -3,8 +3,8 @@
 use std::slice;
 use std::sync::Arc;
 
-use arrow_array::builder::{BooleanBuilder, Float64Builder, Int64Builder, NullBuilder, StringBuilder};
-use arrow_array::{Array, ArrayRef, StringArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, NullArray, StringArray};
+use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use arrow_cast::CastOptions;
 use arrow_schema::DataType;
 use twinarrow_column::Column;
@@ -14,6 +14,7 @@ use twinarrow_functions::{Datum, TypeName, lookup};
 use super::INFER_FROM_ALL;
 use super::evidence::{EXACT_IN_DOUBLE, Evidence, boolean};
 use super::source::{Fault, Parsed, excerpt};
+use super::strings::Strings;
 use crate::cast_options;
 
 /// How the values of a column are read.
@@ -93,49 +94,62 @@ pub(super) fn is_text(data_type: &DataType) -> bool {
 /// One column of a part.
 pub(super) struct Values<'a> {
     pub reading: &'a Reading,
-    builder: Builder<'a>,
+    pub builder: Builder<'a>,
+    /// The rows that are null, so that the others cost nothing.
+    nulls: Vec<u32>,
 }
 
-enum Builder<'a> {
-    Null(NullBuilder),
-    Boolean(BooleanBuilder),
-    Integer(Int64Builder),
-    Float(Float64Builder),
-    Text(StringBuilder),
+/// It has some value for each null.
+pub(super) enum Builder<'a> {
+    Null,
+    Boolean(BooleanBufferBuilder),
+    Integer(Vec<i64>),
+    Float(Vec<f64>),
+    Text(Strings),
     /// Text to cast at the end, and the place of each row.
-    Cast(StringBuilder, Vec<&'a str>),
+    Cast(Strings, Vec<&'a str>),
 }
 
 impl<'a> Values<'a> {
     pub fn new(reading: &'a Reading, rows: usize) -> Self {
-        let text = || StringBuilder::with_capacity(rows, 12 * rows);
         let builder = match reading.data_type {
-            DataType::Null => Builder::Null(NullBuilder::new()),
-            DataType::Boolean => Builder::Boolean(BooleanBuilder::with_capacity(rows)),
-            DataType::Int64 => Builder::Integer(Int64Builder::with_capacity(rows)),
-            DataType::Float64 => Builder::Float(Float64Builder::with_capacity(rows)),
-            DataType::Utf8 => Builder::Text(text()),
-            _ => Builder::Cast(text(), Vec::with_capacity(rows)),
+            DataType::Null => Builder::Null,
+            DataType::Boolean => Builder::Boolean(BooleanBufferBuilder::new(rows)),
+            DataType::Int64 => Builder::Integer(Vec::with_capacity(rows)),
+            DataType::Float64 => Builder::Float(Vec::with_capacity(rows)),
+            DataType::Utf8 => Builder::Text(Strings::new(rows)),
+            _ => Builder::Cast(Strings::new(rows), Vec::with_capacity(rows)),
         };
-        Self { reading, builder }
+        Self { reading, builder, nulls: Vec::new() }
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        match &self.builder {
+            Builder::Null => self.nulls.len(),
+            Builder::Boolean(builder) => builder.len(),
+            Builder::Integer(builder) => builder.len(),
+            Builder::Float(builder) => builder.len(),
+            Builder::Text(builder) | Builder::Cast(builder, _) => builder.len(),
+        }
     }
 
     /// Adds the value that is written at `place`, or returns `None` and adds nothing.
     #[inline]
     pub fn push(&mut self, value: &str, place: &'a str) -> Option<()> {
         match &mut self.builder {
-            Builder::Null(_) => return None,
-            Builder::Boolean(builder) => builder.append_value(self.reading.boolean(value)?),
-            Builder::Integer(builder) => builder.append_value(self.reading.integer(value)?),
-            Builder::Float(builder) => builder.append_value(self.reading.float(value)?),
-            Builder::Text(builder) => builder.append_value(value),
+            Builder::Null => return None,
+            Builder::Boolean(builder) => builder.append(self.reading.boolean(value)?),
+            Builder::Integer(builder) => builder.push(self.reading.integer(value)?),
+            Builder::Float(builder) => builder.push(self.reading.float(value)?),
+            Builder::Text(builder) => builder.push(value),
             Builder::Cast(builder, places) => {
                 if !(self.reading.decimal_comma && self.reading.data_type.is_numeric()) {
-                    builder.append_value(value);
+                    builder.push(value);
                 } else if value.contains('.') {
                     return None;
                 } else {
-                    builder.append_value(value.replace(',', "."));
+                    builder.push(&value.replace(',', "."));
                 }
                 places.push(place);
             }
@@ -143,33 +157,37 @@ impl<'a> Values<'a> {
         Some(())
     }
 
+    #[inline]
     pub fn push_null(&mut self) {
+        self.nulls.push(self.len() as u32);
         match &mut self.builder {
-            Builder::Null(builder) => builder.append_null(),
-            Builder::Boolean(builder) => builder.append_null(),
-            Builder::Integer(builder) => builder.append_null(),
-            Builder::Float(builder) => builder.append_null(),
-            Builder::Text(builder) => builder.append_null(),
+            Builder::Null => {}
+            Builder::Boolean(builder) => builder.append(false),
+            Builder::Integer(builder) => builder.push(0),
+            Builder::Float(builder) => builder.push(0.0),
+            Builder::Text(builder) => builder.push(""),
             Builder::Cast(builder, places) => {
-                builder.append_null();
+                builder.push("");
                 places.push("");
             }
         }
     }
 
     pub fn finish(self) -> Parsed<ArrayRef> {
+        let nulls = (!self.nulls.is_empty()).then(|| {
+            let mut valid = BooleanBufferBuilder::new(self.len());
+            valid.append_n(self.len(), true);
+            self.nulls.iter().for_each(|&row| valid.set_bit(row as usize, false));
+            NullBuffer::new(valid.finish())
+        });
         Ok(match self.builder {
-            Builder::Null(mut builder) => Arc::new(builder.finish()),
-            Builder::Boolean(mut builder) => Arc::new(builder.finish()),
-            Builder::Integer(mut builder) => Arc::new(builder.finish()),
-            Builder::Float(mut builder) => Arc::new(builder.finish()),
-            Builder::Text(mut builder) => {
-                let mut text = builder.finish();
-                text.shrink_to_fit();
-                Arc::new(text)
-            }
-            Builder::Cast(mut builder, places) => {
-                let text = builder.finish();
+            Builder::Null => Arc::new(NullArray::new(self.nulls.len())),
+            Builder::Boolean(mut builder) => Arc::new(BooleanArray::new(builder.finish(), nulls)),
+            Builder::Integer(builder) => Arc::new(Int64Array::new(builder.into(), nulls)),
+            Builder::Float(builder) => Arc::new(Float64Array::new(builder.into(), nulls)),
+            Builder::Text(builder) => Arc::new(builder.finish(nulls)),
+            Builder::Cast(builder, places) => {
+                let text = builder.finish(nulls);
                 let first = |rows: usize| cast(text.slice(0, rows), &self.reading.data_type);
                 first(text.len()).map_err(|_| {
                     let rows: Vec<usize> = (0..text.len()).filter(|&row| text.is_valid(row)).collect();

@@ -1,26 +1,26 @@
 //! Decides how each column of some CSV files is read.
 
 use arrow_schema::DataType;
-use rayon::prelude::*;
 use twinarrow_device::{Error, Result};
 
+use super::column::{CsvColumn, NullWords};
 use super::options::USUAL_NULLS;
-use super::{CsvColumn, CsvFile, CsvOptions, NullValues, NullWords};
-use crate::scan::in_order;
+use super::tiles::Tile;
+use super::{CsvFile, CsvOptions, NullValues};
 use crate::text::evidence::Evidence;
-use crate::text::source::{Fault, excerpt};
+use crate::text::source::{Fault, Parsed, excerpt};
 use crate::text::values::{Reading, is_text};
-use crate::text::{Inference, check_names, declared};
+use crate::text::{Inference, check_names, declared, of_each};
 
-/// Gives the files their columns, with types that hold the values of them all.
-pub(super) fn columns(files: &mut [CsvFile], options: &CsvOptions) -> Result<()> {
+/// The columns of the files, with types that hold the values of them all.
+pub(super) fn columns(files: &[CsvFile], options: &CsvOptions) -> Result<Vec<CsvColumn>> {
     let names = files[0].layout.names.clone();
     check_names("schema_overrides", options.schema_overrides.iter().map(|(name, _)| name), &names)?;
     if let NullValues::ByColumn(words) = &options.null_values {
         check_names("null_values", words.iter().map(|(name, _)| name), &names)?;
     }
     if let Some(other) = files.iter().find(|file| file.layout.names != names) {
-        let (found, path, first) = (&other.layout.names, other.source.path(), files[0].source.path());
+        let (found, path, first) = (&other.layout.names, other.parts.source.path(), files[0].parts.source.path());
         return Err(Error::Invalid(format!("the columns differ: {path} has {found:?}, but {first} has {names:?}")));
     }
     let given = |(place, name): (usize, &String)| {
@@ -38,7 +38,7 @@ pub(super) fn columns(files: &mut [CsvFile], options: &CsvOptions) -> Result<()>
     let inference = options.inference.unwrap_or_default();
     let mut evidence = vec![Evidence::NONE; names.len()];
     study.gather(inference, |place, _| given[place].is_none_or(lacks_mark), &mut evidence)?;
-    if inference == Inference::Sample && files.iter().any(|file| file.source.exceeds_sample()) {
+    if inference == Inference::Sample && files.iter().any(|file| file.parts.exceeds_sample()) {
         study.gather(
             Inference::All,
             |place, found| given[place].is_none() && found == Evidence::NONE,
@@ -58,8 +58,7 @@ pub(super) fn columns(files: &mut [CsvFile], options: &CsvOptions) -> Result<()>
             reading: Reading { name, data_type, is_inferred, decimal_comma },
         }
     };
-    files.iter_mut().for_each(|file| file.columns = (0..names.len()).map(column).collect());
-    files[0].columns.iter().try_for_each(|column| column.reading.check())
+    (0..names.len()).map(column).map(|column| column.reading.check().map(|()| column)).collect()
 }
 
 fn null_words(options: &CsvOptions, column: &str, takes_usual: bool) -> NullWords {
@@ -91,21 +90,43 @@ impl Study<'_> {
             return Ok(());
         }
         let study = |file: &CsvFile| {
-            file.source.study(inference, |text, limit| {
+            file.parts.study(inference, |text, limit| {
                 let mut found = vec![Evidence::NONE; wanted.len()];
-                let rows = file.for_each_row(text, limit, |cells| {
-                    for (found, &place) in found.iter_mut().zip(&wanted).filter(|(found, _)| !found.has(Evidence::TEXT))
-                    {
-                        *found |= self.form(place, cells[place].trimmed());
-                    }
-                    Ok(())
+                let rows = file.for_each_tile(text, limit, &mut |tile| {
+                    found.iter_mut().zip(&wanted).try_for_each(|(found, &place)| self.add(found, tile, place))
                 })?;
                 Ok((found, rows))
             })
         };
-        for found in in_order(self.files.par_iter().map(study))?.into_iter().flatten() {
+        for found in of_each(self.files, |file| &file.parts, study)? {
             wanted.iter().zip(found).for_each(|(&place, found)| evidence[place] |= found);
         }
+        Ok(())
+    }
+
+    /// Adds the forms in a column of a tile.
+    fn add(&self, found: &mut Evidence, tile: Tile, place: usize) -> Parsed<()> {
+        let (null_words, names, parses_dates) =
+            (&self.null_words[place], &self.files[0].layout.names, self.options.try_parse_dates);
+        let mut all = *found;
+        for (row, span) in
+            tile.column(place).enumerate().take(if all.is_settled(parses_dates) { 0 } else { usize::MAX })
+        {
+            if let Some(form) = null_words.numeral(tile, span).and_then(Evidence::of_numeral) {
+                all |= form;
+                continue;
+            }
+            let form = self.form(place, tile.cell(span).trimmed());
+            if form == Evidence::TEXT && all.is_data() && tile.row(row).map(|cell| cell.trimmed()).eq(names) {
+                let advice = "scan the files that were joined as a list, or pass infer_schema=False to read it as data";
+                return Err(Fault::new(tile.from(span), format!("the header is repeated; {advice}")));
+            }
+            all |= form;
+            if all.is_settled(parses_dates) {
+                break;
+            }
+        }
+        *found = all;
         Ok(())
     }
 
@@ -128,15 +149,16 @@ impl Study<'_> {
         let (place, _) = numbers().find(|(_, found)| found.has(doubtful)).expect("the evidence is of some column");
         let advice = "pass decimal_comma=True or decimal_comma=False, and a column with the other mark is read as text";
         for file in self.files {
-            let report = |cells: &[super::Cell]| {
-                let (value, name) = (cells[place].trimmed(), &file.layout.names[place]);
+            let report = |value: &str| {
+                let name = &file.layout.names[place];
                 match self.form(place, value).has(doubtful) {
                     true => Err(Fault::new(value, format!("{} in column '{name}' {doubt}; {advice}", excerpt(value)))),
                     false => Ok(()),
                 }
             };
             let inference = self.options.inference.unwrap_or_default();
-            file.source.study(inference, |text, limit| Ok(((), file.for_each_row(text, limit, report)?)))?;
+            let search = |tile: Tile| tile.column(place).try_for_each(|span| report(tile.cell(span).trimmed()));
+            file.parts.study(inference, |text, limit| Ok(((), file.for_each_tile(text, limit, &mut &search)?)))?;
         }
         Err(Error::Invalid(format!("a number {doubt}; {advice}")))
     }

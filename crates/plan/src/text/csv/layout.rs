@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 use twinarrow_device::Result;
 
+use super::margins::check_units;
 use super::options::{CsvOptions, USUAL_NULLS, mark};
 use super::records::{Cell, Dialect, Records};
 use crate::text::evidence::Evidence;
 use crate::text::source::{Fault, Parsed, Source, excerpt, split_line};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-const STUDIED_ROWS: usize = 200;
+pub(super) const STUDIED_ROWS: usize = 200;
 
 pub(super) struct Layout {
     pub dialect: Dialect,
@@ -25,10 +26,10 @@ pub(super) struct Layout {
 }
 
 /// A record that is not blank.
-struct Row<'a> {
-    cells: Vec<Cell<'a>>,
+pub(super) struct Row<'a> {
+    pub cells: Vec<Cell<'a>>,
     /// The text from its start.
-    from: &'a str,
+    pub from: &'a str,
     /// The text after its end.
     rest: &'a str,
 }
@@ -43,19 +44,26 @@ impl Row<'_> {
         self.cells.iter().filter(|cell| !cell.trimmed().is_empty()).count()
     }
 
-    fn evidence(&self, column: usize) -> Evidence {
-        let value = self.cells.get(column).map(|cell| cell.trimmed());
-        value.filter(|value| !value.is_empty() && !USUAL_NULLS.contains(value)).map_or(Evidence::NONE, Evidence::of)
+    pub fn value(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| cell.trimmed())
+    }
+
+    pub fn evidence(&self, column: usize) -> Evidence {
+        let value = self.value(column);
+        if value.is_empty() || USUAL_NULLS.contains(&value) { Evidence::NONE } else { Evidence::of(value) }
+    }
+
+    pub fn evidence_of_all(rows: &[Row], column: usize) -> Evidence {
+        rows.iter().fold(Evidence::NONE, |all, row| all | row.evidence(column))
     }
 
     /// Its forms in the columns in which the rows below have numbers, dates or booleans alone.
     fn above_data(&self, below: &[Row]) -> Evidence {
-        let has_data =
-            |&column: &usize| below.iter().fold(Evidence::NONE, |all, row| all | row.evidence(column)).is_data();
+        let has_data = |&column: &usize| Self::evidence_of_all(below, column).is_data();
         (0..self.cells.len()).filter(has_data).fold(Evidence::NONE, |all, column| all | self.evidence(column))
     }
 
-    fn fault(&self, cause: &str) -> Box<Fault> {
+    pub fn fault(&self, cause: &str) -> Box<Fault> {
         Fault::new(self.from, format!("{} {cause}", excerpt(split_line(self.from).0)))
     }
 }
@@ -70,10 +78,10 @@ impl Layout {
         let mut lines = skipped.into_iter().fold(STUDIED_ROWS, usize::saturating_add);
         loop {
             let head = source.head(lines)?;
-            let is_whole = head.end == source.end;
-            let found = source.parse(head.clone(), |text| {
+            let is_whole = head.end() == source.end;
+            let found = source.parse(&head, |text| {
                 let (text, dialect) = find_dialect(text, separator, dialect.clone(), options)?;
-                Self::within(text, head.end, is_whole, &dialect, options)
+                Self::within(text, head.end(), is_whole, &dialect, options)
             })?;
             match found {
                 Some(layout) => return Ok(layout),
@@ -109,7 +117,8 @@ impl Layout {
                 "the text has zero bytes; pass its encoding, such as encoding='utf-16'",
             ));
         }
-        if options.has_header.is_none() && first.above_data(below).is_data() {
+        let has_data = || (0..first.cells.len()).any(|column| first.evidence(column).is_data());
+        if options.has_header.is_none() && has_data() && first.above_data(below).is_data() {
             return Err(first
                 .fault("looks like data; pass has_header=False if it is, or has_header=True if it names the columns"));
         }
@@ -132,10 +141,14 @@ impl Layout {
         if !is_whole && records.rest().is_empty() {
             return Ok(None);
         }
-        let is_spaced = |cell: &Cell| !cell.is_quoted && cell.text.starts_with(' ');
+        let names = names(header, width, options).map_err(|cause| first.fault(&cause))?;
+        if has_header && options.skip_rows_after_header == 0 {
+            check_units(below, &names, options)?;
+        }
+        let is_spaced = |cell: &Cell| cell.quote.is_none() && cell.text.starts_with(' ');
         Ok(Some(Self {
             dialect: dialect.clone(),
-            names: names(header, width, options).map_err(|cause| first.fault(&cause))?,
+            names,
             widest: first.cells.len().max(commonest(below.iter().map(|row| row.cells.len())).0),
             is_padded: width > 1 && has_header && header[1..width].iter().all(is_spaced),
             start: end - records.rest().len(),
@@ -172,7 +185,9 @@ fn find_dialect<'a>(
         (if fields > 1 { agreeing } else { 0 }, splits_first)
     };
     let candidates = SEPARATORS.into_iter().filter(|&separator| Some(separator) != dialect.quote);
-    let mut ranking: Vec<_> = candidates.map(|separator| (agreement(separator), separator)).collect();
+    let occurs = |separator| memchr::memchr(separator, text.as_bytes()).is_some();
+    let rank = |separator| (if occurs(separator) { agreement(separator) } else { (0, false) }, separator);
+    let mut ranking: Vec<_> = candidates.map(rank).collect();
     ranking.sort_by_key(|&(agreement, _)| Reverse(agreement));
     let ((most, best), (next_most, second)) = (ranking[0], ranking[1]);
     if most.0 > 0 && most.0 == next_most.0 {
@@ -183,7 +198,7 @@ fn find_dialect<'a>(
 }
 
 /// The first rows after `skipped` records, and the fault that ended them early.
-fn rows<'a>(text: &'a str, dialect: &'a Dialect, skipped: usize) -> (Vec<Row<'a>>, Option<Box<Fault>>) {
+pub(super) fn rows<'a>(text: &'a str, dialect: &'a Dialect, skipped: usize) -> (Vec<Row<'a>>, Option<Box<Fault>>) {
     let (mut records, mut rows, mut cells) = (Records::new(text, dialect), Vec::new(), Vec::new());
     let mut gather = || {
         records.skip(skipped)?;
@@ -226,7 +241,7 @@ fn commonest(numbers: impl Iterator<Item = usize>) -> (usize, usize) {
 /// Distinct names for `width` columns.
 fn names(header: &[Cell], width: usize, options: &CsvOptions) -> Result<Vec<String>, String> {
     let written = |column: usize| match header.get(column).filter(|cell| !cell.trimmed().is_empty()) {
-        Some(cell) if cell.is_quoted => cell.value().into_owned(),
+        Some(cell) if cell.quote.is_some() => cell.value().into_owned(),
         Some(cell) => cell.trimmed().to_owned(),
         None => format!("column_{}", column + 1),
     };

@@ -25,6 +25,8 @@ pub struct CsvOptions {
     pub skip_rows: Option<usize>,
     /// Records to skip after the header.
     pub skip_rows_after_header: usize,
+    /// Lines to skip at the end, not counting empty ones. With `None`, a last row that looks like totals is an error.
+    pub skip_footer: Option<usize>,
     /// Whether a row with nothing in any field is dropped, or is a row of nulls.
     pub skip_blank_rows: Option<bool>,
     /// The name and type of every column, in the file's order.
@@ -57,6 +59,7 @@ impl Default for CsvOptions {
             skip_lines: None,
             skip_rows: None,
             skip_rows_after_header: 0,
+            skip_footer: None,
             skip_blank_rows: None,
             schema: None,
             schema_overrides: Vec::new(),

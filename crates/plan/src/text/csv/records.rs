@@ -1,10 +1,9 @@
-//! Splits CSV text into records and fields.
+//! Splits any CSV text into records and fields, one at a time.
 
 use std::borrow::Cow;
 
-use memchr::{memchr_iter, memchr2, memrchr2};
-
-use crate::text::source::{Crossing, Fault, Parsed, after_line_end};
+use crate::text::bits::{bits, block, first_bits};
+use crate::text::source::{Fault, Parsed, after_line_end};
 
 const BLOCK: usize = 64;
 
@@ -18,57 +17,8 @@ pub(super) struct Dialect {
 
 impl Dialect {
     #[inline]
-    fn is_comment(&self, line: &[u8]) -> bool {
+    pub fn is_comment(&self, line: &[u8]) -> bool {
         self.comment_prefix.as_ref().is_some_and(|prefix| line.starts_with(prefix.as_bytes()))
-    }
-
-    /// Follows the quotes of whole lines as [`Records`] does, without splitting them.
-    pub fn cross(&self, quote: u8, lines: &[u8]) -> Crossing {
-        let mut first_record = None;
-        let from_within = self.walk(quote, lines, true, |unquoted, start| {
-            first_record = memchr2(b'\n', b'\r', unquoted).map(|found| start + after_line_end(unquoted, found));
-            first_record.is_none()
-        });
-        let ends_quoted = |lines, is_quoted| self.walk(quote, lines, is_quoted, |_, _| true);
-        let Some(first) = first_record else {
-            return Crossing { first_record, ends_quoted: [ends_quoted(lines, false), from_within] };
-        };
-        // The two readings mostly agree from here on, so one walk serves both.
-        let (head, tail) = lines.split_at(first);
-        let from_within = ends_quoted(tail, false);
-        let from_outside = if ends_quoted(head, false) { ends_quoted(tail, true) } else { from_within };
-        Crossing { first_record, ends_quoted: [from_outside, from_within] }
-    }
-
-    /// Whether `lines` end within quotes. `visit` gets each stretch outside quotes and its offset, until it says to stop.
-    fn walk(&self, quote: u8, lines: &[u8], mut is_quoted: bool, mut visit: impl FnMut(&[u8], usize) -> bool) -> bool {
-        let mut start = 0;
-        for found in memchr_iter(quote, lines) {
-            if is_quoted {
-                (is_quoted, start) = (false, found + 1);
-            } else if self.opens(&lines[start..found], start == 0) {
-                if !visit(&lines[start..found], start) {
-                    return false;
-                }
-                is_quoted = true;
-            }
-        }
-        if !is_quoted {
-            visit(&lines[start..], start);
-        }
-        is_quoted
-    }
-
-    /// Whether a quote opens a field, or reopens it as the second of a pair, after this stretch outside quotes.
-    #[inline]
-    fn opens(&self, unquoted: &[u8], starts_line: bool) -> bool {
-        let last = unquoted.iter().rfind(|&&byte| byte != b' ' || byte == self.separator);
-        let is_in_comment = || {
-            let line = memrchr2(b'\n', b'\r', unquoted).map(|end| end + 1).or(starts_line.then_some(0));
-            line.is_some_and(|line| self.is_comment(&unquoted[line..]))
-        };
-        last.is_none_or(|&last| [self.separator, b'\n', b'\r'].contains(&last))
-            && !(self.comment_prefix.is_some() && is_in_comment())
     }
 }
 
@@ -76,20 +26,18 @@ impl Dialect {
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     pub text: &'a str,
-    pub is_quoted: bool,
-    /// The quote, if the text has it in pairs.
-    doubled: Option<u8>,
+    /// The quote that was around it, and that it may have in pairs.
+    pub quote: Option<u8>,
 }
 
 impl<'a> Cell<'a> {
     #[inline]
-    pub fn bare(text: &'a str) -> Self {
-        Self { text, is_quoted: false, doubled: None }
+    fn bare(text: &'a str) -> Self {
+        Self { text, quote: None }
     }
 
-    #[inline]
     pub fn value(self) -> Cow<'a, str> {
-        match self.doubled.map(char::from) {
+        match self.quote.map(char::from).filter(|&quote| self.text.contains(quote)) {
             None => self.text.into(),
             Some(quote) => self.text.replace(&format!("{quote}{quote}"), &quote.to_string()).into(),
         }
@@ -102,7 +50,7 @@ impl<'a> Cell<'a> {
 
     #[inline]
     pub fn is_blank(self) -> bool {
-        !self.is_quoted && self.trimmed().is_empty()
+        self.quote.is_none() && self.trimmed().is_empty()
     }
 }
 
@@ -182,7 +130,6 @@ impl<'a> Records<'a> {
             let advice = "double each quote within a quoted field, or pass quote_char=None if quotes are plain text";
             Fault::new(&text[first..], format!("{cause}; {advice}"))
         };
-        let mut doubled = None;
         loop {
             while !self.is_quote(end) {
                 if end == text.len() {
@@ -195,11 +142,11 @@ impl<'a> Records<'a> {
             let closing = end;
             end = self.next_mark();
             if end == closing + 1 && self.is_quote(end) {
-                (doubled, end) = (self.dialect.quote, self.next_mark());
+                end = self.next_mark();
             } else if self.is_quote(end) || !is_padding(&text.as_bytes()[closing + 1..end]) {
                 return Err(fault("a quoted field has text after its closing quote"));
             } else {
-                return Ok((Cell { text: &text[first + 1..closing], is_quoted: true, doubled }, end));
+                return Ok((Cell { text: &text[first + 1..closing], quote: self.dialect.quote }, end));
             }
         }
     }
@@ -238,11 +185,5 @@ impl<'a> Records<'a> {
 fn marks(bytes: &[u8], dialect: &Dialect) -> u64 {
     let (separator, quote) = (dialect.separator, dialect.quote.unwrap_or(dialect.separator));
     let is_mark = |byte: u8| (byte == separator) | (byte == quote) | (byte == b'\n') | (byte == b'\r');
-    let Some(block) = bytes.first_chunk::<BLOCK>() else {
-        return bytes.iter().rfold(0, |marks, &byte| marks << 1 | u64::from(is_mark(byte)));
-    };
-    // The comparisons vectorise, and a product gathers the low bits of eight bytes into its top byte.
-    let flags: [u8; BLOCK] = std::array::from_fn(|place| u8::from(is_mark(block[place])));
-    let gather = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rfold(0, |marks, flags| marks << 8 | gather(flags))
+    bits(&block::<BLOCK>(bytes), is_mark) & first_bits(bytes.len())
 }

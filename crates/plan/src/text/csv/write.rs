@@ -1,6 +1,5 @@
 //! Writes CSV that reads back to the same values.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -15,9 +14,10 @@ use twinarrow_functions::TypeName;
 use twinarrow_kernels::stress;
 
 use super::options::{USUAL_NULLS, mark};
-use crate::Batches;
-use crate::sink::{self, Encoder};
+use crate::sink::{self, Appender, Encoder};
+use crate::storage::Draft;
 use crate::text::values::{engine_cast, is_text};
+use crate::{Batches, Location};
 
 /// How to write a CSV file.
 #[derive(Clone, Debug)]
@@ -66,15 +66,47 @@ pub enum QuoteStyle {
     Always,
 }
 
+#[derive(Clone, Copy)]
+enum Codec {
+    Uncompressed,
+    Gzip,
+    Zstd,
+}
+
+impl Codec {
+    fn named_by(path: &Path) -> Self {
+        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "gz" => Self::Gzip,
+            Some(extension) if extension == "zst" => Self::Zstd,
+            _ => Self::Uncompressed,
+        }
+    }
+
+    /// Both formats read a series of streams as one, so each piece is compressed alone.
+    fn compress(self, text: Vec<u8>) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Uncompressed => Ok(text),
+            Self::Gzip => {
+                let mut stream = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+                stream.write_all(&text).and_then(|()| stream.finish())
+            }
+            Self::Zstd => zstd::bulk::compress(&text, zstd::DEFAULT_COMPRESSION_LEVEL),
+        }
+    }
+}
+
 impl Batches {
-    /// Writes a CSV file, which takes the place of any other at `path` only once it is whole.
-    pub fn write_csv(self, path: &Path, options: &CsvSinkOptions) -> Result<()> {
+    /// Writes a CSV file, which takes the place of any other at `target` only once it is whole. A name that ends
+    /// in `.gz` or `.zst` has it compressed.
+    pub fn write_csv(self, target: &Location, options: &CsvSinkOptions) -> Result<()> {
         let style = Style::new(options)?;
-        sink::write(path, self, |schema, mut file| {
+        sink::write(target, self, |schema, mut draft| {
             let written_as = schema.fields().iter().map(|field| written_as(field, field.data_type()));
             let written_as = written_as.collect::<Result<_>>()?;
-            file.write_all(&style.header(schema)).map_err(|source| Error::Io { path: path.to_owned(), source })?;
-            Ok(CsvEncoder { file, style, written_as })
+            let codec = Codec::named_by(&draft.name);
+            let header = codec.compress(style.header(schema));
+            header.and_then(|header| draft.write_all(&header)).map_err(draft.blame())?;
+            Ok((CsvEncoder { style, written_as, codec }, draft))
         })
     }
 }
@@ -159,9 +191,9 @@ impl<'a> Style<'a> {
 }
 
 struct CsvEncoder<'a> {
-    file: File,
     style: Style<'a>,
     written_as: Vec<DataType>,
+    codec: Codec,
 }
 
 /// One column of a batch.
@@ -276,14 +308,16 @@ impl Encoder for CsvEncoder<'_> {
         let rows: usize = batches.iter().map(RecordBatch::num_rows).sum();
         let mut out = Vec::with_capacity(12 * rows * self.written_as.len());
         batches.iter().try_for_each(|batch| self.print(batch, &mut out))?;
-        Ok(out)
+        self.codec.compress(out).map_err(|cause| Error::OutOfMemory(cause.to_string()))
     }
+}
 
+impl Appender<Vec<u8>> for Draft {
     fn append(&mut self, piece: Vec<u8>) -> io::Result<()> {
-        self.file.write_all(&piece)
+        self.write_all(&piece)
     }
 
-    fn finish(self) -> io::Result<()> {
-        Ok(())
+    fn finish(self) -> io::Result<Draft> {
+        Ok(self)
     }
 }

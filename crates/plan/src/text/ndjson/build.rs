@@ -7,7 +7,7 @@ use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{DataType, Fields};
 use twinarrow_device::Result;
 
-use super::syntax::{Names, for_each_member, items, unquoted};
+use super::syntax::{Names, for_each_item, for_each_member, unquoted};
 use crate::text::INFER_FROM_ALL;
 use crate::text::source::{Fault, Parsed, excerpt};
 use crate::text::values::{Reading, Values};
@@ -127,7 +127,9 @@ impl<'a> Builder<'a> {
                 }
             }
             (Self::Lists { items: builder, lengths, nulls, .. }, b'[') => {
-                lengths.push(items(value)?.try_fold(0, |length, item| builder.push(item).map(|()| length + 1))?);
+                let mut length = 0;
+                for_each_item(value, |item| builder.push(item).map(|()| length += 1))?;
+                lengths.push(length);
                 nulls.append_non_null();
             }
             (Self::Structs(objects, nulls), b'{') => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields};
 
-use super::syntax::{Names, for_each_member, items};
+use super::syntax::{Names, for_each_item, for_each_member};
 use crate::text::evidence::Evidence;
 use crate::text::source::{Fault, Parsed};
 
@@ -67,7 +67,7 @@ impl Shape {
             }
             b'[' => {
                 let shape = self.items.get_or_insert_default();
-                items(value)?.try_for_each(|item| shape.add(item, depth + 1))?;
+                for_each_item(value, |item| shape.add(item, depth + 1))?;
             }
             b'{' => self.object.get_or_insert_default().add(value, depth, &|_| false)?,
             b'"' => self.scalars |= Evidence::TEXT,

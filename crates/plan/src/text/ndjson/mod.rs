@@ -4,22 +4,22 @@ mod build;
 mod infer;
 mod syntax;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields};
 use memchr::memchr_iter;
-use rayon::prelude::*;
 use twinarrow_device::{Error, Result};
 
 use build::{Objects, Reader};
 use infer::{Object, is_undecided};
 use syntax::for_each_line;
 
+use super::parts::Parts;
 use super::source::Source;
 use super::values::Reading;
-use super::{Inference, check_names, declared, decoded};
-use crate::scan::{Decoded, Format, Hive, Request, Scan, in_order};
+use super::{Inference, check_names, declared, decoded, of_each};
+use crate::Location;
+use crate::scan::{Decoded, Format, Hive, Request, Scan, open_each};
 
 /// How to read NDJSON files.
 #[derive(Clone, Debug)]
@@ -42,27 +42,23 @@ impl Default for NdjsonOptions {
 
 impl Scan {
     /// NDJSON files, with the fields of them all. Each source is a file, a folder or a glob.
-    pub fn ndjson(sources: impl IntoIterator<Item: AsRef<Path>>, options: &NdjsonOptions) -> Result<Self> {
-        Self::open(sources, Hive::Never, |paths: Vec<PathBuf>| {
-            let open = |path| {
-                let mut source = Source::open(path, &options.encoding)?;
-                source.cut(source.start, None).map(|()| source)
-            };
-            let sources = in_order(paths.into_par_iter().map(open))?;
+    pub fn ndjson(sources: impl IntoIterator<Item: Into<Location>>, options: &NdjsonOptions) -> Result<Self> {
+        Self::open(sources, Hive::Never, |origins, scratch| {
+            let bytes = origins.iter().map(|origin| origin.len).sum();
+            let open = |source| Parts::new(source, bytes, None);
+            let sources = open_each(origins, |origin| Source::open(origin, &options.encoding, scratch, open))?;
             let fields = fields(&sources, options)?;
             let (data_type, is_inferred) = (DataType::Struct(fields.clone()), options.schema.is_none());
             let reading = Reading { name: String::new(), data_type, is_inferred, decimal_comma: false };
             let is_inferred = |name: &str| is_inferred && declared(&options.schema_overrides, name).is_none();
             let reader = Arc::new(Reader::of_objects(reading, &fields, is_inferred)?);
-            let file = |source: Source| {
-                Ok(NdjsonFile { rows: source.guess_rows()?, source, fields: fields.clone(), reader: reader.clone() })
-            };
-            sources.into_iter().map(file).collect()
+            let file = |parts| NdjsonFile { parts, fields: fields.clone(), reader: reader.clone() };
+            Ok(sources.into_iter().map(file).collect())
         })
     }
 }
 
-fn fields(sources: &[Source], options: &NdjsonOptions) -> Result<Fields> {
+fn fields(sources: &[Parts], options: &NdjsonOptions) -> Result<Fields> {
     let overrides = &options.schema_overrides;
     let overridden = |fields: &Fields| -> Fields {
         let data_type = |field: &Field| nullable(declared(overrides, field.name()).unwrap_or(field.data_type()));
@@ -76,8 +72,8 @@ fn fields(sources: &[Source], options: &NdjsonOptions) -> Result<Fields> {
             Ok((object, rows))
         };
         let mut all = Object::default();
-        let found = in_order(sources.par_iter().map(|source| source.study(inference, study)))?;
-        found.into_iter().flatten().for_each(|object| all.merge(object));
+        let found = of_each(sources, |parts| parts, |parts| parts.study(inference, study))?;
+        found.into_iter().for_each(|object| all.merge(object));
         Ok(overridden(&all.fields()))
     };
     let mut fields = match &options.schema {
@@ -87,13 +83,13 @@ fn fields(sources: &[Source], options: &NdjsonOptions) -> Result<Fields> {
     let is_sampled = options.schema.is_none() && options.inference == Inference::Sample;
     let is_unseen = overrides.iter().any(|(name, _)| fields.find(name).is_none());
     if is_sampled
-        && sources.iter().any(Source::exceeds_sample)
+        && sources.iter().any(Parts::exceeds_sample)
         && (is_unseen || is_undecided(&DataType::Struct(fields.clone())))
     {
         fields = infer(Inference::All)?;
     }
     if fields.is_empty() {
-        return Err(Error::Invalid(format!("{}: there are no fields to read; pass schema", sources[0].path())));
+        return Err(Error::Invalid(format!("{}: there are no fields to read; pass schema", sources[0].source.path())));
     }
     let names: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
     check_names("schema_overrides", overrides.iter().map(|(name, _)| name), &names)?;
@@ -112,10 +108,9 @@ fn nullable(data_type: &DataType) -> DataType {
 }
 
 struct NdjsonFile {
-    source: Source,
+    parts: Parts,
     fields: Fields,
     reader: Arc<Reader>,
-    rows: usize,
 }
 
 impl Format for NdjsonFile {
@@ -124,20 +119,28 @@ impl Format for NdjsonFile {
     }
 
     fn rows(&self) -> usize {
-        self.rows
+        self.parts.rows()
     }
 
     fn parts(&self) -> Result<Vec<Option<usize>>> {
-        Ok(vec![None; self.source.parts()])
+        Ok(vec![None; self.parts.count()])
     }
 
     fn read(self: Arc<Self>, part: usize, request: &Request) -> Result<Decoded> {
-        let (arrays, rows) = self.source.parse(self.source.part(part), |text| {
+        let (arrays, rows) = self.parts.parse(part, |text| {
             let lines = memchr_iter(b'\n', text.as_bytes()).count() + 1;
             let mut objects = Objects::new(&self.reader, lines, |place| request.columns.binary_search(&place).is_ok());
             let rows = for_each_line(text, usize::MAX, |line| objects.push(line))?;
             Ok((objects.finish()?, rows))
         })?;
         Ok(decoded(arrays, rows))
+    }
+
+    fn value_bytes(&self, _: usize) -> usize {
+        self.parts.line_bytes / self.fields.len()
+    }
+
+    fn part_bytes(&self, _: &[usize], row_bytes: usize) -> usize {
+        self.parts.part_bytes(row_bytes)
     }
 }

@@ -1,10 +1,12 @@
-//! From what a user typed to a list of files.
+//! From a path that a user typed to a list of files.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 use twinarrow_device::{Error, Result};
+
+use super::is_hidden;
 
 /// The files that a path, folder or glob stands for, in order of name. There is at least one.
 pub(super) fn expand(typed: &Path) -> Result<Vec<PathBuf>> {
@@ -22,7 +24,7 @@ pub(super) fn expand(typed: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// A path with the home folder in place of a leading `~`.
-pub(crate) fn from_home(typed: &Path) -> PathBuf {
+pub(super) fn from_home(typed: &Path) -> PathBuf {
     match (typed.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => typed.to_owned(),
@@ -49,8 +51,7 @@ fn gather(path: PathBuf, files: &mut Vec<PathBuf>) -> Result<()> {
     }
     let entries = path.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut entries = entries.map_err(|source| Error::Io { path, source })?;
-    // Writers leave `_SUCCESS`, `_metadata` and `.crc` files beside the data.
-    entries.retain(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    entries.retain(|entry| !is_hidden(&entry.file_name().to_string_lossy()));
     entries.sort_by_key(|entry| entry.file_name());
     entries.into_iter().try_for_each(|entry| gather(entry.path(), files))
 }
