@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_functions::{Function, Options, Scalar};
-use twinarrow_kernels::join::Layout;
+use twinarrow_kernels::join::{Index as JoinIndex, Layout};
 
 use crate::lower::Lowering;
 
@@ -94,6 +94,13 @@ impl Graph {
         self.add(Node::Call { function, arguments: arguments.into(), options })
     }
 
+    /// Adds a [`Node::Probe`], and the index's parts as sides.
+    pub fn probe(&mut self, index: &JoinIndex, keys: &[NodeId]) -> NodeId {
+        let first = self.sides.len();
+        self.sides.extend_from_slice(index.parts());
+        self.add(Node::Probe { layout: Arc::new(index.layout().clone()), first, keys: keys.into() })
+    }
+
     /// Some nodes and all that they are computed from, arguments first.
     pub(crate) fn beneath(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<NodeId> {
         let mut reached = vec![false; self.nodes.len()];
@@ -106,9 +113,11 @@ impl Graph {
         (0..reached.len()).filter(|&index| reached[index]).map(NodeId).collect()
     }
 
-    /// Adds the expressions of a graph that has no sides, with `inputs` in place of its own. Gives each one's new id.
+    /// Adds the expressions of another graph, with `inputs` in place of its own. Gives each one's new id.
     pub(crate) fn graft(&mut self, other: &Self, inputs: &[NodeId]) -> Result<impl Fn(&NodeId) -> NodeId + use<>> {
         let mut ids: Vec<NodeId> = Vec::with_capacity(other.nodes.len());
+        let earlier_sides = self.sides.len();
+        self.sides.extend_from_slice(&other.sides);
         for node in &other.nodes {
             let id = match node {
                 &Node::Input(position) => *inputs.get(position).ok_or_else(|| no_input(position, inputs.len()))?,
@@ -116,6 +125,10 @@ impl Graph {
                 Node::Call { function, arguments, options } => {
                     let arguments = arguments.iter().map(|id| ids[id.0]).collect();
                     self.add(Node::Call { function, arguments, options: options.clone() })
+                }
+                Node::Probe { layout, first, keys } => {
+                    let keys = keys.iter().map(|id| ids[id.0]).collect();
+                    self.add(Node::Probe { layout: layout.clone(), first: earlier_sides + first, keys })
                 }
                 _ => return Err(Error::Invalid("only row-wise expressions can be applied to a relation".into())),
             };

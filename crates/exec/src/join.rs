@@ -1,14 +1,19 @@
 //! Joins of relations. The right side is stored and indexed, and the left side probes it.
 
-use std::sync::Arc;
-
 use arrow_schema::DataType;
-use twinarrow_device::{Error, Result};
+use twinarrow_device::Result;
 use twinarrow_functions::Scalar;
-use twinarrow_kernels::join::{Asof, Direction, Index, Need, Pairs, Tolerance, check_room};
+use twinarrow_kernels::join::{Direction, Index, Pairs, Tolerance, check_room};
+use twinarrow_kernels::stress;
 
-use crate::relation::{Arrangement, Side, pick};
+use crate::built::{Built, Method, Side};
+use crate::dependent_keys::Identity;
+use crate::relation::pick;
 use crate::{Graph, Node, NodeId, Relation};
+
+/// A second index repays building it for this many left rows, if they are also this many times the right.
+const SIFTED_FROM: usize = 1 << 20;
+const SIFTED_RATIO: usize = 16;
 
 /// Which rows a join gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,7 +69,7 @@ pub struct AsofJoin {
 }
 
 impl JoinKind {
-    fn only_filters(self) -> bool {
+    pub(crate) fn only_filters(self) -> bool {
         matches!(self, Self::Semi | Self::Anti)
     }
 
@@ -72,23 +77,8 @@ impl JoinKind {
         matches!(self, Self::Left | Self::Full)
     }
 
-    fn keeps_unmatched_right(self) -> bool {
+    pub(crate) fn keeps_unmatched_right(self) -> bool {
         matches!(self, Self::Right | Self::Full)
-    }
-}
-
-impl Side {
-    /// Stores a relation from which about `fetches` rows will be fetched in no order.
-    fn of(relation: Relation, fetches: usize) -> Result<Self> {
-        let (columns, rows) = relation.collect()?;
-        Ok(Self { columns, rows, arrangement: (fetches >= rows).then_some(Arrangement::OneChunk) })
-    }
-
-    /// Takes on the order of its index, so that a probe need not look rows up in it.
-    fn follow(&mut self, index: &mut Index) {
-        if let Some(order) = index.take_order() {
-            self.arrangement = Some(Arrangement::InOrder(order));
-        }
     }
 }
 
@@ -98,53 +88,82 @@ impl Relation {
     /// It indexes `right` at once. If no left row can give two rows, the probe is one more step of this relation.
     /// Otherwise pairs of row numbers are stored, and columns are fetched when something reads them.
     pub fn join(self, right: Self, join: &Join) -> Result<Self> {
-        check_key_counts(&join.left_keys, &join.right_keys)?;
-        let need = if join.kind.only_filters() && join.predicate.is_none() { Need::Existence } else { Need::Rows };
-        let right = Side::of(right, self.rows)?;
-        if join.kind == JoinKind::Inner && join.left_keys.is_empty() && right.rows > 1 {
-            return self.cross(&right)?.filtered(join);
-        }
-        let keys = pick(&right.columns, &join.right_keys)?;
-        let index = Index::new(&keys, right.rows, join.nulls_match, need, self.device)?;
-        if need == Need::Existence || (index.is_distinct() && !join.kind.keeps_unmatched_right()) {
-            self.fused(right, index, join)
-        } else {
-            self.paired(right, index, join)
-        }
+        let built = Built::equal(Side::of(right, self.rows)?, join, self.device)?;
+        self.probe_once(built)
     }
 
     /// The left columns and then the right. It indexes `right` at once, and the probe is a step of this relation.
-    pub fn join_asof(mut self, right: Self, join: &AsofJoin) -> Result<Self> {
-        check_key_counts(&join.left_by, &join.right_by)?;
-        let mut right = Side::of(right, self.rows)?;
-        let (by, on) = (pick(&right.columns, &join.right_by)?, pick(&right.columns, &[join.right_on])?);
-        let asof = Asof { direction: join.direction, tolerance: join.tolerance, allows_equal: join.allows_equal };
-        let mut index = Index::asof(&by, &on[0], asof, join.nulls_match, self.device)?;
-        let row = self.probe(&mut right, &mut index, &[&join.left_by[..], &[join.left_on]].concat())?;
-        self.fetch(&right, row, true);
-        Ok(self)
+    pub fn join_asof(self, right: Self, join: &AsofJoin) -> Result<Self> {
+        let built = Built::nearby(Side::of(right, self.rows)?, join, self.device)?;
+        self.probe_once(built)
     }
 
-    fn probe(&mut self, right: &mut Side, index: &mut Index, keys: &[usize]) -> Result<NodeId> {
-        if self.select.filters.is_empty() && self.rows / 2 >= right.rows * right.columns.len() {
-            // Moving each right value once costs less than one more load for each match.
-            right.follow(index);
+    /// What [`join`](Self::join) or [`join_asof`](Self::join_asof) gives with the right side that was built.
+    pub fn probe_built(mut self, Built { side, method }: &Built) -> Result<Self> {
+        match method {
+            Method::Cross(join) => self.cross(side)?.filtered(join),
+            Method::Fused(index, join) => self.fused(side, index, join),
+            Method::Paired(index, join) => self.paired(side, index, join),
+            Method::Asof(index, keys) => {
+                let row = self.probe(index, keys)?;
+                self.fetch(side, row, true);
+                Ok(self)
+            }
         }
-        let (keys, graph) = (self.columns(keys)?.into(), &mut self.select.graph);
-        let probe = graph.add(Node::Probe { layout: Arc::new(index.layout().clone()), first: graph.sides.len(), keys });
-        graph.sides.extend_from_slice(index.parts());
-        Ok(probe)
     }
 
-    fn fused(mut self, mut right: Side, mut index: Index, join: &Join) -> Result<Self> {
-        let (width, mut row) = (self.select.outputs.len(), self.probe(&mut right, &mut index, &join.left_keys)?);
-        let right = &right;
+    fn probe_once(mut self, mut built: Built) -> Result<Self> {
+        let Built { side, method } = &mut built;
+        if let Method::Fused(index, join @ Join { kind: JoinKind::Inner | JoinKind::Semi, .. }) = method
+            && index.layout().is_costly()
+            && join.left_keys.len() > 1
+            && self.rows >= (side.rows * SIFTED_RATIO).max(stress::size(SIFTED_FROM, 16))
+        {
+            self.sift(side, join)?;
+        }
+        let is_unfiltered = self.select.filters.is_empty();
+        match method {
+            // Moving each right value once costs less than one more load for each match.
+            Method::Fused(index, _) | Method::Asof(index, _)
+                if is_unfiltered && self.rows / 2 >= side.rows * side.columns.len() =>
+            {
+                side.follow(index);
+            }
+            // Each left row's matches then share their cache lines.
+            Method::Paired(index, join) if self.rows >= side.rows && !join.kind.keeps_unmatched_right() => {
+                side.follow(index);
+            }
+            _ => {}
+        }
+        self.probe_built(&built)
+    }
+
+    /// Drops rows by one of several keys, if there is one that is quick to look up and that few rows are likely to match.
+    fn sift(&mut self, right: &Side, join: &Join) -> Result<()> {
+        for (&key, other) in join.left_keys.iter().zip(pick(&right.columns, &join.right_keys)?) {
+            if let Some(sieve) = Index::sieve(&other, join.nulls_match, self.device)? {
+                let row = self.probe(&sieve, &[key])?;
+                return self.keep("is_valid", &[row]);
+            }
+        }
+        Ok(())
+    }
+
+    fn probe(&mut self, index: &Index, keys: &[usize]) -> Result<NodeId> {
+        let keys = self.columns(keys)?;
+        Ok(self.select.graph.probe(index, &keys))
+    }
+
+    fn fused(mut self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
+        let (width, mut row) = (self.select.outputs.len(), self.probe(index, &join.left_keys)?);
         if join.kind == JoinKind::Inner {
             if self.select.filters.is_empty() && index.layout().is_costly() {
                 self.first_probe = Some(row);
             }
             self.keep("is_valid", &[row])?;
             self.fetch(right, row, false);
+            let keys = pick(&self.select.outputs[width..], &join.right_keys)?;
+            self.identities.push(Identity { row, keys });
             return self.filtered(join);
         }
         if let Some(predicate) = &join.predicate {
@@ -187,14 +206,9 @@ impl Relation {
         Ok(joined)
     }
 
-    fn paired(self, mut right: Side, mut index: Index, join: &Join) -> Result<Self> {
+    fn paired(self, right: &Side, index: &Index, join: &Join) -> Result<Self> {
         let (kind, device) = (join.kind, self.device);
         let left = Side::of(self, 0)?;
-        if left.rows >= right.rows && !kind.keeps_unmatched_right() {
-            // Each left row's matches then share their cache lines.
-            right.follow(&mut index);
-        }
-        let right = &right;
         let keys = pick(&left.columns, &join.left_keys)?;
         let mut pairs = index.pairs(&keys, left.rows, kind.keeps_unmatched_left())?;
         if kind == JoinKind::Inner {
@@ -241,11 +255,4 @@ impl Relation {
         joined.select.outputs = vec![joined.call("if_else", &[has_partner, passes, no])?];
         pairs.keeping_every_probe_row(joined.collect()?.0.remove(0), sides[0].rows)
     }
-}
-
-fn check_key_counts(left: &[usize], right: &[usize]) -> Result<()> {
-    if left.len() == right.len() {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("a join has {} keys on the left but {} on the right", left.len(), right.len())))
 }

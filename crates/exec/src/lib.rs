@@ -8,6 +8,8 @@
 //! [`settle`](twinarrow_device::batch::settle).
 
 mod aggregate;
+mod built;
+mod dependent_keys;
 mod eager;
 mod graph;
 mod inputs;
@@ -18,6 +20,7 @@ mod relation;
 mod select;
 
 pub use aggregate::{Accumulation, Aggregate, AggregateCall, Answer};
+pub use built::Built;
 pub use eager::{Output, call, call_operator};
 pub use graph::{Graph, Node, NodeId};
 pub use join::{AsofJoin, Join, JoinKind};

@@ -1,15 +1,18 @@
 //! Rows that are described but not stored, so that the steps of a query share one pass.
 
+use std::mem::take;
+
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::{Options, lookup};
 use twinarrow_kernels::join::check_room;
-use twinarrow_kernels::selection::{rechunk, take};
 
+use crate::built::{Arrangement, Side};
+use crate::dependent_keys::{self, Identity};
 use crate::graph::no_input;
 use crate::inputs::Inputs;
-use crate::{Aggregate, AggregateCall, Graph, Node, NodeId, Select};
+use crate::{Aggregate, AggregateCall, Graph, Node, NodeId, Partial, Select};
 
 /// Columns as expressions over scanned inputs, for the rows that pass some filters.
 ///
@@ -23,23 +26,9 @@ pub struct Relation {
     pub(crate) device: Device,
     /// A costly probe that every input row goes through, and that both a filter and columns depend on.
     pub(crate) first_probe: Option<NodeId>,
+    pub(crate) identities: Vec<Identity>,
     /// What to do to sides before they are read. Many never are.
     arrangements: Vec<(usize, Arrangement)>,
-}
-
-/// A pass over a side that makes many fetches from it quicker.
-#[derive(Clone, Debug)]
-pub(crate) enum Arrangement {
-    OneChunk,
-    /// The rows that this names, in turn. Fetches count on it.
-    InOrder(Column),
-}
-
-/// One side of a join, stored.
-pub(crate) struct Side {
-    pub columns: Vec<Column>,
-    pub rows: usize,
-    pub arrangement: Option<Arrangement>,
 }
 
 impl Relation {
@@ -49,7 +38,12 @@ impl Relation {
         let mut graph = Graph::default();
         let outputs = (0..inputs.len()).map(|position| graph.input(position)).collect();
         let select = Select { graph, filters: Vec::new(), outputs };
-        Ok(Self { select, inputs, rows, device, first_probe: None, arrangements: Vec::new() })
+        Ok(Self { select, inputs, rows, device, first_probe: None, identities: Vec::new(), arrangements: Vec::new() })
+    }
+
+    /// The number of rows that it scans, before any filter.
+    pub fn rows(&self) -> usize {
+        self.rows
     }
 
     /// Applies a selection whose inputs are these columns. Nothing runs yet.
@@ -67,8 +61,18 @@ impl Relation {
     }
 
     /// Runs an aggregation whose inputs are these columns.
-    pub fn aggregate(self, aggregate: &Aggregate) -> Result<Vec<Column>> {
-        let Select { mut graph, mut filters, outputs } = self.select;
+    pub fn aggregate(mut self, aggregate: &Aggregate) -> Result<Vec<Column>> {
+        dependent_keys::run(self.fused_with(aggregate)?, &self.identities, &self.inputs, self.rows, self.device)
+    }
+
+    /// The same for one batch of many, as [`Aggregate::partial`].
+    pub fn partial(mut self, aggregate: &Aggregate, first_row: u64) -> Result<Partial> {
+        self.fused_with(aggregate)?.partial(first_row, &self.inputs, self.rows, self.device)
+    }
+
+    /// Moves its expressions into an aggregation whose inputs are these columns. The result reads its own inputs.
+    fn fused_with(&mut self, aggregate: &Aggregate) -> Result<Aggregate> {
+        let Select { mut graph, mut filters, outputs } = take(&mut self.select);
         let graft = graph.graft(&aggregate.graph, &outputs)?;
         filters.extend(aggregate.filters.iter().map(&graft));
         let call = |call: &AggregateCall| AggregateCall {
@@ -78,15 +82,15 @@ impl Relation {
         let (keys, calls) = (aggregate.keys.iter().map(&graft).collect(), aggregate.calls.iter().map(call).collect());
         let mut aggregate = Aggregate { graph, filters, keys, calls };
         let arguments = aggregate.calls.iter().flat_map(|call| &call.arguments);
-        arrange(&mut aggregate.graph, arguments.chain(&aggregate.filters).chain(&aggregate.keys), self.arrangements)?;
-        aggregate.run(&self.inputs, self.rows, self.device)
+        arrange(&mut aggregate.graph, arguments.chain(&aggregate.filters).chain(&aggregate.keys), &self.arrangements)?;
+        Ok(aggregate)
     }
 
     /// Stores the columns, and gives them with their number of rows.
     pub fn collect(mut self) -> Result<(Vec<Column>, usize)> {
         let width = self.select.outputs.len();
         let Select { graph, filters, outputs } = &mut self.select;
-        arrange(graph, filters.iter().chain(&*outputs), std::mem::take(&mut self.arrangements))?;
+        arrange(graph, filters.iter().chain(&*outputs), &self.arrangements)?;
         if self.select.filters.is_empty() {
             check_room(self.rows as u128, self.fetched_bytes(), self.device)?;
             return Ok((self.select.run(&self.inputs, self.rows, self.device)?, self.rows));
@@ -157,16 +161,12 @@ impl Relation {
 fn arrange<'a>(
     graph: &mut Graph,
     roots: impl Iterator<Item = &'a NodeId>,
-    arrangements: Vec<(usize, Arrangement)>,
+    arrangements: &[(usize, Arrangement)],
 ) -> Result<()> {
     let nodes = graph.beneath(roots.copied());
-    for (arranged, arrangement) in arrangements {
+    for &(arranged, ref arrangement) in arrangements {
         if nodes.iter().any(|&id| matches!(graph[id], Node::Fetch { side, .. } if side == arranged)) {
-            let column = rechunk(&graph.sides[arranged])?;
-            graph.sides[arranged] = match arrangement {
-                Arrangement::OneChunk => column,
-                Arrangement::InOrder(order) => take(&[column], &order)?.remove(0),
-            };
+            graph.sides[arranged] = arrangement.apply(&graph.sides[arranged])?;
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::DataType;
+use foldhash::HashMap;
 use twinarrow_column::{Column, child_types};
 use twinarrow_device::{Device, Error, Result};
 use twinarrow_functions::{Kind, Options, TypeName};
@@ -14,7 +15,21 @@ use crate::run::call_whole;
 use crate::{Expr, recurse};
 
 #[derive(Clone, Default)]
-pub(crate) struct Catalog(Vec<Entry>);
+pub(crate) struct Catalog {
+    entries: Vec<Entry>,
+    pub statistics: Statistics,
+    /// Whether the plan was optimised, and so may be narrowed further while it runs.
+    pub is_optimised: bool,
+}
+
+/// What samples of the sources showed.
+#[derive(Clone, Default)]
+pub(crate) struct Statistics {
+    /// About how many different values some of their columns have.
+    pub distinct: HashMap<Id, f64>,
+    /// The share that each predicate of a scan passes, of the rows that those before it left.
+    pub shares: Vec<(Expr, f64)>,
+}
 
 #[derive(Clone)]
 struct Entry {
@@ -22,22 +37,23 @@ struct Entry {
     data_type: OnceLock<DataType>,
     /// An expression with the same values, unless its type was given.
     value: Option<Expr>,
-    /// The length of the source that it comes from unchanged.
-    source_rows: Option<usize>,
+    /// The column of a source that it comes from unchanged, and the length of that source.
+    origin: Option<(Id, usize)>,
 }
 
 impl Catalog {
     /// A column of a known type, as a field.
     pub fn declare(&mut self, name: Arc<str>, data_type: DataType, source_rows: Option<usize>) -> Id {
-        self.0.push(Entry { name, data_type: data_type.into(), value: None, source_rows });
-        Id(self.0.len() - 1)
+        let id = Id(self.entries.len());
+        self.entries.push(Entry { name, data_type: data_type.into(), value: None, origin: Some(id).zip(source_rows) });
+        id
     }
 
     pub fn define(&mut self, value: Expr) -> Id {
         let original = if value.calls("cast") { &value.arguments()[0] } else { &value };
-        let source_rows = original.id().and_then(|id| self.source_rows(id));
-        self.0.push(Entry { name: value.shared_name(), data_type: OnceLock::new(), value: Some(value), source_rows });
-        Id(self.0.len() - 1)
+        let origin = original.id().and_then(|id| self.entries[id.0].origin);
+        self.entries.push(Entry { name: value.shared_name(), data_type: OnceLock::new(), value: Some(value), origin });
+        Id(self.entries.len() - 1)
     }
 
     /// Defines a column as one of an operator's.
@@ -48,20 +64,30 @@ impl Catalog {
     }
 
     pub fn field(&self, id: Id) -> Expr {
-        Expr::field(id, self.0[id.0].name.clone())
+        Expr::field(id, self.entries[id.0].name.clone())
     }
 
     /// Every column's name, in order of [`Id`]. Names can repeat.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|entry| &*entry.name)
+        self.entries.iter().map(|entry| &*entry.name)
     }
 
     pub fn source_rows(&self, id: Id) -> Option<usize> {
-        self.0[id.0].source_rows
+        self.entries[id.0].origin.map(|(_, rows)| rows)
+    }
+
+    /// The column of a source whose values it has.
+    pub fn origin(&self, id: Id) -> Option<Id> {
+        self.entries[id.0].origin.map(|(column, _)| column)
+    }
+
+    /// About how many different values its [origin](Self::origin) has, if that was measured.
+    pub fn distinct(&self, id: Id) -> Option<f64> {
+        self.statistics.distinct.get(&self.origin(id)?).copied()
     }
 
     pub fn data_type(&self, id: Id) -> Result<DataType> {
-        let Entry { data_type, value, .. } = &self.0[id.0];
+        let Entry { data_type, value, .. } = &self.entries[id.0];
         if let Some(known) = data_type.get() {
             return Ok(known.clone());
         }

@@ -124,6 +124,24 @@ impl Logical {
     pub fn rewrite(&mut self, mut pass: impl FnMut(&mut Catalog, &mut Node)) {
         self.shared.iter_mut().chain([&mut self.root]).for_each(|node| pass(&mut self.catalog, node));
     }
+
+    /// The same for a pass that may add shared subplans. It is given those that the node can read.
+    pub fn rewrite_sharing(&mut self, mut pass: impl FnMut(&mut Catalog, &mut Node, &mut Vec<Node>)) {
+        let mut places = Vec::new();
+        for mut node in take(&mut self.shared).into_iter().chain([take(&mut self.root)]) {
+            let mut pending = vec![&mut node];
+            while let Some(Node { op, inputs, .. }) = pending.pop() {
+                if let Op::Shared { index, .. } = op {
+                    *index = places[*index];
+                }
+                pending.extend(inputs);
+            }
+            pass(&mut self.catalog, &mut node, &mut self.shared);
+            places.push(self.shared.len());
+            self.shared.push(node);
+        }
+        self.root = self.shared.pop().expect("the root is last");
+    }
 }
 
 impl Node {
@@ -160,6 +178,12 @@ impl Node {
             _ => self.push(Op::Compute(added)),
         }
         ids
+    }
+
+    /// Itself and all the nodes beneath it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(&node.inputs)))
     }
 
     /// Every column that it has.

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use foldhash::HashMap;
 use twinarrow_exec::{Aggregate, AggregateCall, Graph, NodeId};
+use twinarrow_functions::{Options, lookup};
 
 use crate::Expr;
 use crate::expr::{Fold, Term};
@@ -45,6 +46,10 @@ impl<'a> Lowering<'a> {
             Term::Literal(value) => graph.literal(value.clone()),
             Term::Weak(value) => graph.weak(value.clone()),
             Term::Call(function, options) => graph.call(function, &arguments, options.clone()),
+            Term::Among(keys) => {
+                let row = graph.probe(&keys.0, &arguments);
+                graph.call(lookup("is_valid").expect("it is registered"), &[row], Options::default())
+            }
             Term::Column(_) | Term::Over(..) => unreachable!("binding leaves neither names nor windows in a value"),
         })
     }

@@ -30,6 +30,7 @@ pub(crate) struct Pipeline {
     is_one_row: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Step {
     pub op: Op,
     /// The pipelines that give its other inputs.
@@ -43,7 +44,7 @@ impl Plan {
     pub fn new(query: &Query, is_optimised: bool) -> Result<Self> {
         let mut logical = bind(query)?;
         if is_optimised && !stress::skips_optimiser() {
-            optimise(&mut logical);
+            optimise(&mut logical)?;
         }
         prune(&mut logical);
         let mut cutter = Cutter { shared: logical.shared.into_iter().map(Err).collect(), pipelines: Vec::new() };

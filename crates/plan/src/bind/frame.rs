@@ -92,7 +92,7 @@ impl Frame {
             let value = fold.run(root, |expr, arguments| match is_aggregate(expr) {
                 true => {
                     let call = expr.with_arguments(resolved.by_ref().take(expr.arguments().len()).collect());
-                    define(&mut calls, call.alias(root.shared_name()), catalog)
+                    define_once(&mut calls, call.alias(root.shared_name()), catalog)
                 }
                 false => expr.with_arguments(arguments),
             });
@@ -122,7 +122,7 @@ impl Frame {
     fn reshape(&mut self, written: &[Expr], catalog: &mut Catalog) -> Result<Vec<Expr>> {
         self.store(catalog);
         let (mut calls, mut outputs) = (Vec::new(), Vec::new());
-        let values = substitute(written, &self.columns, |call| Ok(define(&mut calls, call, catalog)))?;
+        let values = substitute(written, &self.columns, |call| Ok(define_once(&mut calls, call, catalog)))?;
         let columns = values.into_iter().map(|value| define(&mut outputs, value, catalog)).collect();
         self.node.push(Op::Reshape { calls, outputs });
         Ok(columns)
@@ -162,7 +162,12 @@ fn add_call(node: &mut Node, call: Expr, catalog: &mut Catalog) -> Expr {
         _ => node.push(Op::Window(Vec::new())),
     }
     let (Op::Broadcast(calls) | Op::Window(calls)) = &mut node.op else { unreachable!("one was just found or added") };
-    match calls.iter().find(|(_, known)| known.is_same_as(&call)) {
+    define_once(calls, call, catalog)
+}
+
+/// The column of a call, which is that of an earlier one if they are alike.
+fn define_once(calls: &mut Vec<Definition>, call: Expr, catalog: &mut Catalog) -> Expr {
+    match calls.iter().find(|(_, known)| known.is_same_as(&call) && !call.calls("random")) {
         Some(&(id, _)) => catalog.field(id),
         None => define(calls, call, catalog),
     }

@@ -44,6 +44,7 @@ fn text(expr: &Expr, mut arguments: Vec<String>) -> String {
         Term::Column(name) => name.to_string(),
         Term::Literal(value) | Term::Weak(value) => literal(value),
         Term::Field(id) => format!("#{}", id.0),
+        Term::Among(_) => format!("({}) is among the keys to join", arguments.join(", ")),
         Term::Over(function, options, _) => {
             let window = expr.window();
             let order = arguments.split_off(window.arguments.len() + window.keys.len());

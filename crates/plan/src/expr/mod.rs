@@ -3,6 +3,7 @@
 mod display;
 mod filtered;
 mod fold;
+mod key_set;
 mod methods;
 mod rewrite;
 mod window;
@@ -13,6 +14,7 @@ use twinarrow_device::Result;
 use twinarrow_functions::{Function, Kind, Options, Scalar, lookup};
 
 pub(crate) use fold::Fold;
+use key_set::KeySet;
 pub use methods::{Then, When, cast_options, corr, cov, when};
 use window::Layout;
 
@@ -31,7 +33,7 @@ struct Node {
     reach: Reach,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub(crate) enum Term {
     /// A column as a query names it.
     Column(Arc<str>),
@@ -42,6 +44,8 @@ pub(crate) enum Term {
     Call(&'static Function, Options),
     /// A call within each partition. Its own arguments are followed by the keys, and then by what to order by.
     Over(&'static Function, Options, Layout),
+    /// Whether its arguments are the keys of some row of a join's other side.
+    Among(KeySet),
 }
 
 /// What an expression holds anywhere within it, so that asking takes no walk.

@@ -6,7 +6,7 @@ use super::{Expr, Fold, Term};
 use crate::SortKey;
 
 /// What the last arguments of a [`Term::Over`] are.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub(crate) struct Layout {
     keys: usize,
     /// Whether each is descending, and whether its nulls are last.

@@ -1,11 +1,12 @@
-//! Guesses at numbers of rows and at costs, from the lengths of the sources and the forms of predicates.
+//! Guesses at numbers of rows and at costs, from what was [measured](super::measure) of the sources, or else from
+//! their lengths and the forms of predicates.
 
 use crate::catalog::Catalog;
 use crate::expr::Fold;
 use crate::logical::{Id, Join, Node, Op};
 use crate::{Expr, JoinKind, recurse};
 
-/// The share of its rows that a grouping is taken to leave.
+/// The share of its rows that a grouping by keys that were not measured is taken to leave.
 const GROUPS: f64 = 0.25;
 
 /// The length of a list.
@@ -25,9 +26,10 @@ pub(super) fn rows(op: &Op, inputs: &[f64], shared: &[f64], catalog: &Catalog) -
     let rows = match op {
         Op::Scan { source, .. } => source.rows() as f64,
         Op::Shared { index, .. } => shared[*index],
-        Op::Filter(predicates) => inputs[0] * selectivity(predicates),
+        Op::Filter(predicates) => inputs[0] * selectivity(predicates, catalog),
         Op::Aggregate { keys, .. } if keys.is_empty() => 1.0,
-        Op::Aggregate { .. } | Op::Unique { .. } => inputs[0] * GROUPS,
+        Op::Aggregate { keys, .. } => groups(keys.iter().map(|key| key.0), inputs[0], catalog),
+        Op::Unique { keys, .. } => groups(keys.iter().copied(), inputs[0], catalog),
         Op::Sort { limit: Some(limit), .. } => inputs[0].min(*limit as f64),
         Op::Slice(slice) => inputs[0].min(slice.len as f64),
         Op::Explode { .. } => inputs[0] * ITEMS,
@@ -38,10 +40,13 @@ pub(super) fn rows(op: &Op, inputs: &[f64], shared: &[f64], catalog: &Catalog) -
     rows.max(1.0)
 }
 
+fn groups(keys: impl Iterator<Item = Id>, rows: f64, catalog: &Catalog) -> f64 {
+    keys.map(|key| catalog.distinct(key)).product::<Option<f64>>().map_or(rows * GROUPS, |groups| groups.min(rows))
+}
+
 fn joined(join: &Join, [left, right]: [f64; 2], catalog: &Catalog) -> f64 {
-    let values =
-        join.keys.iter().map(|&(one, other)| source_rows(one, left, catalog).min(source_rows(other, right, catalog)));
-    let pairs = matches(&join.keys, values.product(), [left, right], catalog) * selectivity(&join.predicates);
+    let values = join.keys.iter().map(|&(one, other)| shared_values([(one, left), (other, right)], catalog));
+    let pairs = matches(&join.keys, values.product(), [left, right], catalog) * selectivity(&join.predicates, catalog);
     match join.kind {
         JoinKind::Inner => pairs,
         JoinKind::Left => pairs.max(left),
@@ -68,23 +73,37 @@ pub(super) fn key_sources(keys: &[(Id, Id)], [left, right]: [f64; 2], catalog: &
 }
 
 /// The rows of a column's source, or else those that it has now.
-pub(super) fn source_rows(column: Id, rows: f64, catalog: &Catalog) -> f64 {
+fn source_rows(column: Id, rows: f64, catalog: &Catalog) -> f64 {
     catalog.source_rows(column).map_or(rows, |rows| rows.max(1) as f64)
 }
 
-/// The work that a predicate takes for each row that it drops. Filters are quickest in this order.
-pub(super) fn cost_of_dropping(predicate: &Expr, catalog: &Catalog) -> f64 {
+/// The different values that a column has before any filter. It has this many `rows` now.
+pub(super) fn values(column: Id, rows: f64, catalog: &Catalog) -> f64 {
+    catalog.distinct(column).unwrap_or_else(|| source_rows(column, rows, catalog))
+}
+
+/// The values from which some keys that are joined draw theirs. Each comes with its rows.
+pub(super) fn shared_values(keys: impl IntoIterator<Item = (Id, f64)>, catalog: &Catalog) -> f64 {
+    let (most_values, fewest_rows) = keys.into_iter().fold((1.0, f64::MAX), |(most, fewest), (key, rows)| {
+        (values(key, rows, catalog).max(most), source_rows(key, rows, catalog).min(fewest))
+    });
+    most_values.min(fewest_rows)
+}
+
+/// The work that a predicate which passes this `share` takes for each row that it drops. Filters are quickest in this
+/// order.
+pub(super) fn cost_of_dropping(predicate: &Expr, share: f64, catalog: &Catalog) -> f64 {
     let is_text = |id| catalog.data_type(id).is_ok_and(|found| found.is_string() || found.is_binary());
     let mut cost = 0.0;
     Fold::default().run(predicate, |expr, _| match expr.arguments() {
         [] => {}
         arguments => cost += if arguments.iter().filter_map(Expr::id).any(is_text) { TEXT_COST } else { 1.0 },
     });
-    cost / (1.0 - selectivity(std::slice::from_ref(predicate)))
+    cost / (1.0 - share)
 }
 
 /// The share of rows that pass.
-pub(super) fn selectivity(predicates: &[Expr]) -> f64 {
+pub(super) fn selectivity(predicates: &[Expr], catalog: &Catalog) -> f64 {
     let mut fold = Fold::down_to(|expr| !["and_kleene", "or_kleene", "invert"].iter().any(|name| expr.calls(name)));
     let share = |expr: &Expr, of: Vec<f64>| match expr.function().map_or("", |(function, _)| function.name) {
         "and_kleene" => of[0] * of[1],
@@ -101,5 +120,9 @@ pub(super) fn selectivity(predicates: &[Expr]) -> f64 {
         "not_equal" | "is_valid" => 0.9,
         _ => 0.4,
     };
-    predicates.iter().map(|predicate| fold.run(predicate, share)).product()
+    let measured = |predicate| catalog.statistics.shares.iter().find(|(known, _)| known.is_same_as(predicate));
+    predicates
+        .iter()
+        .map(|predicate| measured(predicate).map_or_else(|| fold.run(predicate, share), |known| known.1))
+        .product()
 }

@@ -3,24 +3,33 @@
 //! No pass may change a value, or let a function that can fail see a row that it would not have seen. The order of a
 //! join's rows may change, unless the query asks for one.
 
+mod alike;
 mod estimate;
 mod join_order;
+mod measure;
 mod prune;
 mod pushdown;
-mod reduce_groups;
+mod reduce;
+mod sample;
 mod skipping;
 mod top_k;
 
 pub(crate) use prune::prune;
+pub(crate) use skipping::skipping_by;
+use twinarrow_device::Result;
 
 use crate::logical::Logical;
 
-pub(crate) fn optimise(plan: &mut Logical) {
+/// It fails only if a device does, while it is asked for a sample.
+pub(crate) fn optimise(plan: &mut Logical) -> Result<()> {
     plan.rewrite(|catalog, node| pushdown::push_filters(node, catalog));
     plan.rewrite(|_, node| top_k::fuse_limits(node));
+    measure::measure(plan)?;
     let mut shared_rows = Vec::new();
     plan.rewrite(|catalog, node| shared_rows.push(join_order::order_joins(node, catalog, &shared_rows)));
-    shared_rows.truncate(plan.shared.len());
-    reduce_groups::reduce_groups(plan, shared_rows);
+    alike::share_alike(plan);
+    reduce::reduce_inputs(plan);
     plan.rewrite(|catalog, node| skipping::use_statistics(node, catalog));
+    plan.catalog.is_optimised = true;
+    Ok(())
 }

@@ -57,7 +57,10 @@ fn push(node: &mut Node, mut predicates: Vec<Expr>, catalog: &mut Catalog) {
         node.pop();
     }
     // The bits of floats that are not negative are in their order.
-    predicates.sort_by_cached_key(|predicate| estimate::cost_of_dropping(predicate, catalog).to_bits());
+    predicates.sort_by_cached_key(|predicate| {
+        let share = estimate::selectivity(std::slice::from_ref(predicate), catalog);
+        estimate::cost_of_dropping(predicate, share, catalog).to_bits()
+    });
     node.filter(predicates);
 }
 

@@ -16,13 +16,23 @@ pub(super) fn use_statistics(node: &mut Node, catalog: &Catalog) {
     if let (Op::Filter(predicates), [input]) = (&node.op, &mut node.inputs[..])
         && let Op::Scan { source: Source::Files(scan), columns, skipping } = &mut input.op
     {
-        let tester = Tester { scan, columns, catalog };
         // A predicate that can fail must see all the rows that those before it pass.
         let usable = predicates.iter().take_while(|predicate| !catalog.can_fail(predicate));
-        let test = usable.filter_map(|predicate| tester.outcomes(predicate).if_true).reduce(|all, one| all & one);
-        *skipping = test.map(Skipping::new);
+        *skipping = skipping_by(usable, scan, columns, catalog);
     }
     recurse(|| node.inputs.iter_mut().for_each(|input| use_statistics(input, catalog)));
+}
+
+/// What skips the rows of a scan of `columns` that these predicates would drop, if its statistics can show any.
+pub(crate) fn skipping_by<'a>(
+    predicates: impl IntoIterator<Item = &'a Expr>,
+    scan: &Scan,
+    columns: &[(Id, usize)],
+    catalog: &Catalog,
+) -> Option<Skipping> {
+    let tester = Tester { scan, columns, catalog };
+    let tests = predicates.into_iter().filter_map(|predicate| tester.outcomes(predicate).if_true);
+    tests.reduce(|all, one| all & one).map(Skipping::new)
 }
 
 /// What holds of a zone's facts if a predicate is true for some row of it, and if it is false for some.

@@ -4,6 +4,7 @@ mod batches;
 mod calls;
 mod files;
 mod flow;
+mod key_filters;
 mod rows;
 mod steps;
 
@@ -74,7 +75,8 @@ impl Plan {
 impl Run<'_> {
     fn pipeline(&self, pipeline: &Pipeline, device: Device) -> Result<Rows> {
         let start = pipeline.from.map(|from| self.results[from].clone()).unwrap_or_default();
-        self.steps(start, &pipeline.steps, device)
+        let side = |side: usize| (!self.is_dry).then(|| self.results[side].clone());
+        self.steps(start, &key_filters::narrowed(&pipeline.steps, side, self.catalog)?, device)
     }
 
     fn steps(&self, start: Rows, steps: &[Step], device: Device) -> Result<Rows> {

@@ -3,6 +3,7 @@
 mod budget;
 mod format;
 mod hive;
+pub(crate) mod likely;
 mod probe;
 mod reader;
 mod record_stream;
@@ -13,6 +14,7 @@ mod waves;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use rayon::prelude::*;
@@ -36,6 +38,8 @@ pub struct Scan {
     rows: usize,
     /// Whether any of them is read over a network.
     is_remote: bool,
+    /// The version of each file, if all are local.
+    versions: Option<Vec<(u64, SystemTime)>>,
 }
 
 impl Scan {
@@ -50,12 +54,13 @@ impl Scan {
         let paths = Vec::from_iter(origins.iter().map(|origin| origin.name.clone()));
         let files = open(&origins, &scratch)?.into_iter().map(|file| Arc::new(file) as _).collect();
         let files = if hive == Hive::Always { hive::partitioned(files, &paths)? } else { files };
-        Ok(Self { is_remote: origins.iter().any(Origin::is_remote), ..Self::new(files, paths)? })
+        let versions = origins.iter().map(Origin::version).collect();
+        Ok(Self { is_remote: origins.iter().any(Origin::is_remote), versions, ..Self::new(files, paths)? })
     }
 
     fn new(files: Vec<Arc<dyn Format>>, paths: Vec<PathBuf>) -> Result<Self> {
         let rows = files.iter().map(|file| file.rows()).fold(0, usize::saturating_add);
-        Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows, is_remote: false })
+        Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows, is_remote: false, versions: None })
     }
 
     /// A field is nullable unless every file proves that it has no nulls.

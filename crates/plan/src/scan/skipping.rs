@@ -57,6 +57,11 @@ impl Skipping {
         Self { test, columns }
     }
 
+    /// Skips what either does.
+    pub fn and(self, other: Self) -> Self {
+        Self::new(self.test & other.test)
+    }
+
     /// The line that `explain` shows.
     pub fn describe(&self, scan: &Scan) -> Result<String> {
         let (all, left) = (scan.parts()?.len(), self.parts(scan)?);

@@ -49,6 +49,11 @@ impl Origin {
         matches!(self.place, Place::Remote(_))
     }
 
+    /// What tells a local file from another of the same name.
+    pub fn version(&self) -> Option<(u64, SystemTime)> {
+        if let Place::Local { modified } = self.place { Some((self.len, modified?)) } else { None }
+    }
+
     /// Starts to fetch some ranges of a remote file. Reads within them wait for that, as long as the result is held.
     #[must_use]
     pub fn read_ahead(&self, ranges: impl IntoIterator<Item = Range<u64>>) -> Vec<Arc<Fetch>> {
