@@ -13,6 +13,8 @@ from support.patterns import regex, texts
 
 # Around the ends of a subgroup's rounds.
 LENGTHS = [385, 511, 512, 513, 1023, 1024, 1025, 1281, 2500]
+# Too many paths for an NFA, though its DFA is small.
+NO_NFA = "z{600}q{600}"
 
 
 def among_short_rows(rows):
@@ -79,8 +81,9 @@ def test_plain_text(run, rng, needle):
     strings = among_short_rows(rows)
     for function in ["match_substring", "find_substring", "count_substring", "split_pattern"]:
         assert_as_pyarrow(run, strings, function, needle)
-    assert_as_pyarrow(run, strings, "split_pattern", needle, max_splits=70)
-    for limit in [None, 70]:
+    for limit in [None, 0, 1, 70]:
+        for reverse in [False, True]:
+            assert_as_pyarrow(run, strings, "split_pattern", needle, max_splits=limit, reverse=reverse)
         assert_as_pyarrow(run, strings, "replace_substring", needle, "<>", max_replacements=limit)
 
 
@@ -100,14 +103,54 @@ def test_random_regexes(run, rng):
         pattern = regex(rng, anchors=False)
         for function in ["count_substring_regex", "split_pattern_regex"]:
             assert_as_pyarrow(run, strings, function, pattern)
-    for pattern in ["a*", r"\b", "$"]:
+    for pattern in ["a*", r"\b", "$", "^.?"]:
         assert_as_pyarrow(run, strings, "replace_substring_regex", pattern, "<>")
+    for limit in [1, 40]:
+        assert_as_pyarrow(run, strings, "replace_substring_regex", "a+b", "<>", max_replacements=limit)
+        assert_as_pyarrow(run, strings, "split_pattern_regex", "a+b", max_splits=limit)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["(?P<head>[^b]*)b(?P<rest>.*)", "é(?P<pairs>(?:aa)*)(?P<end>b|$)", "(?:(?P<last>[aé])|-)+", "(?P<all>.*)b"],
+)
+def test_groups_of_long_matches(run, rng, pattern):
+    strings = among_short_rows(planted(rng, "a", ["b", "é", "\n"]) + random_rows(rng, list("aé-")))
+    for function in ["extract_regex", "extract_regex_span"]:
+        assert_as_pyarrow(run, strings, function, pattern)
+
+
+@pytest.mark.parametrize("layout", [pa.string(), pa.string_view()])
+def test_comparisons(run, rng, layout):
+    left = among_short_rows(planted(rng, "bé", ["a", "c", "é"]))
+    right = among_short_rows(planted(rng, "bé", ["a", "c", "é"]))
+    changed = pc.replace_substring(left, "c", "a")
+    for function in ["equal", "less", "less_equal"]:
+        for other in [right, changed, left[0]]:
+            actual = run(getattr(tc, function), left.cast(layout), other.cast(layout))
+            assert_same(actual, getattr(pc, function)(left, other), function)
+
+
+def test_trimming(run, rng):
+    strings = among_short_rows(planted(rng, " \u3000\t", ["a", "é", "a b"]) + planted(rng, " ", ["a"]))
+    for function in ["utf8_trim_whitespace", "ascii_trim_whitespace"]:
+        assert_as_pyarrow(run, strings, function)
+
+
+def test_slices(run, rng):
+    strings = among_short_rows(random_rows(rng, list("aé中🌲")) + random_rows(rng, list("ab")))
+    rows = strings.to_pylist()
+    for bounds in [(400, 1024, 1), (-1025, -385, 1), (513, None, 1), (1, None, 7), (-2, None, -3), (0, None, 600)]:
+        expected = [row and row[slice(*bounds)] for row in rows]
+        assert run(tc.utf8_slice_codeunits, strings, *bounds).to_pylist() == expected, bounds
+    assert_as_pyarrow(run, strings, "utf8_replace_slice", 400, 1200, "<>")
 
 
 def test_whitespace(run, rng):
     strings = among_short_rows(random_rows(rng, list("ab  \t")) + random_rows(rng, list("aé \u3000")) + [" " * 900])
     for function in ["ascii_split_whitespace", "utf8_split_whitespace"]:
-        assert_as_pyarrow(run, strings, function)
+        for options in [{}, {"max_splits": 1}, {"max_splits": 40, "reverse": True}]:
+            assert_as_pyarrow(run, strings, function, **options)
 
 
 def test_in_a_filter_and_under_an_aggregate(run, rng):
@@ -120,7 +163,17 @@ def test_in_a_filter_and_under_an_aggregate(run, rng):
     assert run(query)["total"].to_pylist() == [sum(len(row) for row in strings.to_pylist() if row and "b" in row)]
 
 
-@pytest.mark.parametrize("pattern", ["a*b|a", "(?:aaa)*b|(?:aa)*c|a", "a*b|a|c[ab]*a[ab]{20}", "(?:a{50})*b|a"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "a*b|a",
+        "(?:aaa)*b|(?:aa)*c|a",
+        "a*b|a|c[ab]*a[ab]{20}",
+        "(?:a{50})*b|a",
+        f"a*b|a|{NO_NFA}",
+        f"(?:aaa)*b|a{{30}}a*c|a|{NO_NFA}",
+    ],
+)
 def test_searches_that_each_read_to_the_end_of_the_row(run, device, pattern):
     """On the CPU, reading the rest of the row again for each match would take 10^11 steps."""
     length = 500_000 if device == "cpu" and "{50}" not in pattern else 150
@@ -138,3 +191,9 @@ def test_matches_are_the_same_after_searches_have_read_in_vain(run, rng, device)
         assert_as_pyarrow(run, strings, "replace_substring_regex", pattern, r"<\0>")
     counts = [len(re.findall("x*y|x|a.*1|[ab]", row)) for row in rows]
     assert run(tc.count_substring_regex, strings, "x*y|x|a.*1|[ab]").to_pylist() == counts
+
+
+def test_matches_are_the_same_where_a_dfa_remembers_what_it_read_in_vain(run, rng, device):
+    strings = pa.array(["".join(rng.choice(list("aaaaaaaab1 é"), 300)) + "a" * 40 for _ in range(6)])
+    for pattern in ["a.*2|a", "(?:...)*1 1|a+|b*", r"[^1]*bb|\b|.", "a{20}.*bbb|a", ".*1$|[ab]{2}"]:
+        assert_as_pyarrow(run, strings, "replace_substring_regex", f"{NO_NFA}|{pattern}", r"<\0>")

@@ -129,3 +129,12 @@ def test_a_multiple_takes_the_type_of_the_values():
     assert tc.round_to_multiple(prices, 2).to_pylist() == [2, -4]
     with pytest.raises(pa.ArrowInvalid, match="truncated"):
         tc.round_to_multiple(pa.array([15]), 2.5)
+
+
+@pytest.mark.parametrize("ndigits", [1, 2, 7, 15, 22])
+def test_rounded_doubles_are_the_nearest_to_their_quotients(run, rng, ndigits):
+    power = float(10**ndigits)
+    values = rng.uniform(-1, 1, 4000) * 2.0 ** rng.integers(-2, 52, 4000) / power
+    scaled = values * power
+    expected = np.where(scaled == np.rint(scaled), values, np.rint(scaled) / power)
+    assert_same(run(tc.round, pa.array(values), ndigits), pa.array(expected))

@@ -71,3 +71,13 @@ def test_running_out_of_memory_is_an_exception(run):
     with pytest.raises(MemoryError):
         tc.binary_repeat(pa.array(["x"] * 1024, pa.large_string()), 2**40)
     assert run(tc.utf8_upper, pa.array(["a"])).to_pylist() == ["A"]
+
+
+@pytest.mark.parametrize("widths", [(3, 3), (1, 9), (9, 0), (0, 2)])
+def test_later_strings_need_not_be_as_long_as_the_first(rng, widths):
+    """The CPU sizes its output from the first rows."""
+    counts = np.repeat(widths, 90_000) + rng.integers(0, 2, 180_000) * (widths[0] > 0)
+    expected = pc.binary_repeat("a ", counts)
+    with ta.device("cpu"):
+        assert_same(tc.binary_repeat("a ", pa.array(counts)), expected)
+        assert_same(tc.split_pattern(expected, " "), pc.split_pattern(expected, " "))

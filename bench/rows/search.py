@@ -2,12 +2,13 @@
 
 from bench.columns import CUSTOMERS
 from bench.rows.shapes import per_row
-from bench.rows.strings import SHAPES
+from bench.rows.strings import LONG_SHAPES, SHAPES
 
 # Each has matches in short rows and none in long ones, which must therefore be read to the end.
 WORD = "north"
 REGEX = "_[0-9]{2}3_(?:north|west)"
 GROUPS = r"_(?P<number>\d+)_(?P<region>[a-z]+)"
+FIRST_AND_REST = r"(?P<first>[A-Za-z]+) (?P<rest>.+)"
 NAMES = {"s": CUSTOMERS}
 
 ROWS = [
@@ -75,6 +76,33 @@ ROWS = [
             ("split", lambda pc, s: pc.split_pattern(s, "_"), lambda s: s.str.split("_"), "string_split(s, '_')"),
         ]
         for shape in ["", "-uneven"]
+    ),
+    *(
+        per_row(name + shape, {"s": column}, compute, expression, max_size=max_size)
+        for name, compute, expression in [
+            (
+                "replace-first",
+                lambda pc, s: pc.replace_substring(s, "o", "00", max_replacements=1),
+                lambda s: s.str.replace("o", "00", literal=True),
+            ),
+            (
+                "regex-extract",
+                lambda pc, s: pc.extract_regex(s, FIRST_AND_REST),
+                lambda s: s.str.extract_groups(FIRST_AND_REST),
+            ),
+        ]
+        for shape, (column, max_size) in LONG_SHAPES.items()
+    ),
+    # Polars has no list of pieces with a limit, and no row has this separator.
+    *(
+        per_row(
+            "split-first" + shape,
+            {"s": column},
+            lambda pc, s: pc.split_pattern(s, "_", max_splits=1),
+            lambda s: s.str.split("_"),
+            max_size=max_size,
+        )
+        for shape, (column, max_size) in LONG_SHAPES.items()
     ),
     per_row(
         "regex-replace",

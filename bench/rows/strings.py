@@ -28,6 +28,12 @@ SHAPES = {
     "-uneven": (_drawn_from("0.1% of 9 kB among short ones", ["short row", SENTENCE * 200], [0.999, 0.001]), None),
 }
 
+LONG_SHAPES = {shape: SHAPES[shape] for shape in ["-long", "-uneven"]}
+PADDED = {
+    "-long": (_drawn_from("a word between 1 kB of spaces", [f"{'word':^{900 + 20 * n}}" for n in range(10)]), 200_000),
+    "-uneven": (_drawn_from("0.1% with 9 kB of spaces", [" short row ", f"{'word':^9000}"], [0.999, 0.001]), None),
+}
+
 ROWS = [
     *(
         per_row(name + shape, {"s": column}, compute, expression, sql, max_size=max_size)
@@ -37,6 +43,37 @@ ROWS = [
             ("slice", lambda pc, s: pc.utf8_slice_codeunits(s, 5, 10), lambda s: s.str.slice(5, 5), "s[6:10]"),
         ]
         for shape, (column, max_size) in SHAPES.items()
+    ),
+    # Both sides are the same, so each row is read to its end.
+    *(
+        per_row(name + shape, {"a": column, "b": column}, compute, expression, sql, max_size=max_size)
+        for name, compute, expression, sql in [
+            ("strings-equal", lambda pc, a, b: pc.equal(a, b), lambda a, b: a == b, "a = b"),
+            ("strings-less", lambda pc, a, b: pc.less(a, b), lambda a, b: a < b, "a < b"),
+        ]
+        for shape, (column, max_size) in LONG_SHAPES.items()
+    ),
+    *(
+        per_row(
+            "slice-far" + shape,
+            {"s": column},
+            lambda pc, s: pc.utf8_slice_codeunits(s, 800, 810),
+            lambda s: s.str.slice(800, 10),
+            "s[801:810]",
+            max_size=max_size,
+        )
+        for shape, (column, max_size) in LONG_SHAPES.items()
+    ),
+    *(
+        per_row(
+            "trim" + shape,
+            {"s": column},
+            lambda pc, s: pc.utf8_trim_whitespace(s),
+            lambda s: s.str.strip_chars(),
+            "trim(s)",
+            max_size=max_size,
+        )
+        for shape, (column, max_size) in PADDED.items()
     ),
     per_row("lower", {"s": CUSTOMERS}, lambda pc, s: pc.utf8_lower(s), lambda s: s.str.to_lowercase(), "lower(s)"),
     per_row("trim", {"s": SPACED}, lambda pc, s: pc.utf8_trim_whitespace(s), lambda s: s.str.strip_chars(), "trim(s)"),
