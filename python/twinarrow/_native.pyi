@@ -293,9 +293,14 @@ class LazyFrame:
         compression_level: int | None = None,
         statistics: bool = True,
         row_group_size: int | None = None,
+        storage_options: _StorageOptions | None = None,
     ) -> None: ...
     def sink_ipc(
-        self, path: _Path, *, compression: Literal["uncompressed", "lz4", "zstd"] = "uncompressed"
+        self,
+        path: _Path,
+        *,
+        compression: Literal["uncompressed", "lz4", "zstd"] = "uncompressed",
+        storage_options: _StorageOptions | None = None,
     ) -> None: ...
     def sink_csv(
         self,
@@ -309,6 +314,7 @@ class LazyFrame:
         decimal_comma: bool = False,
         null_value: str = "",
         quote_style: Literal["necessary", "non_numeric", "always"] = "necessary",
+        storage_options: _StorageOptions | None = None,
     ) -> None: ...
     def collect_schema(self) -> dict[str, DataType]: ...
     def profile(self, *, trace: _Path | None = None, optimized: bool = True) -> tuple[Table, Table]: ...

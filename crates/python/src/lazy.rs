@@ -300,7 +300,8 @@ impl LazyFrame {
         released(py, || {
             let (result, profile) = self.0.clone().optimised(optimized).profile()?;
             if let Some(path) = trace {
-                std::fs::write(&path, profile.chrome_trace()).map_err(|source| twinarrow::Error::Io { path, source })?;
+                std::fs::write(&path, profile.chrome_trace())
+                    .map_err(|source| twinarrow::Error::Io { path, source })?;
             }
             Ok((Table(result), Table(twinarrow::Table::new(profile.to_record_batch()?)?)))
         })
@@ -314,7 +315,9 @@ impl LazyFrame {
     }
 
     /// Runs it into a Parquet file. After an error, what was at `path` is still there.
-    #[pyo3(signature = (path, *, compression="zstd", compression_level=None, statistics=true, row_group_size=None))]
+    #[pyo3(signature = (
+        path, *, compression="zstd", compression_level=None, statistics=true, row_group_size=None, storage_options=None,
+    ))]
     fn sink_parquet(
         &self,
         path: &Bound<'_, PyAny>,
@@ -322,8 +325,9 @@ impl LazyFrame {
         compression_level: Option<u8>,
         statistics: bool,
         row_group_size: Option<i64>,
+        storage_options: Given,
     ) -> Result<()> {
-        let (target, compression) = (files::path(path)?, files::parquet_codec(compression)?);
+        let (target, compression) = (files::location(path, storage_options)?, files::parquet_codec(compression)?);
         let row_group_size =
             files::positive("row_group_size", row_group_size)?.unwrap_or(ParquetOptions::default().row_group_size);
         let options = ParquetOptions { compression, compression_level, statistics, row_group_size };
@@ -331,16 +335,16 @@ impl LazyFrame {
     }
 
     /// Runs it into a file in Arrow's IPC file format. After an error, what was at `path` is still there.
-    #[pyo3(signature = (path, *, compression="uncompressed"))]
-    fn sink_ipc(&self, path: &Bound<'_, PyAny>, compression: &str) -> Result<()> {
-        let (target, codec) = (files::path(path)?, files::ipc_codec(compression)?);
+    #[pyo3(signature = (path, *, compression="uncompressed", storage_options=None))]
+    fn sink_ipc(&self, path: &Bound<'_, PyAny>, compression: &str, storage_options: Given) -> Result<()> {
+        let (target, codec) = (files::location(path, storage_options)?, files::ipc_codec(compression)?);
         released(path.py(), || self.0.sink_ipc(target, codec))
     }
 
     /// Runs it into a CSV file. After an error, what was at `path` is still there.
     #[pyo3(signature = (
         path, *, include_bom=false, include_header=true, separator=',', line_terminator="\n", quote_char='"',
-        decimal_comma=false, null_value="", quote_style="necessary",
+        decimal_comma=false, null_value="", quote_style="necessary", storage_options=None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Polars' keywords")]
     fn sink_csv(
@@ -354,6 +358,7 @@ impl LazyFrame {
         decimal_comma: bool,
         null_value: &str,
         quote_style: &str,
+        storage_options: Given,
     ) -> Result<()> {
         let options = twinarrow::CsvSinkOptions {
             include_bom,
@@ -365,7 +370,7 @@ impl LazyFrame {
             null_value: null_value.into(),
             quote_style: crate::text_files::quote_style(quote_style)?,
         };
-        let target = files::path(path)?;
+        let target = files::location(path, storage_options)?;
         released(path.py(), || self.0.sink_csv(target, &options))
     }
 
