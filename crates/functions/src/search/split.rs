@@ -54,25 +54,42 @@ fn split_with<F: Finder + 'static>(
     separators: Separators,
 ) -> Vector {
     let table = address(builder, table);
-    let [skipped, limit] = match separators {
-        Separators::First(limit) => [builder.constant(0u64), builder.literal(limit)],
-        Separators::Last(limit) => {
-            let (count, limit) = (builder.map(counter::<F>(), &strings.and(&[table])), builder.literal(limit));
-            [builder.map(row!(excess), &[count, limit]), limit]
-        }
+    let count = builder.map(counter::<F>(), &strings.and(&[table]));
+    let (Separators::First(limit) | Separators::Last(limit)) = separators;
+    let limit = builder.literal(limit);
+    let skipped = match separators {
+        Separators::First(_) => builder.constant(0u64),
+        Separators::Last(_) => builder.map(row!(excess), &[count, limit]),
     };
     let cutter = row!(cut_forward::<F>).sharing(Sharing::Outliers, cut_forward_together::<F>);
-    lists(builder, strings, cutter, &[table, skipped, limit])
+    let total = F::IS_WORDWISE.then(|| builder.map(row!(piece_count), &[count, limit]));
+    lists(builder, strings, cutter, &[table, skipped, limit], total)
 }
 
 /// [`split`] at plain text that is sought from the end, which finds other matches if they overlap.
 pub(crate) fn split_backward(builder: &mut Builder, strings: &Strings, separator: &[u8], limit: u64) -> Result<Vector> {
     let (table, limit) = (address(builder, &literal::table(separator)?), builder.literal(limit));
-    Ok(lists(builder, strings, row!(cut_backward).sharing(Sharing::Outliers, cut_backward_together), &[table, limit]))
+    Ok(lists(
+        builder,
+        strings,
+        row!(cut_backward).sharing(Sharing::Outliers, cut_backward_together),
+        &[table, limit],
+        None,
+    ))
 }
 
-fn lists(builder: &mut Builder, strings: &Strings, cutter: RowFunction, others: &[Lane]) -> Vector {
-    let form = builder.pieces(cutter, &strings.and(others), strings.data_type.clone());
+fn lists(
+    builder: &mut Builder,
+    strings: &Strings,
+    cutter: RowFunction,
+    others: &[Lane],
+    total: Option<Lane>,
+) -> Vector {
+    let (arguments, item_type) = (strings.and(others), strings.data_type.clone());
+    let form = match total {
+        Some(total) => builder.counted_pieces(cutter, &arguments, total, item_type),
+        None => builder.pieces(cutter, &arguments, item_type),
+    };
     result(DataType::new_list(strings.data_type.clone(), true), form)
 }
 
@@ -82,17 +99,18 @@ fn excess<M: Machine>(count: V<M, u64>, limit: V<M, u64>) -> V<M, u64> {
 }
 
 #[inline(always)]
+fn piece_count<M: Machine>(separators: V<M, u64>, limit: V<M, u64>) -> V<M, u64> {
+    separators.min(limit) + 1
+}
+
+#[inline(always)]
 fn cut_forward<M: Machine, F: Finder>(
     text: Text<M>,
     table: Table<M>,
     (skipped, limit): (V<M, u64>, V<M, u64>),
     cut: Cut<M>,
 ) -> Counted<M> {
-    cut.collect_or_count(
-        F::IS_WORDWISE.then_some(
-            #[inline(always)]
-            || F::count(table, text).min(limit) + 1,
-        ),
+    cut.collect(
         #[inline(always)]
         |pieces| {
             let (start, seen) = (Var::<M, u64>::new(0), Var::<M, u64>::new(0));

@@ -9,7 +9,7 @@ use crate::number::arithmetic::Mode::Unchecked;
 use crate::number::arithmetic::abs;
 use crate::number::comparison::{Relation, relate};
 use crate::number::elementary::arc::{acos, asin, atan, atan2};
-use crate::number::elementary::circular::{cos, sin, tan, unwind};
+use crate::number::elementary::circular::{cos, sin, table, tan, unwind};
 use crate::number::elementary::exp::{cosh, exp, expm1, reduce_exponent, sinh, tanh};
 use crate::number::elementary::log::{acosh, asinh, atanh, ln, log1p, log2, log10, logb, reduce_logarithm};
 use crate::number::elementary::power::hypot;
@@ -127,27 +127,26 @@ fn binary(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
     on_floats(call, &peers(call.arguments()), domain, |builder, lanes| builder.map(body(lanes[0].element), lanes))
 }
 
-/// A function of two steps. The second takes the `N` lanes of the first, after the argument if it `needs_argument`.
-fn in_steps<const N: usize>(
-    call: &mut Call,
-    domain: Domain,
-    [first, second]: [Body; 2],
-    needs_argument: bool,
-) -> Result<Vector> {
+/// A function of two steps. The second takes the three lanes of the first, after the argument if it `needs_argument`.
+fn in_steps(call: &mut Call, domain: Domain, [first, second]: [Body; 2], needs_argument: bool) -> Result<Vector> {
     on_floats(call, &call.arguments::<1>(), domain, |builder, x| {
-        let reduced: [Lane; N] = builder.apply(first(x[0].element), x);
+        let reduced: [Lane; 3] = builder.apply(first(x[0].element), x);
         builder.map(second(x[0].element), &[if needs_argument { x } else { &[] }, &reduced].concat())
     })
 }
 
 fn exponential(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
-    in_steps::<3>(call, domain, [|element| with_float!(element, T => row!(reduce_exponent::<T>)), body], false)
+    in_steps(call, domain, [|element| with_float!(element, T => row!(reduce_exponent::<T>)), body], false)
 }
 
 fn logarithm(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
-    in_steps::<3>(call, domain, [|element| with_float!(element, T => row!(reduce_logarithm::<T>)), body], true)
+    in_steps(call, domain, [|element| with_float!(element, T => row!(reduce_logarithm::<T>)), body], true)
 }
 
 fn circular(call: &mut Call, domain: Domain, body: Body) -> Result<Vector> {
-    in_steps::<2>(call, domain, [|element| with_float!(element, T => row!(unwind::<T>)), body], false)
+    on_floats(call, &call.arguments::<1>(), domain, |builder, x| {
+        let arguments = [x[0], table(builder)];
+        let angle: [Lane; 2] = builder.apply(with_float!(x[0].element, T => row!(unwind::<T>)), &arguments);
+        builder.map(body(x[0].element), &angle)
+    })
 }

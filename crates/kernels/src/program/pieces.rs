@@ -42,28 +42,6 @@ impl<M: Machine> Cut<M> {
         // SAFETY: it is one of the pieces, or empty.
         (pieces.count(), unsafe { Text::new(pieces.chosen[0].get(), pieces.chosen[1].get()) })
     }
-
-    /// [`collect`](Self::collect), with a quicker way to `count` the pieces if there is one.
-    #[inline(always)]
-    pub fn collect_or_count(
-        self,
-        count: Option<impl FnOnce() -> V<M, u64>>,
-        body: impl FnOnce(&Pieces<M>),
-    ) -> Counted<M> {
-        self.collect(
-            #[inline(always)]
-            |pieces| {
-                let is_counting = count.map_or(V::lit(false), |count| {
-                    self.total.eq(0).then(|| pieces.count.set(count()));
-                    self.total.eq(0)
-                });
-                (!is_counting).then(
-                    #[inline(always)]
-                    || body(pieces),
-                );
-            },
-        )
-    }
 }
 
 impl Cut<Trace> {
@@ -166,8 +144,20 @@ impl Builder {
     /// let lists = Vector { data_type: DataType::new_list(DataType::Binary, true), form, valid: Lane::TRUE };
     /// ```
     pub fn pieces(&mut self, function: RowFunction, arguments: &[Lane], item_type: DataType) -> Form {
-        let (zero, position) = (self.constant(0u64), self.position());
+        let zero = self.constant(0u64);
         let [total, ..] = self.apply::<3>(function, &[arguments, &[zero; 3]].concat());
+        self.counted_pieces(function, arguments, total, item_type)
+    }
+
+    /// [`pieces`](Self::pieces) whose `total` in each row has been found some quicker way. It must be exact.
+    pub fn counted_pieces(
+        &mut self,
+        function: RowFunction,
+        arguments: &[Lane],
+        total: Lane,
+        item_type: DataType,
+    ) -> Form {
+        let (zero, position) = (self.constant(0u64), self.position());
         let [_, address, len] = self.apply(function, &[arguments, &[position, zero, total]].concat());
         let item = Vector { data_type: item_type, form: Form::Text([address, len]), valid: Lane::TRUE };
         self.list_of(total, Items { position, item, are_pieces: true })

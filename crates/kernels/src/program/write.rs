@@ -142,10 +142,12 @@ where
             move || {
                 // Copies, so that written bytes are known not to change them.
                 let (arguments, wanted, out) = (tile.arguments, tile.wanted, out);
-                for (row, start) in tile.starts.iter_mut().enumerate() {
-                    *start = out.written() as u64;
-                    if wanted[row / 64] >> (row % 64) & 1 != 0 {
-                        self.0(A::read(&mut TileRow { lanes: &arguments, next: 0, row }), &out);
+                for ((first, starts), &wanted) in (0..).step_by(64).zip(tile.starts.chunks_mut(64)).zip(wanted) {
+                    for (bit, start) in starts.iter_mut().enumerate() {
+                        *start = out.written() as u64;
+                        if wanted >> bit & 1 != 0 {
+                            self.0(A::read(&mut TileRow { lanes: &arguments, next: 0, row: first + bit }), &out);
+                        }
                     }
                 }
                 out.written()

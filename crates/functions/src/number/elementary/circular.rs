@@ -4,8 +4,12 @@
 //! [`unwind`] only copies those, and the second step has no branch.
 
 use std::f64::consts::FRAC_2_PI;
+use std::sync::LazyLock;
 
-use twinarrow_ir::{Machine, V, Var, Wide};
+use arrow_schema::DataType;
+use twinarrow_column::Column;
+use twinarrow_ir::{Machine, Ptr, V, Var, Wide};
+use twinarrow_kernels::{Builder, Lane};
 
 use super::constants::TWO_OVER_PI;
 use super::pair::Pair;
@@ -14,16 +18,26 @@ use super::{Real, polynomial, real, rounder, times_sign, two_to, word};
 /// A moderate angle, and the bits of a small correction to it. The lowest two of those count quarter turns to add.
 type Angle<M, T> = (V<M, T>, V<M, <T as twinarrow_ir::Float>::Word>);
 
+/// Adds the bits of 2/π to a program, and gives their address.
+pub(crate) fn table(builder: &mut Builder) -> Lane {
+    static TABLE: LazyLock<Column> = LazyLock::new(|| {
+        let words = arrow_buffer::Buffer::from_slice_ref(TWO_OVER_PI).into();
+        Column::from_buffer(DataType::UInt64, TWO_OVER_PI.len(), words).expect("integers have a layout")
+    });
+    let table = builder.table(TABLE.clone());
+    builder.address(table)
+}
+
 /// The same direction as an angle that three parts of π/2 can reduce.
 #[inline(always)]
-pub(crate) fn unwind<M: Machine, T: Real>(x: V<M, T>) -> Angle<M, T> {
+pub(crate) fn unwind<M: Machine, T: Real>(x: V<M, T>, table: V<M, u64>) -> Angle<M, T> {
     let huge = two_to::<T>(T::FRACTION_BITS as i32 * 3 / 4).to_word();
     let excess = x.abs().bits::<T::Word>() - word::<T>(huge);
     let (angle, correction) = (Var::new(x), Var::new(word::<T>(0)));
     excess.lt(word::<T>(T::INFINITY.to_word() - huge)).then(
         #[inline(always)]
         || {
-            let unwound = unwind_huge(x);
+            let unwound = unwind_huge(x, table);
             angle.set(unwound.0);
             correction.set(unwound.1);
         },
@@ -34,12 +48,12 @@ pub(crate) fn unwind<M: Machine, T: Real>(x: V<M, T>) -> Angle<M, T> {
 /// Payne and Hanek's reduction: the significand times just those bits of 2/π that do not make whole turns.
 #[cold]
 #[inline(never)]
-fn unwind_huge<M: Machine, T: Real>(x: V<M, T>) -> Angle<M, T> {
+fn unwind_huge<M: Machine, T: Real>(x: V<M, T>, table: V<M, u64>) -> Angle<M, T> {
     let (bits, hidden_bit) = (x.abs().bits::<T::Word>().cast::<u64>(), 1 << T::FRACTION_BITS);
     let significand = (bits & (hidden_bit - 1)) | hidden_bit;
     let skipped_at_zero = T::BIAS + T::FRACTION_BITS - 62;
     let first_bit = (bits >> T::FRACTION_BITS).cast::<u32>() - skipped_at_zero;
-    let [top, middle, bottom] = bits_of_two_over_pi(first_bit, 2 * T::BIAS - skipped_at_zero);
+    let [top, middle, bottom] = bits_of_two_over_pi(table, first_bit);
     let turns = Wide::unsigned_product(significand, middle)
         + Wide { low: significand.mul_high(bottom), high: significand * top };
     let turns = Wide::select(x.lt(T::ZERO), -turns, turns);
@@ -49,14 +63,12 @@ fn unwind_huge<M: Machine, T: Real>(x: V<M, T>) -> Angle<M, T> {
     (high, (low.bits::<T::Word>() & word::<T>(!3)) | quarters.cast::<T::Word>())
 }
 
-/// The 192 bits from `first_bit` on, which is at most `greatest`.
+/// The 192 bits of the [`table`] from `first_bit` on.
 #[inline(always)]
-fn bits_of_two_over_pi<M: Machine>(first_bit: V<M, u32>, greatest: u32) -> [V<M, u64>; 3] {
-    let words: [V<M, u64>; 4] = std::array::from_fn(|place| {
-        (1..=greatest / 64).fold(V::lit(TWO_OVER_PI[place]), |found, skipped| {
-            first_bit.ge(64 * skipped).select(TWO_OVER_PI[place + skipped as usize], found)
-        })
-    });
+fn bits_of_two_over_pi<M: Machine>(table: V<M, u64>, first_bit: V<M, u32>) -> [V<M, u64>; 3] {
+    // SAFETY: the table has four words from the bit that the greatest finite double asks for.
+    let words = unsafe { Ptr::<M, u64>::new(table) }.skip((first_bit / 64).cast::<u64>());
+    let words = [words.load(0), words.load(1), words.load(2), words.load(3)];
     let shift = first_bit & 63;
     std::array::from_fn(|place| (words[place] << shift) | (words[place + 1] >> 1 >> (shift ^ 63)))
 }
