@@ -55,6 +55,13 @@ impl Error {
         message.rsplit_once(AT_ROW)?.1.parse().ok()
     }
 
+    /// The size of a result that was refused before any of it was made.
+    pub fn bytes_needed(&self) -> Option<usize> {
+        let Self::OutOfMemory(message) = self else { return None };
+        let bytes: u128 = message.split_once("need at least ")?.1.split_once(" bytes")?.0.parse().ok()?;
+        Some(bytes.try_into().unwrap_or(usize::MAX))
+    }
+
     /// The same error in a table that has `rows` more rows before the one that it names.
     pub fn after_rows(self, rows: usize) -> Self {
         self.renumbered(|row| row + rows)

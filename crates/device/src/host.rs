@@ -10,12 +10,14 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::pool::Pool;
-use crate::{Error, Result, usage};
+use crate::{Error, Result, limit, scratch, usage};
 
 /// From about this size the system allocator returns freed memory to the kernel, and must fault it in again.
 const POOLED_FROM: usize = 64 << 10;
 /// Copying or clearing this much repays waking a thread.
 pub(crate) const BYTES_PER_TASK: usize = 512 << 10;
+/// A buffer of more times the host's memory would fill the disk, and never be worked through.
+const MOST_PAGED: usize = 4;
 
 static MAPPINGS: LazyLock<Pool<MmapRaw>> = LazyLock::new(|| Pool::new(physical_bytes() / 8, &usage::HOST));
 
@@ -41,7 +43,14 @@ pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<arrow_buffer::Buffe
         }
         return Ok(buffer.into());
     }
-    let mapping = MAPPINGS.lease(bytes, map)?;
+    let mapping = match MAPPINGS.lease(bytes, map) {
+        Err(Error::OutOfMemory(_)) if limit::is_paged() && bytes / MOST_PAGED <= physical_bytes() => {
+            let pages = scratch::pages(bytes)?;
+            // SAFETY: the buffer owns the pages.
+            return Ok(unsafe { view(pages.as_mut_ptr(), bytes, Arc::new(pages)) });
+        }
+        mapping => mapping?,
+    };
     let start = mapping.as_mut_ptr();
     if zeroed && !mapping.is_fresh() {
         // SAFETY: the mapping is at least this long, and leased to us alone.

@@ -25,6 +25,7 @@ mod launch;
 pub mod limit;
 mod metal;
 mod pool;
+pub mod scratch;
 pub mod timeline;
 pub mod usage;
 pub mod watch;

@@ -2,10 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crate::usage::{self, Gauge};
-use crate::{Device, Error, Result, pool};
+use crate::{Device, Error, Result, host};
 
 const VARIABLE: &str = "TWINARROW_MEMORY_LIMIT";
 
@@ -46,32 +46,40 @@ fn read_environment() -> Result<Option<usize>> {
 
 /// Runs `work`, in which this thread runs out of memory if it takes more than `bytes` of buffers on `device` at once.
 pub fn capped<T>(device: Device, bytes: usize, work: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Arc<Allowance>>);
+    Allowance { gauge: usage::of(device), bytes, used: AtomicUsize::new(0), is_paged: false }.during(work)
+}
 
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            ALLOWANCE.set(self.0.take());
-        }
-    }
+/// Runs `work`, in which this thread's host buffers beyond the first `bytes` are temporary files mapped into memory.
+pub fn paged<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    Allowance { gauge: &usage::HOST, bytes, used: AtomicUsize::new(0), is_paged: true }.during(work)
+}
 
-    let allowance = Allowance { gauge: usage::of(device), bytes, used: AtomicUsize::new(0) };
-    let _restore = Restore(ALLOWANCE.replace(Some(Arc::new(allowance))));
-    work()
+pub(crate) fn is_paged() -> bool {
+    Allowance::on(&usage::HOST).is_some_and(|allowance| allowance.is_paged)
 }
 
 /// The most that this thread could take on `device` now.
 pub fn room(device: Device) -> usize {
     let left = |allowance: Arc<Allowance>| allowance.bytes.saturating_sub(allowance.used.load(Relaxed));
-    Allowance::on(usage::of(device)).map_or(usize::MAX, left).min(device.memory_bytes())
+    let allowance = Allowance::on(usage::of(device)).filter(|allowance| !allowance.is_paged);
+    allowance.map_or(usize::MAX, left).min(device.memory_bytes())
 }
 
-/// About how much of `device` is free. Other programs may have some, so a GPU is asked for ever smaller blocks.
-pub fn free_bytes(device: Device) -> usize {
-    let mut bytes = device.memory_bytes().saturating_sub(usage::of(device).used());
-    while device != Device::Cpu && bytes > pool::SMALLEST_BLOCK && device.allocate(bytes).is_err() {
-        bytes -= bytes / 4;
+/// What a query can count on having on `device`. The host does not say when it is full, so half of it is left alone.
+pub fn free_bytes(device: Device) -> Result<usize> {
+    match device {
+        Device::Cpu => Ok(host_bytes() / 2),
+        Device::Gpu(gpu) => gpu.free_bytes(),
     }
-    bytes
+}
+
+/// The host's memory, or as much of it as this process's container may use.
+pub fn host_bytes() -> usize {
+    static BYTES: LazyLock<usize> = LazyLock::new(|| {
+        let of_container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
+        of_container.and_then(|text| text.trim().parse().ok()).unwrap_or(usize::MAX).min(host::physical_bytes())
+    });
+    *BYTES
 }
 
 /// What one step may take from the pools that a gauge counts.
@@ -79,9 +87,23 @@ struct Allowance {
     gauge: &'static Gauge,
     bytes: usize,
     used: AtomicUsize,
+    is_paged: bool,
 }
 
 impl Allowance {
+    fn during<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Arc<Allowance>>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                ALLOWANCE.set(self.0.take());
+            }
+        }
+
+        let _restore = Restore(ALLOWANCE.replace(Some(Arc::new(self))));
+        work()
+    }
+
     #[inline]
     fn on(gauge: &Gauge) -> Option<Arc<Self>> {
         // A destructor of another thread-local value may allocate.

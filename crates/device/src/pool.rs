@@ -11,7 +11,7 @@ use crate::limit::Charge;
 use crate::usage::Gauge;
 use crate::{Error, Result};
 
-pub(crate) const SMALLEST_BLOCK: usize = 256;
+const SMALLEST_BLOCK: usize = 256;
 /// Rounding up to one of this many sizes wastes at most an eighth.
 const SIZES_PER_DOUBLING: usize = 8;
 

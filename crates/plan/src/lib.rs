@@ -32,7 +32,7 @@ pub use ipc::IpcCodec;
 pub use parquet::{ParquetCodec, ParquetOptions};
 pub use pipeline::Plan;
 pub use query::{AsofOptions, ConcatOptions, JoinOptions, Operation, Query, RowOrder, Slice, SortKey, Source};
-pub use run::Batches;
+pub use run::{Batches, sort_table};
 pub use scan::{Hive, Scan};
 pub use sink::record_batches;
 pub use storage::Location;

@@ -70,8 +70,20 @@ impl Pipeline {
         self.from.into_iter().chain(self.steps.iter().flat_map(|step| step.sides.iter().copied()))
     }
 
+    /// It has at least one.
+    pub fn last_step(&self) -> &Step {
+        &self.steps[self.steps.len() - 1]
+    }
+
     fn last(&self) -> Option<&Op> {
         self.steps.last().map(|step| &step.op)
+    }
+}
+
+impl Step {
+    /// What a timeline knows it by.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 }
 

@@ -1,18 +1,19 @@
-//! Devices, and the blocks that choose one or batch calls to it.
+//! Devices, and the blocks that choose one, limit its memory or batch calls to it.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::{PyBool, PyString, PyTuple};
 use twinarrow::Placement;
-use twinarrow_device::usage;
+use twinarrow_device::{limit, usage};
 
 use crate::error::{Failure, Result, released, unexpected};
 
 thread_local! {
     /// What each open `with device(...)` block replaced. It is the thread's, so threads can share a `Device`.
     static OUTER: RefCell<Vec<Option<Placement>>> = const { RefCell::new(Vec::new()) };
+    static OUTER_LIMITS: RefCell<Vec<Option<Option<usize>>>> = const { RefCell::new(Vec::new()) };
     static BATCHES: RefCell<Vec<twinarrow::Batch>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -87,6 +88,38 @@ pub fn devices(py: Python<'_>) -> Result<Vec<Device>> {
     Ok(released(py, || Ok(twinarrow::devices()))?.into_iter().map(Device::from).collect())
 }
 
+/// A `with` block whose queries keep their working memory within a size, such as `"2GB"` or a number of bytes.
+///
+/// They stream and spill what does not fit. `None` lifts an outer limit.
+#[pyclass(frozen, name = "memory_limit", module = "twinarrow")]
+pub struct MemoryLimit(Option<usize>);
+
+#[pymethods]
+impl MemoryLimit {
+    #[new]
+    fn new(size: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(Self(match (size.extract::<&str>(), size.extract::<i128>()) {
+            _ if size.is_none() => None,
+            (Ok(text), _) => Some(limit::parse(text)?),
+            (_, Ok(bytes)) if !size.is_instance_of::<PyBool>() => Some(limit::parse(&bytes.to_string())?),
+            _ => return Err(unexpected(size, "a size such as '2GB', or a whole number of bytes")),
+        }))
+    }
+
+    fn __enter__(&self) {
+        OUTER_LIMITS.with_borrow_mut(|outer| outer.push(limit::replace(Some(self.0))));
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Bound<'_, PyTuple>) {
+        limit::replace(OUTER_LIMITS.with_borrow_mut(Vec::pop).flatten());
+    }
+
+    fn __repr__(&self) -> String {
+        format!("memory_limit({})", self.0.map_or("None".into(), |bytes| bytes.to_string()))
+    }
+}
+
 /// A `with` block whose calls share one wait for the device. A bad row raises when a result is read, or at the end.
 #[pyclass(frozen, name = "batch", module = "twinarrow")]
 pub struct Batch;
@@ -117,8 +150,7 @@ pub fn synchronize(py: Python<'_>) -> Result<()> {
 /// The bytes in use on the host or on the GPUs, and the most that were since the last reading.
 #[pyfunction]
 pub fn read_memory(device: Device) -> (usize, usize) {
-    let is_host = device.or(twinarrow::Device::Cpu) == twinarrow::Device::Cpu;
-    let reading = if is_host { &usage::HOST } else { &usage::GPUS }.read();
+    let reading = usage::of(device.or(twinarrow::Device::Cpu)).read();
     (reading.used, reading.peak)
 }
 

@@ -35,7 +35,7 @@ mod _native {
     use crate::{
         array::{Array, array},
         data_type::DataType,
-        device::{Batch, Device, device, devices, read_memory, selftest, synchronize},
+        device::{Batch, Device, MemoryLimit, device, devices, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},
         files::{Batches, scan_arrow, scan_ipc, scan_parquet},
         function::{Function, call_function, functions},

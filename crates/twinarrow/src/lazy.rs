@@ -166,7 +166,7 @@ impl LazyFrame {
         placement::choose([self.query.device()])
     }
 
-    /// Runs it. The result is on its [device](Self::device).
+    /// Runs it. The result is on its [device](Self::device), unless it is too large for that or the memory limit.
     pub fn collect(&self) -> Result<Table> {
         self.result_of(&self.plan()?)
     }
@@ -205,7 +205,7 @@ impl LazyFrame {
 
     fn result_of(&self, plan: &Plan) -> Result<Table> {
         let device = self.device()?;
-        placement::settled(device, plan.run(device).and_then(|table| table.to(device))).map(Table)
+        placement::settled(device, plan.collect(device)).map(Table)
     }
 
     fn plan(&self) -> Result<Plan> {

@@ -39,7 +39,7 @@ pub use group_by::{Aggregation, GroupBy};
 pub use join::{JoinType, TableJoin};
 pub use lazy::{LazyFrame, LazyGroupBy, concat};
 pub use scalar::Scalar;
-pub use scope::{Batch, batch, devices, with_device};
+pub use scope::{Batch, batch, devices, with_device, with_memory_limit};
 pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
 pub use text_files::{scan_csv, scan_ndjson};

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use twinarrow_device::batch;
+use twinarrow_device::{batch, limit};
 
 use crate::{Device, Placement, Result};
 
@@ -22,6 +22,21 @@ pub fn with_device<T>(device: Device, work: impl FnOnce() -> T) -> T {
     }
 
     let _restore = Restore(Placement::replace(Some(Placement::On(device))));
+    work()
+}
+
+/// Runs `work` with this thread's queries held to `bytes` of working memory on their device, or with `None` to no
+/// limit. They stream and spill what does not fit.
+pub fn with_memory_limit<T>(bytes: Option<usize>, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<Option<usize>>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            limit::replace(self.0);
+        }
+    }
+
+    let _restore = Restore(limit::replace(Some(bytes)));
     work()
 }
 

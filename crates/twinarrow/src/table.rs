@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use twinarrow_column::Column;
 use twinarrow_kernels::{selection, sort};
-use twinarrow_plan::placement;
+use twinarrow_plan::{placement, sort_table};
 
 use crate::{Argument, Array, Device, Error, Explode, Keep, Options, Result, SortField, call, call_with, col};
 
@@ -109,18 +109,28 @@ impl Table {
 
     /// The rows in order. Ties keep the order that they had.
     pub fn sort_by(&self, keys: Vec<SortField>) -> Result<Self> {
+        let columns = || {
+            // The call that checks the keys.
+            self.slice(0, 0).sort_at_once(&keys)?;
+            keys.iter().map(|key| Ok(sort_key(key, self.0.column(&key.name)?.clone()))).collect()
+        };
+        sort_table(&self.0, columns, placement::choose([self.device()])?, || Ok(self.sort_at_once(&keys)?.0)).map(Self)
+    }
+
+    fn sort_at_once(&self, keys: &[SortField]) -> Result<Self> {
         let table = self.placed()?;
-        if let ([key], [column]) = (&keys[..], table.0.columns())
+        if let ([key], [column]) = (keys, table.0.columns())
             && key.name == *table.schema().field(0).name()
         {
             // The keys are all there is to move, so no row needs to be looked up.
-            let SortField { descending, nulls_first, .. } = *key;
-            let key = sort::SortKey { descending, nulls_first, ..sort::SortKey::ascending(column.clone()) };
+            let key = sort_key(key, column.clone());
             let sorted = placement::run(table.device(), |device| sort::sort_values(&key, device)?.to(table.device()));
             let sorted = placement::settled(table.device(), sorted)?;
             return twinarrow_column::Table::new(table.schema().clone(), vec![sorted], table.num_rows()).map(Self);
         }
-        table.take(call_with("sort_indices", &[&table], &Options::default().with("sort_keys", keys))?.into_array()?)
+        table.take(
+            call_with("sort_indices", &[&table], &Options::default().with("sort_keys", keys.to_vec()))?.into_array()?,
+        )
     }
 
     /// Drops the repeats among rows that are equal in these columns, or else in all. The rest keep their order.
@@ -156,6 +166,10 @@ impl Table {
         let schema = Schema::new_with_metadata(fields.collect::<Vec<_>>(), table.schema().metadata().clone());
         twinarrow_column::Table::new(Arc::new(schema), table.columns().to_vec(), table.rows()).map(Self)
     }
+}
+
+fn sort_key(&SortField { descending, nulls_first, .. }: &SortField, column: Column) -> sort::SortKey {
+    sort::SortKey { descending, nulls_first, ..sort::SortKey::ascending(column) }
 }
 
 /// pyarrow has one class of error for tables that do not fit each other.

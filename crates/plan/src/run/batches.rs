@@ -8,23 +8,21 @@ use twinarrow_column::Table;
 use twinarrow_device::{Device, Result};
 use twinarrow_kernels::selection;
 
-use super::files::Files;
-use super::{Rows, Run};
-use crate::logical::Op;
-use crate::pipeline::Step;
-use crate::scan::Waves;
-use crate::{Plan, Source, placement};
+use super::stream::Stream;
+use super::{Memory, Purpose, Run};
+use crate::{Plan, placement};
 
 /// The rows of a result in order, in tables that are not empty. Nothing runs until the first is asked for, and none
 /// follows an error.
 ///
-/// A scan followed by filters and projections is read as the batches are taken. Any other plan runs whole.
+/// Filters, projections and the probes of joins run as the batches are taken, and so does the merge of spilled rows.
 pub struct Batches {
     plan: Plan,
     schema: SchemaRef,
     /// Where the plan runs, and where the batches are put.
     device: Device,
     destination: Device,
+    memory: Memory,
     batch_rows: Option<NonZeroUsize>,
     state: State,
     /// Rows that the last batch had no room for.
@@ -32,35 +30,26 @@ pub struct Batches {
 }
 
 enum State {
-    Unstarted {
-        may_stream: bool,
-    },
-    /// The scan's rows, and how many of the steps they have been through.
-    Streaming(Waves<Rows>, usize),
+    Unstarted { may_stream: bool },
+    Streaming(Stream),
     Done,
 }
 
 impl Plan {
     /// The result on `device`, in batches of the lengths that are cheapest to make.
     pub fn batches(self, device: Device) -> Result<Batches> {
-        let (schema, state) = (self.schema()?, State::Unstarted { may_stream: true });
-        Ok(Batches { plan: self, schema, device, destination: device, batch_rows: None, state, rest: None })
+        let (schema, memory, state) = (self.schema()?, Memory::current()?, State::Unstarted { may_stream: true });
+        Ok(Batches { plan: self, schema, device, destination: device, memory, batch_rows: None, state, rest: None })
     }
 
-    /// The scan with its filter, and the number of their steps, if the other steps work row by row.
-    fn streamed(&self) -> Option<(Files, usize)> {
-        let [pipeline] = &self.pipelines[..] else { return None };
-        let (Step { op: Op::Scan { source: Source::Files(scan), columns, skipping }, .. }, later) =
-            pipeline.steps.split_first()?
-        else {
-            return None;
-        };
-        let (mut files, mut steps) = (Files::new(scan, columns, skipping), 1);
-        while let Some(Step { op: Op::Filter(predicates), kept, .. }) = pipeline.steps.get(steps) {
-            files.filter(predicates, kept);
-            steps += 1;
+    /// Runs what must run before the first rows can come out.
+    fn stream(&self, device: Device, memory: Memory) -> Result<Stream> {
+        let (run, last) = self.all_but_last(device, memory, Purpose::Batches)?;
+        let (own, opening) = (last.device(device), run.opening(last, last.device(device))?);
+        if run.fits(&opening, own) && !opening.flows_through() {
+            return Ok(Run { purpose: Purpose::Input, ..run }.placed(last, device)?.stream());
         }
-        later.iter().all(|step| matches!(step.op, Op::Filter(_) | Op::Compute(_))).then_some((files, steps))
+        run.stream(&opening, &run.workspace(&opening, own)?)
     }
 }
 
@@ -107,15 +96,15 @@ impl Batches {
         }
         loop {
             let table = match replace(&mut self.state, State::Done) {
-                State::Unstarted { may_stream: true } if let Some((files, steps)) = self.plan.streamed() => {
-                    self.state = State::Streaming(files.batches(None)?, steps);
+                State::Unstarted { may_stream: true } => {
+                    self.state = State::Streaming(self.plan.stream(self.device, self.memory.clone())?);
                     continue;
                 }
-                State::Unstarted { .. } => self.plan.table(self.device, false)?,
-                State::Streaming(mut scan, steps) => {
-                    let Some(rows) = scan.next().transpose()? else { return Ok(None) };
-                    self.state = State::Streaming(scan, steps);
-                    self.finished(rows, steps)?
+                State::Unstarted { .. } => self.plan.table(self.device, self.memory.clone(), Purpose::Table)?,
+                State::Streaming(mut batches) => {
+                    let Some(rows) = batches.next().transpose()? else { return Ok(None) };
+                    self.state = State::Streaming(batches);
+                    self.plan.result(&rows)?
                 }
                 State::Done => return Ok(None),
             };
@@ -123,15 +112,6 @@ impl Batches {
                 return table.to(self.destination).map(Some);
             }
         }
-    }
-
-    /// Takes a batch of the scan through the steps from `first`.
-    fn finished(&self, rows: Rows, first: usize) -> Result<Table> {
-        let pipeline = &self.plan.pipelines[0];
-        let (run, steps) =
-            (Run { catalog: &self.plan.catalog, results: Vec::new(), is_dry: false }, &pipeline.steps[first..]);
-        let device = if steps.is_empty() { Device::Cpu } else { pipeline.device(self.device) };
-        self.plan.result(&placement::run(device, |device| run.steps(rows.clone(), steps, device))?)
     }
 }
 

@@ -21,7 +21,12 @@ pub(super) fn broadcast(
     device: Device,
 ) -> Result<Vec<Definition>> {
     let results = pending.clone().over(rows.clone(), device).aggregate(&[], calls)?;
-    calls.iter().zip(&results).map(|((id, _), result)| Ok((*id, Expr::typed(Scalar::from_column(result)?)))).collect()
+    as_literals(calls, &results)
+}
+
+/// The one row of each call's result.
+pub(super) fn as_literals(calls: &[Definition], results: &[Column]) -> Result<Vec<Definition>> {
+    calls.iter().zip(results).map(|((id, _), result)| Ok((*id, Expr::typed(Scalar::from_column(result)?)))).collect()
 }
 
 /// A column for each of `calls`, which have one window. `pending` has no filters.
@@ -83,7 +88,7 @@ pub(crate) fn call_whole(call: &Expr, arguments: Vec<Column>, device: Device) ->
 }
 
 /// A key in Polars' order, in which NaN is above every number.
-pub(super) fn sort_key(column: Column, descending: bool, nulls_last: bool) -> sort::SortKey {
+fn sort_key(column: Column, descending: bool, nulls_last: bool) -> sort::SortKey {
     sort::SortKey { column, descending, nulls_first: !nulls_last, floats: FloatOrder::NanGreatest }
 }
 

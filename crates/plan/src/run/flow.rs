@@ -3,6 +3,7 @@
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_exec::{Aggregate, NodeId, Relation, Select};
+use twinarrow_kernels::Partial;
 
 use super::Rows;
 use super::files::Files;
@@ -37,6 +38,15 @@ impl Flow {
 
     pub fn stored(rows: Rows, device: Device) -> Self {
         Self::new(Base::Stored(rows), device)
+    }
+
+    /// The number of rows that the next pass starts from, unless they are in files.
+    pub fn base_len(&self) -> usize {
+        match &self.base {
+            Base::Stored(rows) => rows.len,
+            Base::Joined(relation, _) => relation.rows(),
+            Base::Files(_) => 0,
+        }
     }
 
     /// Drops rows, after which only `kept` are read.
@@ -87,6 +97,17 @@ impl Flow {
         aggregate.run(&columns, len, device)
     }
 
+    /// The exact totals of a [mergeable](is_mergeable) aggregate, for rows that are numbered from `first_row`.
+    pub fn partial(self, first_row: u64, keys: &[Definition], calls: &[Definition]) -> Result<Partial> {
+        let (aggregate, inputs) = self.pending.aggregation(self.base.inputs(), keys, calls);
+        let (columns, len) = match self.base {
+            Base::Joined(relation, _) => return relation.partial(&aggregate, first_row),
+            Base::Stored(rows) => rows.pick(&inputs)?,
+            Base::Files(files) => files.read(usize::MAX)?.pick(&inputs)?,
+        };
+        aggregate.partial(first_row, &columns, len, self.device)
+    }
+
     /// The same flow from stored rows, so that it can run several times. `live` are the columns that it must keep.
     pub fn repeatable(self, live: &[Id]) -> Result<(Rows, Pending)> {
         match self.base {
@@ -109,6 +130,11 @@ impl Flow {
     }
 }
 
+/// Whether an aggregate's result can be made from those of batches.
+pub(super) fn is_mergeable(keys: &[Definition], calls: &[Definition]) -> bool {
+    Pending::default().aggregation(Vec::new(), keys, calls).0.is_mergeable()
+}
+
 impl Base {
     /// The inputs that a graph over it must start with. Stored columns can be picked in any order.
     fn inputs(&self) -> Vec<Id> {
@@ -120,6 +146,10 @@ impl Base {
 }
 
 impl Pending {
+    pub fn computing(id: Id, value: Expr) -> Self {
+        Self { computed: vec![(id, value)], filters: Vec::new() }
+    }
+
     pub fn over(self, rows: Rows, device: Device) -> Flow {
         Flow { base: Base::Stored(rows), pending: self, device }
     }

@@ -1,0 +1,93 @@
+//! Aggregates, `unique` and windows over any number of rows.
+
+use std::slice::from_ref;
+
+use twinarrow_device::{Device, Result};
+use twinarrow_functions::Options;
+use twinarrow_kernels::groups::{distinct, distinct_rows};
+use twinarrow_kernels::sort::{SortKey, sort_values};
+use twinarrow_kernels::{Partial, selection};
+
+use super::keyed::Keyed;
+use crate::logical::{Definition, Id};
+use crate::run::flow::{Flow, Pending};
+use crate::run::rows::field;
+use crate::run::rows::scratch::{self, POSITION};
+use crate::run::stream::{self, Parcel, Stream};
+use crate::run::{Rows, Workspace, calls, order};
+use crate::{Expr, Keep, placement};
+
+/// Finishes an aggregate from the exact totals of its batches.
+pub fn merge_groups(
+    totals: Stream<Partial>,
+    keys: &[Definition],
+    calls: &[Definition],
+    space: &Workspace,
+) -> Result<Stream> {
+    let finish = |parts: &[Partial], device| {
+        let (columns, first_rows) = Partial::finish(parts.to_vec(), device)?;
+        let len = columns[0].len();
+        Ok(Rows::new(ids(keys).chain(ids(calls)).chain([POSITION]), columns.into_iter().chain(first_rows), len))
+    };
+    let keys = Vec::from_iter((0..keys.len()).map(scratch::operand));
+    Keyed { keys: &keys, condense: Some(&Partial::join), finish: &finish, space }.run(totals)
+}
+
+/// An aggregate that needs all the rows of a group. Its keys are columns.
+pub fn group(batches: Stream, keys: &[Definition], calls: &[Definition], space: &Workspace) -> Result<Stream> {
+    let first_row = (POSITION, Expr::builtin("min", [field(POSITION)], Options::default()));
+    let calls = [calls, if keys.is_empty() { &[] } else { from_ref(&first_row) }].concat();
+    let finish = |parts: &[Rows], device| {
+        let columns = Flow::stored(Rows::concat(parts, device)?, device).aggregate(keys, &calls)?;
+        let len = columns[0].len();
+        Ok(Rows::new(ids(keys).chain(ids(&calls)), columns, len))
+    };
+    let keys = Vec::from_iter(keys.iter().filter_map(|(_, key)| key.id()));
+    Keyed { keys: &keys, condense: None, finish: &finish, space }.run(numbered_for(&keys, batches))
+}
+
+pub fn unique(batches: Stream, keys: &[Id], keep: Keep, space: &Workspace) -> Result<Stream> {
+    let kept = |rows: &Rows, keep, device| distinct_rows(&rows.pick(keys)?.0, rows.len, keep, device);
+    let finish = |parts: &[Rows], device| {
+        let rows = Rows::concat(parts, device)?;
+        rows.take(&rows.ids(), &kept(&rows, keep, device)?)
+    };
+    // A key's first and last rows are enough to tell whether it is alone.
+    let both_ends = |parts: &[Rows], device| {
+        let rows = Rows::concat(parts, device)?;
+        let ends = selection::concat(&[kept(&rows, Keep::First, device)?, kept(&rows, Keep::Last, device)?], device)?;
+        rows.take(&rows.ids(), &sort_values(&SortKey::ascending(distinct(&[ends])?.remove(0)), device)?)
+    };
+    let condense: &dyn Fn(&[Rows], Device) -> Result<Rows> = if keep == Keep::None { &both_ends } else { &finish };
+    Keyed { keys, condense: Some(condense), finish: &finish, space }.run(numbered_for(keys, batches))
+}
+
+/// The columns `kept` once there is one for each of `calls`, whose arguments are columns or literals.
+pub fn window(batches: Stream, calls: &[Definition], kept: &[Id], space: &Workspace) -> Result<Stream> {
+    let window = calls[0].1.window();
+    let keys = Vec::from_iter(window.keys.iter().filter_map(Expr::id));
+    let finish = |parts: &[Rows], device| {
+        let mut rows = Rows::concat(parts, device)?;
+        let columns = placement::settled(device, calls::window(&rows, &Pending::default(), calls, device));
+        let columns = columns.map_err(|error| {
+            let position = error.row().zip(rows.columns.get(&POSITION)).map(|(row, all)| all.slice(row, 1));
+            match position.and_then(|position| order::integers(&position).ok()?.first().copied()) {
+                Some(position) => error.renumbered(|_| position as usize),
+                None => error,
+            }
+        })?;
+        rows.columns.extend(ids(calls).zip(columns));
+        rows.columns.retain(|id, _| kept.contains(id) || *id == POSITION);
+        Ok(rows)
+    };
+    Keyed { keys: &keys, condense: None, finish: &finish, space }.run(numbered_for(&keys, batches))
+}
+
+fn ids(definitions: &[Definition]) -> impl Iterator<Item = Id> {
+    definitions.iter().map(|(id, _)| *id)
+}
+
+/// Rows that have no keys are never taken out of order.
+fn numbered_for(keys: &[Id], batches: Stream) -> Stream {
+    if keys.is_empty() { batches } else { stream::numbered(batches, POSITION) }
+}
