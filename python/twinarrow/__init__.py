@@ -32,6 +32,7 @@ from twinarrow._native import (
     scan_parquet,
     synchronize,
     table,
+    warm_up,
     when,
 )
 from twinarrow._spellings import corr, cov
@@ -70,5 +71,6 @@ __all__ = [
     "scan_parquet",
     "synchronize",
     "table",
+    "warm_up",
     "when",
 ]

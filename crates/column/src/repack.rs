@@ -62,6 +62,14 @@ pub(crate) fn string_bytes(chunk: &Chunk, width: Type) -> Buffer {
 
 /// Offsets of type `to` into the joined [`string_bytes`] of the chunks.
 pub(crate) fn rebased_offsets(chunks: &[Chunk], from: Type, to: Type) -> Result<Buffer> {
+    let (pieces, shifts) = offset_pieces(chunks, from);
+    with_type!(from, T => with_type!(to, U => {
+        convert(&pieces, |piece, offset: T| (offset.cast::<i64>() + shifts[piece]).cast::<U>())
+    }, I32 i32, I64 i64), I32 i32, I64 i64)
+}
+
+/// The parts of the chunks' offsets that [`rebased_offsets`] joins, and what it adds to each.
+pub(crate) fn offset_pieces(chunks: &[Chunk], from: Type) -> (Vec<Buffer>, Vec<i64>) {
     let (mut pieces, mut shifts, mut end) = (Vec::new(), Vec::new(), 0);
     for chunk in chunks {
         let offsets = chunk.used_values(Storage::Offsets(from));
@@ -72,7 +80,5 @@ pub(crate) fn rebased_offsets(chunks: &[Chunk], from: Type, to: Type) -> Result<
         shifts.push(end - range.start as i64);
         end += range.len() as i64;
     }
-    with_type!(from, T => with_type!(to, U => {
-        convert(&pieces, |piece, offset: T| (offset.cast::<i64>() + shifts[piece]).cast::<U>())
-    }, I32 i32, I64 i64), I32 i32, I64 i64)
+    (pieces, shifts)
 }

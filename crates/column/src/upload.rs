@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use twinarrow_device::{Buffer, Device, Gpu, Result};
-use twinarrow_ir::{Native, Type, V, Wide};
+use twinarrow_ir::{Native, Number, Type, V, Wide, with_type};
 
 use crate::packing::send_converted;
-use crate::repack::{byte_range, item_range, rebased_offsets, string_bytes};
+use crate::repack::{byte_range, item_range, offset_pieces, string_bytes};
 use crate::{Bitmap, Chunk, Column, Heap, Storage, ViewWords};
 
 impl Column {
@@ -149,9 +149,14 @@ fn send_apart(gpu: &'static Gpu, buffers: &[Buffer], wanted: Range<usize>) -> Re
 
 /// Offsets of type `to` that start at zero.
 fn send_offsets(gpu: &'static Gpu, chunks: &[Chunk], from: Type, to: Type) -> Result<Buffer> {
-    let offsets = chunks[0].used_values(Storage::Offsets(from));
-    let is_ready = chunks.len() == 1 && from == to && byte_range(&offsets, from).start == 0;
-    send(gpu, &[if is_ready { offsets } else { rebased_offsets(chunks, from, to)? }])
+    let (pieces, shifts) = offset_pieces(chunks, from);
+    if from == to && shifts == [0] {
+        return send(gpu, &pieces);
+    }
+    with_type!(from, T => with_type!(to, U => send_converted(gpu, &pieces, |piece, offsets: &[T], rebased: &mut [U]| {
+        let shift = shifts[piece];
+        rebased.iter_mut().zip(offsets).for_each(|(slot, offset)| *slot = (offset.cast::<i64>() + shift).cast());
+    }), I32 i32, I64 i64), I32 i32, I64 i64)
 }
 
 /// Joins the chunks' bits. A chunk without any counts as all set.

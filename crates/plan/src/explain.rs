@@ -13,8 +13,8 @@ impl Plan {
     pub fn explain(&self, device: Device) -> Result<String> {
         self.schema()?;
         let (names, mut lines) = (Names::new(self), Vec::new());
-        for (number, pipeline) in self.pipelines.iter().enumerate() {
-            lines.push(format!("@{number} = pipeline on {}", pipeline.device(device)));
+        for (number, (pipeline, placement)) in self.pipelines.iter().zip(self.placements(device)).enumerate() {
+            lines.push(format!("@{number} = pipeline on {placement}"));
             if let Some(Function { name, host_reason: Some(reason), .. }) = pipeline.host_function() {
                 lines.push(format!("  {name} runs on the host because {reason}"));
             }
@@ -23,7 +23,7 @@ impl Plan {
             let mut is_scanning = false;
             for step in &pipeline.steps {
                 is_scanning &= matches!(step.op, Op::Filter(_));
-                let place = if is_scanning && pipeline.device(device) != Device::Cpu { " on cpu" } else { "" };
+                let place = if is_scanning && placement != "cpu" { " on cpu" } else { "" };
                 lines.extend(names.step(step)?.iter().map(|line| format!("  {line}{place}")));
                 is_scanning |= matches!(step.op, Op::Scan { source: Source::Files(_), .. });
             }

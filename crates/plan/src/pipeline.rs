@@ -21,7 +21,7 @@ pub struct Plan {
     pub(crate) outputs: Vec<Expr>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pipeline {
     /// The pipeline whose rows it starts with, unless its first step has rows of its own.
     pub from: Option<usize>,
@@ -57,7 +57,11 @@ impl Pipeline {
     /// Where it runs in a plan for `device`. Whole-column aggregates arrive on the host, and one row is not worth a
     /// launch.
     pub fn device(&self, device: Device) -> Device {
-        if self.is_one_row || self.host_function().is_some() { Device::Cpu } else { device }
+        if self.is_for_any_device() { device } else { Device::Cpu }
+    }
+
+    pub fn is_for_any_device(&self) -> bool {
+        !self.is_one_row && self.host_function().is_none()
     }
 
     /// A function that keeps it on the host.

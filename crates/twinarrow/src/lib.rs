@@ -28,6 +28,7 @@ mod lazy;
 mod scalar;
 mod scope;
 mod selftest;
+mod sorting;
 mod table;
 mod text_files;
 

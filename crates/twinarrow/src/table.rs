@@ -8,6 +8,7 @@ use twinarrow_column::Column;
 use twinarrow_kernels::{selection, sort};
 use twinarrow_plan::{placement, sort_table};
 
+use crate::sorting::Sorting;
 use crate::{Argument, Array, Device, Error, Explode, Keep, Options, Result, SortField, call, call_with, col};
 
 /// Immutable named columns of one length on one device. Cloning and slicing copy no data.
@@ -114,10 +115,11 @@ impl Table {
             self.slice(0, 0).sort_at_once(&keys)?;
             keys.iter().map(|key| Ok(sort_key(key, self.0.column(&key.name)?.clone()))).collect()
         };
-        sort_table(&self.0, columns, placement::choose([self.device()])?, || Ok(self.sort_at_once(&keys)?.0)).map(Self)
+        let (device, sorting) = (placement::choose([self.device()])?, Sorting { table: self, keys: &keys });
+        sort_table(&self.0, columns, device, || Ok(sorting.result_on(device)?.0)).map(Self)
     }
 
-    fn sort_at_once(&self, keys: &[SortField]) -> Result<Self> {
+    pub(crate) fn sort_at_once(&self, keys: &[SortField]) -> Result<Self> {
         let table = self.placed()?;
         if let ([key], [column]) = (keys, table.0.columns())
             && key.name == *table.schema().field(0).name()

@@ -5,6 +5,7 @@
 
 use std::iter::from_fn;
 use std::slice;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
@@ -12,11 +13,12 @@ use cudarc::driver::result::{self, event};
 use cudarc::driver::sys::{self, CUevent_flags};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::context::Context;
 use super::memory::PinnedBlock;
 use crate::backend::Fill;
-use crate::{Result, background};
+use crate::{Error, Result, background};
 
 /// Small enough to stay in cache and to start the link early, and large enough to hide the cost of queueing a copy.
 const CHUNK_BYTES: usize = 2 << 20;
@@ -31,6 +33,8 @@ pub(super) struct Ring {
     /// Pinning is slow, so a slot is made when its turn first comes.
     slots: [Mutex<Option<Slot>>; SLOTS],
     turn: AtomicUsize,
+    /// The shared workers may all be decoding or computing, and the link should not wait for them.
+    feeders: OnceLock<Result<ThreadPool, ThreadPoolBuildError>>,
 }
 
 struct Slot {
@@ -54,7 +58,7 @@ impl Ring {
     pub const BYTES: usize = SLOTS * CHUNK_BYTES;
 
     pub fn new(context: Context) -> Self {
-        Self { context, slots: Default::default(), turn: AtomicUsize::new(0) }
+        Self { context, slots: Default::default(), turn: AtomicUsize::new(0), feeders: OnceLock::new() }
     }
 
     /// Pins every slot, and gives the bytes a second at which the card reads them.
@@ -91,7 +95,16 @@ impl Ring {
             })
         };
         let threads = len.div_ceil(chunk_bytes).min(tuned("RING_THREADS", MOST_THREADS));
-        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| offsets().try_for_each(send))
+        let feed = || (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| offsets().try_for_each(send));
+        if threads == 1 || background::is_current() { feed() } else { self.feeders()?.install(feed) }
+    }
+
+    fn feeders(&self) -> Result<&ThreadPool> {
+        let pool = self.feeders.get_or_init(|| {
+            let threads = rayon::current_num_threads().min(MOST_THREADS);
+            ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "twinarrow-feed".into()).build()
+        });
+        pool.as_ref().map_err(|cause| Error::Device(format!("cannot start the threads that feed a GPU: {cause}")))
     }
 
     /// Fills `target`, after all queued work.

@@ -32,19 +32,30 @@ static LEDGER: LazyLock<Mutex<Ledger>> = LazyLock::new(Mutex::default);
 #[derive(Default)]
 struct Ledger {
     kinds: HashMap<Kind, Known>,
+    /// For each outline.
+    latest: HashMap<u64, Latest>,
     /// What a GPU would have saved so far.
     missed_seconds: f64,
 }
 
 /// Stands for work that costs about the same for each value. Two that collide only share their timings.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Kind(u64);
+pub struct Kind {
+    /// What is known of it before it runs.
+    outline: u64,
+    inputs: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Latest {
+    Chosen(Kind, Load),
+    Imposed(Route),
+}
 
 #[derive(Default)]
 struct Known {
     history: History,
     readiness: [Readiness; 3],
-    latest: Option<Load>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -88,7 +99,14 @@ pub(crate) trait Divisible<T> {
 impl Kind {
     /// `description` should hash what is done, the types, and [each input](Self::hash_column).
     pub fn new(description: impl Hash) -> Self {
-        Self(FixedState::default().hash_one(description))
+        Self { outline: FixedState::default().hash_one(description), inputs: 0 }
+    }
+
+    /// The same work over inputs that earlier work has made.
+    pub(crate) fn over<'a>(self, inputs: impl Iterator<Item = &'a Column>) -> Self {
+        let mut state = FixedState::default().build_hasher();
+        inputs.for_each(|column| Self::hash_column(column, &mut state));
+        Self { inputs: state.finish(), ..self }
     }
 
     /// Hashes a column's layout, and its length to within a factor of two.
@@ -98,9 +116,10 @@ impl Kind {
 }
 
 fn known<T>(kind: Kind, visit: impl FnOnce(&mut Known) -> T) -> T {
-    let kinds = &mut ledger().kinds;
+    let Ledger { kinds, latest, .. } = &mut *ledger();
     if kinds.len() == CAPACITY && !kinds.contains_key(&kind) {
         kinds.clear();
+        latest.clear();
     }
     visit(kinds.entry(kind).or_default())
 }
@@ -161,14 +180,21 @@ pub fn run<W: Work>(kind: Kind, values: usize, work: &W) -> Result<W::Output> {
     run_or_share(kind, values, work, None)
 }
 
-/// The route that work would take now if it were as large as the last of its kind, and the GPU on it.
-pub(crate) fn foreseen(kind: Kind) -> Option<(Route, Device)> {
-    let (gpu, link) = started()?;
-    let route = |known: &mut Known| {
-        Some(known.history.choose(known.latest?, link))
-            .filter(|&route| known.readiness[route as usize] == Readiness::Ready)
+/// The route that work with this outline would take now if its inputs were like the last, and the GPU on that route.
+pub(crate) fn foreseen(outline: Kind) -> Option<(Route, Device)> {
+    let ((gpu, link), latest) = (started()?, ledger().latest.get(&outline.outline).copied()?);
+    let route = match latest {
+        Latest::Imposed(route) => route,
+        Latest::Chosen(kind, load) => known(kind, |known| {
+            Some(known.history.choose(load, link)).filter(|&route| known.readiness[route as usize] == Readiness::Ready)
+        })?,
     };
-    Some((known(kind, route)?, Device::Gpu(gpu)))
+    Some((route, Device::Gpu(gpu)))
+}
+
+/// Notes a route that a stress setting has forced.
+pub(crate) fn impose(kind: Kind, route: Route) {
+    ledger().latest.insert(kind.outline, Latest::Imposed(route));
 }
 
 pub(crate) fn run_or_share<W: Work>(
@@ -183,8 +209,8 @@ pub(crate) fn run_or_share<W: Work>(
     {
         call.record_cpu(seconds, traffic);
     }
+    ledger().latest.insert(kind.outline, Latest::Chosen(kind, call.load));
     let (route, readiness, is_long) = known(kind, |known| {
-        known.latest = Some(call.load);
         let route = known.history.choose(call.load, link());
         (route, known.readiness[route as usize], known.history.cpu_seconds(call.load) > Some(2.0 * START_SECONDS))
     });

@@ -1,5 +1,6 @@
 //! Runs a plan's pipelines in turn: each in one fused run if its rows fit, and otherwise a batch at a time.
 
+mod auto;
 mod batches;
 mod calls;
 mod division;
@@ -11,6 +12,7 @@ mod opening;
 mod order;
 mod result;
 mod rows;
+mod sharing;
 mod size;
 mod spill;
 mod steps;
@@ -27,7 +29,7 @@ use twinarrow_device::{Device, Error, Result, limit, usage, watch};
 use crate::catalog::Catalog;
 use crate::logical::Op;
 use crate::pipeline::{Pipeline, Step};
-use crate::{Plan, Source, placement};
+use crate::{Plan, Source};
 pub use batches::Batches;
 pub(crate) use calls::call_whole;
 use opening::{Opening, Start};
@@ -63,7 +65,7 @@ enum Purpose {
 }
 
 impl Plan {
-    /// The result, which is on `device` or the host. A GPU reports bad rows when the call [ends](placement::settled).
+    /// The result, which is on `device` or the host. A GPU reports bad rows when the call [ends](crate::placement::settled).
     pub fn run(&self, device: Device) -> Result<Table> {
         let (memory, mut steps) = (Memory::current()?, self.pipelines.iter().flat_map(|pipeline| &pipeline.steps));
         if memory.is_short() || steps.any(|step| matches!(step.op, Op::Scan { source: Source::Files(_), .. })) {
@@ -123,11 +125,6 @@ impl Run<'_> {
         if self.purpose != Purpose::Types {
             watch::begin_pipeline(pipeline, plan.pipelines.len());
         }
-    }
-
-    /// Runs a pipeline of a plan for `device`.
-    fn placed(&self, pipeline: &Pipeline, device: Device) -> Result<Stored> {
-        placement::run(pipeline.device(device), |device| self.pipeline(pipeline, device))
     }
 
     fn pipeline(&self, pipeline: &Pipeline, device: Device) -> Result<Stored> {

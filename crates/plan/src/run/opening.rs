@@ -20,6 +20,7 @@ pub(super) struct Opening<'p> {
     pub last: &'p Step,
 }
 
+#[derive(Clone)]
 pub(super) enum Start {
     Stored(Stored),
     /// With the filters that follow their scan.
