@@ -42,7 +42,10 @@ def _in_parts(function: Callable[..., Any], *columns: Any) -> list[Any]:
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With one layout for text, since the libraries have three."""
+    """With no dictionary, and one layout for text, since the libraries have three."""
+    if pa.types.is_dictionary(column.type):
+        values = pa.large_string() if _is_text(column.type.value_type) else column.type.value_type
+        return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
     return column.cast(pa.large_string()) if _is_text(column.type) else column
 
 
@@ -112,7 +115,7 @@ def _in_order(table: pa.Table, keys: int) -> list[pa.ChunkedArray]:
     """The columns, with the rows in order of the first `keys`."""
     if not keys:
         return list(table.columns)
-    plain = [_decoded(_plain(column)) for column in table.columns[:keys]]
+    plain = [_plain(column) for column in table.columns[:keys]]
     by = pa.table(plain, names=table.column_names[:keys])
     if find_spec("polars"):  # It sorts on all cores.
         polars = import_module("polars")
@@ -124,12 +127,6 @@ def _in_order(table: pa.Table, keys: int) -> list[pa.ChunkedArray]:
         return pa.chunked_array(_in_parts(_plain(column).combine_chunks().take, order))
 
     return [taken(column) for column in plain + table.columns[keys:]]
-
-
-def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_dictionary(column.type):
-        return column
-    return column.cast(pa.large_string() if _is_text(column.type.value_type) else column.type.value_type)
 
 
 def _agree(tolerance: float | None, actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:

@@ -64,7 +64,8 @@ def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], 
         answer_bytes = reference_bytes
         if not is_reference:
             answer, answer_bytes = answers.as_table(answer)
-            expected.check(answer, row.approximate.get(contender.library))
+            meaning = "polars" if contender.variant == "polars" else contender.library
+            expected.check(answer, row.approximate.get(meaning))
         del answer
         moved = None if input_bytes is None else input_bytes + answer_bytes
         return Result(contender, contender.repeat(seconds), moved, peak)

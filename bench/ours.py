@@ -64,7 +64,7 @@ def _through_polars(row: Row, data: Data, target: Target) -> Callable[[], Any]:
     front = import_module("twinarrow.polars")
     engine = front.Engine(device=target.device, raise_on_fail=True)
     if target.mode == "resident":
-        sources = [partial(front.scan, _load(each, target.device)) for each in (data, *others(data))]
+        sources = [front.scan(_load(each, target.device)).lazy for each in (data, *others(data))]
     else:
         sources = polars_sources(data)
     return lambda: polars_query(row, sources).collect(engine=engine)

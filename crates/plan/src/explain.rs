@@ -6,6 +6,7 @@ use twinarrow_functions::Function;
 
 use crate::logical::{Definition, Id, Op, Ordering};
 use crate::pipeline::Step;
+use crate::run::key_filters;
 use crate::{Expr, Plan, Slice, Source, col};
 
 impl Plan {
@@ -21,10 +22,15 @@ impl Plan {
             lines.extend(pipeline.from.map(|from| format!("  read @{from}")));
             // The host filters each batch of a file as it decodes it.
             let mut is_scanning = false;
+            let mut narrowings = key_filters(&pipeline.steps, &self.catalog).into_iter();
             for step in &pipeline.steps {
                 is_scanning &= matches!(step.op, Op::Filter(_));
                 let place = if is_scanning && placement != "cpu" { " on cpu" } else { "" };
                 lines.extend(names.step(step)?.iter().map(|line| format!("  {line}{place}")));
+                for narrowing in &mut narrowings {
+                    let keys = list(narrowing.keys.iter().map(|&(scanned, _)| names.of(scanned).to_owned()));
+                    lines.push(format!("  narrowed by the keys of @{}: {keys}", narrowing.side));
+                }
                 is_scanning |= matches!(step.op, Op::Scan { source: Source::Files(_), .. });
             }
         }

@@ -191,10 +191,10 @@ impl LazyFrame {
 
     /// The names and types of its result. No data is read.
     pub fn collect_schema(&self) -> Result<SchemaRef> {
-        self.plan()?.schema()
+        Plan::new(&self.query, false)?.schema()
     }
 
-    /// The columns that it reads, and its fused pipelines with their devices. No data is read.
+    /// The columns that it reads, and its fused pipelines with their devices. No more than a sample is read.
     pub fn explain(&self) -> Result<String> {
         self.plan()?.explain(self.device()?)
     }

@@ -32,6 +32,7 @@ use crate::pipeline::{Pipeline, Step};
 use crate::{Plan, Source};
 pub use batches::Batches;
 pub(crate) use calls::call_whole;
+pub(crate) use key_filters::key_filters;
 use opening::{Opening, Start};
 pub use result::sort_table;
 use rows::Rows;
