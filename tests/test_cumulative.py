@@ -125,6 +125,16 @@ def test_the_start_is_cast_to_the_values_type():
             tc.cumulative_sum(pa.array([1, 2], pa.int8()), start)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_sums_of_stretches_with_unlike_magnitudes(run, rng, dtype):
+    scales = np.repeat([1e6, 0, 1e-3, 1], 2300)
+    values = pa.array((rng.normal(size=len(scales)) * scales).astype(dtype), mask=rng.random(len(scales)) < 0.1)[5:]
+    listed, rounded = values.to_pylist(), round_once if dtype == np.float64 else windows.round_to_single
+    sums = windows.moments(listed, "sum", prefixes(listed), rounded=rounded)
+    wanted = [None if value is None else total for value, total in zip(listed, sums, strict=True)]
+    assert_same(run(tc.cum_sum, values), pa.array(wanted, values.type))
+
+
 def test_times_and_encoded_values_accumulate():
     with ta.device("cpu"):
         days = pa.array([5, 3, None, 9], pa.date32())

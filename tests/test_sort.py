@@ -43,6 +43,9 @@ SHAPES = {
         rng.random(len(rows)) < 0.95, 7, rng.integers(-(2**62), 2**62, len(rows))
     ),
     "only high bits differ": lambda rows, rng: rng.integers(-4, 4, len(rows)) << 60,
+    "evenly spread": lambda rows, rng: rng.integers(-(2**62), 2**62, len(rows)),
+    "sparse repeats": lambda rows, rng: rng.choice(rng.integers(-(2**62), 2**62, 150), len(rows)),
+    "every magnitude": lambda rows, rng: rng.integers(0, 2**62, len(rows)) >> rng.integers(0, 62, len(rows)),
     "one outlier": lambda rows, rng: np.where(rows == 5000, -(2**63), rng.integers(0, 3000, len(rows))),
 }
 
@@ -144,7 +147,6 @@ VALUES = {
     **SHAPES,
     "floats": lambda rows, rng: np.where(rows % 50, rng.normal(size=len(rows)), np.nan),
     "round floats": lambda rows, rng: rng.integers(0, 100, len(rows)).astype(np.float32),
-    "wide": lambda rows, rng: rng.integers(-(2**62), 2**62, len(rows)),
 }
 
 

@@ -19,8 +19,18 @@ def _draw_addresses(random: np.random.Generator, size: int) -> pa.Array:
     return pyarrow.compute.binary_join_element_wise(sites.take(random.integers(0, len(sites), size)), numbers, "")
 
 
+def _draw_lists(random: np.random.Generator, size: int) -> pa.Array:
+    ends = np.r_[0, random.integers(0, 7, size).cumsum()]
+    return pa.LargeListArray.from_arrays(ends, random.integers(0, 1000, ends[-1], np.int32))
+
+
+LISTS = Column("lists of up to 6 int32 below 1000", _draw_lists)
 ADDRESSES = Column("web addresses with three long prefixes", _draw_addresses)
 ASCENDING = Column("ascending int64", lambda random, size: pa.array(random.integers(0, 2**30, size).cumsum()))
+REPEATS = Column(
+    "sparse int64, each about 100 times",
+    lambda random, size: pa.array(random.choice(random.integers(0, 2**62, size // 100 + 1), size)),
+)
 FEW_VALUES = Column(
     "100 sparse int64", lambda random, size: pa.array(random.choice(random.integers(0, 2**62, 100), size))
 )
@@ -107,6 +117,8 @@ ROWS = [
     _argsort_column("argsort-few-values", FEW_VALUES, torch=lambda torch, v: v.argsort(stable=True)),
     _argsort_column("argsort-small-range", keys(1000), torch=lambda torch, v: v.argsort(stable=True)),
     _argsort_column("argsort-long-strings", ADDRESSES, max_size=STRING_ROWS),
+    _argsort_column("argsort-repeats", REPEATS, torch=lambda torch, v: v.argsort(stable=True)),
+    Row("sort-lists", {"v": LISTS}, lazy=lambda library, frame: frame.sort("v"), fused=True, max_size=STRING_ROWS),
     _top_k(100),
     _top_k(10_000),
     _rank("min"),

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from bench.columns import NULLABLE_FLOATS, NULLABLE_INTS, WIDE_FLOATS, WIDE_INTS, Column, keys
+from bench.columns import NULLABLE_FLOATS, NULLABLE_INTS, WIDE_FLOATS, WIDE_INTS, Column, decimals, floats, keys
 from bench.row import Idiom, Row
+
+# Factors whose product stays far from overflow and underflow, so that the check compares every digit.
+RATES = floats(0.999, 1.001)
 
 
 def _select(expression: Idiom) -> Idiom:
@@ -42,7 +45,7 @@ ROWS = [
         lambda v: v.cum_sum(),
         compute=lambda pc, v: pc.cumulative_sum(v, skip_nulls=True),
     ),
-    _expression("cumulative-prod", WIDE_FLOATS, lambda v: v.cum_prod(), compute=lambda pc, v: pc.cumulative_prod(v)),
+    _expression("cumulative-prod", RATES, lambda v: v.cum_prod(), compute=lambda pc, v: pc.cumulative_prod(v)),
     _expression(
         "cumulative-max",
         WIDE_INTS,
@@ -60,6 +63,7 @@ ROWS = [
     _expression("rolling-sum-long", WIDE_FLOATS, lambda v: v.rolling_sum(100_000, min_samples=1)),
     _expression("rolling-mean", WIDE_FLOATS, lambda v: v.rolling_mean(64)),
     _expression("rolling-mean-nulls", NULLABLE_FLOATS, lambda v: v.rolling_mean(64, min_samples=1)),
+    _expression("rolling-mean-decimal", decimals(10**9), lambda v: v.rolling_mean(64)),
     _expression("rolling-min", WIDE_FLOATS, lambda v: v.rolling_min(64)),
     _expression("rolling-variance", WIDE_FLOATS, lambda v: v.rolling_var(64)),
     *_within_groups("1k", 1000),
