@@ -14,6 +14,9 @@ use crate::program::{Builder, Form, Lane, Source, Vector};
 use crate::sort::column_of;
 use crate::{Projection, SortKey, Statistic, row, selection, sort_indices};
 
+/// A sieve has at most one in this many of the values in its range.
+const SPARSENESS: u64 = 8;
+
 /// What probes will ask of an index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
@@ -35,6 +38,18 @@ impl Index {
     /// Indexes `rows` rows of `keys`. With no keys, every row matches every probe. It waits for the device.
     pub fn new(keys: &[Column], rows: usize, nulls_match: bool, need: Need, device: Device) -> Result<Self> {
         Build::new(keys, None, rows, nulls_match, device)?.index(need)
+    }
+
+    /// An index of [existence](Need::Existence) for one key, if its probe is quick and few values in its range have
+    /// rows. It can then drop most rows before a costly probe. It waits for the device.
+    pub fn sieve(key: &Column, nulls_match: bool, device: Device) -> Result<Option<Self>> {
+        let build = Build::new(std::slice::from_ref(key), None, key.len(), nulls_match, device)?;
+        let Survey { present, ranges, codes, .. } = build.survey()?;
+        let Some(span) = codes.filter(|&span| ranked::suits(span, present)) else { return Ok(None) };
+        let (ranges, codes) = build.codes(ranges)?;
+        let bitmap = ranked::Bitmap::new(&codes, span)?;
+        let index = build.searched(Search::Ranked { ranges: 0, entries: 1 }, vec![ranges, bitmap.column()?]);
+        Ok((bitmap.rank()?.distinct as u64 * SPARSENESS <= span).then_some(index))
     }
 
     /// How programs read the [`parts`](Self::parts).
@@ -131,10 +146,7 @@ impl Build {
         }
         let Survey { present, ranges, codes, has_long_text } = self.survey()?;
         let Some(span) = codes else { return self.compared(present, has_long_text, need) };
-        let ranges = column_of(DataType::UInt64, ranges, self.device)?;
-        let codes = self.store(std::slice::from_ref(&ranges), |builder, packed| {
-            Ok(packed.exact_code(builder, Source::Input(self.inputs.len())))
-        })?;
+        let (ranges, codes) = self.codes(ranges)?;
         if !ranked::suits(span, present) {
             let table = hashed::Table::new(&codes, present)?;
             let index = self.searched(Search::Hashed { ranges: 0, table: 1 }, vec![ranges, table.column()?]);
@@ -158,6 +170,15 @@ impl Build {
             index.layout.order = Some(index.add(Column::from_buffer(DataType::UInt32, distinct, order)?));
         }
         Ok(index)
+    }
+
+    /// The `ranges` of a survey as a part, and each row's exact code.
+    fn codes(&self, ranges: Vec<u64>) -> Result<(Column, Column)> {
+        let ranges = column_of(DataType::UInt64, ranges, self.device)?;
+        let codes = self.store(std::slice::from_ref(&ranges), |builder, packed| {
+            Ok(packed.exact_code(builder, Source::Input(self.inputs.len())))
+        })?;
+        Ok((ranges, codes))
     }
 
     fn within(&self) -> Option<&Column> {
