@@ -1,6 +1,6 @@
 //! Filters, groups and reduces rows, in one pass.
 
-mod accumulation;
+mod batches;
 mod staged;
 
 use std::sync::Arc;
@@ -11,7 +11,6 @@ use twinarrow_device::{Device, Result};
 use twinarrow_functions::{Function, Options, Rules};
 use twinarrow_kernels::{Aggregation, Builder, Key, Lane, Measure, Memo, Pending, Shape, Stream};
 
-pub use self::accumulation::Accumulation;
 use crate::inputs::Inputs;
 use crate::lower::Lowering;
 use crate::{Graph, NodeId};
@@ -70,8 +69,16 @@ impl Aggregate {
         if !self.is_streamable() {
             return self.run_in_stages(inputs, rows, device);
         }
-        let inputs = Inputs::of(&self.graph, inputs, rows, device)?;
-        Ok(self.graph.labelled(&self.keys, &inputs.columns, self.prepared(&inputs)?.run(&inputs.columns, rows)?))
+        let all = Inputs::of(&self.graph, inputs, rows, device)?;
+        let aggregation = self.prepared(&all)?;
+        // A failed check names its row among all of them.
+        if aggregation.has_list_keys()
+            && !aggregation.has_checks()
+            && let Some(columns) = self.run_in_batches(&all.columns[..inputs.len()], rows, device)?
+        {
+            return Ok(columns);
+        }
+        Ok(self.graph.labelled(&self.keys, &all.columns, aggregation.run(&all.columns, rows)?))
     }
 
     /// [`run`](Self::run) without waiting for the device.
@@ -88,7 +95,7 @@ impl Aggregate {
     pub fn run_stream(&self, shapes: &[Shape], stream: &dyn Stream) -> Result<Option<Vec<Column>>> {
         let lowering = Lowering::new(&self.graph, Builder::new(shapes.iter().cloned()), Rules::Expression);
         let aggregation = self.prepare(lowering, Feed::Stream)?;
-        aggregation.can_stream().then(|| aggregation.run_stream(stream)).transpose()
+        (!aggregation.has_list_keys()).then(|| aggregation.run_stream(stream)).transpose()
     }
 
     fn prepared(&self, inputs: &Inputs) -> Result<Arc<Aggregation>> {

@@ -19,7 +19,7 @@ mod lower;
 mod relation;
 mod select;
 
-pub use aggregate::{Accumulation, Aggregate, AggregateCall, Answer};
+pub use aggregate::{Aggregate, AggregateCall, Answer};
 pub use built::Built;
 pub use eager::{Output, call, call_operator};
 pub use graph::{Graph, Node, NodeId};

@@ -2,14 +2,14 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::{Error, Result};
-use twinarrow_kernels::{Lane, Measure, Statistic, Vector};
+use twinarrow_device::{Device, Error, Result, batch};
+use twinarrow_kernels::{Lane, Measure, Statistic, Vector, groups, stress};
 
 use crate::call::Call;
-use crate::function::End;
+use crate::function::{End, Request};
 use crate::number::half::computable;
 use crate::options::Settings;
-use crate::{Function, OptionField, OptionsClass, Value};
+use crate::{Datum, Function, OptionField, OptionsClass, Scalar, Value};
 
 pub(super) const ARRAY: &[&str] = &["array"];
 
@@ -61,9 +61,11 @@ pub(super) static FUNCTIONS: &[Function] = &[
     .with_options(&VARIANCE_OPTIONS),
     Function::aggregate("any", ARRAY, "Tell whether any value is true.", |call| measures(call, [Statistic::Any]))
         .with_options(&SCALAR_AGGREGATE_OPTIONS)
+        .with_special(|request| by_bytes(request, Statistic::Any))
         .with_early_exit(End::First, |found| found.value() == Some(&Value::Boolean(true))),
     Function::aggregate("all", ARRAY, "Tell whether every value is true.", |call| measures(call, [Statistic::All]))
         .with_options(&SCALAR_AGGREGATE_OPTIONS)
+        .with_special(|request| by_bytes(request, Statistic::All))
         .with_early_exit(End::First, |found| found.value() == Some(&Value::Boolean(false))),
     Function::aggregate("count", ARRAY, "Count the values, the nulls or both.", |call| {
         let [array] = call.arguments();
@@ -88,6 +90,27 @@ fn measures<const N: usize>(call: &mut Call, statistics: [Statistic; N]) -> Resu
     };
     let (skip_nulls, min_count) = (call.settings.flag("skip_nulls"), least_count(call.settings)?);
     Ok(statistics.map(|statistic| Measure { statistic, input: input.clone(), skip_nulls, min_count }).into())
+}
+
+/// `any` or `all` of a long column. A GPU reads it all in less time than it takes to wait for a look at its start.
+fn by_bytes(Request { arguments, settings, device, .. }: Request, statistic: Statistic) -> Result<Option<Datum>> {
+    let [Datum::Column(booleans)] = arguments else { return Ok(None) };
+    let is_long = *booleans.data_type() == DataType::Boolean && booleans.len() > stress::size(64 << 10, 64);
+    let may_wait = device == Device::Cpu || !batch::active();
+    if !(is_long && booleans.device() == device && may_wait && settings.flag("skip_nulls")) {
+        return Ok(None);
+    }
+    let decide = |rows: &Column| {
+        let verdict = groups::any_or_all(rows, statistic, least_count(settings)?)?;
+        verdict.as_ref().map(Scalar::from_column).transpose()
+    };
+    if device == Device::Cpu
+        && let Some(start) = decide(&booleans.slice(0, stress::size(4096, 8)))?
+        && start.value() == Some(&Value::Boolean(statistic == Statistic::Any))
+    {
+        return Ok(Some(Datum::Scalar(start)));
+    }
+    Ok(decide(booleans)?.map(Datum::Scalar))
 }
 
 /// The `min_count` option.

@@ -58,7 +58,11 @@ static TDIGEST_OPTIONS: OptionsClass = OptionsClass {
 static MODE_OPTIONS: OptionsClass = OptionsClass {
     name: "ModeOptions",
     positional: 1,
-    fields: &[OptionField::integer("n", 1, "How many values to find. Each group has one."), SKIP_NULLS, min_count(0)],
+    fields: &[
+        OptionField::integer("n", 1, "How many values to find. Above 1, each group has a list of them."),
+        SKIP_NULLS,
+        min_count(0),
+    ],
 };
 
 static WINSORIZE_OPTIONS: OptionsClass = OptionsClass {

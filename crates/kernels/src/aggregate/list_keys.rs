@@ -2,15 +2,44 @@
 //! inner lists are such parts too, so two lists are equal exactly when all their strings are.
 
 use arrow_schema::DataType;
-use twinarrow_column::{Storage, child_types};
+use twinarrow_column::{Column, Storage, child_types};
+use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Text, Type, V};
 
+use super::Key;
 use super::keys::comparable;
 use crate::program::{Builder, Form, Lane, Vector};
-use crate::row;
+use crate::selection::take;
+use crate::{Projection, row};
 
 pub fn holds_list(data_type: &DataType) -> bool {
     Storage::of(data_type).is_ok_and(Storage::is_list) || child_types(data_type).iter().any(holds_list)
+}
+
+/// Where the lists of a key are found once the groups are known.
+pub enum ListKey {
+    Input(usize),
+    Computed(Box<Projection>),
+}
+
+impl ListKey {
+    pub fn new(builder: &Builder, key: &Key) -> Self {
+        match builder.without_effects().origin(&key.moved) {
+            Some((input, path)) if path.is_empty() && key.moved.data_type == key.decoded.data_type => {
+                Self::Input(input)
+            }
+            _ => Self::Computed(Projection::new(builder.without_effects(), vec![key.decoded.clone()]).into()),
+        }
+    }
+
+    /// The key at some of the `rows` rows.
+    pub fn at(&self, first_rows: &Column, inputs: &[Column], rows: usize) -> Result<Column> {
+        let lists = match self {
+            Self::Input(input) => vec![inputs[*input].clone()],
+            Self::Computed(projection) => projection.run(inputs, rows, first_rows.device())?,
+        };
+        Ok(take(&lists, first_rows)?.remove(0))
+    }
 }
 
 /// The strings for decoded lists, which are empty unless `present`.

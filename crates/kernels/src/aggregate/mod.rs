@@ -4,7 +4,6 @@
 //! order. Each device leaves one record of them for each group, and one row program rounds records into results.
 
 pub(crate) mod accumulator;
-pub(crate) mod big;
 mod bit_fields;
 mod cpu;
 mod finish;
@@ -18,7 +17,7 @@ mod plan;
 mod rounding;
 mod shown;
 mod states;
-pub(crate) mod statistics;
+mod statistics;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -31,13 +30,12 @@ use twinarrow_device::{Buffer, Device, Result};
 
 use self::finish::{Finisher, Recipe};
 use self::layout::Layout;
-use self::list_keys::holds_list;
+use self::list_keys::{ListKey, holds_list};
 use self::plan::{Planner, Reduction, plan};
+use crate::Memo;
 use crate::cpu::Schedule;
 use crate::gpu::with_written;
 use crate::program::{Builder, Form, Program, Vector};
-use crate::selection::take;
-use crate::{Memo, Projection};
 
 /// What to compute from a group's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -133,6 +131,10 @@ impl Stream for Staged<'_> {
     }
 }
 
+fn tune(name: &str, usual: u32) -> u32 {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
+}
+
 /// What a device leaves of all the rows.
 struct Totals {
     layout: Layout,
@@ -161,8 +163,8 @@ pub struct Aggregation {
     reduction: Reduction,
     schedule: Schedule,
     finisher: Finisher,
-    /// By their places, the keys that hold lists, for every row.
-    list_keys: Vec<(usize, Projection)>,
+    /// The keys that hold lists, by their places.
+    list_keys: Vec<(usize, ListKey)>,
     /// How many inputs those read. Planning adds more.
     key_inputs: usize,
     /// By the shapes of its [partial results](Partial).
@@ -184,8 +186,7 @@ impl Aggregation {
     ) -> Result<Self> {
         let is_fetched = |key: &Key| !matches!(key.moved.form, Form::Code(..)) && holds_list(&key.decoded.data_type);
         let fetched = keys.iter().enumerate().filter(|(_, key)| is_fetched(key));
-        let list_keys =
-            fetched.map(|(at, key)| (at, Projection::new(builder.without_effects(), vec![key.decoded.clone()])));
+        let list_keys = fetched.map(|(at, key)| (at, ListKey::new(&builder, key)));
         let (list_keys, key_inputs) = (list_keys.collect(), builder.shapes().len());
         let (reduction, finisher) = plan(&mut builder, keys, recipes, device)?;
         let lanes = reduction.lanes();
@@ -220,15 +221,19 @@ impl Aggregation {
             finish(totals, origins)
         })?;
         for (place, key) in &self.list_keys {
-            let lists = key.run(&inputs[..self.key_inputs], rows, self.device)?;
-            columns[*place] = take(&lists, &columns[*place])?.remove(0);
+            columns[*place] = key.at(&columns[*place], &inputs[..self.key_inputs], rows)?;
         }
         Ok(columns)
     }
 
-    /// Whether it can [run over a stream](Self::run_stream).
-    pub fn can_stream(&self) -> bool {
-        self.list_keys.is_empty()
+    /// Whether a key holds lists. It then needs memory for each row, and cannot [run over a stream](Self::run_stream).
+    pub fn has_list_keys(&self) -> bool {
+        !self.list_keys.is_empty()
+    }
+
+    /// Whether some rows would make it fail.
+    pub fn has_checks(&self) -> bool {
+        !self.program.checks.is_empty()
     }
 
     fn reduce(
@@ -263,7 +268,7 @@ impl Aggregation {
 
     /// [`run`](Self::run) on the CPU, over a stream whose keys are not dictionaries.
     pub fn run_stream(&self, stream: &dyn Stream) -> Result<Vec<Column>> {
-        assert!(self.can_stream(), "a stream cannot be asked again for its lists");
+        assert!(!self.has_list_keys(), "a stream cannot be asked again for its lists");
         cpu::reduce_stream(self, &Staged(&self.program, stream), |totals| self.finish(totals, &[]))
     }
 

@@ -17,9 +17,9 @@ use crate::order::from_ordered;
 use crate::program::{Builder, Check, Form, Lane, Source, Vector};
 use crate::row;
 
-/// Limbs that serve for values within a few dozen decades of each other, and for any. A GPU thread pays for them all.
-const FEW: usize = 40;
-const ALL: usize = 160;
+/// Words that serve for a sum of values within a few dozen decades of each other, and of any. A GPU thread pays for all.
+const FEW: usize = 10;
+const ALL: usize = 42;
 
 pub struct Finishing<'a> {
     finisher: &'a Finisher,
@@ -173,12 +173,16 @@ impl<'a> Finishing<'a> {
                 self.builder.map(row!(mean), &arguments)
             }
             Formula::Variance { sum, squares, count, float, scale, ddof, root } => {
-                let limbs = statistics::variance_limbs(self.field(sum), self.field(squares), scale);
+                let [words, room] = statistics::variance_words(self.field(sum), self.field(squares), scale);
                 let totals = [record, self.locator(sum, float.into()), self.locator(squares, 2 * u32::from(float))];
                 let count = self.count(count);
                 let options = [self.builder.literal(ddof), self.builder.literal(i32::from(scale))];
-                let arguments = [&totals[..], &[count], &options, &[self.builder.literal(limbs)]].concat();
-                let function = if limbs as usize <= FEW { row!(variance::<FEW>) } else { row!(variance::<ALL>) };
+                let arguments = [&totals[..], &[count], &options, &[self.builder.literal(words)]].concat();
+                let function = if room as usize <= FEW {
+                    row!(variance::<FEW, { 2 * FEW }>)
+                } else {
+                    row!(variance::<ALL, { 2 * ALL }>)
+                };
                 let variance = self.builder.map(function, &arguments);
                 if root { self.builder.map(row!(square_root), &[variance]) } else { variance }
             }

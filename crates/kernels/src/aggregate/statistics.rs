@@ -2,15 +2,12 @@
 //!
 //! They take the address of the record and a [`locator`] for each field.
 
-use twinarrow_ir::{Float, Machine, Ptr, V, Var, Wide, repeat, repeat_while};
+use twinarrow_ir::{Float, Machine, Native, Ptr, V, Var, Wide, repeat_while};
 
 use super::accumulator::special;
-use super::big::{Big, nearest_double};
 use super::layout::Field;
+use crate::exact::{Format, Leading, Long, reciprocal};
 use crate::primitives::negated_if;
-
-/// Limbs above a numerator for a factor of up to 10^256, from a negative scale.
-const SCALE_ROOM: u32 = 27;
 
 /// A field as one word. `exponent` is that of the accumulator's bit 0.
 pub fn locator(field: Field, exponent: i32, has_flags: bool) -> u64 {
@@ -18,10 +15,18 @@ pub fn locator(field: Field, exponent: i32, has_flags: bool) -> u64 {
     u64::from(field.at) | u64::from(field.len) << 32 | u64::from(has_flags) << 47 | u64::from(lowest as u16) << 48
 }
 
-/// The most limbs that a variance of these fields needs.
-pub fn variance_limbs(sum: Field, squares: Field, scale: i8) -> u32 {
-    let top = (2 * (sum.first_limb + sum.len)).max(squares.first_limb + squares.len + 2);
-    top - (2 * sum.first_limb).min(squares.first_limb) + if scale < 0 { SCALE_ROOM } else { 0 }
+/// Half the words that the numerator of a variance of these fields has, without and with its [`padding`].
+pub fn variance_words(sum: Field, squares: Field, scale: i8) -> [u32; 2] {
+    let lowest = sum.first_limb.min(squares.first_limb / 2);
+    let limbs = (2 * (sum.first_limb + sum.len)).max(squares.first_limb + squares.len + 2) - 2 * lowest;
+    let words = limbs.div_ceil(4) + (7 * u32::from(scale.min(0).unsigned_abs())).div_ceil(128);
+    [words, words + padding::<Native>(V::lit(scale.into())).get()]
+}
+
+/// Half the zero words to put below a numerator, so that 128 bits outlast division by a count and by `100^scale`.
+#[inline(always)]
+fn padding<M: Machine>(scale: V<M, i32>) -> V<M, u32> {
+    (scale.max(0).cast::<u32>() * 7 + (64 + 128 + 127)) >> 7
 }
 
 /// A field of one record.
@@ -46,9 +51,28 @@ impl<M: Machine> Total<M> {
         }
     }
 
+    /// Its limbs from `first`, which may lie below its own, as a number of `len` words.
     #[inline(always)]
-    fn magnitude<const N: usize>(self) -> (Big<M, N>, V<M, bool>) {
-        Big::from_sum(self.words, self.len)
+    fn long<const N: usize>(self, first: V<M, i32>, len: V<M, u32>) -> Long<M, N> {
+        let (number, carry) = (Long::zero(len), Var::<M, i64>::new(0));
+        number.add(
+            V::lit(false),
+            #[inline(always)]
+            |word| {
+                let Wide { low, high } = self.two_limbs(first.cast::<u32>() + word * 2) + Wide::from_i64(carry.get());
+                carry.set(high.cast::<i64>());
+                low
+            },
+        );
+        number
+    }
+
+    /// The magnitude of the [`long`](Self::long) number, and whether it is negative.
+    #[inline(always)]
+    fn magnitude<const N: usize>(self, first: V<M, i32>, len: V<M, u32>) -> (Long<M, N>, V<M, bool>) {
+        let (number, magnitude) = (self.long(first, len), Long::zero(len));
+        magnitude.set_to_magnitude(&number);
+        (magnitude, number.is_negative())
     }
 
     /// Reads only as many limbs as it takes, since the first that is not zero outweighs all below it.
@@ -120,22 +144,21 @@ struct Head<M: Machine> {
 }
 
 impl<M: Machine> Head<M> {
-    /// The same number with its top bit set, unless it is zero.
+    /// The start of its magnitude. Zero has no digits set.
     #[inline(always)]
-    fn normalised(self) -> Self {
+    fn leading(self) -> Leading<M> {
         let Wide { low, high } = self.magnitude;
         let words = Wide { low: high.eq(0).select(0, low), high: high.eq(0).select(low, high) };
         let bits = words.high.leading_zeros().cast::<u32>() & 63;
-        let exponent = self.exponent - (bits + high.eq(0).select(64, 0)).cast::<i32>();
-        Self { magnitude: shifted(words, bits), exponent, ..self }
+        let exponent = self.exponent + 127 - (bits + high.eq(0).select(64, 0)).cast::<i32>();
+        Leading { digits: shifted(words, bits), inexact: self.inexact, exponent }
     }
+}
 
-    /// The bits of the nearest double to its magnitude.
-    #[inline(always)]
-    fn rounded(self) -> V<M, u64> {
-        let Self { magnitude: Wide { low, high }, exponent, inexact, .. } = self.normalised();
-        high.eq(0).select(0, nearest_double(high, exponent + 128, inexact | low.ne(0)))
-    }
+/// The bits of the double nearest to a number, which may be zero, over a positive one.
+#[inline(always)]
+fn rounded_quotient<M: Machine>(dividend: Leading<M>, divisor: V<M, u64>) -> V<M, u64> {
+    dividend.digits.high.eq(0).select(0, Format::DOUBLE.round(dividend.divided(divisor, reciprocal(divisor))))
 }
 
 /// `value << bits`, for `bits` below 64.
@@ -183,14 +206,15 @@ pub fn decimal_quotient<M: Machine>(
     count: V<M, u64>,
     limit: (Wide<M>, Wide<M>),
 ) -> (Wide<M>, Wide<M>, V<M, bool>) {
-    let (quotient, negative) = Total::at(record, sum).magnitude::<10>();
-    let remainder = count.gt(1).choose(|| quotient.divide(count), || V::lit(0));
+    let (quotient, negative) = Total::at(record, sum).magnitude::<5>(V::lit(0), V::lit(5));
+    let remainder = count.gt(1).choose(|| quotient.divide(count, reciprocal(count)), || V::lit(0));
     let rounds_up = remainder.ge(count.max(1) - remainder);
-    let low = quotient.wide_at(0) + Wide::from_u64(rounds_up.count());
-    let high = quotient.wide_at(4) + Wide::from_u64((rounds_up & (low.low | low.high).eq(0)).count());
+    let low = quotient.low_words() + Wide::from_u64(rounds_up.count());
+    let high = Wide { low: quotient.word(2), high: quotient.word(3) }
+        + Wide::from_u64((rounds_up & (low.low | low.high).eq(0)).count());
     let is_below = high.unsigned_lt(limit.1) | (high.eq(limit.1) & low.unsigned_lt(limit.0));
     let (low, high) = negated_if(negative, low, high);
-    (low, high, !is_below | quotient.significant_limbs().gt(8))
+    (low, high, !is_below | quotient.word(4).ne(0))
 }
 
 /// A sum of words, whose limbs together fit 128 bits, and whether it is outside `least..=greatest`.
@@ -211,7 +235,8 @@ pub fn word_sum<M: Machine>(
 pub fn float_sum<M: Machine>(record: V<M, u64>, sum: V<M, u64>) -> V<M, f64> {
     let sum = Total::at(record, sum);
     let head = sum.head();
-    sum.signed(head.rounded(), head.negative)
+    let leading = head.leading();
+    sum.signed(leading.digits.high.eq(0).select(0, Format::DOUBLE.round(leading)), head.negative)
 }
 
 #[inline(always)]
@@ -222,64 +247,50 @@ pub fn mean<M: Machine>(record: V<M, u64>, sum: V<M, u64>, count: V<M, u64>) -> 
     // Most sums of integers are doubles, and IEEE 754 rounds their quotient once.
     let is_double =
         !sum.has_flags & head.exponent.eq(0) & (head.magnitude.high | ((head.magnitude.low | count) >> 53)).eq(0);
-    let divided = || {
-        let head = head.normalised();
-        let quotient = Big::<M, 4>::from_wide(head.magnitude);
-        let inexact = head.inexact | quotient.divide(count.max(1)).ne(0);
-        Head { magnitude: quotient.wide_at(0), inexact, ..head }.rounded()
-    };
+    let divided = || rounded_quotient(head.leading(), count.max(1));
     let magnitude = is_double.choose(|| (double(head.magnitude.low) / double(count)).bits(), divided);
     count.eq(0).select(<f64 as Float>::NAN, sum.signed(magnitude, head.negative))
 }
 
-/// `(n Σx² - (Σx)²) / (n (n - ddof) 10^(2 scale))`, by way of numbers of at most `N` limbs.
+/// `(n Σx² - (Σx)²) / (n (n - ddof) 100^scale)`. `N` is twice `HALF`, and `half` is the first of the [`variance_words`].
 #[inline(always)]
-pub fn variance<M: Machine, const N: usize>(
+pub fn variance<M: Machine, const HALF: usize, const N: usize>(
     record: V<M, u64>,
     (sum, squares): (V<M, u64>, V<M, u64>),
     count: V<M, u64>,
-    (ddof, scale, len): (V<M, i64>, V<M, i32>, V<M, u32>),
+    (ddof, scale, half): (V<M, i64>, V<M, i32>, V<M, u32>),
 ) -> V<M, f64> {
-    let (sum_field, squares_field) = (Total::at(record, sum), Total::at(record, squares));
-    let (sum, squares) = (sum_field.magnitude::<N>().0, squares_field.magnitude::<N>().0);
-    let exponent = (sum_field.exponent * 2).min(squares_field.exponent);
-    let offset = |of: V<M, i32>| ((of - exponent) >> 5).cast::<u32>();
-
-    let result = Big::<M, N>::zero(len);
-    repeat(0, sum.len, 1, |index| {
-        result.add_product(&sum, sum.limb(index), offset(sum_field.exponent * 2) + index);
-    });
-    result.negate();
-    repeat::<M, u32>(0, 2, 1, |half| {
-        result.add_product(&squares, (count >> (half * 32)).cast(), offset(squares_field.exponent) + half);
-    });
+    let (sum, squares) = (Total::at(record, sum), Total::at(record, squares));
+    let (n, freedom) = (count.max(1), (count.cast::<i64>() - ddof).max(1).cast::<u64>());
+    let is_one_word = n.mul_high(freedom).eq(0) & scale.le(0);
+    let padding = is_one_word.select(0, padding(scale));
+    let first = ((squares.exponent - sum.exponent * 2) >> 6).min(0) - (padding * 2).cast::<i32>();
+    let (exponent, half) = ((sum.exponent + first * 32) * 2, half + padding);
+    let spread = Long::<M, N>::zero(half * 2);
+    let squares_total = squares.long((exponent - squares.exponent) >> 5, half * 2);
+    spread.set_to_excess(count, &squares_total, &sum.magnitude::<HALF>(first, half).0);
 
     let scale = Var::new(scale);
     repeat_while(
         || scale.get().lt(0),
         || {
-            result.multiply(V::lit(100));
+            spread.multiply(V::lit(100));
             scale.set(scale.get() + 1);
         },
     );
-    let divisors = [count.max(1), (count.cast::<i64>() - ddof).max(1).cast()];
-    let divisor_bits = V::lit(128) - (divisors[0].leading_zeros() + divisors[1].leading_zeros()).cast::<u32>();
-    // These limbs leave a quotient of 64 bits. Floor divisions compose, and the whole is exact only if each is.
-    let (result, dropped, inexact) = result.leading((divisor_bits + scale.get().cast::<u32>() * 7 + 127) >> 5);
-    let remainders = Var::<M, u64>::new(inexact.count());
+    // Floor divisions compose, and the whole is exact only if each is.
+    let (divisor, remainders) = (Var::new(is_one_word.select(1, n)), Var::<M, u64>::new(0));
     repeat_while(
-        || scale.get().gt(0),
+        || divisor.get().gt(1) | scale.get().gt(0),
         || {
-            let long = scale.get().ge(4);
-            remainders.set(remainders.get() | result.divide(long.select(100_000_000, 100)));
-            scale.set(scale.get() - long.select(4, 1));
+            remainders.set(remainders.get() | spread.divide(divisor.get(), reciprocal(divisor.get())));
+            let step = scale.get().ge(4).select(4, scale.get().min(1));
+            divisor.set(step.eq(4).select(100_000_000, step.eq(1).select(100, 1)));
+            scale.set(scale.get() - step);
         },
     );
-    let at_once = divisor_bits.le(32);
-    repeat::<M, u32>(0, at_once.select(1, 2), 1, |step| {
-        let divisor = at_once.select(divisors[0] * divisors[1], step.eq(0).select(divisors[0], divisors[1]));
-        remainders.set(remainders.get() | result.divide(divisor));
-    });
-    let variance = result.to_double(exponent + dropped * 32, remainders.get().ne(0));
-    sum_field.flags().eq(0).select(variance.bits::<f64>(), <f64 as Float>::NAN)
+    let leading = spread.leading(exponent);
+    let leading = Leading { inexact: leading.inexact | remainders.get().ne(0), ..leading };
+    let variance = rounded_quotient(leading, is_one_word.select(n, 1) * freedom);
+    sum.flags().eq(0).select(variance.bits::<f64>(), <f64 as Float>::NAN)
 }

@@ -63,28 +63,46 @@ impl Groups {
     /// A list of each group's distinct values, in order of first appearance.
     pub fn distinct_lists(&self, values: &Column, wanted: Wanted) -> Result<Column> {
         // Each group keeps its first row, and so its place.
-        let pairs = distinct(&self.paired_with(values))?;
+        let pairs = distinct(&[self.narrow_keys()?, slice::from_ref(values)].concat())?;
         let (keys, values) = (&pairs[..pairs.len() - 1], &pairs[pairs.len() - 1]);
-        let groups = Self::by(keys, values.len(), self.device)?;
-        let arranged = groups.segments()?.arrange(values)?;
+        Self::by(keys, values.len(), self.device)?.wanted_lists(values, wanted)
+    }
+
+    /// [`lists`](Self::lists) of only some of the values.
+    pub fn wanted_lists(&self, values: &Column, wanted: Wanted) -> Result<Column> {
+        let arranged = self.segments()?.arrange(values)?;
         let items = Projection::apply(&wanted, slice::from_ref(&arranged), values.len(), |wanted, builder| {
             let keep = wanted.rows(builder);
             builder.filter(keep);
             vec![builder.moved(Source::Input(0), None)]
         })?;
-        let counts = wanted.count(values, groups.keys())?;
+        let counts = wanted.count(values, self.keys())?;
         let (offsets, _) = lists::offsets(&counts.chunks()[0].used_values(counts.storage()), self.len())?;
         Ok(list_column(Chunk::new(self.len() + 1, offsets), items[0].clone().with_label(values.label())))
     }
 
     /// The number of distinct values in each group, as an `int64`.
     pub fn count_distinct(&self, values: &Column, wanted: Wanted) -> Result<Column> {
-        let pairs = few_distinct(&self.paired_with(values))?;
-        wanted.count(&pairs[pairs.len() - 1], &pairs[..pairs.len() - 1])
+        let keys = self.narrow_keys()?;
+        if self.is_numbered()
+            && let Some(firsts) = first_occurrences(keys, values, wanted)?
+        {
+            return Wanted::Valid.count(&firsts, keys);
+        }
+        let pairs = few_distinct(&[keys, slice::from_ref(values)].concat())?;
+        wanted.count(&pairs[keys.len()], &pairs[..keys.len()])
     }
 
-    fn paired_with(&self, values: &Column) -> Vec<Column> {
-        [self.keys(), slice::from_ref(values)].concat()
+    /// The [keys](Self::keys), or the groups' numbers if that spares each pair of keys and a value its strings.
+    fn narrow_keys(&self) -> Result<&[Column]> {
+        if !self.keys().iter().all(|key| key.data_type().is_primitive()) {
+            self.ids()?;
+        }
+        Ok(self.keys())
+    }
+
+    fn is_numbered(&self) -> bool {
+        self.keyed.as_ref().is_some_and(|keyed| keyed.ids.get().is_some())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tells which group each row is in, for the operators that need more than running totals.
 
+mod bytes;
 mod collect;
 mod counting;
 mod distinct;
@@ -15,6 +16,7 @@ use std::slice;
 use std::sync::OnceLock;
 
 use arrow_schema::DataType;
+pub use bytes::any_or_all;
 pub use collect::{Wanted, first_occurrences};
 pub use distinct::{Keep, distinct, distinct_rows, value_counts};
 pub use ids::dictionary_encode;

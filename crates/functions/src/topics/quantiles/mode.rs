@@ -3,15 +3,17 @@
 use std::slice::from_ref;
 
 use twinarrow_column::Column;
-use twinarrow_device::{Error, Result};
-use twinarrow_kernels::groups::Groups;
+use twinarrow_device::{Device, Error, Result};
+use twinarrow_kernels::groups::{Groups, Wanted};
+use twinarrow_kernels::primitives::{difference, is_below};
 use twinarrow_kernels::selection::{drop_null, take};
 use twinarrow_kernels::sort::{SortKey, sort_indices, top_k};
-use twinarrow_kernels::{Aggregation, Key, Measure, Shapes, Source};
+use twinarrow_kernels::{Aggregation, Key, Measure, Projection, Shapes, Source, Vector, row};
 
 use super::{counted, decoded_type, keep_counted};
 use crate::Scalar;
 use crate::function::{Grouped, structure};
+use crate::number::comparison::{Relation, relate};
 
 /// The keys that put each group's distinct values in order: any group number, how often the value occurs, and the
 /// value. Null counts as occurring no times.
@@ -37,8 +39,8 @@ fn tallies(call: Grouped) -> Result<Vec<SortKey>> {
 
 pub fn of_each_group(call: Grouped) -> Result<Column> {
     let (tallies, device) = (tallies(call)?, call.groups.device());
-    if call.settings.integer("n") > 1 {
-        return Err(Error::NotImplemented("'mode' finds one value for each group, so n must be 1".into()));
+    if let n @ 2.. = call.settings.integer("n") {
+        return keep_counted(call, lists(&tallies, n as u64, device)?, 1);
     }
     let modes = match &tallies[..] {
         [ids, _, values] => {
@@ -52,6 +54,27 @@ pub fn of_each_group(call: Grouped) -> Result<Column> {
         _ => Scalar::null(tallies[1].column.data_type().clone()).to_column()?.to(device)?,
     };
     keep_counted(call, modes, 1)
+}
+
+/// A list of each group's `n` most common values.
+fn lists(tallies: &[SortKey], n: u64, device: Device) -> Result<Column> {
+    let columns: Vec<Column> = tallies.iter().map(|key| key.column.clone()).collect();
+    let order = sort_indices(tallies, device)?;
+    let (ids, values) = (take(&columns[..columns.len() - 2], &order)?, &columns[columns.len() - 1..]);
+    let (len, inputs) = (order.len(), [from_ref(&order), &ids].concat());
+    let leading = Projection::apply(&n, &inputs, len, |&n, builder| {
+        let arguments = [builder.row(), builder.literal(n)];
+        let mut leads = builder.map(row!(is_below), &arguments);
+        if builder.shapes().len() > 1 {
+            let earlier = Some(builder.map(row!(difference), &arguments));
+            let [own, earlier] = [None, earlier].map(|row| builder.moved(Source::Input(1), row).form.lanes()[0]);
+            let is_same = relate(builder, Relation::Equal, own, earlier);
+            let is_other = builder.not(is_same);
+            leads = builder.or(leads, is_other);
+        }
+        vec![Vector { valid: leads, ..builder.moved(Source::Input(0), None) }]
+    })?;
+    Groups::by(&ids, len, device)?.wanted_lists(&take(values, &leading[0])?[0], Wanted::Valid)
 }
 
 pub fn with_counts(call: Grouped) -> Result<Column> {

@@ -92,11 +92,6 @@ impl Columns {
     pub fn of(&self, lane: Lane) -> &[u64] {
         &self.words[self.position(lane).expect("the lane is kept")]
     }
-
-    pub fn of_mut(&mut self, lane: Lane) -> &mut Vec<u64> {
-        let position = self.position(lane).expect("the lane is kept");
-        &mut self.words[position]
-    }
 }
 
 /// A range of [`Columns`]. A boolean lane that they lack holds in every row.

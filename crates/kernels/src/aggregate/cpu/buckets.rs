@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use twinarrow_device::{Buffer, Device, Result};
-use twinarrow_ir::Type;
 
 use super::batch::{Batch, Columns, Kept};
 use super::index::hash_rows;
 use super::texts::Copies;
+use crate::aggregate::bit_fields::{BitField, BitFields};
 use crate::cpu::TILE;
 use crate::cpu::bits::Bits;
 use crate::cpu::simd::{prefetch, vectorised};
@@ -20,18 +20,9 @@ const LARGEST_SLAB: usize = 4 << 20;
 /// How far ahead of a bucket's last row its memory is fetched, in bytes.
 const AHEAD: usize = 128;
 
-/// Where a lane lies in a row.
-#[derive(Clone, Copy)]
-struct Place {
-    lane: Lane,
-    word: usize,
-    shift: u32,
-    bits: u32,
-}
-
 /// How rows are packed.
 pub struct Format {
-    places: Vec<Place>,
+    places: Vec<BitField>,
     words: usize,
     key: Vec<Lane>,
     /// Strings that will not outlast their batch.
@@ -39,19 +30,8 @@ pub struct Format {
 }
 
 impl Format {
-    /// Each lane comes with the number of its low bits that are ever set, if that is fewer than it has.
-    pub fn new(lanes: impl Iterator<Item = (Lane, u32)>, key: Vec<Lane>, fleeting: Vec<[Lane; 2]>) -> Self {
-        let (mut places, mut used) = (Vec::<Place>::new(), Vec::<u32>::new());
-        for (lane, bits) in lanes {
-            if places.iter().all(|place| place.lane.id != lane.id) {
-                let bits = bits.clamp(1, if lane.element == Type::Bool { 1 } else { 8 * lane.element.bytes() as u32 });
-                let word = used.iter().position(|used| used + bits <= 64).unwrap_or(used.len());
-                used.resize(used.len().max(word + 1), 0);
-                places.push(Place { lane, word, shift: used[word], bits });
-                used[word] += bits;
-            }
-        }
-        Self { places, words: used.len(), key, fleeting }
+    pub fn new(BitFields { fields, words }: BitFields, key: Vec<Lane>, fleeting: Vec<[Lane; 2]>) -> Self {
+        Self { places: fields, words, key, fleeting }
     }
 
     fn block_bytes(&self) -> usize {
@@ -85,6 +65,7 @@ impl Format {
                     1 => self.unpack(rows, 1, columns, len),
                     2 => self.unpack(rows, 2, columns, len),
                     3 => self.unpack(rows, 3, columns, len),
+                    4 => self.unpack(rows, 4, columns, len),
                     words => self.unpack(rows, words, columns, len),
                 },
             );
@@ -97,7 +78,7 @@ impl Format {
 
     #[inline(always)]
     fn unpack(&self, rows: &[u64], words: usize, columns: &mut Columns, first: usize) {
-        for (&Place { word, shift, bits, .. }, column) in self.places.iter().zip(&mut columns.words) {
+        for (&BitField { word, shift, bits, .. }, column) in self.places.iter().zip(&mut columns.words) {
             assert!(word < words);
             for (value, row) in column[first..].iter_mut().zip(rows.chunks_exact(words)) {
                 *value = row[word] >> shift & (u64::MAX >> (64 - bits));
@@ -161,6 +142,7 @@ impl<'a> Buckets<'a> {
                     1 => self.scatter(rows, 1),
                     2 => self.scatter(rows, 2),
                     3 => self.scatter(rows, 3),
+                    4 => self.scatter(rows, 4),
                     words => self.scatter(rows, words),
                 }
             },
@@ -174,7 +156,7 @@ impl<'a> Buckets<'a> {
         let hashes = &mut hashes[..batch.len()];
         hash_rows(&key.iter().map(|&lane| batch.words(lane)).collect::<SmallVec<[_; 4]>>(), hashes);
         hashes.iter_mut().for_each(|hash| *hash = *hash >> 1 >> (63 - self.bits));
-        for &Place { lane, word, shift, .. } in places {
+        for &BitField { lane, word, shift, .. } in places {
             let earlier = if shift == 0 { 0 } else { u64::MAX };
             for (word, value) in staged[word].iter_mut().zip(batch.widened(lane, &mut self.spare)) {
                 *word = *word & earlier | value << shift;

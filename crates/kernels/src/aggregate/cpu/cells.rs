@@ -1,356 +1,269 @@
-//! One accumulator's running totals, for every group of one thread.
+//! The running totals of one table's groups. A group's words lie together, so that a row touches one cache line.
+//!
+//! A sum has a word for each limb that its values have reached. Words overlap, so most additions need no carry.
 
-use smallvec::{SmallVec, smallvec};
-use twinarrow_ir::{Native, V};
+use std::ops::Range;
 
-use super::batch::Batch;
-use super::float_sum::FloatSums;
-use super::texts::bytes;
-use crate::aggregate::accumulator::{Accumulator, beats};
-use crate::aggregate::layout::{Field, Window};
-use crate::cpu::bits::Bits;
-use crate::cpu::lookahead::Trickle;
-use crate::cpu::simd::{prefetch, vectorised};
-use crate::program::{Form, Lane};
+use smallvec::SmallVec;
 
-/// The best value so far, as the words of its lanes.
-#[derive(Default)]
-pub struct Champion {
-    pub words: Option<[u64; 4]>,
-    /// A string's own copy.
-    bytes: Vec<u8>,
-}
+use super::champion::Champion;
+use super::digits::Cutter;
+use crate::aggregate::accumulator::Accumulator;
+use crate::aggregate::layout::{Field, Window, hull};
+use crate::cpu::simd::prefetch;
+use crate::stress;
 
-impl Champion {
-    /// # Safety
-    /// The words of a string must be those of one that is still there.
-    #[inline(always)]
-    unsafe fn face(&mut self, value: Form, greatest: bool, mut words: [u64; 4]) {
-        let loses = |own: [u64; 4]| beats::<Native>(value, greatest, &words.map(V::lit), &own.map(V::lit)).get();
-        if self.words.is_none_or(loses) {
-            if matches!(value, Form::Text(_)) {
-                // SAFETY: the caller's promise.
-                unsafe { bytes([words[0], words[1]]) }.clone_into(&mut self.bytes);
-                words[0] = self.bytes.as_ptr() as u64;
-            }
-            self.words = Some(words);
-        }
-    }
-}
+/// What is added to a word with no test of its total is below `2^DIGIT_BITS` in magnitude.
+pub const DIGIT_BITS: u32 = 40;
+/// A word that reaches this is carried when it is next tested. It stays below twice this until then.
+const LARGE: u64 = 1 << 60;
 
-/// `low + wraps * 2^64`, which has room for any number of words. Most additions touch only `low`.
 #[derive(Clone, Copy, Default)]
-pub struct WordSum {
-    low: i64,
-    wraps: i64,
+#[repr(C, align(64))]
+struct Line([i64; 8]);
+
+/// One accumulator's part of every cell.
+#[derive(Default)]
+pub struct Part {
+    /// Where its words start.
+    at: usize,
+    /// A count or a maximum is one word, as limb 0.
+    limbs: Window,
+    pub cutter: Cutter,
+    /// The [`special`](crate::aggregate::accumulator::special) flags, up to the last cell that has any.
+    flags: Vec<u8>,
+    pub champions: Vec<Champion>,
 }
 
-impl WordSum {
-    fn get(self) -> i128 {
-        (i128::from(self.wraps) << 64) + i128::from(self.low)
-    }
-
-    #[inline(always)]
-    fn add(&mut self, word: i64) {
-        let wrapped;
-        (self.low, wrapped) = self.low.overflowing_add(word);
-        if wrapped {
-            std::hint::cold_path();
-            self.wraps += word.signum();
-        }
-    }
-
-    /// Does not branch, for words so large that wrapping is the rule.
-    #[inline(always)]
-    fn add_wide(&mut self, value: i128) {
-        let total = self.get() + value;
-        *self = Self { low: total as i64, wraps: ((total + (1 << 63)) >> 64) as i64 };
-    }
+pub struct Cells<'a> {
+    pub accumulators: &'a [Accumulator],
+    pub parts: SmallVec<[Part; 2]>,
+    lines: SmallVec<[Line; 1]>,
+    pub len: usize,
+    /// Words in a cell.
+    pub width: usize,
+    /// The digits that any one word may have taken since all were tested.
+    untested: usize,
 }
 
-pub enum Cells {
-    /// Counts or maxima.
-    Words(SmallVec<[u64; 1]>),
-    /// By term.
-    Sums(SmallVec<[SmallVec<[WordSum; 1]>; 1]>),
-    Floats(Box<FloatSums>),
-    Best(Vec<Champion>),
-}
-
-impl Cells {
-    /// `may_cut` is as for [`FloatSums::new`].
-    pub fn new(accumulator: &Accumulator, len: usize, may_cut: bool) -> Self {
-        match accumulator {
-            Accumulator::Count(_) | Accumulator::Max { .. } => Self::Words(smallvec![0; len]),
-            Accumulator::Sum(terms) => Self::Sums(terms.iter().map(|_| smallvec![WordSum::default(); len]).collect()),
-            Accumulator::FloatSum { squared, .. } => Self::Floats(FloatSums::new(*squared, len, may_cut).into()),
-            Accumulator::Best { .. } => Self::Best((0..len).map(|_| Champion::default()).collect()),
-        }
+impl<'a> Cells<'a> {
+    pub fn new(accumulators: &'a [Accumulator], len: usize) -> Self {
+        let part = |accumulator: &Accumulator| {
+            let is_word = matches!(accumulator, Accumulator::Count(_) | Accumulator::Max { .. });
+            Part { limbs: 0..is_word.into(), ..Part::default() }
+        };
+        let parts = accumulators.iter().map(part).collect();
+        let mut cells = Self { accumulators, parts, lines: SmallVec::new(), len: 0, width: 0, untested: 0 };
+        cells.lay_out();
+        cells.grow(len);
+        cells
     }
 
-    /// Adds every row to one cell.
-    pub fn add_all(&mut self, accumulator: &Accumulator, batch: &impl Batch, cell: usize) {
-        match (self, accumulator) {
-            (Self::Words(counts), &Accumulator::Count(lane)) => {
-                counts[cell] += count(Bits { words: &batch.bits(lane), len: batch.len() });
-            }
-            (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
-                maxima[cell] = maxima[cell].max(maximum(batch.words(lane), batch.trickle()))
-            }
-            (Self::Sums(sums), Accumulator::Sum(terms)) => {
-                for (sums, term) in sums.iter_mut().zip(terms) {
-                    sums[cell].add_wide(sum(batch.words(term.lane), term.lane.element.is_signed(), batch.trickle()));
-                }
-            }
-            (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
-                sums.add_all(batch.words(lane), cell, &mut batch.trickle())
-            }
-            (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
-                compete(champions, batch, value, candidate, greatest, |_| cell);
-            }
-            _ => unreachable!("cells match their accumulator"),
-        }
-    }
-
-    /// Grows to `len` cells, and adds each row to the one that `ids` names.
-    ///
-    /// # Safety
-    /// The ids must be below `len`.
-    pub unsafe fn add_each(&mut self, accumulator: &Accumulator, batch: &impl Batch, ids: &[u32], len: usize) {
-        self.grow(len);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match (self, accumulator) {
-                (Self::Words(counts), &Accumulator::Count(lane)) => {
-                    let counted = Bits { words: &batch.bits(lane), len: ids.len() };
-                    if count(counted) == ids.len() as u64 {
-                        scatter(batch.trickle(), counts, ids, ids, |count, _| *count += 1);
-                    } else {
-                        let mut ones = [0; crate::cpu::TILE];
-                        counted.expand(&mut ones);
-                        scatter(batch.trickle(), counts, ids, &ones, |count, one| *count += u64::from(one));
-                    }
-                }
-                (Self::Words(maxima), &Accumulator::Max { lane, .. }) => {
-                    scatter(batch.trickle(), maxima, ids, batch.words(lane), |maximum, word| {
-                        *maximum = word.max(*maximum)
-                    });
-                }
-                (Self::Sums(sums), Accumulator::Sum(terms)) => {
-                    for (sums, term) in sums.iter_mut().zip(terms) {
-                        let (words, signed) = (batch.words(term.lane), term.lane.element.is_signed());
-                        match if signed && term.limb == 0 { 1 } else { union(words) } {
-                            // The upper words of most decimals.
-                            0 => {}
-                            bits if signed || bits >> 63 == 0 => {
-                                scatter(batch.trickle(), sums, ids, words, |sum, word| sum.add(word as i64))
-                            }
-                            _ => scatter(batch.trickle(), sums, ids, words, |sum, word| sum.add_wide(word.into())),
-                        }
-                    }
-                }
-                (Self::Floats(sums), &Accumulator::FloatSum { lane, .. }) => {
-                    sums.add_each(batch.words(lane), ids, len, || batch.trickle())
-                }
-                (Self::Best(champions), &Accumulator::Best { value, candidate, greatest }) => {
-                    compete(champions, batch, value, candidate, greatest, |row| ids[row] as usize);
-                }
-                _ => unreachable!("cells match their accumulator"),
-            }
-        }
+    fn lay_out(&mut self) {
+        let words = self.parts.iter_mut().fold(0, |at, part| {
+            part.at = at;
+            at + part.limbs.len()
+        });
+        // Words are added in pairs, none of which should cross a line.
+        self.width = if words > 1 { words.next_multiple_of(2) } else { words };
     }
 
     pub fn grow(&mut self, len: usize) {
-        match self {
-            Self::Words(words) => lengthen(words, len),
-            Self::Sums(sums) => sums.iter_mut().for_each(|sums| lengthen(sums, len)),
-            Self::Floats(sums) => sums.grow(len),
-            Self::Best(champions) => champions.resize_with(len, Champion::default),
-        }
-    }
-
-    pub fn bytes_each(&self) -> usize {
-        match self {
-            Self::Words(_) => 8,
-            Self::Sums(sums) => size_of::<WordSum>() * sums.len(),
-            Self::Floats(sums) => 16 * sums.window.len(),
-            Self::Best(_) => size_of::<Champion>(),
-        }
-    }
-
-    #[inline]
-    pub fn prefetch(&self, cell: usize) {
-        match self {
-            Self::Words(words) => prefetch(&words[cell]),
-            Self::Sums(sums) => sums.iter().for_each(|sums| prefetch(&sums[cell])),
-            Self::Floats(sums) => prefetch(sums.get(cell).0.as_ptr()),
-            Self::Best(champions) => prefetch(&champions[cell]),
-        }
-    }
-
-    /// Adds a cell of sealed totals to one of these.
-    #[inline]
-    pub fn absorb(&mut self, accumulator: &Accumulator, cell: usize, other: &Self, from: usize) {
-        match (self, other, accumulator) {
-            (Self::Words(counts), Self::Words(added), Accumulator::Count(_)) => counts[cell] += added[from],
-            (Self::Words(maxima), Self::Words(added), _) => maxima[cell] = maxima[cell].max(added[from]),
-            (Self::Sums(sums), Self::Sums(added), _) => {
-                sums.iter_mut().zip(added).for_each(|(sums, added)| sums[cell].add_wide(added[from].get()));
+        let (known, lines) = (self.lines.len(), (len * self.width).div_ceil(8));
+        if known < lines {
+            self.lines.reserve(lines - known);
+            // SAFETY: there is room for the new lines, and they are written before they count.
+            unsafe {
+                self.lines.as_mut_ptr().add(known).write_bytes(0, lines - known);
+                self.lines.set_len(lines);
             }
-            (Self::Floats(sums), Self::Floats(added), _) => sums.absorb(cell, added, from),
-            (Self::Best(champions), Self::Best(added), &Accumulator::Best { value, greatest, .. }) => {
-                // SAFETY: a champion has its own bytes.
-                added[from].words.into_iter().for_each(|words| unsafe { champions[cell].face(value, greatest, words) });
+        }
+        self.len = len;
+        for (part, accumulator) in self.parts.iter_mut().zip(self.accumulators) {
+            if matches!(accumulator, Accumulator::Best { .. }) {
+                part.champions.resize_with(len, Champion::default);
             }
-            _ => unreachable!("cells match their accumulator"),
         }
     }
 
     /// Has no cells again, but keeps their memory.
     pub fn clear(&mut self) {
-        match self {
-            Self::Words(words) => words.clear(),
-            Self::Sums(sums) => sums.iter_mut().for_each(SmallVec::clear),
-            Self::Floats(sums) => sums.clear(),
-            Self::Best(champions) => champions.clear(),
+        self.lines.clear();
+        self.parts.iter_mut().for_each(|part| part.flags.clear());
+        self.untested = 0;
+        self.grow(0);
+    }
+
+    pub fn bytes_each(&self) -> usize {
+        8 * self.width + self.parts.iter().filter(|part| !part.champions.is_empty()).count() * size_of::<Champion>()
+    }
+
+    #[inline(always)]
+    pub fn words(&self) -> &[i64] {
+        // SAFETY: a line is 8 words.
+        unsafe { std::slice::from_raw_parts(self.lines.as_ptr().cast(), 8 * self.lines.len()) }
+    }
+
+    #[inline(always)]
+    pub fn words_mut(&mut self) -> &mut [i64] {
+        // SAFETY: a line is 8 words.
+        unsafe { std::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), 8 * self.lines.len()) }
+    }
+
+    /// Where a limb of a part is in a cell, until the next [`cover`](Self::cover).
+    #[inline(always)]
+    pub fn place(&self, part: usize, limb: u32) -> usize {
+        self.parts[part].at + (limb - self.parts[part].limbs.start) as usize
+    }
+
+    #[inline(always)]
+    fn span(&self, part: usize, cell: usize) -> Range<usize> {
+        let start = cell * self.width + self.parts[part].at;
+        start..start + self.parts[part].limbs.len()
+    }
+
+    /// Gives every cell words for these limbs of a sum.
+    #[inline(always)]
+    pub fn cover(&mut self, part: usize, limbs: Window) {
+        let known = &self.parts[part].limbs;
+        if !limbs.is_empty() && (limbs.start < known.start || known.end < limbs.end) {
+            self.widen(part, hull(known, &limbs));
         }
     }
 
-    pub fn seal(&mut self) {
-        if let Self::Floats(sums) = self {
-            sums.flush();
+    #[cold]
+    fn widen(&mut self, part: usize, limbs: Window) {
+        let (width, lines) = (self.width, std::mem::take(&mut self.lines));
+        let moved: SmallVec<[_; 4]> = self.parts.iter().map(|part| (part.at, part.limbs.clone())).collect();
+        self.parts[part].limbs = limbs;
+        self.lay_out();
+        self.grow(self.len);
+        let moves =
+            moved.into_iter().enumerate().flat_map(|(part, (at, limbs))| (at..).zip(limbs).map(move |own| (part, own)));
+        let moves: SmallVec<[_; 8]> = moves.map(|(part, (from, limb))| (from, self.place(part, limb))).collect();
+        let (len, new_width, words) = (self.len, self.width, self.words_mut());
+        for cell in 0..len {
+            for &(from, to) in &moves {
+                let from = cell * width + from;
+                words[cell * new_width + to] = lines[from / 8].0[from % 8];
+            }
         }
     }
 
-    /// The limbs in which its terms start, if it is a float sum.
-    pub fn window(&self) -> Window {
-        if let Self::Floats(sums) = self { sums.window.clone() } else { Window::default() }
-    }
-
-    /// Writes the cells from `first` on to zeroed records. Champions are not kept in records.
+    /// Makes it safe to add this many more [digits](DIGIT_BITS) to any word.
     #[inline]
-    pub fn write<'r>(
-        &self,
-        accumulator: &Accumulator,
-        first: usize,
-        field: Field,
-        records: impl Iterator<Item = &'r mut [u32]>,
-    ) {
-        let (fields, len) = ((first..).zip(records.map(|record| &mut record[field.at as usize..])), field.len as usize);
-        match (self, accumulator) {
-            (Self::Words(counts), Accumulator::Count(_)) => fields.for_each(|(cell, words)| {
-                (words[0], words[1]) = (counts[cell] as u32, ((counts[cell] + (1 << 31)) >> 32) as u32);
-            }),
-            (Self::Words(maxima), _) => fields.for_each(|(cell, words)| {
-                (words[len - 1], words[0]) = ((maxima[cell] >> 32) as u32, maxima[cell] as u32);
-            }),
-            (Self::Sums(sums), Accumulator::Sum(terms)) => fields.for_each(|(cell, words)| {
-                for (sums, term) in sums.iter().zip(terms) {
-                    add_limbs(&mut words[term.limb as usize..len], &[sums[cell].get()]);
+    pub fn make_room(&mut self, digits: usize) {
+        self.untested += digits;
+        if self.untested > stress::size((LARGE >> DIGIT_BITS) as usize, 512) {
+            self.untested = digits;
+            for part in (0..self.parts.len()).filter(|&part| is_sum(&self.accumulators[part])) {
+                (0..self.len).for_each(|cell| self.carry(part, cell));
+            }
+        }
+    }
+
+    /// Leaves none of a cell's words [`LARGE`].
+    #[inline(always)]
+    fn carry(&mut self, part: usize, cell: usize) {
+        if self.words()[self.span(part, cell)].iter().any(|word| word.unsigned_abs() >= LARGE) {
+            self.carry_all(part, cell);
+        }
+    }
+
+    #[cold]
+    fn carry_all(&mut self, part: usize, cell: usize) {
+        let (span, limbs) = (self.span(part, cell), self.parts[part].limbs.clone());
+        let mut carry = 0;
+        for word in &mut self.words_mut()[span] {
+            (*word, carry) = split(*word + carry);
+        }
+        if carry != 0 {
+            self.add_digit(part, cell, limbs.end, carry);
+        }
+    }
+
+    /// Adds a [digit](DIGIT_BITS), for which there is [room](Self::make_room).
+    #[inline(always)]
+    pub fn add_digit(&mut self, part: usize, cell: usize, limb: u32, digit: i64) {
+        self.cover(part, limb..limb + 1);
+        let at = cell * self.width + self.place(part, limb);
+        self.words_mut()[at] += digit;
+    }
+
+    pub fn flag(&mut self, part: usize, cell: usize, added: u8) {
+        let flags = &mut self.parts[part].flags;
+        flags.resize(flags.len().max(cell + 1), 0);
+        flags[cell] |= added;
+    }
+
+    #[inline]
+    pub fn prefetch(&self, cell: usize) {
+        let words = self.words().as_ptr().wrapping_add(cell * self.width);
+        [0, self.width.saturating_sub(1)].into_iter().for_each(|word| prefetch(words.wrapping_add(word)));
+    }
+
+    /// Adds a cell of other totals to one of these.
+    #[inline]
+    pub fn absorb(&mut self, cell: usize, other: &Self, from: usize) {
+        for (part, (accumulator, source)) in self.accumulators.iter().zip(&other.parts).enumerate() {
+            let added = &other.words()[other.span(part, from)];
+            if let &Accumulator::Best { value, greatest, .. } = accumulator {
+                self.parts[part].champions[cell].absorb(value, greatest, &source.champions[from]);
+            } else if !added.is_empty() {
+                self.cover(part, source.limbs.clone());
+                let first = cell * self.width + self.place(part, source.limbs.start);
+                let words = &mut self.words_mut()[first..][..added.len()];
+                if matches!(accumulator, Accumulator::Max { .. }) {
+                    words[0] = (words[0] as u64).max(added[0] as u64) as i64;
+                } else {
+                    words.iter_mut().zip(added).for_each(|(word, added)| *word += added);
+                    self.carry(part, cell);
                 }
+            }
+            source.flags.get(from).filter(|&&flags| flags != 0).inspect(|&&flags| self.flag(part, cell, flags));
+        }
+    }
+
+    /// A window whose record holds a float sum's words. A record has two limbs above the last that a term starts in.
+    pub fn window(&self, part: usize) -> Window {
+        let limbs = self.parts[part].limbs.clone();
+        if limbs.is_empty() { limbs } else { limbs.start..limbs.end.saturating_sub(2).max(limbs.start + 1) }
+    }
+
+    /// Writes one part of the cells from `first` on to zeroed records. Champions are not kept in records.
+    #[inline]
+    pub fn write<'r>(&self, part: usize, first: usize, field: Field, records: impl Iterator<Item = &'r mut [u32]>) {
+        let (Part { limbs, flags, .. }, len) = (&self.parts[part], field.len as usize);
+        let fields = (first..).zip(records.map(|record| &mut record[field.at as usize..]));
+        let words = self.words();
+        match self.accumulators[part] {
+            Accumulator::Best { .. } => {}
+            Accumulator::Max { .. } => fields.for_each(|(cell, field)| {
+                let maximum = words[self.span(part, cell).start];
+                (field[len - 1], field[0]) = ((maximum >> 32) as u32, maximum as u32);
             }),
-            (Self::Floats(sums), _) => fields.for_each(|(cell, words)| {
-                let (parts, flags) = sums.get(cell);
-                add_limbs(&mut words[sums.window.start.saturating_sub(field.first_limb) as usize..len], parts);
-                words[len] = flags;
-            }),
-            _ => {}
+            _ => {
+                let lowest = if limbs.is_empty() { len } else { (limbs.start - field.first_limb) as usize };
+                for (cell, field) in fields {
+                    let (words, mut carry) = (&words[self.span(part, cell)], 0);
+                    for (at, limb) in field[lowest..len].iter_mut().enumerate() {
+                        let low;
+                        (low, carry) = split(carry + words.get(at).unwrap_or(&0));
+                        *limb = low as u32;
+                    }
+                    flags.get(cell).inspect(|&&flags| field[len] = flags.into());
+                }
+            }
         }
     }
 }
 
-/// `SmallVec::resize`, which pushes one item at a time, as one fill.
-pub fn lengthen<T: Copy + Default, const N: usize>(items: &mut SmallVec<[T; N]>, len: usize)
-where
-    [T; N]: smallvec::Array<Item = T>,
-{
-    if items.len() < len {
-        items.reserve(len - items.len());
-        // SAFETY: there is room for `len` items, and the new ones are written before they count.
-        unsafe {
-            (items.len()..len).for_each(|at| items.as_mut_ptr().add(at).write(T::default()));
-            items.set_len(len);
-        }
-    }
+fn is_sum(accumulator: &Accumulator) -> bool {
+    matches!(accumulator, Accumulator::Sum(_) | Accumulator::FloatSum { .. })
 }
 
-/// Adds numbers of which each is worth 2^32 times the one before.
+/// A word's low half as a signed number, and what that leaves for the next limb.
 #[inline(always)]
-fn add_limbs(limbs: &mut [u32], parts: &[i128]) {
-    let mut carry = 0;
-    for (at, limb) in limbs.iter_mut().enumerate() {
-        let total = carry + parts.get(at).copied().unwrap_or(0) + i128::from(*limb as i32);
-        *limb = total as u32;
-        carry = (total + (1 << 31)) >> 32;
-    }
-}
-
-/// # Safety
-/// The ids must be within `cells`.
-#[inline(always)]
-pub unsafe fn scatter<C, T: Copy>(
-    mut ahead: Trickle,
-    cells: &mut [C],
-    ids: &[u32],
-    values: &[T],
-    update: impl Fn(&mut C, T),
-) {
-    // SAFETY: the caller's promise.
-    let mut one = |(&id, &value): (&u32, &T)| update(unsafe { cells.get_unchecked_mut(id as usize) }, value);
-    // Unrolled, since counting would otherwise be a third of the work.
-    let ((id_blocks, last_ids), (value_blocks, last_values)) =
-        (ids.as_chunks::<8>(), values[..ids.len()].as_chunks::<8>());
-    id_blocks.iter().zip(value_blocks).for_each(|(ids, values)| {
-        ahead.tick();
-        ids.iter().zip(values).for_each(&mut one);
-    });
-    last_ids.iter().zip(last_values).for_each(one);
-}
-
-fn count(bits: Bits) -> u64 {
-    vectorised(
-        #[inline(always)]
-        || bits.count() as u64,
-    )
-}
-
-/// The bits that any word has.
-fn union(words: &[u64]) -> u64 {
-    vectorised(
-        #[inline(always)]
-        || words.iter().fold(0, |any, word| any | word),
-    )
-}
-
-fn maximum(words: &[u64], mut ahead: Trickle) -> u64 {
-    vectorised(
-        #[inline(always)]
-        || ahead.fold(words, 0, |maximum, block| block.iter().copied().fold(maximum, u64::max)),
-    )
-}
-
-/// The sum of a tile. The upper halves' sum tells how often the plain one wrapped.
-fn sum(words: &[u64], signed: bool, mut ahead: Trickle) -> i128 {
-    let bias = u64::from(signed) << 63;
-    let add = |(all, upper): (u64, u64), word: &u64| (all.wrapping_add(word ^ bias), upper + ((word ^ bias) >> 32));
-    let (wrapped, upper) = vectorised(
-        #[inline(always)]
-        || ahead.fold(words, (0, 0), |sums, block| block.iter().fold(sums, add)),
-    );
-    (i128::from(upper) << 32) + i128::from(wrapped.wrapping_sub(upper << 32)) - i128::from(bias) * words.len() as i128
-}
-
-fn compete(
-    champions: &mut [Champion],
-    batch: &impl Batch,
-    value: Form,
-    candidate: Lane,
-    greatest: bool,
-    cell: impl Fn(usize) -> usize,
-) {
-    let lanes = value.lanes();
-    let lanes: [_; 4] = std::array::from_fn(|lane| batch.words(lanes[lane.min(lanes.len() - 1)]));
-    // SAFETY: a string is of the batch.
-    let face = |row| unsafe { champions[cell(row)].face(value, greatest, lanes.map(|lane: &[u64]| lane[row])) };
-    Bits { words: &batch.bits(candidate), len: batch.len() }.for_each_set(face);
+fn split(word: i64) -> (i64, i64) {
+    ((word as i32).into(), (word + (1 << 31)) >> 32)
 }

@@ -6,7 +6,7 @@ use crate::cpu::TILE;
 use crate::cpu::lookahead::Trickle;
 
 /// The largest table, in bits of position.
-const MAX_BITS: u32 = 18;
+const MAX_BITS: u32 = 20;
 
 /// The values that one half may have: `2^bits` of them from `start`.
 #[derive(Clone, Copy, Default)]
@@ -32,11 +32,20 @@ impl Span {
     }
 }
 
-/// A cache in front of the hash table. A zero id means only that the key has not been seen here.
+/// A word's position within the spans of its halves, and bits that are set if it lies outside them.
+#[inline(always)]
+fn place(word: u64, [low, high]: [Span; 2]) -> (u32, u32) {
+    let offsets = [(word, low), (word >> 32, high)].map(|(half, span)| (half as u32).wrapping_sub(span.start as u32));
+    (offsets[0] | offsets[1] << low.bits, offsets[0] >> low.bits | offsets[1] >> high.bits)
+}
+
+/// A table with a place for every key in the spans. A new key has id zero there.
 #[derive(Default)]
 pub struct Direct {
     spans: SmallVec<[[Span; 2]; 2]>,
     ids: Vec<u32>,
+    /// How many groups it has taken in.
+    known: usize,
     rows_seen: usize,
     too_wide: bool,
 }
@@ -50,8 +59,39 @@ impl Direct {
             && (self.try_locate(words, positions) || (self.refit(words) && self.try_locate(words, positions)))
     }
 
-    pub fn is_in_use(&self) -> bool {
-        !self.too_wide && !self.ids.is_empty()
+    /// Whether the keys so far suit it, once there are enough rows.
+    pub fn is_promising(&self) -> bool {
+        !self.too_wide && self.rows_seen > 0
+    }
+
+    /// Takes in the groups that were numbered without it, or before its spans changed. `keys` has the words of all.
+    pub fn catch_up(&mut self, keys: &[&[u64]]) {
+        for group in self.known..keys[0].len() {
+            let (position, _, outside) =
+                keys.iter().zip(&self.spans).fold((0, 0, 0), |(all, shift, any), (words, &spans)| {
+                    let (position, outside) = place(words[group], spans);
+                    (all | position << shift, shift + spans[0].bits + spans[1].bits, any | outside)
+                });
+            if outside == 0 {
+                self.ids[position as usize] = group as u32 + 1;
+            }
+        }
+        self.known = keys[0].len();
+    }
+
+    /// As [`Index::claim`](super::index::Index::claim), for rows that have been [located](Self::locate).
+    pub fn claim<'r>(&mut self, positions: &[u32; TILE], rows: &'r mut [u16], ids: &mut [u32; TILE]) -> &'r [u16] {
+        let mut fresh = 0;
+        for at in 0..rows.len() {
+            let row = usize::from(rows[at]);
+            let id = &mut self.ids[positions[row] as usize];
+            let is_new = *id == 0;
+            *id = std::hint::select_unpredictable(is_new, (self.known + fresh + 1) as u32, *id);
+            (ids[row], rows[fresh]) = (*id, row as u16);
+            fresh += usize::from(is_new);
+        }
+        self.known += fresh;
+        &rows[..fresh]
     }
 
     /// Writes the ids at the `positions` that [`locate`](Self::locate) has just written, in whole blocks of 8.
@@ -65,21 +105,15 @@ impl Direct {
         }
     }
 
-    /// The ids by position.
-    pub fn ids(&mut self) -> &mut [u32] {
-        &mut self.ids
-    }
-
     #[inline(always)]
     fn try_locate(&self, words: &[&[u64]], positions: &mut [u32; TILE]) -> bool {
         let (mut shift, mut outside) = (0, 0);
         for (index, (words, &[low, high])) in words.iter().zip(&self.spans).enumerate() {
             let earlier = if index == 0 { 0 } else { u32::MAX };
             for (position, &word) in positions.iter_mut().zip(*words) {
-                let offsets =
-                    [(word, low), (word >> 32, high)].map(|(half, span)| (half as u32).wrapping_sub(span.start as u32));
-                outside |= offsets[0] >> low.bits | offsets[1] >> high.bits;
-                *position = *position & earlier | (offsets[0] | offsets[1] << low.bits) << shift;
+                let (own, beyond) = place(word, [low, high]);
+                outside |= beyond;
+                *position = *position & earlier | own << shift;
             }
             shift += low.bits + high.bits;
         }
@@ -100,7 +134,7 @@ impl Direct {
         // Clearing a table much larger than the input would cost more than it saves.
         let fits = !self.too_wide && 1 << bits <= 8 * self.rows_seen;
         if fits {
-            (self.spans, self.ids) = (spans, vec![0; 1 << bits]);
+            (self.spans, self.ids, self.known) = (spans, vec![0; 1 << bits], 0);
         }
         fits
     }

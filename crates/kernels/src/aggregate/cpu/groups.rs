@@ -6,8 +6,7 @@ use super::batch::{Batch, Columns, Kept};
 use super::direct::Direct;
 use super::index::Index;
 use super::runs::{self, KeyWords, key_at};
-use super::texts::{Copies, same_text};
-use crate::aggregate::keys::TAILED_TEXT;
+use super::texts::{Copies, is_any_hashed, same_text};
 use crate::aggregate::plan::{ROW, Reduction};
 use crate::cpu::TILE;
 use crate::cpu::bits::{Bits, pack};
@@ -84,7 +83,7 @@ impl<'a> Groups<'a> {
 
     /// The bytes of a group that finding it touches.
     pub fn bytes_each(&self) -> usize {
-        let is_direct = self.finders.as_ref().is_some_and(|finders| finders.0.is_in_use());
+        let is_direct = self.finders.as_ref().is_some_and(|finders| finders.0.is_promising());
         if is_direct { 8 } else { 24 * (self.reduction.key_words.len() + 1) }
     }
 
@@ -111,7 +110,7 @@ impl<'a> Groups<'a> {
 
     /// Writes each live row's id, and zero for the others.
     pub fn identify(&mut self, batch: &impl Batch, live: Bits, ids: &mut [u32; TILE]) {
-        let Reduction { key_words, key_texts, .. } = self.reduction;
+        let key_words = &self.reduction.key_words;
         let words: SmallVec<[&[u64]; 4]> = key_words.iter().map(|word| batch.words(word.lane)).collect();
         let partition_bits = match self.intake {
             Intake::Ascending => 0,
@@ -132,10 +131,13 @@ impl<'a> Groups<'a> {
         vectorised(
             #[inline(always)]
             || {
-                let is_long = |&[_, len]: &[_; 2]| batch.words(len).iter().fold(0, |any, len| any | len) > TAILED_TEXT;
-                let hashed = key_texts.iter().any(is_long);
+                let hashed = is_any_hashed(self.reduction, batch);
                 let mut positions = [0; TILE];
                 let located = !hashed && self.intake == Intake::Ascending && direct.locate(&words, &mut positions);
+                if self.intake == Intake::Ascending {
+                    let keys: SmallVec<[_; 4]> = key_words.iter().map(|word| self.columns.of(word.lane)).collect();
+                    if located { direct.catch_up(&keys) } else { index.catch_up(&keys) }
+                }
                 if located {
                     direct.read(&positions[..live.len.next_multiple_of(8)], ids, batch.trickle());
                 } else if self.is_filling {
@@ -147,12 +149,11 @@ impl<'a> Groups<'a> {
                 if unknown.first_set().is_some() {
                     let mut rows = [0; TILE + 8];
                     unknown.positions(&mut rows);
-                    let fresh = index.claim(&words, &mut rows[..unknown.count()], ids);
+                    let rows = &mut rows[..unknown.count()];
+                    let fresh =
+                        if located { direct.claim(&positions, rows, ids) } else { index.claim(&words, rows, ids) };
                     self.start(batch, fresh);
                     self.is_filling = fresh.len() * 8 > live.len;
-                    if located {
-                        unknown.for_each_set(|row| direct.ids()[positions[row] as usize] = ids[row]);
-                    }
                 }
                 let dead: [u64; TILE / 64] = std::array::from_fn(|word| !live.words[word]);
                 Bits { words: &dead, len: live.len }.for_each_set(|row| ids[row] = 0);
@@ -172,20 +173,24 @@ impl<'a> Groups<'a> {
         if rows.is_empty() {
             return;
         }
-        let (known, key_texts) = (self.len(), &self.reduction.key_texts);
+        let (known, Reduction { key_texts, text_words, key_words, .. }) = (self.len(), self.reduction);
         for (&lane, column) in self.columns.lanes.iter().zip(&mut self.columns.words) {
             let words = batch.widened(lane, &mut self.spare);
             column.extend(rows.iter().map(|&row| words[usize::from(row)]));
         }
         self.texts.resize((known + rows.len()) * key_texts.len(), [0; 2]);
-        for (key, &[address, len]) in key_texts.iter().enumerate() {
-            let (addresses, lens) = (&mut self.columns.of_mut(address)[known..], batch.words(len));
-            for (at, &row) in rows.iter().enumerate() {
-                prefetch(addresses[(at + AHEAD).min(rows.len() - 1)] as *const u8);
-                let len = lens[usize::from(row)];
-                // SAFETY: the text is of the batch, or already a copy.
-                addresses[at] = unsafe { self.copies.keep([addresses[at], len]) };
-                self.texts[(known + at) * key_texts.len() + key] = [addresses[at], len];
+        let tails = &key_words[key_words.len() - key_texts.len()..];
+        for (key, lanes) in key_texts.iter().enumerate() {
+            let words = [text_words[key], tails[key].lane].map(|lane| batch.words(lane));
+            let places = lanes.map(|lane| self.columns.position(lane).expect("a key's string is picked"));
+            let [addresses, lens] = self.columns.words.get_disjoint_mut(places).expect("a string has two lanes");
+            for (group, &row) in (known..).zip(rows) {
+                prefetch(addresses[(group + AHEAD).min(addresses.len() - 1)] as *const u8);
+                let words = words.map(|words| words[usize::from(row)]);
+                // SAFETY: a string that its words do not spell is of the batch, or already a copy.
+                let text = unsafe { self.copies.keep_key(words, [addresses[group], lens[group]]) };
+                [addresses[group], lens[group]] = text;
+                self.texts[group * key_texts.len() + key] = text;
             }
         }
     }

@@ -1,13 +1,16 @@
 //! A hash table from key words to ids.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
+use super::runs::KeyWords;
 use crate::aggregate::keys::hash_factor;
 use crate::cpu::TILE;
 use crate::cpu::simd::prefetch;
 
 /// Below this many slots a thread's own table is in cache. It is then kept emptier, since only a second probe costs.
 const CACHED_SLOTS: usize = 1 << 14;
+const CLAIMED_TOGETHER: usize = 256;
 
 /// Writes each row's hash. Its top bits spread consecutive keys evenly, and choose first a partition and then a slot.
 #[inline(always)]
@@ -42,7 +45,7 @@ impl Index {
 
     /// Empties it, with room for as many keys as it had.
     pub fn clear(&mut self) {
-        self.bits = self.bits_for(self.len + TILE);
+        self.bits = self.bits_for(self.len + CLAIMED_TOGETHER);
         self.len = 0;
         self.slots.clear();
         self.slots.resize((self.width + 1) << self.bits, 0);
@@ -94,21 +97,42 @@ impl Index {
     /// Writes the ids of `rows`, giving the next id to each new key. Returns the rows that brought those keys.
     #[inline(always)]
     pub fn claim<'r>(&mut self, words: &[&[u64]], rows: &'r mut [u16], ids: &mut [u32; TILE]) -> &'r [u16] {
-        self.reserve(rows.len());
-        let fresh = match words {
-            [a] => self.claim_each(&[a], rows, ids),
-            [a, b] => self.claim_each(&[a, b], rows, ids),
-            _ => self.claim_each(words, rows, ids),
-        };
+        let mut fresh = 0;
+        // Room for a whole tile of new keys would be most of a small table.
+        for start in (0..rows.len()).step_by(CLAIMED_TOGETHER) {
+            let own = start..rows.len().min(start + CLAIMED_TOGETHER);
+            self.reserve(own.len());
+            fresh = match words {
+                [a] => self.claim_each(&[a], rows, own, fresh, ids),
+                [a, b] => self.claim_each(&[a, b], rows, own, fresh, ids),
+                _ => self.claim_each(words, rows, own, fresh, ids),
+            };
+        }
         &rows[..fresh]
+    }
+
+    /// Takes in the groups that were numbered without it. `keys` has the words of every group.
+    pub fn catch_up(&mut self, keys: &[&[u64]]) {
+        self.reserve(keys[0].len() - self.len);
+        for group in self.len..keys[0].len() {
+            self.insert(&keys.iter().map(|words| words[group]).collect::<KeyWords>(), group as u64 + 1);
+        }
+        self.len = keys[0].len();
     }
 
     /// Whether a key is new cannot be predicted, so only a collision takes a branch.
     #[inline(always)]
-    fn claim_each(&mut self, words: &[&[u64]], rows: &mut [u16], ids: &mut [u32; TILE]) -> usize {
+    fn claim_each(
+        &mut self,
+        words: &[&[u64]],
+        rows: &mut [u16],
+        own: Range<usize>,
+        mut fresh: usize,
+        ids: &mut [u32; TILE],
+    ) -> usize {
         let (slots, width, mask) = (self.slots.as_mut_ptr(), words.len(), (1 << self.bits) - 1);
-        let (known, mut fresh) = (self.len, 0);
-        for at in 0..rows.len() {
+        let known = self.len - fresh;
+        for at in own {
             let row = usize::from(rows[at]);
             let key = || words.iter().map(|words| words[row]);
             let mut slot = self.home(key());
@@ -127,7 +151,7 @@ impl Index {
             (ids[row], rows[fresh]) = (entry[width] as u32, row as u16);
             fresh += usize::from(is_new);
         }
-        self.len += fresh;
+        self.len = known + fresh;
         fresh
     }
 
@@ -163,12 +187,24 @@ impl Index {
         if self.bits_for(self.len + more) > self.bits {
             self.bits = self.bits_for(self.len + more);
             let old = std::mem::replace(&mut self.slots, vec![0; (self.width + 1) << self.bits]);
-            for (&id, key) in old.chunks_exact(self.width + 1).filter_map(<[u64]>::split_last) {
-                if id != 0 {
-                    self.put(self.find(key, |_| false).expect_err("nothing is confirmed"), key, id);
-                }
+            // Whether a slot is in use cannot be predicted, so they are listed first.
+            let (mut used, mut len) = (vec![&old[..0]; self.len + 1], 0);
+            for entry in old.chunks_exact(self.width + 1) {
+                used[len] = entry;
+                len += usize::from(entry[self.width] != 0);
             }
+            used[..len].iter().for_each(|entry| self.insert(&entry[..self.width], entry[self.width]));
         }
+    }
+
+    /// Adds a key that it lacks.
+    #[inline(always)]
+    fn insert(&mut self, key: &[u64], id: u64) {
+        let mut slot = self.home(key.iter().copied());
+        while self.slots[slot * (key.len() + 1) + key.len()] != 0 {
+            slot = (slot + 1) & ((1 << self.bits) - 1);
+        }
+        self.put(slot, key, id);
     }
 
     #[inline(always)]

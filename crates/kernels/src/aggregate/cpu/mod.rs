@@ -4,31 +4,35 @@
 mod batch;
 mod buckets;
 mod cells;
+mod champion;
 mod digits;
 mod direct;
 mod float_sum;
 mod groups;
 mod index;
+mod job;
 mod output;
 mod partial;
 mod partitions;
 mod runs;
+mod scatter;
 mod texts;
+mod whole;
 mod worker;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
 use smallvec::SmallVec;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
+use twinarrow_device::watch::Work;
 
+use self::job::Job;
 use self::output::Output;
 use self::partitions::Partitions;
-use self::worker::{Job, Worker};
-use super::plan::Reduction;
+use self::worker::Worker;
 use super::{Aggregation, Stream, Totals};
+use crate::cpu::workers::for_each;
 use crate::cpu::{Evaluator, Sources};
 
 /// The parts that a worker should take next, in ascending order.
@@ -50,7 +54,7 @@ pub(super) fn reduce<R>(
             evaluator.run(morsels.get(part), 0, |tile| worker.add(tile));
             worker.end_part();
         }
-        worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
+        worker.note(evaluator.failure);
     };
     run(aggregation, Some(rows), morsels.count(), &feed, finish)
 }
@@ -71,7 +75,7 @@ pub(super) fn reduce_stream<R>(
                 let sources = Sources::bind(program, inputs)?;
                 let mut evaluator = Evaluator::new(program, schedule, &sources, rows);
                 evaluator.run(0..rows, first_row, |tile| worker.add(tile));
-                worker.failure = worker.failure.into_iter().chain(evaluator.failure).min();
+                worker.note(evaluator.failure);
                 Ok(())
             });
             worker.end_part();
@@ -94,15 +98,26 @@ fn run<R>(
 ) -> Result<R> {
     let workers = if parts > 1 { parts.min(rayon::current_num_threads()) } else { 1 };
     let fleeting = rows.is_none() || program.writes().next().is_some();
-    let job = Job { reduction, rows, workers, fleeting, held: AtomicUsize::new(0), formats: OnceLock::new() };
+    let job = Job {
+        reduction,
+        rows,
+        workers,
+        fleeting,
+        held: AtomicUsize::new(0),
+        formats: Default::default(),
+        bits: if workers > 1 { super::tune("C_BITS", 10) } else { 10 },
+    };
     let mut workers: SmallVec<[Worker; 1]> = (0..workers).map(|number| Worker::new(&job, number)).collect();
     let (mut partitions, next) = (Partitions::new(&job), AtomicUsize::new(0));
     loop {
+        let watched = Work::current();
         let take = || (job.held.load(Relaxed) < partitions.allowance).then(|| next.fetch_add(1, Relaxed));
-        let work = |worker: &mut Worker| feed(worker, &mut std::iter::from_fn(take).take_while(|&part| part < parts));
+        let work = |worker: &mut Worker| {
+            feed(worker, &mut std::iter::from_fn(take).take_while(|&part| part < parts).inspect(|_| watched.check()))
+        };
         match &mut workers[..] {
             [only] => work(only),
-            workers => workers.par_iter_mut().with_max_len(1).for_each(work),
+            workers => for_each(workers, work),
         }
         let errors = workers.iter_mut().filter_map(|worker| worker.error.take());
         if let Some((_, error)) = errors.min_by_key(|(part, _)| *part) {
@@ -114,22 +129,22 @@ fn run<R>(
         partitions.relieve(&mut workers);
     }
     program.verdict(workers.iter().filter_map(|worker| worker.failure))?;
-    conclude(reduction, &mut workers, partitions, finish)
+    conclude(&job, &mut workers, partitions, finish)
 }
 
 fn conclude<'a, R>(
-    reduction: &Reduction,
+    job: &Job,
     workers: &mut [Worker<'a>],
     partitions: Partitions<'a>,
     finish: impl FnOnce(Totals) -> Result<R>,
 ) -> Result<R> {
-    if !reduction.is_grouped() || workers[0].is_alone() {
-        workers.iter_mut().for_each(|worker| worker.table.seal());
+    let reduction = job.reduction;
+    if !reduction.is_grouped() || job.is_small() {
         let (Worker { table, .. }, others) = workers.split_first_mut().expect("there is a worker");
         others.iter().for_each(|other| table.absorb_into_last(&other.table, 0));
         let output = Output::for_tables(reduction, std::slice::from_ref(table))?;
         let mut appender = output.appender();
-        appender.append(table);
+        appender.append(table).expect("the output is for this table");
         let (_strings, in_order) = (appender.into_strings(), table.groups.is_in_order());
         return finish(output.into_totals(in_order)?);
     }

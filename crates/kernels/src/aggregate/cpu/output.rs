@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use smallvec::SmallVec;
 use twinarrow_device::{Buffer, Device, Result};
 
-use super::cells::Cells;
 use super::partial::Partial;
 use super::texts::Copies;
 use crate::aggregate::layout::{Layout, Room, Window, hull};
@@ -18,7 +17,7 @@ use crate::sort::sort_pairs;
 /// Groups that are written together, one part of each at a time.
 const BLOCK: usize = 128;
 
-/// Room for groups, which threads append to. Pages that stay unused cost nothing.
+/// Room for groups, which threads append to.
 pub struct Output<'a> {
     reduction: &'a Reduction,
     layout: Layout,
@@ -28,6 +27,7 @@ pub struct Output<'a> {
     words: Buffer,
     first_rows: Option<Buffer>,
     len: AtomicUsize,
+    room: usize,
     /// The bits that any first row has.
     row_bits: AtomicU64,
 }
@@ -47,6 +47,7 @@ impl<'a> Output<'a> {
             words,
             first_rows,
             len: AtomicUsize::new(0),
+            room: most_groups,
             row_bits: AtomicU64::new(0),
         })
     }
@@ -54,7 +55,7 @@ impl<'a> Output<'a> {
     /// Room for the groups of these tables.
     pub fn for_tables(reduction: &'a Reduction, tables: &[Partial]) -> Result<Self> {
         let window =
-            |of: usize| tables.iter().fold(Window::default(), |all, table| hull(&all, &table.cells[of].window()));
+            |of: usize| tables.iter().fold(Window::default(), |all, table| hull(&all, &table.cells.window(of)));
         let windows: SmallVec<[_; 4]> = (0..reduction.accumulators.len()).map(window).collect();
         Self::new(reduction, &windows, tables.iter().map(|table| table.groups.len().max(1)).sum())
     }
@@ -63,9 +64,25 @@ impl<'a> Output<'a> {
         Appender { output: self, strings: Copies::default() }
     }
 
-    /// The first of `groups` places.
-    pub fn reserve(&self, groups: usize) -> usize {
-        self.len.fetch_add(groups, Ordering::Relaxed)
+    /// The first of `groups` places, if there is room.
+    pub fn reserve(&self, groups: usize) -> Option<usize> {
+        let longer = |len| Some(len + groups).filter(|&len| len <= self.room);
+        self.len.fetch_update(Ordering::Relaxed, Ordering::Relaxed, longer).ok()
+    }
+
+    /// Makes room for this many more groups.
+    pub fn grow(&mut self, groups: usize) -> Result<()> {
+        let len = *self.len.get_mut();
+        self.room = len + groups;
+        for (buffer, stride) in
+            [(&mut self.words, self.stride)].into_iter().chain(self.first_rows.as_mut().zip(Some(1)))
+        {
+            let larger = Device::Cpu.allocate(self.room * stride * 8)?;
+            // SAFETY: both hold the groups so far, and nothing else has the new one.
+            unsafe { (larger.address() as *mut u8).copy_from(buffer.address() as *const u8, len * stride * 8) };
+            *buffer = larger;
+        }
+        Ok(())
     }
 
     /// The groups are put in order of their first rows, unless they are `in_order` already.
@@ -91,10 +108,10 @@ impl Appender<'_> {
         self.strings
     }
 
-    /// Appends all the groups of totals that have one cell for each.
-    pub fn append(&mut self, totals: &Partial) {
+    /// Appends all the groups of totals that have one cell for each, if there is room.
+    pub fn append(&mut self, totals: &Partial) -> Option<()> {
         let groups = if self.output.reduction.is_grouped() { totals.groups.len() } else { 1 };
-        self.put(totals, 0..groups, self.output.reserve(groups));
+        self.output.reserve(groups).map(|first| self.put(totals, 0..groups, first))
     }
 
     /// Writes some of those groups, at places from `first` that have been [reserved](Output::reserve) for them alone.
@@ -132,8 +149,7 @@ impl Appender<'_> {
             next += 1;
         }
         for (accumulator, value) in reduction.bests() {
-            let Cells::Best(champions) = &totals.cells[accumulator] else { unreachable!("a best has champions") };
-            let len = value.lanes().len();
+            let (champions, len) = (&totals.cells.parts[accumulator].champions, value.lanes().len());
             for (entry, champion) in block.chunks_exact_mut(stride).zip(&champions[first_cell..]) {
                 let mut words = champion.words.unwrap_or_default();
                 if matches!(value, Form::Text(_)) {
@@ -144,9 +160,9 @@ impl Appender<'_> {
             }
             next += len;
         }
-        for ((accumulator, cells), &field) in reduction.accumulators.iter().zip(&totals.cells).zip(&layout.fields) {
+        for (part, &field) in layout.fields.iter().enumerate() {
             let records = block.chunks_exact_mut(stride).map(|words| bytemuck::cast_slice_mut(&mut words[entry..]));
-            cells.write(accumulator, first_cell, field, records);
+            totals.cells.write(part, first_cell, field, records);
         }
     }
 }

@@ -4,18 +4,18 @@ use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use twinarrow_device::Result;
 
 use super::batch::{Batch, Columns};
 use super::buckets::Block;
 use super::groups::Intake;
+use super::job::{ByKind, Job, Kind, ORIGIN};
 use super::output::Output;
 use super::partial::Partial;
-use super::worker::{Job, ORIGIN, Worker};
+use super::worker::Worker;
 use crate::aggregate::Totals;
 use crate::aggregate::layout::{Window, hull};
-use crate::cpu::workers::share;
+use crate::cpu::workers::{map, share};
 use crate::stress;
 
 /// Buckets may hold this many rows for each group, which repays fetching every partition's totals to empty them.
@@ -23,8 +23,11 @@ const HELD_PER_GROUP: usize = 16;
 /// Groups for one thread to merge, where no table has retired before the end.
 const MERGED_TOGETHER: usize = 8 << 10;
 
-/// One partition's blocks of rows, and of retired groups.
-type Waiting = [Vec<Block>; 2];
+/// Room for this many groups costs less than finding out how many there are.
+const UNESTIMATED: usize = 256 << 10;
+
+/// One partition's blocks.
+type Waiting = ByKind<Vec<Block>>;
 
 pub struct Partitions<'a> {
     job: &'a Job<'a>,
@@ -41,21 +44,26 @@ impl<'a> Partitions<'a> {
 
     /// Empties the buckets, unless a few partitions show that there are enough groups to allow them more.
     pub fn relieve(&mut self, workers: &mut [Worker<'a>]) {
-        let (count, held) = (1 << self.job.partition_bits(), self.job.held.load(Ordering::Relaxed));
-        self.totals.resize_with(count, Mutex::default);
-        let sampled = workers.len().min(count / 4);
-        let groups = self.advance(0..sampled, workers) * count / sampled;
+        let (bits, held) = (self.job.partition_bits(), self.job.held.load(Ordering::Relaxed));
+        let groups = self.estimate_groups(bits, workers);
         self.allowance = self.allowance.max(groups * HELD_PER_GROUP);
         if self.allowance < held + held / 4 {
-            self.advance(sampled..count, workers);
+            self.advance(0..1 << bits, workers);
             workers.iter_mut().for_each(|worker| (worker.buckets, worker.retired) = Default::default());
             self.job.held.store(0, Ordering::Relaxed);
         }
     }
 
+    /// Brings a few of `2^bits` partitions up to date. Keys spread evenly over them, however their rows do.
+    fn estimate_groups(&mut self, bits: u32, workers: &mut [Worker<'a>]) -> usize {
+        self.totals.resize_with(1 << bits, Mutex::default);
+        let sampled = workers.len().min(1 << bits >> 2);
+        (self.advance(0..sampled, workers) << bits) / sampled
+    }
+
     /// Adds what waits for some partitions to their totals, and counts their groups.
     fn advance(&self, partitions: std::ops::Range<usize>, workers: &mut [Worker<'a>]) -> usize {
-        let (waiting, bits) = (waiting(partitions, workers), self.job.partition_bits());
+        let (waiting, bits) = (waiting(partitions, workers), self.totals.len().ilog2());
         let retired = retired(workers);
         let groups = share(waiting.len(), |turns| {
             let mut reader = Reader::new(self.job, &retired);
@@ -75,7 +83,7 @@ impl<'a> Partitions<'a> {
     }
 
     /// Gives `finish` the totals of all rows, while the strings that they point to are alive.
-    pub fn conclude<R>(self, workers: &mut [Worker<'a>], finish: impl FnOnce(Totals) -> Result<R>) -> Result<R> {
+    pub fn conclude<R>(mut self, workers: &mut [Worker<'a>], finish: impl FnOnce(Totals) -> Result<R>) -> Result<R> {
         let (job, reduction) = (self.job, self.job.reduction);
         let bits = if !self.is_empty() {
             job.partition_bits()
@@ -86,24 +94,28 @@ impl<'a> Partitions<'a> {
         if bits == 0 {
             workers.iter_mut().try_for_each(|worker| worker.retire_all(bits))?;
         } else {
-            workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.retire_all(bits))?;
+            map(workers.iter_mut(), |worker| worker.retire_all(bits)).into_iter().collect::<Result<()>>()?;
         }
 
         let (mut windows, mut most_groups) = (Vec::new(), job.held.load(Ordering::Relaxed));
         for accumulator in 0..reduction.accumulators.len() {
-            let own = self.totals.iter().filter_map(|totals| Some(totals.lock().as_ref()?.cells[accumulator].window()));
+            let own = self.totals.iter().filter_map(|totals| Some(totals.lock().as_ref()?.cells.window(accumulator)));
             let all = own.chain(workers.iter().map(|worker| worker.window(accumulator)));
             windows.push(all.fold(Window::default(), |all, window| hull(&all, &window)));
         }
         most_groups +=
             self.totals.iter().filter_map(|totals| Some(totals.lock().as_ref()?.groups.len())).sum::<usize>();
-        let output = Output::new(reduction, &windows, most_groups)?;
+        if most_groups > stress::size(UNESTIMATED, 0) && bits >= 2 {
+            let likely = self.estimate_groups(bits, workers);
+            most_groups = most_groups.min(likely + likely / stress::size(16, usize::MAX));
+        }
+        let mut output = Output::new(reduction, &windows, most_groups)?;
 
         let (waiting, retired) = (waiting(0..1 << bits, workers), retired(workers));
-        let _strings = share(waiting.len(), |turns| {
-            let (mut reader, mut scratch) =
-                (Reader::new(job, &retired), Partial::new(reduction, Intake::Partition(bits)));
-            let mut appender = output.appender();
+        let strings = share(waiting.len(), |turns| {
+            let empty = || Partial::new(reduction, Intake::Partition(bits));
+            let (mut reader, mut scratch) = (Reader::new(job, &retired), empty());
+            let (mut appender, mut late) = (output.appender(), Vec::new());
             for (partition, blocks) in turns.map(|turn| &waiting[turn]) {
                 let mut earlier = self.totals.get(*partition).map(|totals| totals.lock());
                 let totals = earlier.as_mut().and_then(|totals| totals.as_mut()).unwrap_or_else(|| {
@@ -111,23 +123,32 @@ impl<'a> Partitions<'a> {
                     &mut scratch
                 });
                 reader.add(blocks, totals);
-                appender.append(totals);
+                if appender.append(totals).is_none() {
+                    late.push(std::mem::replace(totals, empty()));
+                }
             }
-            (scratch, appender.into_strings())
+            (late, scratch, appender.into_strings())
         });
         workers.iter_mut().for_each(|worker| worker.buckets = Default::default());
+        let late = || strings.iter().flat_map(|(late, ..)| late);
+        if late().next().is_some() {
+            output.grow(late().map(|totals| totals.groups.len()).sum())?;
+        }
+        let mut appender = output.appender();
+        late().for_each(|totals| appender.append(totals).expect("room was made"));
+        let _late_strings = appender.into_strings();
         finish(output.into_totals(false)?)
     }
 }
 
 /// What waits for each of some partitions, the most first, since one with a hot key takes longest.
 fn waiting(partitions: std::ops::Range<usize>, workers: &mut [Worker]) -> Vec<(usize, Waiting)> {
-    let mut take = |partition, kind: usize| {
+    let mut take = |partition, kind: Kind| {
         let buckets = workers.iter_mut().filter_map(|worker| worker.buckets[kind].as_mut());
         buckets.flat_map(|buckets| buckets.take(partition)).collect::<Vec<_>>()
     };
-    let mut waiting: Vec<_> = partitions.map(|at| (at, [0, 1].map(|kind| take(at, kind)))).collect();
-    waiting.sort_by_key(|(_, [rows, groups])| Reverse(rows.len() + groups.len()));
+    let mut waiting: Vec<_> = partitions.map(|at| (at, ByKind(Kind::ALL.map(|kind| take(at, kind))))).collect();
+    waiting.sort_by_key(|(_, blocks)| Reverse(blocks.0.iter().map(Vec::len).sum::<usize>()));
     waiting
 }
 
@@ -139,25 +160,27 @@ fn retired<'w, 'a>(workers: &'w [Worker<'a>]) -> Vec<&'w [Partial<'a>]> {
 struct Reader<'w, 'a> {
     job: &'a Job<'a>,
     retired: &'w [&'w [Partial<'a>]],
-    columns: [Option<Columns>; 2],
+    columns: ByKind<Option<Columns>>,
 }
 
 impl<'w, 'a> Reader<'w, 'a> {
     fn new(job: &'a Job<'a>, retired: &'w [&'w [Partial<'a>]]) -> Self {
-        Self { job, retired, columns: [None, None] }
+        Self { job, retired, columns: ByKind::default() }
     }
 
-    fn add(&mut self, waiting: &Waiting, totals: &mut Partial) {
+    fn add(&mut self, waiting: &Waiting, totals: &mut Partial<'a>) {
         let origin =
             |&word: &u64| (&self.retired[(word >> 52) as usize][(word >> 32 & 0xf_ffff) as usize], word as u32);
         totals.groups.warm();
-        let kinds = self.job.formats().iter().zip(&mut self.columns).zip(waiting).enumerate();
-        for (kind, ((format, columns), blocks)) in kinds.filter(|(_, (_, blocks))| !blocks.is_empty()) {
+        for kind in Kind::ALL.into_iter().filter(|&kind| !waiting[kind].is_empty()) {
+            let (format, columns, blocks) = (self.job.format(kind), &mut self.columns[kind], &waiting[kind]);
             // SAFETY: workers keep their buckets until every partition has been read.
             unsafe {
                 format.read(blocks, columns.get_or_insert_with(|| format.columns()), |batch| match kind {
-                    0 => totals.add(batch),
-                    _ => totals.absorb(batch, &batch.words(ORIGIN).iter().map(origin).collect::<Vec<_>>()),
+                    Kind::Rows | Kind::SpeltRows => totals.add(batch),
+                    Kind::RetiredGroups => {
+                        totals.absorb(batch, &batch.words(ORIGIN).iter().map(origin).collect::<Vec<_>>())
+                    }
                 });
             }
         }

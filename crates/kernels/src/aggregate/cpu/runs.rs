@@ -83,7 +83,7 @@ pub fn line_up(tables: &mut [Partial]) -> bool {
     tables.iter().flat_map(ends).is_sorted()
 }
 
-/// Writes all the groups of sealed tables that have been [lined up](line_up). Returns their strings.
+/// Writes all the groups of tables that have been [lined up](line_up). Returns their strings.
 pub fn append(tables: &mut [Partial], output: &Output) -> impl Sized + use<> {
     let (mut places, mut owner, mut len) = (Vec::new(), 0, 0);
     for index in 0..tables.len() {
@@ -98,7 +98,7 @@ pub fn append(tables: &mut [Partial], output: &Output) -> impl Sized + use<> {
         places.push((len, own.clone()));
         len += own.len();
     }
-    let first = output.reserve(len);
+    let first = output.reserve(len).expect("the output is for these tables");
     share(tables.len(), |turns| {
         let mut appender = output.appender();
         turns.for_each(|turn| appender.put(&tables[turn], places[turn].1.clone(), first + places[turn].0));

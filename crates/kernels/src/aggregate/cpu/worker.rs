@@ -3,72 +3,30 @@
 //! It adds them to a table of its own while that pays: while the table is in cache, and rows share groups. A full
 //! table retires, and its groups are sorted by partition. When rows seldom share, they are sorted as they are.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::Type;
 
 use super::batch::Kept;
-use super::buckets::{Buckets, Format};
+use super::buckets::Buckets;
 use super::float_sum::window_of;
 use super::groups::Intake;
+use super::job::{ByKind, Job, Kind, ORIGIN};
 use super::partial::Partial;
 use super::runs::{KeyWords, ascends, key_at};
+use super::texts::is_any_hashed;
 use crate::aggregate::accumulator::Accumulator;
 use crate::aggregate::layout::{Window, hull};
-use crate::aggregate::plan::{ROW, Reduction};
 use crate::cpu::bits::Bits;
-use crate::cpu::workers::morsel_len;
+use crate::cpu::simd::vectorised;
 use crate::cpu::{TILE, Tile};
-use crate::program::{Failure, Form, Lane};
+use crate::program::Failure;
 use crate::stress;
-
-/// Stands for a retired group: its worker, its table there and its id in that, in 12, 20 and 32 bits.
-pub const ORIGIN: Lane = Lane { id: u32::MAX - 1, element: Type::U64 };
 
 /// What a thread's table may take, for a little more than the second-level cache.
 const TABLE_BYTES: usize = 4 << 20;
 /// A group of a thread's table costs as much to make and merge as this many rows gain by it.
 const ROWS_TO_REPAY: usize = 8;
-
-/// What the workers of one aggregation have in common.
-pub struct Job<'a> {
-    pub reduction: &'a Reduction,
-    /// A stream's are not known.
-    pub rows: Option<usize>,
-    pub workers: usize,
-    /// Whether strings are gone after their batch.
-    pub fleeting: bool,
-    /// The rows and retired groups that wait in buckets.
-    pub held: AtomicUsize,
-    /// For rows, and for retired groups.
-    pub formats: OnceLock<Box<[Format; 2]>>,
-}
-
-impl Job<'_> {
-    /// Enough partitions that one stays in cache even if every row is a group.
-    pub fn partition_bits(&self) -> u32 {
-        self.rows.map_or(9, |rows| (rows >> 16).max(1).ilog2().clamp(6, 10)).min(stress::size(10, 2) as u32)
-    }
-
-    pub fn formats(&self) -> &[Format; 2] {
-        let Reduction { key_words, key_texts, key_picks, live, .. } = self.reduction;
-        let format = |more: &mut dyn Iterator<Item = Lane>, fleeting| {
-            let row_bits = self.rows.map_or(64, |rows| usize::BITS - rows.leading_zeros());
-            let narrow = key_words.iter().map(|word| (word.lane, word.bits)).chain([(ROW, row_bits)]);
-            let others = key_picks.iter().copied().chain(more).filter(|lane| ![Lane::TRUE, *live].contains(lane));
-            let key = key_words.iter().map(|word| word.lane).collect();
-            Format::new(narrow.chain(others.map(|lane| (lane, 64))), key, fleeting)
-        };
-        self.formats.get_or_init(|| {
-            let text = |(_, value)| if let Form::Text(lanes) = value { Some(lanes) } else { None };
-            let texts = key_texts.iter().copied().chain(self.reduction.bests().filter_map(text));
-            let of_rows = format(&mut self.reduction.value_lanes(), texts.filter(|_| self.fleeting).collect());
-            Box::new([of_rows, format(&mut [ORIGIN].into_iter(), Vec::new())])
-        })
-    }
-}
 
 #[repr(align(128))]
 pub struct Worker<'a> {
@@ -85,11 +43,10 @@ pub struct Worker<'a> {
     to_pass: usize,
     /// While keys ascend, the last so far and the table for this part's.
     run: Option<(KeyWords, Option<Partial<'a>>)>,
-    /// A sealed table for each part in which they did.
+    /// A table for each part in which they did.
     pub runs: Vec<Partial<'a>>,
     pub retired: Vec<Partial<'a>>,
-    /// For rows, and for retired groups.
-    pub buckets: [Option<Box<Buckets<'a>>>; 2],
+    pub buckets: ByKind<Option<Box<Buckets<'a>>>>,
     /// For each accumulator, the limbs in which the terms of the sorted rows start.
     windows: Vec<Window>,
     pub failure: Option<Failure>,
@@ -99,7 +56,7 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(job: &'a Job<'a>, number: usize) -> Self {
-        let is_small = job.workers == 1 && job.rows.is_some_and(|rows| rows <= morsel_len());
+        let is_small = job.is_small();
         Self {
             job,
             number,
@@ -108,22 +65,21 @@ impl<'a> Worker<'a> {
                 false => Partial::with_copies(job.reduction),
             },
             rows: 0,
-            limit: if is_small { usize::MAX } else { cached_groups() },
+            limit: cached_groups(),
             is_on_trial: true,
             to_pass: 0,
             run: (job.reduction.is_grouped() && job.reduction.key_texts.is_empty() && !is_small).then(Default::default),
             runs: Vec::new(),
             retired: Vec::new(),
-            buckets: [None, None],
+            buckets: ByKind::default(),
             windows: Vec::new(),
             failure: None,
             error: None,
         }
     }
 
-    /// Whether its table has all the rows, and one cell for each group.
-    pub fn is_alone(&self) -> bool {
-        self.limit == usize::MAX
+    pub fn note(&mut self, failure: Option<Failure>) {
+        self.failure = self.failure.into_iter().chain(failure).min();
     }
 
     pub fn add(&mut self, tile: &Tile) {
@@ -151,13 +107,12 @@ impl<'a> Worker<'a> {
         if self.job.reduction.is_grouped() {
             self.rows += tile.bits(self.job.reduction.live).count();
         }
-        if self.table.groups.len() >= self.limit { self.judge() } else { Ok(()) }
+        if self.table.groups.len() >= self.limit && !self.job.is_small() { self.judge() } else { Ok(()) }
     }
 
     /// The next rows need not follow on from the last.
     pub fn end_part(&mut self) {
-        if let Some(mut table) = self.run.as_mut().and_then(|(_, table)| table.take()) {
-            table.seal();
+        if let Some(table) = self.run.as_mut().and_then(|(_, table)| table.take()) {
             self.runs.extend((table.groups.len() > 0).then_some(table));
         }
     }
@@ -173,8 +128,11 @@ impl<'a> Worker<'a> {
             // By the birthday rule, were the keys equally likely.
             let keys = groups.max(groups * rows / (2 * (rows - groups) + 1));
             let own_rows = self.job.rows.map_or(usize::MAX, |rows| rows / self.job.workers);
-            self.limit = stress::size(TABLE_BYTES / self.table.bytes_each(), 24);
-            if keys < self.limit.min(own_rows / ROWS_TO_REPAY) {
+            self.limit = stress::size(
+                TABLE_BYTES / 4 * crate::aggregate::tune("C_TABLE", 8) as usize / self.table.bytes_each(),
+                24,
+            );
+            if keys < self.limit.min(own_rows / (ROWS_TO_REPAY / 8 * crate::aggregate::tune("C_REPAY", 6) as usize)) {
                 return Ok(());
             }
         }
@@ -199,13 +157,12 @@ impl<'a> Worker<'a> {
 
     /// Sorts a table's groups into `2^bits` partitions.
     fn retire(&mut self, mut table: Partial<'a>, bits: u32) -> Result<()> {
-        table.seal();
         table.groups.seal();
         let (len, columns) = (table.groups.len(), &mut table.groups.columns);
         let first = (self.number << 52 | self.retired.len() << 32) as u64 + 1;
         columns.lanes.push(ORIGIN);
         columns.words.push((first..).take(len).collect());
-        let buckets = self.buckets[1].get_or_insert_with(|| Buckets::new(&self.job.formats()[1], bits).into());
+        let buckets = self.buckets(Kind::RetiredGroups, bits);
         for start in (0..len).step_by(TILE) {
             let rows = start..len.min(start + TILE);
             buckets.add(&Kept(columns, rows.clone()), Bits { words: &[u64::MAX; TILE / 64], len: rows.len() })?;
@@ -225,15 +182,21 @@ impl<'a> Worker<'a> {
             }
         }
         job.held.fetch_add(live.count(), Ordering::Relaxed);
-        self.buckets[0]
-            .get_or_insert_with(|| Buckets::new(&job.formats()[0], job.partition_bits()).into())
-            .add(tile, live)
+        let is_hashed = vectorised(
+            #[inline(always)]
+            || is_any_hashed(job.reduction, tile),
+        );
+        self.buckets(if is_hashed { Kind::Rows } else { Kind::SpeltRows }, job.partition_bits()).add(tile, live)
+    }
+
+    fn buckets(&mut self, kind: Kind, bits: u32) -> &mut Buckets<'a> {
+        self.buckets[kind].get_or_insert_with(|| Buckets::new(self.job.format(kind), bits).into())
     }
 
     /// The limbs in which an accumulator's terms start, if it is a float sum, in all that it has let go of.
     pub fn window(&self, accumulator: usize) -> Window {
         let passed = self.windows.get(accumulator).cloned().unwrap_or_default();
-        self.retired.iter().fold(passed, |window, table| hull(&window, &table.cells[accumulator].window()))
+        self.retired.iter().fold(passed, |window, table| hull(&window, &table.cells.window(accumulator)))
     }
 }
 

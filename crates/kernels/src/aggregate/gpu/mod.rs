@@ -20,7 +20,7 @@ use self::passes::{List, TracedList};
 use self::record::Record;
 use super::layout::{Layout, MANY_ROWS, Room};
 use super::plan::{ROW, Reduction};
-use super::{Aggregation, Entries, Totals};
+use super::{Aggregation, Entries, Totals, tune};
 use crate::gpu::{Inputs, TracedInputs, rows_per_thread};
 
 /// The one record of an aggregation without keys. Does not wait.
@@ -37,10 +37,6 @@ pub(super) fn by_keys(
     finish: impl Fn(Totals) -> Result<Vec<Column>>,
 ) -> Result<Vec<Column>> {
     passes::reduce(&Run::new(aggregation, inputs, rows, gpu)?, &finish)
-}
-
-fn tune(name: &str, usual: u32) -> u32 {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
 }
 
 fn room(reduction: &Reduction, rows: u64, target: Target) -> Result<Room> {
