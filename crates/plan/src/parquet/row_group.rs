@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{Field, Schema};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{ArrowError, DataType, Field, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -17,19 +18,33 @@ use twinarrow_kernels::stress;
 
 use super::pages::Pages;
 use super::read::ParquetFile;
-use crate::scan::{Request, in_order, unnamed_batch};
+use crate::scan::{Request, in_order, joined, unnamed_batch};
 
 /// From this length of batch columns are worth a task, which keeps the threads busy even on a file of one row group.
 const TASK_ROWS: usize = 32 * 1024;
+/// A row group that is one batch is decoded so many columns at a time, whose buffers then serve the next.
+const FEW_COLUMNS: usize = 16;
 
 pub(super) struct Decoder {
-    file: Arc<ParquetFile>,
-    row_group: usize,
-    pages: Pages,
-    /// One for all the columns, or one for each few.
-    readers: Vec<ParquetRecordBatchReader>,
+    source: Source,
+    tasks: Vec<Task>,
+    is_shared: bool,
     /// The rows that the footer promises and that have not come.
     remaining: usize,
+}
+
+struct Source {
+    footer: ArrowReaderMetadata,
+    row_group: usize,
+    pages: Pages,
+    selection: Option<RowSelection>,
+    request: Request,
+}
+
+/// Some of the requested columns. It has a reader only between its first batch and its last.
+struct Task {
+    places: Range<usize>,
+    reader: Option<ParquetRecordBatchReader>,
 }
 
 impl Decoder {
@@ -41,46 +56,56 @@ impl Decoder {
         let wanted = leaves.flat_map(|leaf| stored_ranges(&footer, row_group, leaf, selection.as_ref()));
         let wanted = file.origin.attempt(|| Ok::<_, ParquetError>(wanted.collect()))?;
         let pages = Pages::new(&file.origin, wanted, request.read_bytes)?;
-        let reader = |columns: &[usize]| {
-            let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(pages.clone(), footer.clone())
-                .with_projection(ProjectionMask::roots(footer.parquet_schema(), columns.iter().copied()))
-                .with_row_groups(vec![row_group])
-                .with_batch_size(request.batch_rows.min(rows));
-            if let Some(selection) = selection.clone() {
-                builder =
-                    builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
-            }
-            pages.attempt(|| builder.build())
-        };
+
+        let (remaining, width) = (selection.as_ref().map_or(rows, RowSelection::row_count), request.columns.len());
         let is_shared = request.shares_columns && rows.min(request.batch_rows) >= stress::size(TASK_ROWS, 100);
-        let readers = match &request.columns[..] {
-            columns @ [_, _, ..] if is_shared => columns
-                .chunks(columns.len().div_ceil(4 * rayon::current_num_threads()))
-                .map(reader)
-                .collect::<Result<_>>()?,
-            columns => vec![reader(columns)?],
-        };
-        let remaining = selection.as_ref().map_or(rows, RowSelection::row_count);
-        Ok(Self { file, row_group, pages, readers, remaining })
+        let most = if is_shared { width.div_ceil(4 * rayon::current_num_threads()) } else { width };
+        let most = if remaining <= request.batch_rows { most.min(stress::size(FEW_COLUMNS, 2)) } else { most }.max(1);
+        let task = |first: usize| Task { places: first..width.min(first + most), reader: None };
+        let tasks = Vec::from_iter((0..width.max(1)).step_by(most).map(task));
+        let request = Request { batch_rows: request.batch_rows.min(remaining), rows: None, ..request.clone() };
+        let source = Source { footer, row_group, pages, selection, request };
+        Ok(Self { source, is_shared: is_shared && tasks.len() > 1, tasks, remaining })
     }
 
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let origin = &self.file.origin;
-        let next = |reader: &mut ParquetRecordBatchReader| self.pages.attempt(|| reader.next().transpose());
-        let pieces = match &mut self.readers[..] {
-            [reader] => vec![next(reader)?],
-            readers => in_order(readers.par_iter_mut().with_max_len(1).map(next))?,
-        };
-        let len = |piece: &Option<RecordBatch>| piece.as_ref().map_or(0, RecordBatch::num_rows);
-        let rows = len(&pieces[0]);
-        if pieces.iter().any(|piece| len(piece) != rows) || rows > self.remaining || rows == 0 && self.remaining > 0 {
-            return Err(
-                origin.error(format!("row group {} does not have the rows that the footer lists", self.row_group))
-            );
-        }
+    fn next_batch(&mut self) -> Result<RecordBatch> {
+        let rows = self.remaining.min(self.source.request.batch_rows);
         self.remaining -= rows;
-        let columns = pieces.into_iter().flatten().flat_map(|piece| piece.into_parts().1);
-        (rows > 0).then(|| unnamed_batch(columns.collect(), rows)).transpose()
+        let next = |task: &mut Task| self.source.pages.attempt(|| self.source.decode(task, rows, self.remaining == 0));
+        let pieces = match self.is_shared {
+            true => in_order(self.tasks.par_iter_mut().with_max_len(1).map(next))?,
+            false => self.tasks.iter_mut().map(next).collect::<Result<_>>()?,
+        };
+        unnamed_batch(pieces.concat(), rows)
+    }
+}
+
+impl Source {
+    fn decode(&self, task: &mut Task, rows: usize, is_last: bool) -> Result<Vec<ArrayRef>, ArrowError> {
+        let mut reader =
+            task.reader.take().map_or_else(|| self.reader(&self.request.columns[task.places.clone()]), Ok)?;
+        let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows);
+        let Some(batch) = batch.filter(|_| !is_last || reader.next().is_none()) else {
+            let cause = format!("row group {} does not have the rows that the footer lists", self.row_group);
+            return Err(ArrowError::ParquetError(cause));
+        };
+        task.reader = Some(reader).filter(|_| !is_last);
+        let laid_out = |(column, layout): (ArrayRef, &DataType)| match (column.as_string_view_opt(), layout) {
+            (Some(views), DataType::Utf8) => Ok(Arc::new(joined(views)?) as ArrayRef),
+            _ => Ok(column),
+        };
+        batch.into_parts().1.into_iter().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
+    }
+
+    fn reader(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader, ParquetError> {
+        let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.pages.clone(), self.footer.clone())
+            .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
+            .with_row_groups(vec![self.row_group])
+            .with_batch_size(self.request.batch_rows);
+        if let Some(selection) = self.selection.clone() {
+            builder = builder.with_row_selection(selection).with_row_selection_policy(RowSelectionPolicy::Selectors);
+        }
+        builder.build()
     }
 }
 
@@ -88,7 +113,7 @@ impl Iterator for Decoder {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_batch().transpose()
+        (self.remaining > 0).then(|| self.next_batch())
     }
 }
 
@@ -96,7 +121,9 @@ impl Iterator for Decoder {
 fn footer_for(file: &ParquetFile, request: &Request) -> Result<ArrowReaderMetadata, ParquetError> {
     let mut fields = file.footer.schema().fields().to_vec();
     for (&column, layout) in request.columns.iter().zip(&request.layouts) {
-        fields[column] = Arc::new(Field::clone(&fields[column]).with_data_type(layout.clone()));
+        // arrow-rs grows the bytes of strings as it copies them. Views tell first how much room they need.
+        let decoded = if *layout == DataType::Utf8 { DataType::Utf8View } else { layout.clone() };
+        fields[column] = Arc::new(Field::clone(&fields[column]).with_data_type(decoded));
     }
     let indexed = request.rows.as_ref().and_then(|_| file.indexed());
     let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));

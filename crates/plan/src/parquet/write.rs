@@ -1,12 +1,13 @@
 //! Writes Parquet, with a task for each column of each row group.
 
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
+use foldhash::HashSet;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{BrotliLevel, Compression, GzipLevel, ZstdLevel};
@@ -24,6 +25,9 @@ use crate::{Batches, Location};
 
 /// A column with more distinct values than fit this gains little from a dictionary, which is slow to build.
 const DICTIONARY_BYTES: usize = 256 * 1024;
+/// So many values are sampled. With fewer repeats than one in [`REPEATS`], a dictionary would outgrow its limit.
+const SAMPLED_ROWS: usize = 2048;
+const REPEATS: usize = 64;
 /// arrow-rs writes a few kilobytes at a time.
 const BUFFER_BYTES: usize = 256 * 1024;
 
@@ -88,14 +92,34 @@ impl Batches {
             }
             let schema = Arc::new(Schema::new(schema.fields().iter().map(storable).collect::<Result<Vec<_>>>()?));
             let file = BufWriter::with_capacity(BUFFER_BYTES, file);
-            let started =
-                guarded(|| ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer());
-            let (file, columns) = started.map_err(Error::NotImplemented)?;
+            let (_, plain) =
+                start(io::sink(), &schema, properties.clone().into_builder().set_dictionary_enabled(false).build())?;
+            let (file, columns) = start(file, &schema, properties)?;
             let leaves = file.schema_descr();
             let roots = (0..leaves.num_columns()).map(|leaf| leaves.get_column_root_idx(leaf)).collect();
-            Ok((ParquetEncoder { columns, roots, schema, rows: options.row_group_size.get() }, file))
+            Ok((ParquetEncoder { columns, plain, roots, schema, rows: options.row_group_size.get() }, file))
         })
     }
+}
+
+fn start<W: Write + Send>(
+    file: W,
+    schema: &SchemaRef,
+    properties: WriterProperties,
+) -> Result<(SerializedFileWriter<W>, ArrowRowGroupWriterFactory)> {
+    guarded(|| ArrowWriter::try_new(file, schema.clone(), Some(properties))?.into_serialized_writer())
+        .map_err(Error::NotImplemented)
+}
+
+/// Whether the first values of a column of numbers hardly repeat.
+fn is_mostly_distinct(batches: &[RecordBatch], column: usize) -> bool {
+    let Some(width) = batches[0].column(column).data_type().primitive_width() else { return false };
+    let arrays = Vec::from_iter(batches.iter().take(SAMPLED_ROWS).map(|batch| batch.column(column).to_data()));
+    let values = arrays.iter().flat_map(|array| {
+        let values = array.buffers()[0].chunks_exact(width).skip(array.offset()).take(array.len());
+        values.enumerate().filter(|&(row, _)| array.is_valid(row)).map(|(_, value)| value)
+    });
+    HashSet::from_iter(values.take(SAMPLED_ROWS)).len() > SAMPLED_ROWS - SAMPLED_ROWS / REPEATS
 }
 
 /// A field as Parquet can hold it. It has no unit of seconds, no `date64` and no runs.
@@ -129,6 +153,8 @@ fn storable(field: &FieldRef) -> Result<FieldRef> {
 
 struct ParquetEncoder {
     columns: ArrowRowGroupWriterFactory,
+    /// The same writers, with no dictionaries.
+    plain: ArrowRowGroupWriterFactory,
     /// The Arrow column of each Parquet column.
     roots: Vec<usize>,
     schema: SchemaRef,
@@ -161,10 +187,13 @@ impl Encoder for ParquetEncoder {
     }
 
     fn encode(&self, number: usize, batches: &[RecordBatch]) -> Result<Self::Piece> {
-        let leaves = guarded(|| self.columns.create_column_writers(number)).map_err(Error::NotImplemented)?;
+        let writers = |of: &ArrowRowGroupWriterFactory| {
+            guarded(|| of.create_column_writers(number)).map_err(Error::NotImplemented)
+        };
         let mut columns = Vec::from_iter(self.schema.fields().iter().map(|_| Vec::new()));
-        for (leaf, writer) in leaves.into_iter().enumerate() {
-            columns[self.roots[leaf]].push(writer);
+        for ((coded, plain), &column) in writers(&self.columns)?.into_iter().zip(writers(&self.plain)?).zip(&self.roots)
+        {
+            columns[column].push(if is_mostly_distinct(batches, column) { plain } else { coded });
         }
         let chunks = columns.into_par_iter().enumerate().with_max_len(1).map(|(column, leaves)| {
             let name = self.schema.field(column).name();

@@ -19,10 +19,9 @@ const POWERS_OF_TEN: [u64; MOST_DIGITS + 1] = {
 /// Perhaps a minus, digits with no leading zero, and perhaps some mark and more digits.
 #[derive(Clone, Copy)]
 pub(super) struct Numeral<'a> {
-    /// The text from its start, which leaves room to load a word from any of its digits.
+    /// The text from its first digit, which leaves room to load a word from any other.
     bytes: &'a [u8; 40],
-    /// The length of the sign.
-    sign: usize,
+    is_negative: bool,
     /// How many digits come before the mark, and after it.
     pub whole: usize,
     pub fraction: usize,
@@ -32,37 +31,41 @@ impl<'a> Numeral<'a> {
     /// The first `len` bytes of some text, if they have this form and the text goes on for long enough.
     #[inline(always)]
     pub fn new(text: &'a [u8], len: usize) -> Option<Self> {
-        let bytes: &[u8; 40] = text.first_chunk().filter(|_| len <= MOST_DIGITS + 2)?;
-        let sign = usize::from(bytes[0] == b'-');
-        let digits = bits::<32>(bytes.first_chunk()?, |byte| byte.wrapping_sub(b'0') < 10);
-        let others = !digits & ((1 << len) - 1) & !(sign as u64);
-        let mark = (others | 1 << len).trailing_zeros() as usize;
-        let (whole, fraction) = (mark.wrapping_sub(sign), len.saturating_sub(mark + 1));
-        let has_one_mark = others & others.wrapping_sub(1) == 0 && (others == 0) == (fraction == 0);
-        let starts_plainly = (mark > sign) & ((bytes[sign] != b'0') | (whole == 1));
-        (has_one_mark & starts_plainly && whole + fraction <= MOST_DIGITS).then_some(Self {
-            bytes,
-            sign,
-            whole,
-            fraction,
-        })
+        let signed: &[u8; 41] = text.first_chunk()?;
+        let is_negative = signed[0] == b'-';
+        let (bytes, len) = (signed[usize::from(is_negative)..].first_chunk()?, len.wrapping_sub(is_negative.into()));
+        let others = !bits::<32>(bytes.first_chunk()?, |byte| byte.wrapping_sub(b'0') < 10);
+        let whole = others.trailing_zeros() as usize;
+        let most = if bytes[0] == b'0' { 1 } else { MOST_DIGITS - 1 };
+        if whole.wrapping_sub(1) >= most {
+            return None;
+        }
+        if whole == len {
+            return Some(Self { bytes, is_negative, whole, fraction: 0 });
+        }
+        let end = (others & (others - 1)).trailing_zeros() as usize;
+        let fraction = end - whole - 1;
+        (end == len && fraction > 0 && end <= MOST_DIGITS + 1).then_some(Self { bytes, is_negative, whole, fraction })
     }
 
     /// What comes before the fraction, if there is one.
     #[inline(always)]
     pub fn mark(self) -> u8 {
-        self.bytes[(self.sign + self.whole) % 32]
+        self.bytes[self.whole % 32]
     }
 
     #[inline(always)]
     pub fn is_below_one(self) -> bool {
-        self.bytes[self.sign] == b'0'
+        self.bytes[0] == b'0'
     }
 
     #[inline(always)]
     pub fn integer(self) -> Option<i64> {
-        let magnitude = (self.fraction == 0 && self.whole < MOST_DIGITS).then(|| self.digits(self.sign, self.whole))?;
-        Some((magnitude as i64 ^ -(self.sign as i64)) + self.sign as i64)
+        if self.fraction > 0 {
+            return None;
+        }
+        let magnitude = self.digits(0, self.whole) as i64;
+        Some(std::hint::select_unpredictable(self.is_negative, -magnitude, magnitude))
     }
 
     /// The nearest double. An integer is left out if that might not equal it.
@@ -71,13 +74,13 @@ impl<'a> Numeral<'a> {
         if if self.fraction == 0 { self.whole > EXACT_DIGITS } else { self.mark() != mark } {
             return None;
         }
-        let (start, scale) = (self.sign + self.whole + 1, POWERS_OF_TEN[self.fraction]);
-        let scaled = self.digits(self.sign, self.whole) * scale + self.digits(start, self.fraction);
+        let (start, scale) = (self.whole + 1, POWERS_OF_TEN[self.fraction]);
+        let scaled = self.digits(0, self.whole) * scale + self.digits(start, self.fraction);
         let magnitude = match self.whole + self.fraction <= EXACT_DIGITS || scaled == 0 {
             true => scaled as i64 as f64 / scale as i64 as f64,
             false => quotient(scaled, scale),
         };
-        Some(f64::from_bits(magnitude.to_bits() | (self.sign as u64) << 63))
+        Some(f64::from_bits(magnitude.to_bits() | u64::from(self.is_negative) << 63))
     }
 
     #[inline(always)]
@@ -87,8 +90,7 @@ impl<'a> Numeral<'a> {
             0..=8 => eight(start, count),
             9..=16 => eight(start, count - 8) * POWERS_OF_TEN[8] + eight(end - 8, 8),
             _ => {
-                (eight(start, count - 16) * POWERS_OF_TEN[8] + eight(end - 16, 8)) * POWERS_OF_TEN[8]
-                    + eight(end - 8, 8)
+                eight(start, count - 16) * POWERS_OF_TEN[16] + eight(end - 16, 8) * POWERS_OF_TEN[8] + eight(end - 8, 8)
             }
         }
     }

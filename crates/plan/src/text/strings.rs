@@ -4,9 +4,7 @@ use arrow_array::StringArray;
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 
 use super::bits::{bits, block};
-
-/// A copy of a fixed length has no branches, so a string up to this long is copied with what follows it.
-const SHORT_BYTES: usize = 64;
+use crate::scan::{SHORT_BYTES, append_start};
 
 /// They come from one part, so they take less than 2 GiB.
 pub(super) struct Strings {
@@ -33,14 +31,10 @@ impl Strings {
     /// Adds the first `len` bytes of some text.
     #[inline(always)]
     pub fn push_start(&mut self, text: &str, len: usize) {
-        let (value, end) = (&text[..len], self.bytes.len() + len);
+        assert!(text.is_char_boundary(len));
         self.reserve(len);
-        match text.as_bytes().first_chunk::<SHORT_BYTES>() {
-            Some(more) if len <= SHORT_BYTES => self.bytes.extend_from_slice(more),
-            _ => self.bytes.extend_from_slice(value.as_bytes()),
-        }
-        self.bytes.truncate(end);
-        self.offsets.push(end as i32);
+        append_start(&mut self.bytes, text.as_bytes(), len);
+        self.offsets.push(self.bytes.len() as i32);
     }
 
     /// Adds the first `len` bytes of some text, with one ASCII `quote` for each pair of them.

@@ -51,13 +51,13 @@ impl Reading {
     }
 
     #[inline]
-    fn integer(&self, value: &str) -> Option<i64> {
+    pub fn integer(&self, value: &str) -> Option<i64> {
         let number = lexical_core::parse(value.as_bytes()).ok()?;
         (starts_plainly(value) || !self.is_inferred || Evidence::of(value).fits_integer()).then_some(number)
     }
 
     #[inline]
-    fn float(&self, value: &str) -> Option<f64> {
+    pub fn float(&self, value: &str) -> Option<f64> {
         const COMMA: lexical_core::ParseFloatOptions =
             lexical_core::ParseFloatOptions::builder().decimal_point(b',').build_strict();
         let number: f64 = match self.decimal_comma {
@@ -96,7 +96,7 @@ pub(super) struct Values<'a> {
     pub reading: &'a Reading,
     pub builder: Builder<'a>,
     /// The rows that are null, so that the others cost nothing.
-    nulls: Vec<u32>,
+    pub nulls: Vec<u32>,
 }
 
 /// It has some value for each null.

@@ -75,7 +75,7 @@ struct Study<'a> {
 impl Study<'_> {
     #[inline]
     fn form(&self, place: usize, value: &str) -> Evidence {
-        if value.is_empty() || self.null_words[place].contain(value) { Evidence::NONE } else { Evidence::of(value) }
+        if self.null_words[place].are_null(value, value.len()) { Evidence::NONE } else { Evidence::of(value) }
     }
 
     /// Adds to the evidence of the columns that `is_wanted`.
@@ -106,13 +106,16 @@ impl Study<'_> {
 
     /// Adds the forms in a column of a tile.
     fn add(&self, found: &mut Evidence, tile: Tile, place: usize) -> Parsed<()> {
-        let (null_words, names, parses_dates) =
-            (&self.null_words[place], &self.files[0].layout.names, self.options.try_parse_dates);
-        let mut all = *found;
-        for (row, span) in
-            tile.column(place).enumerate().take(if all.is_settled(parses_dates) { 0 } else { usize::MAX })
-        {
-            if let Some(form) = null_words.numeral(tile, span).and_then(Evidence::of_numeral) {
+        let (names, parses_dates) = (&self.files[0].layout.names, self.options.try_parse_dates);
+        let (mut all, has_odd_nulls) = (*found, self.null_words[place].has_digits);
+        if all.is_settled(parses_dates) {
+            return Ok(());
+        }
+        for (row, span) in tile.column(place).enumerate() {
+            if let Some(numeral) = tile.numeral(span)
+                && let Some(form) = Evidence::of_numeral(numeral)
+                && !has_odd_nulls
+            {
                 all |= form;
                 continue;
             }

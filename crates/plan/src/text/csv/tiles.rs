@@ -7,6 +7,7 @@ use twinarrow_kernels::stress;
 use super::CsvFile;
 use super::records::{Cell, Records};
 use crate::text::bits::{bits, block, first_bits, running_parity};
+use crate::text::numeral::Numeral;
 use crate::text::source::{Fault, Parsed, after_line_end};
 
 const BLOCK: usize = 64;
@@ -33,14 +34,15 @@ impl Span {
 pub(super) struct Tile<'a, 't> {
     text: &'a str,
     pub quote: Option<u8>,
+    pub rows: usize,
     width: usize,
     spans: &'t [Span],
 }
 
 impl<'a, 't> Tile<'a, 't> {
     #[inline(always)]
-    pub fn column(self, place: usize) -> impl ExactSizeIterator<Item = Span> + 't {
-        self.spans.chunks_exact(self.width).map(move |row| row[place])
+    pub fn column(self, place: usize) -> impl Iterator<Item = Span> + 't {
+        (0..self.rows).map(move |row| self.spans[row * self.width + place])
     }
 
     pub fn row(self, row: usize) -> impl Iterator<Item = Cell<'a>> {
@@ -56,7 +58,7 @@ impl<'a, 't> Tile<'a, 't> {
 
     #[inline(always)]
     pub fn is_quoted(self, span: Span) -> bool {
-        (span.len() > 1) & (self.from(span).as_bytes().first() == self.quote.as_ref())
+        self.quote.is_some_and(|quote| self.from(span).as_bytes().first() == Some(&quote)) && span.len() > 1
     }
 
     /// A field without its outer quotes.
@@ -66,7 +68,16 @@ impl<'a, 't> Tile<'a, 't> {
         Span { start: span.start + quotes, end: span.end - quotes }
     }
 
-    #[inline]
+    /// A field that is a plain number, with or without quotes.
+    #[inline(always)]
+    pub fn numeral(self, span: Span) -> Option<Numeral<'a>> {
+        match Numeral::new(self.from(span).as_bytes(), span.len()) {
+            None if self.is_quoted(span) => Numeral::new(&self.from(span).as_bytes()[1..], span.len() - 2),
+            found => found,
+        }
+    }
+
+    #[inline(always)]
     pub fn cell(self, span: Span) -> Cell<'a> {
         let inner = self.inner(span);
         Cell { text: &self.from(inner)[..inner.len()], quote: self.quote.filter(|_| self.is_quoted(span)) }
@@ -85,7 +96,7 @@ impl CsvFile {
         let mut splitter = Splitter { file: self, text, width, next: 0, spans: Vec::new(), len: 0, cells: Vec::new() };
         while rows < limit && splitter.next < text.len() {
             let outcome = splitter.fill(stress::size(FEWEST_ROWS.max(TILE_FIELDS / width), 3).min(limit - rows));
-            visit(splitter.tile(0..splitter.len))?;
+            visit(splitter.tile(0..splitter.len, splitter.len / width))?;
             outcome?;
             rows += splitter.len / width;
         }
@@ -106,8 +117,9 @@ struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
-    fn tile(&self, spans: std::ops::Range<usize>) -> Tile<'a, '_> {
-        Tile { text: self.text, quote: self.file.layout.dialect.quote, width: self.width, spans: &self.spans[spans] }
+    fn tile(&self, spans: std::ops::Range<usize>, rows: usize) -> Tile<'a, '_> {
+        let (quote, spans) = (self.file.layout.dialect.quote, &self.spans[spans]);
+        Tile { text: self.text, quote, rows, width: self.width, spans }
     }
 
     fn fill(&mut self, rows: usize) -> Parsed<()> {
@@ -186,7 +198,7 @@ impl<'a> Splitter<'a> {
     /// Gives a field for each column to the row whose spans come before `end`, or drops it.
     fn mend(&mut self, end: usize) -> Parsed<()> {
         let (CsvFile { layout, skip_blank_rows, truncate_ragged_lines, .. }, width) = (self.file, self.width);
-        let row = self.tile(self.len..end);
+        let row = self.tile(self.len..end, 0);
         let (cells, fields) = (|| row.spans.iter().map(|&span| row.cell(span)), row.spans.len());
         let fault = |cause: String| Fault::new(row.from(row.spans[0]), cause);
         if cells().all(Cell::is_blank) {

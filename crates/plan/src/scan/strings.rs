@@ -1,0 +1,48 @@
+//! Copies strings, most of which are short, into one buffer.
+
+use std::hint::select_unpredictable;
+
+use arrow_array::{Array, StringArray, StringViewArray};
+use arrow_buffer::{Buffer, OffsetBuffer};
+use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
+use arrow_schema::ArrowError;
+
+/// The spare room that [`append_start`] can use.
+pub(crate) const SHORT_BYTES: usize = 64;
+
+/// Appends the first `len` bytes. A copy of a fixed length has no branches, so a short string is copied with what
+/// follows it.
+#[inline(always)]
+pub(crate) fn append_start(bytes: &mut Vec<u8>, from: &[u8], len: usize) {
+    let end = bytes.len() + len;
+    match from.first_chunk::<SHORT_BYTES>() {
+        Some(more) if len <= SHORT_BYTES => bytes.extend_from_slice(more),
+        _ => bytes.extend_from_slice(&from[..len]),
+    }
+    bytes.truncate(end);
+}
+
+/// The same strings, with offsets.
+pub(crate) fn joined(views: &StringViewArray) -> Result<StringArray, ArrowError> {
+    let (mut offsets, mut end) = (vec![0; views.len() + 1], 0);
+    for (row, (offset, &view)) in offsets[1..].iter_mut().zip(views.views()).enumerate() {
+        end += view as u32 as usize * usize::from(views.is_valid(row));
+        *offset = end as i32;
+    }
+    if i32::try_from(end).is_err() {
+        return Err(ArrowError::OffsetOverflowError(end));
+    }
+    let sources = std::iter::once(views.views().inner()).chain(views.data_buffers().iter());
+    let (mut bytes, sources) = (Vec::with_capacity(end + SHORT_BYTES), Vec::from_iter(sources.map(Buffer::as_slice)));
+    for (row, (&[start, end], &view)) in offsets.array_windows().zip(views.views()).enumerate() {
+        let (len, view) = ((end - start) as usize, ByteView::from(view));
+        let is_inline = len <= MAX_INLINE_VIEW_LEN as usize;
+        let source = select_unpredictable(is_inline, 0, view.buffer_index as usize + 1);
+        let start = select_unpredictable(is_inline, row * size_of::<u128>() + size_of::<u32>(), view.offset as usize);
+        append_start(&mut bytes, &sources[source][start..], len);
+    }
+    // SAFETY: the offsets ascend from zero, and each string is a copy of a valid one.
+    Ok(unsafe {
+        StringArray::new_unchecked(OffsetBuffer::new_unchecked(offsets.into()), bytes.into(), views.nulls().cloned())
+    })
+}
