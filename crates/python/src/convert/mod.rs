@@ -56,8 +56,9 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
     if let Ok(scalar) = object.cast_exact::<Scalar>() {
         return Ok((guarded(|| scalar.get().0.datum())?, Form::Resident));
     }
-    if let Some(pyarrow) = Pyarrow::in_use(object.py())? {
-        if let Some(column) = pyarrow.plain_array(object)? {
+    let pyarrow = Pyarrow::in_use(object.py())?;
+    if let Some(pyarrow) = pyarrow {
+        if let Some(column) = pyarrow.known_array(object)? {
             return Ok((Datum::Column(column), Form::Single));
         }
         if let Some(column) = pyarrow.only_chunk(object)? {
@@ -68,6 +69,7 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
         }
     }
     if let Some(data) = arrow(object)? {
+        pyarrow.map_or(Ok(()), |pyarrow| pyarrow.remember(object, &data.field))?;
         let form =
             if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? { Form::Single } else { Form::Chunked };
         // The interface carries a table as a struct that cannot be null, but not every producer says so.

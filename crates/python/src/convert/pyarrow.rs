@@ -1,7 +1,7 @@
 //! pyarrow's objects: short cuts for the commonest arguments, and results for callers who passed none of twinarrow's.
 
 use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::{ArrayRef, StructArray};
@@ -10,7 +10,7 @@ use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
+use pyo3::types::{IntoPyDict, PyType};
 use twinarrow::{Argument, Datum, Literal, Output, TypeName};
 use twinarrow_column::Column;
 
@@ -26,11 +26,18 @@ const REMEMBERED_TYPES: usize = 64;
 pub struct Pyarrow {
     module: Py<PyAny>,
     scalar_class: Py<PyAny>,
+    array_class: Py<PyAny>,
     chunked_class: Py<PyType>,
     import_array: Py<PyAny>,
     plain: Vec<Plain>,
-    /// The first types that results had, for which no schema need cross again.
-    result_types: Mutex<Vec<(DataType, Py<PyAny>)>>,
+    /// The first types that have crossed, for which no schema need cross again.
+    types: [OnceLock<Remembered>; REMEMBERED_TYPES],
+}
+
+struct Remembered {
+    data_type: DataType,
+    as_pyarrows: Py<PyAny>,
+    array_class: Py<PyType>,
 }
 
 /// A type with no parameters. The class of an array names it, so no schema need cross with the array.
@@ -73,28 +80,29 @@ impl Pyarrow {
         Ok(Self {
             scalar_class: module.getattr("Scalar")?.unbind(),
             chunked_class: module.getattr("ChunkedArray")?.cast_into()?.unbind(),
-            result_types: Mutex::default(),
+            array_class: module.getattr("Array")?.unbind(),
+            types: [const { OnceLock::new() }; REMEMBERED_TYPES],
             import_array: module.getattr("Array")?.getattr("_import_from_c")?.unbind(),
             plain: commonest.into_iter().chain(others).map(plain).collect::<PyResult<_>>()?,
             module: module.unbind(),
         })
     }
 
-    /// The object's rows, if it is an array of a [`Plain`] type.
-    pub fn plain_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
-        let Some(plain) = self.plain.iter().find(|plain| is_of(object, &plain.array_class)) else { return Ok(None) };
+    /// The object's rows, if it is an array of a [`Plain`] or [`Remembered`] type.
+    pub fn known_array(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
+        let Some(data_type) = self.known_type(object)? else { return Ok(None) };
         let mut exported = FFI_ArrowArray::empty();
         object.call_method1(intern!(object.py(), "_export_to_c"), (&raw mut exported as usize,))?;
-        guarded(|| flat::import(exported, &plain.data_type).map(Some))
+        guarded(|| flat::import(exported, data_type).map(Some))
     }
 
-    /// The object's rows, if it is a chunked array whose one chunk is a [plain array](Self::plain_array).
+    /// The object's rows, if it is a chunked array whose one chunk is a [known array](Self::known_array).
     pub fn only_chunk(&self, object: &Bound<'_, PyAny>) -> Result<Option<Column>> {
         let py = object.py();
         if !is_of(object, &self.chunked_class) || object.getattr(intern!(py, "num_chunks"))?.extract::<usize>()? != 1 {
             return Ok(None);
         }
-        self.plain_array(&object.call_method1(intern!(py, "chunk"), (0,))?)
+        self.known_array(&object.call_method1(intern!(py, "chunk"), (0,))?)
     }
 
     /// The object's value, if it is a `pyarrow.Scalar`.
@@ -111,44 +119,75 @@ impl Pyarrow {
         {
             return Ok(Some(Literal::new(plain.data_type.clone(), value.clone())?));
         }
-        let row = super::array(&self.module.bind(py).call_method1(intern!(py, "repeat"), (object, 1))?)?;
-        guarded(|| row.value(0).map(Some))
+        let row = self.module.bind(py).call_method1(intern!(py, "repeat"), (object, 1))?;
+        let (Datum::Column(row), _) = super::datum(&row)? else { unreachable!("an array is a column") };
+        guarded(|| Literal::from_column(&row).map(Some))
     }
 
     fn array<'py>(&self, py: Python<'py>, rows: Exported) -> Result<Bound<'py, PyAny>> {
         let Exported { field, mut array } = rows;
         let (import, address) = (self.import_array.bind(py), &raw mut array as usize);
-        let is_nameable = field.metadata().is_empty() && is_self_describing(field.data_type());
-        if let Some(known) = is_nameable.then(|| self.known_type(py, field.data_type())).flatten() {
-            return Ok(import.call1((address, known))?);
+        if is_self_describing(&field)
+            && let Some(known) = self.remembered().find(|known| known.data_type == *field.data_type())
+        {
+            return Ok(import.call1((address, &known.as_pyarrows))?);
         }
         let mut schema = capsule::export_schema(&field)?;
         let imported = import.call1((address, &raw mut schema as usize))?;
-        if is_nameable {
-            let as_pyarrows = imported.getattr(intern!(py, "type"))?.unbind();
-            let mut types = self.result_types.lock().unwrap_or_else(PoisonError::into_inner);
-            if types.len() < REMEMBERED_TYPES {
-                types.push((field.data_type().clone(), as_pyarrows));
-            }
-        }
+        self.remember(&imported, &field)?;
         Ok(imported)
     }
 
-    fn known_type(&self, py: Python<'_>, data_type: &DataType) -> Option<Py<PyAny>> {
-        let types = self.result_types.lock().unwrap_or_else(PoisonError::into_inner);
-        types.iter().find(|(known, _)| known == data_type).map(|(_, as_pyarrows)| as_pyarrows.clone_ref(py))
+    fn remembered(&self) -> impl Iterator<Item = &Remembered> {
+        self.types.iter().map_while(OnceLock::get)
+    }
+
+    /// Notes the field that has crossed with an object, if that is one of pyarrow's arrays.
+    pub fn remember(&self, object: &Bound<'_, PyAny>, field: &Field) -> PyResult<()> {
+        let (py, data_type) = (object.py(), field.data_type());
+        let is_new = is_self_describing(field) && self.remembered().all(|known| known.data_type != *data_type);
+        if let Some(slot) = self.types.iter().find(|slot| is_new && slot.get().is_none())
+            && object.is_instance(self.array_class.bind(py))?
+        {
+            let (as_pyarrows, array_class) =
+                (object.getattr(intern!(py, "type"))?.unbind(), object.get_type().unbind());
+            slot.get_or_init(|| Remembered { data_type: data_type.clone(), as_pyarrows, array_class });
+        }
+        Ok(())
+    }
+
+    fn known_type(&self, object: &Bound<'_, PyAny>) -> PyResult<Option<&DataType>> {
+        if let Some(plain) = self.plain.iter().find(|plain| is_of(object, &plain.array_class)) {
+            return Ok(Some(&plain.data_type));
+        }
+        let py = object.py();
+        for known in self.remembered().filter(|known| is_of(object, &known.array_class)) {
+            let own = object.getattr(intern!(py, "type"))?;
+            let is_equal = match known.data_type.is_nested() {
+                // Otherwise the names of items are overlooked.
+                true => {
+                    let strictly = [(intern!(py, "check_metadata"), true)].into_py_dict(py)?;
+                    own.call_method(intern!(py, "equals"), (&known.as_pyarrows,), Some(&strictly))?.is_truthy()?
+                }
+                false => own.eq(&known.as_pyarrows)?,
+            };
+            if is_equal {
+                return Ok(Some(&known.data_type));
+            }
+        }
+        Ok(None)
     }
 }
 
 /// Whether equal types are equal in pyarrow too. Fields can be equal though one is an ordered dictionary, and what
 /// their metadata means depends on the extension types that are registered.
-fn is_self_describing(data_type: &DataType) -> bool {
-    match data_type {
-        DataType::Struct(fields) => {
-            fields.iter().all(|field| field.metadata().is_empty() && is_self_describing(field.data_type()))
+fn is_self_describing(field: &Field) -> bool {
+    field.metadata().is_empty()
+        && match field.data_type() {
+            DataType::Struct(fields) => fields.iter().all(|field| is_self_describing(field)),
+            DataType::List(item) | DataType::LargeList(item) => is_self_describing(item),
+            other => !other.is_nested() && !matches!(other, DataType::Dictionary(..) | DataType::RunEndEncoded(..)),
         }
-        other => !other.is_nested() && !matches!(other, DataType::Dictionary(..) | DataType::RunEndEncoded(..)),
-    }
 }
 
 fn is_of(object: &Bound<'_, PyAny>, class: &Py<PyType>) -> bool {
