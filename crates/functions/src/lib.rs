@@ -44,5 +44,6 @@ pub use labels::{mentions_label, relabelled};
 pub use options::{OptionArray, OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
 pub use registry::{functions, lookup};
 pub use scalar::{Scalar, Value};
+pub use topics::sort::sort_column;
 pub use twinarrow_kernels::Shapes;
 pub use types::TypeName;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema, SchemaRef};
 use twinarrow_column::Column;
+use twinarrow_functions::sort_column;
 use twinarrow_kernels::{selection, sort};
 use twinarrow_plan::{placement, sort_table};
 
@@ -113,7 +114,7 @@ impl Table {
         let columns = || {
             // The call that checks the keys.
             self.slice(0, 0).sort_at_once(&keys)?;
-            keys.iter().map(|key| Ok(sort_key(key, self.0.column(&key.name)?.clone()))).collect()
+            keys.iter().map(|key| Ok(sort_key(key, sort_column(&self.0, &key.name)?))).collect()
         };
         let (device, sorting) = (placement::choose([self.device()])?, Sorting { table: self, keys: &keys });
         sort_table(&self.0, columns, device, || Ok(sorting.result_on(device)?.0)).map(Self)

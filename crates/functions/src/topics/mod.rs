@@ -28,7 +28,7 @@ mod search;
 mod selection;
 mod set_lookup;
 mod shift;
-mod sort;
+pub(crate) mod sort;
 mod string_classes;
 mod string_transforms;
 mod structs;

@@ -107,7 +107,7 @@ fn keys(request: Request) -> Result<Vec<SortKey>> {
         (Datum::Column(array), fields) => Ok(vec![key(settings, array, fields.first())]),
         (Datum::Table(_), []) => Err(Error::Invalid("Must specify one or more sort keys".into())),
         (Datum::Table(table), fields) => {
-            fields.iter().map(|field| Ok(key(settings, &find(table, &field.name)?, Some(field)))).collect()
+            fields.iter().map(|field| Ok(key(settings, &sort_column(table, &field.name)?, Some(field)))).collect()
         }
         _ => Err(request.no_kernel()),
     }
@@ -121,7 +121,7 @@ fn as_table(structs: &Column) -> Result<Table> {
 }
 
 /// The column with this name, or else at this path, such as `.a.b` or `[0]`.
-fn find(table: &Table, name: &str) -> Result<Column> {
+pub fn sort_column(table: &Table, name: &str) -> Result<Column> {
     let found = match table.column(name) {
         Err(_) if name.starts_with(['.', '[']) => follow(table, name),
         named => named.cloned(),
