@@ -324,3 +324,51 @@ def test_frames_join_as_in_polars(rng, how, nulls_equal, coalesce):
     expected = pl.from_arrow(left).join(pl.from_arrow(right), **options).to_arrow()
     assert joined.column_names == expected.column_names
     assert_same(in_row_order(joined), in_row_order(expected).cast(joined.schema))
+
+
+GROUPINGS = [["k", "name", "zone"], ["k_right", "name", "far", "v"], ["name", "zone"], ["zone", "far", "k", "k_right"]]
+
+
+@pytest.mark.parametrize("nulls_equal", [False, True])
+@pytest.mark.parametrize("how", ["inner", "left"])
+@pytest.mark.parametrize("keys", GROUPINGS, ids="-".join)
+def test_groups_by_columns_that_a_key_decides(rng, keys, how, nulls_equal):
+    facts = {"k": pa.array(rng.integers(0, 12, 200), mask=rng.random(200) < 0.1), "v": rng.integers(0, 3, 200)}
+    owners = {"k": [5, None, 1, 9, 2], "name": ["a", "b", "a", None, "a"], "zone": [1, 2, 1, 3, None]}
+    joined = lazy(facts).join(lazy(owners), on="k", how=how, nulls_equal=nulls_equal, coalesce=False)
+    joined = joined.join(lazy({"zone": [2, 1], "far": ["x", "y"]}), on="zone", how=how)
+    with ta.device("cpu"):
+        fused, stored = (
+            pa.table(frame.group_by(*keys).agg(total=ta.col("v").sum(), kinds=ta.col("v").n_unique()).collect())
+            for frame in (joined, joined.collect().lazy())
+        )
+    assert fused.equals(stored)
+
+
+def test_groups_by_a_built_key_on_each_device(run):
+    def totals():
+        joined = lazy({"j": [2, 7, 1, 2]}).join(
+            lazy({"k": [1, 2], "name": ["a", "b"]}), left_on="j", right_on="k", coalesce=False, maintain_order="left"
+        )
+        return joined.group_by("name", "k").len().collect()
+
+    assert run(totals).to_pydict() == {"name": ["b", "a"], "k": [2, 1], "len": [2, 1]}
+
+
+@pytest.mark.parametrize("how", ["inner", "semi"])
+def test_a_long_side_is_sifted_by_one_of_several_keys(rng, how):
+    rows = 2**20
+    left = pa.table({"a": rng.integers(0, 4, rows) * 2**40, "b": rng.integers(0, 5000, rows), "l": np.arange(rows)})
+    right = pa.table({"a": [0, 2**40, 2**41], "b": [7, 4000, 7]})
+    with ta.device("cpu"):
+        found = lazy(left).join(lazy(right), on=["a", "b"], how=how, maintain_order="left").collect()
+    assert found["l"].to_pylist() == sorted(left.join(right, ["a", "b"], join_type="inner")["l"].to_pylist())
+
+
+@pytest.mark.parametrize("longest", [7, 8, 15, 16])
+def test_strings_about_the_lengths_that_words_hold(run, longest):
+    texts = [start * (size - 1) + end for size in range(1, 19) for start in "a\xff" for end in "\0ab"]
+    built = [text for text in texts[::2] if len(text.encode()) <= longest]
+    left, right = sides({"k": texts}, {"k": built})
+    found = run(lambda: lazy(left).join(lazy(right), on="k", maintain_order="left").collect())
+    assert row_numbers(found) == expected_rows(left, right, ["k"], "inner")

@@ -1,6 +1,8 @@
 """As-of joins, against a plain search and against Polars and pyarrow."""
 
+import decimal
 import math
+import random
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +33,8 @@ def expected_matches(left, right, strategy, by=(), tolerance=math.inf, allow_exa
         above = [(times[row], row if strategy == "forward" else -row) for row in rows if times[row] >= time]
         ends = [min(above)] if above and strategy != "backward" else []
         ends += [max(below)] if below and strategy != "forward" else []
+        if isinstance(time, str | bytes):
+            return ends[0][1] if ends else None
         distances = [(0 if other == time else abs(other - time), abs(row)) for other, row in ends]
         distance, row = min(distances, key=lambda end: end[0], default=(0, None))
         return row if distance <= tolerance else None
@@ -75,6 +79,88 @@ def test_values_from_the_whole_range(rng, dtype, strategy, allow_exact_matches):
             assert matches(left, right, **options, **limit).to_pylist() == expected_matches(
                 left, right, **options, **limit
             )
+
+
+WIDE = [pa.decimal128(38, 20), pa.decimal256(76, 3)]
+
+
+def wide_sides(rng, dtype):
+    """Values about the edges of words, where a carry matters, and at both ends of the range."""
+    draw, limit = random.Random(int(rng.integers(2**32))), 10**dtype.precision - 4
+    centres = [0, *(sign * min(2**bits, limit) for bits in range(64, 257, 64) for sign in (1, -1))]
+
+    def side(rows):
+        digits = (draw.choice(centres) + draw.randint(-3, 3) for _ in range(rows))
+        values = [None, *(decimal.Decimal(f"{each}e-{dtype.scale}") for each in digits)]
+        return {"t": pa.array(values, dtype), "g": rng.integers(0, 2, rows + 1)}
+
+    return sides(side(70), side(30))
+
+
+@pytest.mark.parametrize("allow_exact_matches", [True, False])
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+def test_wide_decimals(rng, dtype, strategy, allow_exact_matches):
+    left, right = wide_sides(rng, dtype)
+    options = {"strategy": strategy, "allow_exact_matches": allow_exact_matches}
+    steps = [decimal.Decimal(f"{digits}e-{dtype.scale}") for digits in (2, 2**64 - 1, 2**64 + 1)]
+    for more in [{}, {"by": ["g"]}, *({"tolerance": limit} for limit in [*steps, 1, 1e60, math.inf])]:
+        with ta.device("cpu"), decimal.localcontext(prec=100):
+            assert matches(left, right, **options, **more).to_pylist() == expected_matches(
+                left, right, **options, **more
+            )
+
+
+def test_wide_decimals_on_each_device(run, rng):
+    left, right = wide_sides(rng, WIDE[0])
+    options = {"strategy": "nearest", "tolerance": 1}
+    with decimal.localcontext(prec=100):
+        assert run(matches, left, right, **options).to_pylist() == expected_matches(left, right, **options)
+
+
+def text_sides(rng, left_type, right_type):
+    def side(rows, dtype):
+        starts = rng.choice(["", "a", "é", "a long common beginning"], rows)
+        texts = [start + "".join(rng.choice(["\0", "a", "b"], rng.integers(3)).tolist()) for start in starts]
+        return {"t": pa.array([None, *texts]).cast(dtype), "g": rng.integers(0, 2, rows + 1)}
+
+    return sides(side(70, left_type), side(30, right_type))
+
+
+@pytest.mark.parametrize("options", [{}, {"by": ["g"]}, {"allow_exact_matches": False}], ids=str)
+@pytest.mark.parametrize("strategy", ["backward", "forward"])
+@pytest.mark.parametrize(
+    "types",
+    [(pa.string_view(), pa.dictionary(pa.int8(), pa.string())), (pa.binary(), pa.binary())],
+    ids=["strings", "bytes"],
+)
+def test_strings(rng, types, strategy, options):
+    left, right = text_sides(rng, *types)
+    for rows in (right, right[:0]):
+        with ta.device("cpu"):
+            found = matches(left, rows, strategy=strategy, **options)
+        assert found.to_pylist() == expected_matches(left, rows, strategy, **options)
+
+
+def test_strings_on_each_device(run, rng):
+    left, right = text_sides(rng, pa.string(), pa.string())
+    assert run(matches, left, right, by=["g"]).to_pylist() == expected_matches(left, right, "backward", by=["g"])
+
+
+@pytest.mark.parametrize("options", [{"strategy": "nearest"}, {"tolerance": 1}], ids=str)
+def test_strings_have_no_distance(options):
+    with pytest.raises(TypeError, match="no distance"):
+        matches(*sides({"t": ["a"]}, {"t": ["b"]}), **options)
+
+
+@pytest.mark.parametrize("right_rows", [2, 700, 100_000])
+@pytest.mark.parametrize(("strategy", "side", "step"), [("backward", "right", -1), ("forward", "left", 0)])
+def test_sorted_sides_of_any_density(run, rng, strategy, side, step, right_rows):
+    probes = np.append(np.sort(rng.integers(-100, 5100, 3000)), np.iinfo(np.int64).max)
+    times = np.sort(rng.integers(0, 5000, right_rows))
+    found = run(matches, *sides({"t": probes}, {"t": times}), strategy=strategy)
+    expected = np.searchsorted(times, probes, side) + step
+    np.testing.assert_array_equal(found.fill_null(right_rows if step == 0 else -1), expected)
 
 
 def test_floats_on_each_device(run, rng):

@@ -2,8 +2,10 @@
 
 import os
 import random
+import re
 import threading
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -146,6 +148,48 @@ def test_a_sort_and_a_limit_select_the_rows():
     assert "top 3 by a" in frame(10, "a").sort("a").head(3).explain()
 
 
+def test_an_aggregate_that_is_written_twice_is_computed_once():
+    query = frame(4, "a").select(x=col("a").sum(), y=col("a").sum() + 1)
+    assert query.explain().count("aggregate") == 1
+    assert query.collect().to_pylist() == [{"x": 6, "y": 7}]
+
+
+def test_subplans_that_are_written_alike_run_once(tmp_path):
+    table = ta.table({"a": [1, 2, 2], "b": [5, 6, 7]})
+    table.lazy().sink_parquet(tmp_path / "t.parquet")
+    for source in [table.lazy, lambda: ta.scan_parquet(tmp_path / "t.parquet")]:
+        one, other = (source().filter(col("b") > 5).group_by("a").agg(col("b").sum().alias(name)) for name in "xy")
+        query = one.join(other, on="a")
+        assert query.explain().count("aggregate") == 1
+        assert query.collect().to_pylist() == [{"a": 2, "x": 13, "y": 13}]
+
+
+VARIANTS = [
+    lambda frame: frame.group_by("a").agg(col("b").max()),
+    lambda frame: frame.group_by("a").agg(col("b").min()),
+    lambda frame: frame.group_by(a="b").agg(b=col("a").max()),
+    lambda frame: frame.filter(col("b") > 5).unique("a"),
+    lambda frame: frame.filter(col("b") > 6).unique("a"),
+    lambda frame: frame.unique("a"),
+    lambda frame: frame.unique("a", keep="last"),
+    lambda frame: frame.sort("b").head(1),
+    lambda frame: frame.sort("b").head(2),
+    lambda frame: frame.sort("b", descending=True).head(2),
+    lambda frame: frame.join(frame, on="a").select("a", "b").unique().sort("a", "b"),
+    lambda frame: frame.join(frame, on="a").select("a", b=col("b") - col("b_right")).sort("a", "b"),
+    lambda frame: frame.join(frame, on="a").select("a", b=col("b_right") - col("b") * 2).sort("a", "b"),
+    lambda frame: frame.join(frame, on="a", how="anti"),
+    lambda frame: frame.join(frame, on="a", how="anti", nulls_equal=True),
+]
+
+
+def test_subplans_that_differ_a_little_keep_their_own_rows():
+    tables = [ta.table({"a": [1, 2, 2, None], "b": values}) for values in ([5, 6, 7, 8], [9, 7, 6, 5])]
+    parts = [variant(table.lazy()) for variant in VARIANTS * 2 for table in tables]
+    with ta.device("cpu"):
+        assert ta.concat(parts).collect().to_pylist() == [row for part in parts for row in part.collect().to_pylist()]
+
+
 def test_a_frame_that_is_read_twice_runs_once():
     counts = frame(10, "a").group_by("a").len()
     assert counts.join(counts, on="a").explain().count("aggregate") == 1
@@ -155,12 +199,64 @@ def test_a_frame_that_is_read_twice_runs_once():
 @pytest.mark.parametrize("nulls_equal", [False, True])
 def test_only_the_groups_that_can_match_are_made(how, nulls_equal):
     few = ta.table({"a": [1, 1, None, 99]}).lazy().with_row_index("b")
-    groups = ta.table({"a": [None, 0, 1, 2] * 100}).lazy().group_by("a").len("c")
+    groups = ta.table({"a": [None, *range(19)] * 20}).lazy().group_by("a").len("c")
     for left, right, keeps_all_groups in [(few, groups, ("right", "full")), (groups, few, ("left", "full", "anti"))]:
         query = left.join(right, on="a", how=how, nulls_equal=nulls_equal)
         assert query.explain().count("join") == (1 if how in keeps_all_groups else 2)
         optimised, plain = (sorted(map(repr, query.collect(optimized=flag).to_pylist())) for flag in [True, False])
         assert optimised == plain
+
+
+@pytest.mark.parametrize("how", ["left", "semi", "anti"])
+def test_only_the_rows_that_can_match_are_indexed(how):
+    few, many = ta.table({"a": [1, 1, None, -1]}).lazy(), frame(100_000, "a", "b")
+    query = few.join(many, on="a", how=how, maintain_order="left")
+    assert query.explain().count("join") == 2
+    with ta.device("cpu"):
+        assert query.collect().to_pylist() == query.collect(optimized=False).to_pylist()
+
+
+@pytest.fixture(params=["memory", "parquet"])
+def stored(request, tmp_path):
+    """Makes a frame of some columns, in each way that has statistics."""
+
+    def stored(**columns):
+        table = ta.table(columns, device="cpu").lazy()
+        if request.param == "memory":
+            return table
+        table.sink_parquet(path := tmp_path / f"{next(iter(columns))}.parquet")
+        return ta.scan_parquet(path)
+
+    return stored
+
+
+ROWS = np.arange(300_000)
+
+
+@pytest.mark.parametrize(("bound", "built"), [(1_000, "b"), (299_000, "a")])
+def test_the_side_that_a_filter_leaves_smaller_is_built(stored, bound, built):
+    query = stored(a=ROWS[:20_000]).join(stored(b=ROWS).filter(col("b") < bound), left_on="a", right_on="b")
+    assert f"columns: {built}" in pipelines(query)[0]
+
+
+def test_a_join_on_keys_with_few_values_comes_last(stored):
+    facts = stored(kind=ROWS % 3, owner=ROWS)
+    query = facts.join(stored(k=ROWS[:3000] % 3), left_on="kind", right_on="k")
+    query = query.join(stored(o=ROWS), left_on="owner", right_on="o")
+    joins = [line for line in query.explain().splitlines() if "join with" in line]
+    assert ["kind" in line for line in joins] == [False, True]
+
+
+def test_statistics_give_the_same_plan_on_every_device(device):
+    def plan(name, chunk_rows):
+        def source(**columns):
+            return ta.table(pa.Table.from_batches(pa.table(columns).to_batches(chunk_rows)), device=name).lazy()
+
+        facts = source(a=ROWS, text=pa.array(ROWS % 7).cast(pa.string()), b=ROWS * 7919 % 1000)
+        query = facts.filter(col("b") < 990, col("text") == "3", col("a") > 290_000).join(source(a=ROWS[:9000]), on="a")
+        return re.sub(r" on (cpu|cuda|metal)\S*", "", query.explain())
+
+    assert plan(device, None) == plan("cpu", 777)
 
 
 DROPPING_THE_ZERO = {
