@@ -247,6 +247,13 @@ def test_a_join_on_keys_with_few_values_comes_last(stored):
     assert ["kind" in line for line in joins] == [False, True]
 
 
+def test_a_join_that_drops_most_rows_goes_before_a_slow_filter():
+    facts = ta.table({"a": ROWS, "text": pa.array(ROWS).cast(pa.string())}, device="cpu").lazy()
+    query = facts.filter(~col("text").match_like("%7%"), col("a") < 30_000).join(frame(18, "a"), on="a")
+    assert [line.split()[0] for line in pipelines(query)[1].splitlines()[3:-1]] == ["filter", "inner", "filter"]
+    assert query.collect()["a"].to_pylist() == [row for row in range(18) if row % 10 != 7]
+
+
 def test_statistics_give_the_same_plan_on_every_device(device):
     def plan(name, chunk_rows):
         def source(**columns):

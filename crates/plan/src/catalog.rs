@@ -86,6 +86,11 @@ impl Catalog {
         self.statistics.distinct.get(&self.origin(id)?).copied()
     }
 
+    /// The share of rows that a predicate passes, if that was measured.
+    pub fn share(&self, predicate: &Expr) -> Option<f64> {
+        self.statistics.shares.iter().find(|(known, _)| known.is_same_as(predicate)).map(|(_, share)| *share)
+    }
+
     pub fn data_type(&self, id: Id) -> Result<DataType> {
         let Entry { data_type, value, .. } = &self.entries[id.0];
         if let Some(known) = data_type.get() {

@@ -3,11 +3,14 @@
 
 use crate::catalog::Catalog;
 use crate::expr::Fold;
-use crate::logical::{Id, Join, Node, Op};
+use crate::logical::{Id, Ids, Join, Node, Op};
 use crate::{Expr, JoinKind, recurse};
 
 /// The share of its rows that a grouping by keys that were not measured is taken to leave.
 const GROUPS: f64 = 0.25;
+
+/// A sample of distinct keys shows at least this many values for each row.
+const NEARLY_ALL: f64 = 0.9;
 
 /// The length of a list.
 const ITEMS: f64 = 4.0;
@@ -65,8 +68,31 @@ pub(super) fn matches(keys: &[(Id, Id)], values: f64, [left, right]: [f64; 2], c
     left * right / values.min(of_left).min(of_right).max(1.0)
 }
 
+/// Whether the keys of each of a join's inputs, which have these `rows`, seem to be distinct.
+pub(super) fn distinct_sides(join: &Join, inputs: &[Node], rows: [f64; 2], catalog: &Catalog) -> [bool; 2] {
+    let sources = key_sources(&join.keys, rows, catalog);
+    let keys: [Ids; 2] = join.keys.iter().copied().collect::<(Ids, Ids)>().into();
+    [0, 1].map(|side| {
+        let values: f64 = keys[side].iter().map(|&key| values(key, rows[side], catalog)).product();
+        let (own, other) = (sources[side], sources[1 - side]);
+        (own < other && rows[side] <= own && values >= own * NEARLY_ALL) || is_grouped_by(&inputs[side], &keys[side])
+    })
+}
+
+/// Whether no two rows of a node have the same `keys`, because of how it ends.
+fn is_grouped_by(mut node: &Node, keys: &Ids) -> bool {
+    loop {
+        match &node.op {
+            Op::Filter(_) | Op::Compute(_) => node = &node.inputs[0],
+            Op::Aggregate { keys: own, .. } => return own.iter().all(|(key, _)| keys.contains(key)),
+            Op::Unique { keys: own, .. } => return own.iter().all(|key| keys.contains(key)),
+            _ => return false,
+        }
+    }
+}
+
 /// For each side, the rows of the largest source that its keys come from.
-pub(super) fn key_sources(keys: &[(Id, Id)], [left, right]: [f64; 2], catalog: &Catalog) -> [f64; 2] {
+fn key_sources(keys: &[(Id, Id)], [left, right]: [f64; 2], catalog: &Catalog) -> [f64; 2] {
     keys.iter().fold([1.0; 2], |[one, other], &(left_key, right_key)| {
         [one.max(source_rows(left_key, left, catalog)), other.max(source_rows(right_key, right, catalog))]
     })
@@ -91,12 +117,12 @@ pub(super) fn shared_values(keys: impl IntoIterator<Item = (Id, f64)>, catalog: 
 }
 
 /// The work that a predicate which passes this `share` takes for each row that it drops. Filters are quickest in this
-/// order.
+/// order. Reading a column is one unit of work, and so is a call on numbers.
 pub(super) fn cost_of_dropping(predicate: &Expr, share: f64, catalog: &Catalog) -> f64 {
     let is_text = |id| catalog.data_type(id).is_ok_and(|found| found.is_string() || found.is_binary());
     let mut cost = 0.0;
     Fold::default().run(predicate, |expr, _| match expr.arguments() {
-        [] => {}
+        [] => cost += f64::from(expr.id().is_some()),
         arguments => cost += if arguments.iter().filter_map(Expr::id).any(is_text) { TEXT_COST } else { 1.0 },
     });
     cost / (1.0 - share)
@@ -120,9 +146,5 @@ pub(super) fn selectivity(predicates: &[Expr], catalog: &Catalog) -> f64 {
         "not_equal" | "is_valid" => 0.9,
         _ => 0.4,
     };
-    let measured = |predicate| catalog.statistics.shares.iter().find(|(known, _)| known.is_same_as(predicate));
-    predicates
-        .iter()
-        .map(|predicate| measured(predicate).map_or_else(|| fold.run(predicate, share), |known| known.1))
-        .product()
+    predicates.iter().map(|predicate| catalog.share(predicate).unwrap_or_else(|| fold.run(predicate, share))).product()
 }

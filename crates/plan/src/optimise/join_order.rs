@@ -17,9 +17,6 @@ const MOST_PARTS: usize = 16;
 /// How many times larger a side may be and still be built, if its keys seem distinct: then the probe fuses.
 const DISTINCT_KEYS_ADVANTAGE: f64 = 4.0;
 
-/// A sample of distinct keys shows at least this many values for each row.
-const NEARLY_ALL: f64 = 0.9;
-
 /// Returns the estimated rows of `node`.
 pub(super) fn order_joins(node: &mut Node, catalog: &Catalog, shared: &[f64]) -> f64 {
     if is_free(node, catalog) {
@@ -44,28 +41,10 @@ fn is_free(node: &Node, catalog: &Catalog) -> bool {
 
 fn choose_build_side(node: &mut Node, rows: &[f64], catalog: &Catalog) {
     let (Op::Join(join @ Join { is_ordered: false, .. }), &[left, right]) = (&mut node.op, rows) else { return };
-    let [of_left, of_right] = estimate::key_sources(&join.keys, [left, right], catalog);
-    let (left_keys, right_keys): (Ids, Ids) = join.keys.iter().copied().unzip();
-    let cost = |input: &Node, keys: &Ids, rows: f64, [own, other]: [f64; 2]| {
-        let values: f64 = keys.iter().map(|&key| estimate::values(key, rows, catalog)).product();
-        let seem_distinct = own < other && rows <= own && values >= own * NEARLY_ALL;
-        if seem_distinct || is_grouped_by(input, keys) { rows } else { rows * DISTINCT_KEYS_ADVANTAGE }
-    };
-    let [first, second] = [&node.inputs[0], &node.inputs[1]];
-    if cost(first, &left_keys, left, [of_left, of_right]) < cost(second, &right_keys, right, [of_right, of_left]) {
+    let is_distinct = estimate::distinct_sides(join, &node.inputs, [left, right], catalog);
+    let cost = |side: usize| if is_distinct[side] { rows[side] } else { rows[side] * DISTINCT_KEYS_ADVANTAGE };
+    if cost(0) < cost(1) {
         join.swap(&mut node.inputs);
-    }
-}
-
-/// Whether no two rows of a node have the same `keys`, because of how it ends.
-fn is_grouped_by(mut node: &Node, keys: &Ids) -> bool {
-    loop {
-        match &node.op {
-            Op::Filter(_) | Op::Compute(_) => node = &node.inputs[0],
-            Op::Aggregate { keys: own, .. } => return own.iter().all(|(key, _)| keys.contains(key)),
-            Op::Unique { keys: own, .. } => return own.iter().all(|key| keys.contains(key)),
-            _ => return false,
-        }
     }
 }
 
