@@ -1,5 +1,6 @@
 """Ctrl-C and the progress bar, on queries that would run for hours."""
 
+import itertools
 import os
 import pty
 import signal
@@ -27,7 +28,7 @@ class Stop(Exception):
 
 def endless_stream():
     batch = pa.record_batch({"k": [1, 2] * 5000, "x": [0.5] * 10_000})
-    return ta.scan_arrow(pa.RecordBatchReader.from_batches(batch.schema, iter(lambda: batch, None)))
+    return ta.scan_arrow(pa.RecordBatchReader.from_batches(batch.schema, itertools.repeat(batch)))
 
 
 def long_query():
