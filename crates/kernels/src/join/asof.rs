@@ -7,16 +7,16 @@ use twinarrow_device::{Device, Error, Result};
 use twinarrow_ir::{Machine, Type, V};
 
 use super::bisect::Words;
-use super::columns::{Pair, builder_over, decoded, measure, number};
-use super::index::Build;
+use super::build::Build;
+use super::columns::{Pair, decoded, measure, number, project};
 use super::keys::{check_types, parameter};
 use super::sorted::{Fields, arrange};
 use super::{ABSENT, Index, Need};
 use crate::order::{from_ordered, ordered};
 use crate::primitives::{is_below, to_double};
-use crate::program::{Builder, Form, Lane, Source, Vector};
+use crate::program::{Builder, Form, Lane, Shapes, Source, Vector};
 use crate::sort::column_of;
-use crate::{Projection, Statistic, row, selection};
+use crate::{row, selection};
 
 /// Where an as-of join looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,33 +72,36 @@ impl Index {
     /// `on` match nothing. Neither side need be in order.
     pub fn asof(by: &[Column], on: &Column, asof: Asof, nulls_match: bool, device: Device) -> Result<Self> {
         let (inputs, rows) = ([on.to(device)?], on.len());
-        let mut builder = builder_over(&inputs);
+        let mut builder = Shapes(&inputs).builder();
         let on = builder.decoded(Source::Input(0), None);
-        let (fields, valid) = fields(&mut builder, &on)?;
-        if fields.words.is_empty() && (asof.direction == Direction::Nearest || asof.tolerance.is_some()) {
+        let width = fields(&mut builder, &on)?.0.words.len();
+        if width == 0 && (asof.direction == Direction::Nearest || asof.tolerance.is_some()) {
             let cause = "strings have no distance, so an as-of join on them takes no tolerance and has no nearest row";
             return Err(Error::Type(cause.into()));
         }
         let build = |within| Build::new(by, within, rows, nulls_match, device)?.index(Need::Rows);
+        let mut columns = project(&(), (&inputs, rows, device), |(), builder| {
+            let on = builder.decoded(Source::Input(0), None);
+            let (fields, valid) = fields(builder, &on)?;
+            Ok(fields.vectors().into_iter().map(|field| Vector { valid, ..field }).collect())
+        })?;
         let (mut index, values);
-        if let [word] = fields.words[..] {
-            let words = Vector::plain(DataType::UInt64, word, valid);
-            let mut words = Projection::new(builder, vec![words]).run(&inputs, rows, device)?;
-            index = build((!ascends(&words[0])?).then(|| &words[0]))?;
+        if width == 1 {
+            index = build((!ascends(&columns[0])?).then(|| &columns[0]))?;
             if let Some(order) = index.layout.order {
-                words = selection::take(&words, &index.parts[order])?;
+                columns = selection::take(&columns, &index.parts[order])?;
             }
-            values = Values::Narrow(Words::new(&mut index, words.remove(0))?);
+            values = Values::Narrow(Words::new(&mut index, columns.remove(0))?);
         } else {
             index = build(Some(&inputs[0]))?;
             let order = &index.parts[index.layout.order.expect("sorted rows have an order")];
-            let columns = arrange(&fields.store(builder, &inputs, rows, device)?, order)?;
+            columns = arrange(&columns, order)?;
             values = Values::Wide(index.parts.len());
             index.parts.extend(columns);
         }
         let mut tolerance = None;
         if let Some(limit) = asof.tolerance {
-            let words = limit.words(&on.data_type, fields.words.len())?;
+            let words = limit.words(&on.data_type, width)?;
             tolerance = Some(index.add(column_of(DataType::UInt64, words, device)?));
         }
         let Asof { direction, allows_equal, .. } = asof;
@@ -111,12 +114,13 @@ impl Index {
 fn ascends(words: &Column) -> Result<bool> {
     let Some(rows @ 1..) = words.len().checked_sub(1) else { return Ok(false) };
     let inputs = [words.slice(0, rows), words.slice(1, rows)];
-    let mut builder = builder_over(&inputs);
-    let [one, next]: [Vector; 2] = decoded(&mut builder, 2).try_into().expect("there are two inputs");
-    let descends = builder.map(row!(is_below), &[next.form.lanes()[0], one.form.lanes()[0]]);
-    let valid = builder.and(one.valid, next.valid);
-    let (in_order, count) = (builder.and_not(valid, descends), (Statistic::Count, builder.constant(0i64)));
-    Ok(measure(builder, (&inputs, rows, words.device()), in_order, [count])? == [rows as u64])
+    let in_order = measure(&(), (&inputs, rows, words.device()), |(), builder| {
+        let [one, next]: [Vector; 2] = decoded(builder, 2).try_into().expect("there are two inputs");
+        let descends = builder.map(row!(is_below), &[next.form.lanes()[0], one.form.lanes()[0]]);
+        let valid = builder.and(one.valid, next.valid);
+        Ok((builder.and_not(valid, descends), Vec::new()))
+    })?;
+    Ok(in_order == [rows as u64])
 }
 
 impl Tolerance {

@@ -6,8 +6,8 @@ use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Native, Ptr, V, Var, repeat_while};
 
 use super::Index;
+use super::build::neighbours;
 use super::columns::{Pair, number, store};
-use super::index::neighbours;
 use crate::cpu::TILE;
 use crate::cpu::simd::vectorised;
 use crate::program::{Builder, Lane, MAX_LANES, Source};
@@ -35,13 +35,15 @@ impl Words {
             return Ok(plain);
         }
         let entries = (rows / stress::size(8, 64)).next_power_of_two().max(2) + 1;
-        let [directory] = store(&index.parts, entries, index.device, |builder| {
-            let (run, entries) = (index.layout.probe(builder, 0, &[])?.run, builder.literal(entries as u64));
-            let ([least, greatest, shift], interval) = (plain.scale(builder, 0, run, entries), builder.row());
-            let [bound, is_beyond] = builder.apply(row!(lower_bound), &[least, greatest, shift, interval]);
-            let start = plain.point(builder, 0, run, bound, false);
-            Ok([builder.select(is_beyond, run[1], start)])
-        })?;
+        let spec = (index.layout.clone(), plain, entries);
+        let [directory] =
+            store(&spec, (&index.parts, entries, index.device), |&(ref layout, plain, entries), builder| {
+                let (run, entries) = (layout.probe(builder, 0, &[])?.run, builder.literal(entries as u64));
+                let ([least, greatest, shift], interval) = (plain.scale(builder, 0, run, entries), builder.row());
+                let [bound, is_beyond] = builder.apply(row!(lower_bound), &[least, greatest, shift, interval]);
+                let start = plain.point(builder, 0, run, bound, false);
+                Ok([builder.select(is_beyond, run[1], start)])
+            })?;
         Ok(Self { directory: Some(index.add(directory)), ..plain })
     }
 

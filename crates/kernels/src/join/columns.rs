@@ -1,17 +1,20 @@
-//! The plain columns that joins are made of.
+//! The plain columns that joins are made of, and the programs that make them.
+//!
+//! Those programs are remembered. What builds one captures nothing, and is given a `spec` that hashes all it reads.
+
+use std::any::TypeId;
+use std::hash::Hash;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Download, Result};
 use twinarrow_ir::{Machine, Ptr, Type, V};
 
-use crate::program::{Builder, Lane, Shape, Source, Vector};
-use crate::{Aggregation, Measure, Projection, Statistic, row};
+use crate::program::{Builder, Lane, Shapes, Source, Vector};
+use crate::{Aggregation, Measure, Memo, Projection, Statistic, row};
 
-/// A program over these columns.
-pub fn builder_over(inputs: &[Column]) -> Builder {
-    Builder::new(inputs.iter().map(Shape::from))
-}
+/// The inputs of a program, its number of rows, and where it runs.
+pub type Over<'a> = (&'a [Column], usize, Device);
 
 /// The first `count` inputs, decoded.
 pub fn decoded(builder: &mut Builder, count: usize) -> Vec<Vector> {
@@ -28,36 +31,60 @@ pub fn vector(lane: Lane) -> Vector {
     Vector::plain(if lane.element == Type::U32 { DataType::UInt32 } else { DataType::UInt64 }, lane, Lane::TRUE)
 }
 
-/// Stores the `u32` or `u64` lanes that `compute` gives, for `rows` rows.
-pub fn store<const N: usize>(
-    inputs: &[Column],
-    rows: usize,
-    device: Device,
-    compute: impl FnOnce(&mut Builder) -> Result<[Lane; N]>,
+/// All that a program depends on, if an `F` builds it.
+fn identity<'a, F: 'static, S: Hash>(spec: &'a S, inputs: &'a [Column]) -> impl Hash + 'a {
+    const { assert!(size_of::<F>() == 0, "whatever the program depends on belongs in its spec") };
+    (TypeId::of::<F>(), spec, Shapes(inputs))
+}
+
+/// Stores the vectors that `compute` gives.
+pub fn project<S: Hash, F: FnOnce(&S, &mut Builder) -> Result<Vec<Vector>> + 'static>(
+    spec: &S,
+    (inputs, rows, device): Over,
+    compute: F,
+) -> Result<Vec<Column>> {
+    static PREPARED: Memo<Projection> = Memo::new();
+    let projection = PREPARED.get(&identity::<F, S>(spec, inputs), || {
+        let mut builder = Shapes(inputs).builder();
+        compute(spec, &mut builder).map(|outputs| Projection::new(builder, outputs))
+    })?;
+    projection.run(inputs, rows, device)
+}
+
+/// Stores the `u32` or `u64` lanes that `compute` gives.
+pub fn store<S: Hash, const N: usize>(
+    spec: &S,
+    over: Over,
+    compute: impl FnOnce(&S, &mut Builder) -> Result<[Lane; N]> + 'static,
 ) -> Result<[Column; N]> {
-    let mut builder = builder_over(inputs);
-    let outputs = compute(&mut builder)?.map(vector);
-    let columns = Projection::new(builder, outputs.into()).run(inputs, rows, device)?;
+    let columns = project(spec, over, |spec, builder| Ok(compute(spec, builder)?.map(vector).into()))?;
     Ok(columns.try_into().expect("each output is a column"))
 }
 
-/// Statistics of `i64` lanes over the rows where `valid` holds. They are junk if there are none, counts aside.
-pub fn measure(
-    builder: Builder,
-    (inputs, rows, device): (&[Column], usize, Device),
-    valid: Lane,
-    statistics: impl IntoIterator<Item = (Statistic, Lane)>,
+/// `compute` gives the rows to count, and statistics of `i64` lanes. The result is that count and then those, which
+/// are junk if it is zero. It waits for the device.
+pub fn measure<S: Hash, F: FnOnce(&S, &mut Builder) -> Result<(Lane, Vec<(Statistic, Lane)>)> + 'static>(
+    spec: &S,
+    (inputs, rows, device): Over,
+    compute: F,
 ) -> Result<Vec<u64>> {
-    let measure = |(statistic, lane): (Statistic, Lane)| {
-        let input = Vector::plain(DataType::Int64, lane.reinterpret(Type::I64), valid);
-        Measure { statistic, input, skip_nulls: true, min_count: 0 }
-    };
-    let measures = statistics.into_iter().map(measure).collect();
+    static PREPARED: Memo<Aggregation> = Memo::new();
+    let gpu = if let Device::Gpu(gpu) = device { Some(std::ptr::from_ref(gpu)) } else { None };
+    let aggregation = PREPARED.get(&(identity::<F, S>(spec, inputs), gpu), || {
+        let mut builder = Shapes(inputs).builder();
+        let (valid, statistics) = compute(spec, &mut builder)?;
+        let measure = |(statistic, lane): (Statistic, Lane)| {
+            let input = Vector::plain(DataType::Int64, lane.reinterpret(Type::I64), valid);
+            Measure { statistic, input, skip_nulls: true, min_count: 0 }
+        };
+        let measures = [(Statistic::Count, builder.constant(0i64))].into_iter().chain(statistics).map(measure);
+        Aggregation::new(builder, Vec::new(), measures.collect(), device)
+    })?;
     let only_value = |column: &Column| {
         let column = column.to(Device::Cpu)?;
         Ok(values(&column).host().typed_data::<u64>()[column.chunks()[0].offset])
     };
-    Aggregation::new(builder, Vec::new(), measures, device)?.run(inputs, rows)?.iter().map(only_value).collect()
+    aggregation.run(inputs, rows)?.iter().map(only_value).collect()
 }
 
 /// Fills `len` `u32`s from the rows of `inputs`, which come after the target among the program's inputs.
@@ -65,20 +92,21 @@ pub fn measure(
 pub fn scatter<const N: usize>(
     len: usize,
     inputs: &[Column],
-    compute: impl FnOnce(&mut Builder) -> [[Lane; 2]; N],
+    compute: impl FnOnce(&mut Builder) -> [[Lane; 2]; N] + 'static,
 ) -> Result<Buffer> {
     let (rows, device) = (inputs[0].len(), inputs[0].device());
     let target = device.allocate(4 * len)?;
     let inputs = [&[Column::from_buffer(DataType::UInt32, len, target.clone())?], inputs].concat();
-    let mut builder = builder_over(&inputs);
-    let (address, len) = (builder.address(Source::Input(0)), builder.length(Source::Input(0)));
-    let (row, row_count) = (builder.row(), builder.length(Source::Input(1)));
-    let mut stored = Lane::FALSE;
-    for [place, value] in compute(&mut builder) {
-        let is_stored = builder.map(row!(put), &[address, len, row, row_count, place, value]);
-        stored = builder.or(stored, is_stored);
-    }
-    Projection::new(builder, vec![Vector::plain(DataType::Boolean, stored, Lane::TRUE)]).run(&inputs, rows, device)?;
+    project(&(), (&inputs, rows, device), |(), builder| {
+        let (address, len) = (builder.address(Source::Input(0)), builder.length(Source::Input(0)));
+        let (row, row_count) = (builder.row(), builder.length(Source::Input(1)));
+        let mut stored = Lane::FALSE;
+        for [place, value] in compute(builder) {
+            let is_stored = builder.map(row!(put), &[address, len, row, row_count, place, value]);
+            stored = builder.or(stored, is_stored);
+        }
+        Ok(vec![Vector::plain(DataType::Boolean, stored, Lane::TRUE)])
+    })?;
     Ok(target)
 }
 

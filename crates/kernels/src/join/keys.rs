@@ -5,6 +5,7 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, Ptr, Text, V};
 
 use super::ABSENT;
+use super::columns::decoded;
 use crate::aggregate::keys::Packing;
 use crate::primitives::difference;
 use crate::program::{Builder, Form, Lane, Source, Vector};
@@ -21,6 +22,29 @@ pub struct KeyShape {
 impl KeyShape {
     pub fn new(build: &Vector, nulls_match: bool) -> Self {
         Self { data_type: build.data_type.clone(), has_null: nulls_match && build.valid != Lane::TRUE }
+    }
+}
+
+/// The first inputs of a program over the build side.
+#[derive(Clone, Hash)]
+pub struct BuildKeys {
+    pub shapes: Vec<KeyShape>,
+    /// Whether the keys are followed by a column that orders the rows of each key. Its nulls match nothing.
+    pub are_ordered_within: bool,
+}
+
+impl BuildKeys {
+    /// The place of the input after these.
+    pub fn end(&self) -> usize {
+        self.shapes.len() + usize::from(self.are_ordered_within)
+    }
+
+    pub fn packed(&self, builder: &mut Builder) -> Result<Packed> {
+        let vectors = decoded(builder, self.end());
+        let (keys, within) = vectors.split_at(self.shapes.len());
+        let packed = Packed::new(builder, &self.shapes, keys)?;
+        let present = within.iter().fold(packed.present, |present, within| builder.and(present, within.valid));
+        Ok(Packed { present, ..packed })
     }
 }
 
@@ -64,11 +88,6 @@ impl Packed {
             packed.texts.extend(texts);
         }
         Ok(packed)
-    }
-
-    /// The same keys, which can match only in `rows`.
-    pub fn only_where(self, builder: &mut Builder, rows: Lane) -> Self {
-        Self { present: builder.and(self.present, rows), ..self }
     }
 
     /// The rows in which two sides have the same keys. The other's may lie anywhere, and a byte at `spare` is readable.

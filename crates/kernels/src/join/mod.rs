@@ -6,6 +6,7 @@
 
 mod asof;
 mod bisect;
+mod build;
 mod columns;
 mod expand;
 mod hashed;

@@ -9,9 +9,9 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Launch, Result};
 use twinarrow_ir::{Machine, V, gpu};
 
+use super::build::neighbours;
 use super::columns::{Pair, number, shared, store, values};
 use super::expand::{expand, packed_run};
-use super::index::neighbours;
 use super::{ABSENT, Index};
 use crate::cpu::workers::morsel_len;
 use crate::primitives::{difference, is_below};
@@ -30,13 +30,14 @@ impl Index {
     /// Each of `rows` rows of `keys` in turn, with its matches in their order. It waits for the device.
     pub fn pairs(&self, keys: &[Column], rows: usize, keeps_unmatched: bool) -> Result<Pairs> {
         if self.is_distinct() {
-            let [probe, build] = self.for_each_probe(keys, rows, |builder, matches| {
-                builder.filter(if keeps_unmatched { Lane::TRUE } else { matches.found });
-                [builder.row(), matches.row]
-            })?;
+            let [probe, build] =
+                self.for_each_probe(keeps_unmatched, keys, rows, |keeps_unmatched, builder, matches| {
+                    builder.filter(if keeps_unmatched { Lane::TRUE } else { matches.found });
+                    [builder.row(), matches.row]
+                })?;
             return Ok(Pairs { probe, build });
         }
-        let [runs] = self.for_each_probe(keys, rows, |builder, matches| {
+        let [runs] = self.for_each_probe(keeps_unmatched, keys, rows, |keeps_unmatched, builder, matches| {
             let least = builder.literal(u64::from(keeps_unmatched));
             [builder.map(row!(packed_run), &[matches.run[0], matches.run[1], least])]
         })?;
@@ -56,18 +57,14 @@ impl Pairs {
     /// with no build row, if none of its own passes.
     pub fn keeping_every_probe_row(self, passes: Column, rows: usize) -> Result<Self> {
         let (len, device) = (self.probe.len(), self.probe.device());
-        let passing = |builder: &mut Builder| {
-            let passes = builder.moved(Source::Input(0), None);
-            builder.and(passes.form.lanes()[0], passes.valid)
-        };
         let mut inputs = vec![passes, self.probe, self.build];
-        let [matched] = store(&inputs, len, device, |builder| {
+        let [matched] = store(&(), (&inputs, len, device), |(), builder| {
             let (passes, absent) = (passing(builder), builder.constant(ABSENT));
             let probe = number(builder, Source::Input(1), None);
             Ok([builder.select(passes, probe, absent)])
         })?;
         inputs.push(marks(&matched, rows)?);
-        let [probe, build] = store(&inputs, len, device, |builder| {
+        let [probe, build] = store(&(), (&inputs, len, device), |(), builder| {
             let (passes, absent, place) = (passing(builder), builder.constant(ABSENT), builder.row());
             let [probe, build] = [1, 2].map(|input| number(builder, Source::Input(input), None));
             let [before, _] = builder.apply(row!(neighbours), &[place]);
@@ -84,7 +81,7 @@ impl Pairs {
     /// These pairs, and then one for each of `rows` build rows that is in none.
     pub fn with_unmatched_build_rows(self, rows: usize) -> Result<Self> {
         let device = self.build.device();
-        let [unmatched] = store(&[marks(&self.build, rows)?], rows, device, |builder| {
+        let [unmatched] = store(&(), (&[marks(&self.build, rows)?], rows, device), |(), builder| {
             let mark = number(builder, Source::Input(0), None);
             let keep = builder.map(row!(is_unmarked), &[mark]);
             builder.filter(keep);
@@ -94,7 +91,7 @@ impl Pairs {
             return Ok(self);
         }
         let len = self.probe.len() + unmatched.len();
-        let [probe, build] = store(&[self.probe, self.build, unmatched], len, device, |builder| {
+        let [probe, build] = store(&(), (&[self.probe, self.build, unmatched], len, device), |(), builder| {
             let place = [builder.row(), builder.length(Source::Input(0))];
             let (is_pair, beyond) = (builder.map(row!(is_below), &place), builder.map(row!(difference), &place));
             let ends: [Lane; 2] = [builder.constant(ABSENT), number(builder, Source::Input(2), Some(beyond))];
@@ -105,6 +102,12 @@ impl Pairs {
         })?;
         Ok(Self { probe, build })
     }
+}
+
+/// The rows where the first input is true.
+fn passing(builder: &mut Builder) -> Lane {
+    let passes = builder.moved(Source::Input(0), None);
+    builder.and(passes.form.lanes()[0], passes.valid)
 }
 
 /// For each of `len` rows, a `uint8` that is 1 if `rows` names it.

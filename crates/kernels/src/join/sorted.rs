@@ -3,14 +3,14 @@
 
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Storage};
-use twinarrow_device::{Device, Result};
+use twinarrow_device::Result;
 use twinarrow_ir::{Machine, Ptr, Text, Type, V};
 
-use super::columns::{Pair, values, vector};
-use super::keys::Packed;
+use super::columns::{Over, Pair, project, values, vector};
+use super::keys::{BuildKeys, Packed};
 use crate::order::partition_point;
 use crate::program::{Builder, Form, Lane, Source, Vector};
-use crate::{Projection, SortKey, row, selection, sort_indices};
+use crate::{SortKey, row, selection, sort_indices};
 
 /// What rows are ordered by: `u64`s, and then strings.
 pub struct Fields {
@@ -25,11 +25,10 @@ impl Fields {
         Self { words: [&[builder.or_zero(is_absent, mark)], &packed.words[..]].concat(), texts: packed.texts.clone() }
     }
 
-    /// A column for each.
-    pub fn store(&self, builder: Builder, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
+    /// Each as an output.
+    pub fn vectors(&self) -> Vec<Vector> {
         let text = |&text| Vector { data_type: DataType::LargeBinary, form: Form::Text(text), valid: Lane::TRUE };
-        let fields = self.words.iter().copied().map(vector).chain(self.texts.iter().map(text)).collect();
-        Projection::new(builder, fields).run(inputs, rows, device)
+        self.words.iter().copied().map(vector).chain(self.texts.iter().map(text)).collect()
     }
 
     /// The start and end of the rows in `range` that equal these, or twice the place where they would be.
@@ -65,14 +64,11 @@ pub fn arrange(fields: &[Column], order: &Column) -> Result<Vec<Column>> {
 }
 
 /// The build rows in order of their keys and then of `within`, and the columns that [`search`] reads.
-pub fn build(
-    mut builder: Builder,
-    packed: &Packed,
-    inputs: &[Column],
-    within: Option<&Column>,
-    (rows, device): (usize, Device),
-) -> Result<(Column, Vec<Column>)> {
-    let fields = Fields::of_keys(&mut builder, packed, 1).store(builder, inputs, rows, device)?;
+pub fn build(keys: &BuildKeys, over @ (.., device): Over, within: Option<&Column>) -> Result<(Column, Vec<Column>)> {
+    let fields = project(keys, over, |keys, builder| {
+        let packed = keys.packed(builder)?;
+        Ok(Fields::of_keys(builder, &packed, 1).vectors())
+    })?;
     let keys: Vec<_> = fields.iter().chain(within).cloned().map(SortKey::ascending).collect();
     let order = sort_indices(&keys, device)?;
     arrange(&fields, &order).map(|columns| (order, columns))
