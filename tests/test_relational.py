@@ -243,3 +243,12 @@ def test_a_mistake_is_named(message):
     frame = ta.table({"k": [1], "v": [2], "name": ["a"]}).lazy().select("k", "v", "name")
     with pytest.raises((KeyError, ValueError, TypeError), match=message):
         MISTAKES[message](frame).collect()
+
+
+def test_a_mask_that_holds_an_aggregate_sees_its_whole_group():
+    x = ta.col("x")
+    frame = ta.table({"k": [1, 1, 1, 2, 2], "x": [1, 5, 9, 4, 2]}, device="cpu").lazy()
+    above = x.filter(x >= x.mean())
+    grouped = frame.group_by("k").agg(first=above.first(), kinds=above.n_unique())
+    assert grouped.collect().to_pydict() == {"k": [1, 2], "first": [5, 4], "kinds": [2, 1]}
+    assert frame.select(above.first().over("k")).collect()["x"].to_pylist() == [5, 5, 5, 4, 4]

@@ -184,8 +184,8 @@ impl Relation {
     }
 
     fn filtered(mut self, join: &Join) -> Result<Self> {
-        if let Some(predicate) = &join.predicate {
-            let passes = self.condition(predicate)?;
+        if let Some((graph, root)) = &join.predicate {
+            let passes = self.select.graph.graft(graph, &self.select.outputs)?(root);
             self.select.filters.push(passes);
         }
         Ok(self)

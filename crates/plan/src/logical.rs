@@ -120,6 +120,12 @@ pub(crate) struct AsofJoin {
 }
 
 impl Logical {
+    /// Every node, in no order.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let mut pending = Vec::from_iter(self.shared.iter().chain([&self.root]));
+        std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(&node.inputs)))
+    }
+
     /// Rewrites each shared subplan, and then the root.
     pub fn rewrite(&mut self, mut pass: impl FnMut(&mut Catalog, &mut Node)) {
         self.shared.iter_mut().chain([&mut self.root]).for_each(|node| pass(&mut self.catalog, node));
@@ -178,12 +184,6 @@ impl Node {
             _ => self.push(Op::Compute(added)),
         }
         ids
-    }
-
-    /// Itself and all the nodes beneath it.
-    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
-        let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|node| pending.extend(&node.inputs)))
     }
 
     /// Every column that it has.

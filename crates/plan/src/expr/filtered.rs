@@ -68,7 +68,8 @@ fn masked(aggregate: &Expr, is_grouped: bool) -> Option<Expr> {
     }
     // The rows that stay are a partition of their own, and any of them has the answer. A list for each would be too much.
     (is_grouped && !matches!(function.name, "hash_list" | "hash_distinct" | "index")).then(|| {
-        let answer = Expr::builtin("first", [only(over_masked.over([mask.clone()]))], Options::default());
+        let answer =
+            Expr::builtin("first", [only(over_masked.within(std::slice::from_ref(&mask), &[]))], Options::default());
         if function.name.starts_with("count") { answer.fill_null(0i64) } else { answer }
     })
 }

@@ -13,12 +13,11 @@ use crate::logical::{AsofJoin, Id, Join, Logical, Node, Op};
 use crate::{Slice, Source, recurse};
 
 pub(super) fn share_alike(plan: &mut Logical) {
-    let roots = || plan.shared.iter().chain([&plan.root]);
-    if roots().flat_map(Node::descendants).all(|node| node.inputs.len() < 2) {
+    if plan.nodes().all(|node| node.inputs.len() < 2) {
         return;
     }
     let mut classes = Classes::default();
-    let roots = Vec::from_iter(roots().map(|root| classes.classify(root).0));
+    let roots = Vec::from_iter(plan.shared.iter().chain([&plan.root]).map(|root| classes.classify(root).0));
     let mut sharer =
         Sharer { is_shared: classes.repeated(&roots), met: classes.met.into_iter(), made: HashMap::default() };
     plan.rewrite_sharing(|_, node, shared| sharer.visit(node, shared));

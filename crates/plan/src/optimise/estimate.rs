@@ -48,7 +48,8 @@ fn groups(keys: impl Iterator<Item = Id>, rows: f64, catalog: &Catalog) -> f64 {
 }
 
 fn joined(join: &Join, [left, right]: [f64; 2], catalog: &Catalog) -> f64 {
-    let values = join.keys.iter().map(|&(one, other)| shared_values([(one, left), (other, right)], catalog));
+    let values =
+        join.keys.iter().map(|&(one, other)| shared_values([(one, left), (other, right)].into_iter(), catalog));
     let pairs = matches(&join.keys, values.product(), [left, right], catalog) * selectivity(&join.predicates, catalog);
     match join.kind {
         JoinKind::Inner => pairs,
@@ -109,11 +110,9 @@ pub(super) fn values(column: Id, rows: f64, catalog: &Catalog) -> f64 {
 }
 
 /// The values from which some keys that are joined draw theirs. Each comes with its rows.
-pub(super) fn shared_values(keys: impl IntoIterator<Item = (Id, f64)>, catalog: &Catalog) -> f64 {
-    let (most_values, fewest_rows) = keys.into_iter().fold((1.0, f64::MAX), |(most, fewest), (key, rows)| {
-        (values(key, rows, catalog).max(most), source_rows(key, rows, catalog).min(fewest))
-    });
-    most_values.min(fewest_rows)
+pub(super) fn shared_values(keys: impl Iterator<Item = (Id, f64)> + Clone, catalog: &Catalog) -> f64 {
+    let most_measured = keys.clone().filter_map(|(key, _)| catalog.distinct(key)).reduce(f64::max);
+    keys.map(|(key, rows)| source_rows(key, rows, catalog)).fold(most_measured.unwrap_or(f64::MAX), f64::min)
 }
 
 /// The work that a predicate which passes this `share` takes for each row that it drops. Filters are quickest in this

@@ -8,7 +8,7 @@ use super::estimate;
 use super::sample::Sample;
 use crate::catalog::Catalog;
 use crate::logical::{Id, Ids, Logical, Node, Op};
-use crate::{Expr, recurse};
+use crate::{Expr, JoinKind, recurse};
 
 /// With no source this long, a poor plan costs less than the samples would.
 const LEAST_ROWS: usize = 256 << 10;
@@ -16,27 +16,55 @@ const LEAST_ROWS: usize = 256 << 10;
 /// Fewer sampled rows than this say too little of a predicate.
 const LEAST_EVIDENCE: usize = 16;
 
+/// The keys of a source this short are taken to be distinct, which cannot be far wrong.
+const FEW_ROWS: usize = 64;
+
 pub(super) fn measure(plan: &mut Logical) -> Result<()> {
-    let (mut keys, mut longest) = (Ids::new(), 0);
-    let mut pending = Vec::from_iter(plan.shared.iter().map(|node| (node, true)).chain([(&plan.root, false)]));
-    let mut has_join = false;
-    while let Some((node, is_joined)) = pending.pop() {
-        let mut note = |id: Id| keys.extend(plan.catalog.origin(id));
-        match &node.op {
-            Op::Scan { source, .. } => longest = source.rows().max(longest),
-            Op::Join(join) => join.keys.iter().flat_map(|&(left, right)| [left, right]).for_each(note),
-            Op::Aggregate { keys, .. } if is_joined => keys.iter().for_each(|key| note(key.0)),
-            Op::Unique { keys, .. } if is_joined => keys.iter().copied().for_each(note),
-            _ => {}
-        }
-        let is_join = matches!(node.op, Op::Join(_));
-        has_join |= is_join;
-        pending.extend(node.inputs.iter().map(|input| (input, is_joined || is_join)));
-    }
-    if !has_join || longest < stress::size(LEAST_ROWS, 12) {
+    if !is_worth_measuring(plan) {
         return Ok(());
     }
+    let keys = telling_keys(plan);
     plan.shared.iter_mut().chain([&mut plan.root]).try_for_each(|node| visit(node, &keys, &mut plan.catalog))
+}
+
+/// Whether it has a long source, and joins whose lengths alone do not settle how they should run.
+fn is_worth_measuring(plan: &Logical) -> bool {
+    let (mut lens, mut has_join, mut has_filter) = (Vec::new(), false, false);
+    for node in plan.nodes() {
+        match &node.op {
+            Op::Scan { source, .. } => lens.push(source.rows()),
+            Op::Join(_) => has_join = true,
+            Op::Filter(_) => has_filter = true,
+            _ => {}
+        }
+    }
+    let is_settled = matches!(lens[..], [one, other] if !has_filter && one.max(other) / 4 > one.min(other));
+    has_join && !is_settled && lens.iter().any(|&len| len >= stress::size(LEAST_ROWS, 12))
+}
+
+/// The columns of sources whose numbers of values bear on the joins.
+fn telling_keys(plan: &Logical) -> Ids {
+    let rows = |id: Id| plan.catalog.source_rows(id).unwrap_or(usize::MAX);
+    let mut keys = Vec::new();
+    let mut pending = Vec::from_iter(plan.shared.iter().map(|node| (node, true)).chain([(&plan.root, false)]));
+    while let Some((node, is_joined)) = pending.pop() {
+        match &node.op {
+            Op::Join(join) => {
+                // The longer source's keys are taken to be among the shorter's, unless that source may have to be built.
+                let tells = |own: Id, other: Id| join.kind != JoinKind::Inner || rows(own) <= rows(other);
+                let pairs = join.keys.iter().flat_map(|&(left, right)| [(left, right), (right, left)]);
+                keys.extend(pairs.filter(|&(own, other)| tells(own, other)).map(|(own, _)| own));
+            }
+            Op::Aggregate { keys: own, .. } if is_joined => keys.extend(own.iter().map(|key| key.0)),
+            Op::Unique { keys: own, .. } if is_joined => keys.extend(own),
+            _ => {}
+        }
+        pending.extend(node.inputs.iter().map(|input| (input, is_joined || matches!(node.op, Op::Join(_)))));
+    }
+    keys.into_iter()
+        .filter(|&id| rows(id) > stress::size(FEW_ROWS, 2))
+        .filter_map(|id| plan.catalog.origin(id))
+        .collect()
 }
 
 fn visit(node: &mut Node, keys: &Ids, catalog: &mut Catalog) -> Result<()> {
@@ -54,6 +82,9 @@ fn sample(scan: &Op, predicates: &mut Vec<Expr>, keys: &Ids, catalog: &mut Catal
     let terms = Vec::from_iter(predicates.drain(..free).flat_map(|predicate| predicate.operands_of("and_kleene")));
     let wanted = &Expr::ids_in(&terms) | keys;
     let columns = Vec::from_iter(columns.iter().copied().filter(|(id, _)| wanted.contains(id)));
+    if columns.is_empty() && terms.is_empty() {
+        return Ok(());
+    }
     let sample = Sample::new(source, &columns)?;
     for &(id, _) in columns.iter().filter(|(id, _)| keys.contains(id)) {
         catalog.statistics.distinct.extend(sample.distinct(&catalog.field(id)).map(|distinct| (id, distinct)));

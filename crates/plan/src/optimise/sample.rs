@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::UInt64Type;
+use arrow_array::types::{Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, UInt64Array};
 use arrow_buffer::BooleanBuffer;
+use arrow_cast::cast;
+use arrow_schema::DataType;
 use foldhash::HashMap;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
@@ -16,11 +18,11 @@ use twinarrow_kernels::{Projection, Source as Input, stress};
 use crate::catalog::decoded;
 use crate::logical::Id;
 use crate::lower::Lowering;
-use crate::scan::likely::{as_doubles, counts, fraction};
+use crate::scan::likely::{counts, fraction};
 use crate::{Expr, Source};
 
 /// Rows are taken two at a time, which costs no more and shows runs of equal values.
-const PAIRS: usize = 1024;
+const PAIRS: usize = 512;
 
 pub(super) struct Sample {
     /// Those that could be sampled.
@@ -75,15 +77,13 @@ impl Sample {
         let hashes = self.evaluate(&Expr::builtin("hash64", [column.clone()], Options::default()))?;
         let (hashes, nulls) = (hashes.as_primitive::<UInt64Type>().values(), values.logical_nulls());
         let is_valid = |row: &usize| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*row));
-        let (mut seen, mut firsts, mut coincidences, mut runs) = (HashMap::<u64, f64>::default(), 0.0, 0.0, 0.0);
-        for row in (0..self.len / 2 * 2).step_by(2).filter(is_valid) {
-            let earlier = seen.entry(hashes[row]).or_default();
-            (firsts, coincidences) = (firsts + 1.0, coincidences + *earlier);
-            *earlier += 1.0;
-            runs += f64::from(hashes[row] != hashes[row + 1]);
-        }
-        let chance = coincidences / f64::max(firsts * (firsts - 1.0) / 2.0, 1.0);
-        Some((1.0 + chance * self.source_rows as f64).max(firsts / runs.max(1.0)))
+        let firsts = Vec::from_iter((0..self.len / 2 * 2).step_by(2).filter(is_valid));
+        let runs = firsts.iter().filter(|&&row| hashes[row] != hashes[row + 1]).count().max(1);
+        let mut sorted = Vec::from_iter(firsts.iter().map(|&row| hashes[row]));
+        sorted.sort_unstable();
+        let pairs = |rows: &[u64]| rows.len() * rows.len().saturating_sub(1) / 2;
+        let chance = sorted.chunk_by(u64::eq).map(pairs).sum::<usize>() as f64 / pairs(&sorted).max(1) as f64;
+        Some((1.0 + chance * self.source_rows as f64).max(firsts.len() as f64 / runs as f64))
     }
 
     /// An error is left for the query to raise, if it meets one.
@@ -122,6 +122,7 @@ fn copied(column: &Column, rows: &Column) -> Result<Column> {
 
 /// How many whole numbers lie from the least value to the greatest.
 fn span(values: &ArrayRef) -> Option<f64> {
-    let values = as_doubles(values)?;
-    Some(values.iter().flatten().reduce(f64::max)? - values.iter().flatten().reduce(f64::min)? + 1.0)
+    let values = cast(values, &DataType::Int64).ok()?;
+    let values = || values.as_primitive::<Int64Type>().iter().flatten();
+    Some(values().max()?.abs_diff(values().min()?) as f64 + 1.0)
 }

@@ -78,7 +78,7 @@ pub(crate) fn counts(data_type: &DataType) -> bool {
 }
 
 /// Numbers or times, rounded.
-pub(crate) fn as_doubles(values: &ArrayRef) -> Option<Float64Array> {
+fn as_doubles(values: &ArrayRef) -> Option<Float64Array> {
     let numbers = match values.data_type() {
         time if time.is_temporal() => cast(values, &DataType::Int64).ok()?,
         number => number.is_numeric().then(|| values.clone())?,
