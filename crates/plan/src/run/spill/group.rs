@@ -8,9 +8,10 @@ use twinarrow_kernels::groups::{distinct, distinct_rows};
 use twinarrow_kernels::sort::{SortKey, sort_values};
 use twinarrow_kernels::{Partial, selection};
 
-use super::keyed::Keyed;
+use super::Stored;
+use super::keyed::{InBatches, Keyed};
 use crate::logical::{Definition, Id};
-use crate::run::flow::{Flow, Pending};
+use crate::run::flow::{self, Flow, Pending};
 use crate::run::rows::field;
 use crate::run::rows::scratch::{self, POSITION};
 use crate::run::stream::{self, Parcel, Stream};
@@ -24,16 +25,39 @@ pub fn merge_groups(
     calls: &[Definition],
     space: &Workspace,
 ) -> Result<Stream> {
+    merging(keys, calls, space, |merge| merge.run(totals))
+}
+
+/// The same if its groups fit. Otherwise `held` stands for the totals that were read.
+pub fn merge_in_memory(
+    totals: &mut Stream<Partial>,
+    held: &mut Vec<Partial>,
+    keys: &[Definition],
+    calls: &[Definition],
+    space: &Workspace,
+) -> Result<Option<Rows>> {
+    merging(keys, calls, space, |merge| merge.in_memory(totals, held))
+}
+
+fn merging<T>(
+    keys: &[Definition],
+    calls: &[Definition],
+    space: &Workspace,
+    run: impl FnOnce(Keyed<Partial>) -> T,
+) -> T {
     let finish = |parts: &[Partial], device| {
         let (columns, first_rows) = Partial::finish(parts.to_vec(), device)?;
         let len = columns[0].len();
-        Ok(Rows::new(ids(keys).chain(ids(calls)).chain([POSITION]), columns.into_iter().chain(first_rows), len))
+        let mut rows = Rows::new([POSITION], first_rows, len);
+        // Where these are only some of the rows, a call gives the position among all.
+        rows.columns.extend(ids(keys).chain(ids(calls)).zip(columns));
+        Ok(rows)
     };
     let keys = Vec::from_iter((0..keys.len()).map(scratch::operand));
-    Keyed { keys: &keys, condense: Some(&Partial::join), finish: &finish, space }.run(totals)
+    run(Keyed { keys: &keys, condense: Some(&Partial::join), finish: &finish, in_batches: None, space })
 }
 
-/// An aggregate that needs all the rows of a group. Its keys are columns.
+/// An aggregate whose rows are partitioned. Its keys are columns.
 pub fn group(batches: Stream, keys: &[Definition], calls: &[Definition], space: &Workspace) -> Result<Stream> {
     let first_row = (POSITION, Expr::builtin("min", [field(POSITION)], Options::default()));
     let calls = [calls, if keys.is_empty() { &[] } else { from_ref(&first_row) }].concat();
@@ -42,8 +66,10 @@ pub fn group(batches: Stream, keys: &[Definition], calls: &[Definition], space: 
         let len = columns[0].len();
         Ok(Rows::new(ids(keys).chain(ids(&calls)), columns, len))
     };
+    let by_totals = |rows: &Stored| merge_groups(stream::totals(rows, keys, &calls, space), keys, &calls, space);
+    let in_batches = flow::is_mergeable(keys, &calls).then_some(&by_totals as InBatches<Rows>);
     let keys = Vec::from_iter(keys.iter().filter_map(|(_, key)| key.id()));
-    Keyed { keys: &keys, condense: None, finish: &finish, space }.run(numbered_for(&keys, batches))
+    Keyed { keys: &keys, condense: None, finish: &finish, in_batches, space }.run(numbered_for(&keys, batches))
 }
 
 pub fn unique(batches: Stream, keys: &[Id], keep: Keep, space: &Workspace) -> Result<Stream> {
@@ -59,7 +85,7 @@ pub fn unique(batches: Stream, keys: &[Id], keep: Keep, space: &Workspace) -> Re
         rows.take(&rows.ids(), &sort_values(&SortKey::ascending(distinct(&[ends])?.remove(0)), device)?)
     };
     let condense: &dyn Fn(&[Rows], Device) -> Result<Rows> = if keep == Keep::None { &both_ends } else { &finish };
-    Keyed { keys, condense: Some(condense), finish: &finish, space }.run(numbered_for(keys, batches))
+    Keyed { keys, condense: Some(condense), finish: &finish, in_batches: None, space }.run(numbered_for(keys, batches))
 }
 
 /// The columns `kept` once there is one for each of `calls`, whose arguments are columns or literals.
@@ -80,7 +106,7 @@ pub fn window(batches: Stream, calls: &[Definition], kept: &[Id], space: &Worksp
         rows.columns.retain(|id, _| kept.contains(id) || *id == POSITION);
         Ok(rows)
     };
-    Keyed { keys: &keys, condense: None, finish: &finish, space }.run(numbered_for(&keys, batches))
+    Keyed { keys: &keys, condense: None, finish: &finish, in_batches: None, space }.run(numbered_for(&keys, batches))
 }
 
 fn ids(definitions: &[Definition]) -> impl Iterator<Item = Id> {

@@ -31,7 +31,8 @@ pub fn join(mut left: Stream, right: &Stored, step: &Step, space: &Workspace) ->
     let (kept, sorter) = ([&step.kept, positions].concat(), Sorter::by_position(positions, space));
     let mut joiner = Joiner { op: &step.op, kept, space, sorter, pairs: Vec::new() };
     let left = stream::numbered(stream::after(held, left), POSITION);
-    joiner.split(left, stream::numbered(right.stream(), RIGHT_POSITION), right.weight(), Depth::default())?;
+    let numbered_right = stream::numbered(stream::cut(right.stream(), space.batch_bytes()), RIGHT_POSITION);
+    joiner.split(left, numbered_right, right.weight(), Depth::default())?;
     let (left, right, _) = &joiner.pairs[0];
     // For the types, should no row match.
     let none = joined(&left.emptied()?, &right.emptied()?, &step.op, &joiner.kept, Device::Cpu)?;

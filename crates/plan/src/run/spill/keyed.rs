@@ -11,6 +11,7 @@ use crate::run::stream::{self, Parcel, Stream};
 use crate::run::{Rows, Workspace};
 
 type Step<'a, P, T> = &'a dyn Fn(&[P], Device) -> Result<T>;
+pub type InBatches<'a, P> = &'a dyn Fn(&Stored<P>) -> Result<Stream>;
 
 pub struct Keyed<'a, P> {
     pub keys: &'a [Id],
@@ -18,6 +19,8 @@ pub struct Keyed<'a, P> {
     pub condense: Option<Step<'a, P, P>>,
     /// The result for all the rows of some keys. If there are keys, its [`POSITION`] orders it among the others.
     pub finish: Step<'a, P, Rows>,
+    /// The same for rows that no hash splits, if the operator can take those a batch at a time.
+    pub in_batches: Option<InBatches<'a, P>>,
     pub space: &'a Workspace,
 }
 
@@ -35,7 +38,7 @@ impl<P: Parcel> Keyed<'_, P> {
         let (mut sorter, mut errors) = (Sorter::by_position(&[POSITION], self.space), Vec::new());
         while let Some((rows, depth)) = partitions.pop() {
             let outcome = match depth.is_stuck() && self.condense.is_none() {
-                true => indivisible(&rows, self.space, self.finish).map(Outcome::Finished),
+                true => self.finish_whole(&rows),
                 false => self.reduce(rows.stream(), Some(rows.weight()), depth),
             };
             match outcome {
@@ -49,27 +52,34 @@ impl<P: Parcel> Keyed<'_, P> {
         errors.into_iter().min_by_key(Error::row).map_or_else(|| sorter.finish(), Err)
     }
 
+    /// The result, if the batches fit once they are condensed. Otherwise `held` stands for those that were read.
+    pub fn in_memory(&self, batches: &mut Stream<P>, held: &mut Vec<P>) -> Result<Option<Rows>> {
+        let space = self.space;
+        while !stream::gather(batches, held, space.operand_bytes())? {
+            let Some(condense) = self.condense else { return Ok(None) };
+            let Some(fewer) = space.if_it_fits(|device| condense(held, device))? else { return Ok(None) };
+            *held = vec![fewer.with_rows(super::detached(&fewer.rows())?)];
+            if fewer.weight() > space.operand_bytes() / 2 && fewer.rows().len > 1 {
+                return Ok(None);
+            }
+        }
+        space.if_it_fits(|device| (self.finish)(held, device))
+    }
+
+    fn finish_whole(&self, rows: &Stored<P>) -> Result<Outcome<P>> {
+        let rows = self.in_batches.map_or_else(|| indivisible(rows, self.space, self.finish), |finish| finish(rows));
+        rows.map(Outcome::Finished)
+    }
+
     fn reduce(&self, batches: Stream<P>, weight: Option<usize>, depth: Depth) -> Result<Outcome<P>> {
         let (space, mut held) = (self.space, Vec::new());
         let mut batches = stream::cut(batches, space.batch_bytes());
-        loop {
-            if stream::gather(&mut batches, &mut held, space.operand_bytes())? {
-                match space.if_it_fits(|device| (self.finish)(&held, device))? {
-                    Some(rows) => return Ok(Outcome::Finished(stream::of([rows]))),
-                    None => break,
-                }
-            }
-            let Some(condense) = self.condense else { break };
-            let Some(fewer) = space.if_it_fits(|device| condense(&held, device))? else { break };
-            let is_small = fewer.weight() <= space.operand_bytes() / 2 || fewer.rows().len <= 1;
-            held = vec![fewer.with_rows(super::detached(&fewer.rows())?)];
-            if !is_small {
-                break;
-            }
+        if let Some(rows) = self.in_memory(&mut batches, &mut held)? {
+            return Ok(Outcome::Finished(stream::of([rows])));
         }
         let batches = stream::after(held, batches);
         if self.keys.is_empty() || depth.is_stuck() {
-            return indivisible(&Stored::shelved(batches, space)?, space, self.finish).map(Outcome::Finished);
+            return self.finish_whole(&Stored::shelved(batches, space)?);
         }
         let keys = Vec::from_iter(self.keys.iter().copied().map(field));
         let mut parts = partition::split(batches, &keys, partition::count(weight, space), depth, space)?;

@@ -16,7 +16,7 @@ use twinarrow_device::{Device, Result};
 
 use super::stream::{self, Parcel, Stream};
 use super::{Rows, Workspace};
-pub(super) use group::{group, merge_groups, unique, window};
+pub(super) use group::{group, merge_groups, merge_in_memory, unique, window};
 pub(super) use join::{is_fused, join};
 pub(super) use shelf::detached;
 pub(super) use sort::Sorter;

@@ -15,7 +15,7 @@ use super::shelf::{Piece, Shelf, detached};
 use crate::logical::{Id, Ordering};
 use crate::run::order::{self, Order};
 use crate::run::rows::scratch::PART;
-use crate::run::stream::{self, Stream};
+use crate::run::stream::{self, Parcel, Stream};
 use crate::run::{Rows, Workspace};
 use crate::scan::in_order;
 
@@ -114,7 +114,7 @@ impl Sorter {
     }
 
     fn sorted(&self, parts: &[Rows]) -> Result<Option<Rows>> {
-        let sort = |device| self.order.sorted(&Rows::concat(parts, device)?, self.limit, &parts[0].ids(), device);
+        let sort = |device| self.order.sorted(&Rows::join(parts, device)?, self.limit, &parts[0].ids(), device);
         match parts.iter().map(|part| part.len).sum() {
             0 | 1 => self.space.attempt(sort).map(Some),
             _ => self.space.if_it_fits(sort),
@@ -184,7 +184,7 @@ impl Merge {
         let read = Rows::concat(&in_order(due.par_iter().map(|(_, page)| page.load()))?, Device::Cpu)?;
         let (ids, parts) = (read.ids(), Vec::from_iter(self.early.take().into_iter().chain([read.with(PART, runs)])));
         let (done, early) = self.space.regardless(|device| {
-            let rows = Rows::concat(&parts, device)?;
+            let rows = Rows::join(&parts, device)?;
             let indices = self.order.indices(&rows, device)?;
             let fence = (rows.len - due[due.len() - 1].1.len()) as u64;
             let done = match self.pages.is_empty() {

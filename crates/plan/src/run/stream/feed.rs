@@ -1,5 +1,7 @@
 //! A pipeline as a stream. Steps that take a batch at a time pile up in a chain, and the others spill.
 
+use std::{iter, slice};
+
 use twinarrow_device::timeline::{self, Activity};
 use twinarrow_device::{Device, Result, watch};
 
@@ -8,9 +10,10 @@ use super::{Chain, Parcel, Stream};
 use crate::catalog::Catalog;
 use crate::logical::{Definition, Id, Op};
 use crate::pipeline::Step;
-use crate::run::flow::{self, Flow};
+use crate::run::files::Files;
+use crate::run::flow::Flow;
 use crate::run::order::Order;
-use crate::run::rows::{field, scratch};
+use crate::run::rows::scratch;
 use crate::run::spill::{self, Sorter};
 use crate::run::workspace::Workspace;
 use crate::run::{Opening, Purpose, Rows, Run, Start, Stored, calls, stream};
@@ -29,6 +32,7 @@ pub(super) struct Feed<'p> {
 
 enum Source {
     Stored(Stored),
+    Files(Files),
     Stream(Stream),
 }
 
@@ -61,7 +65,7 @@ impl Run<'_> {
             }
             Start::Files(files) => {
                 manner.has_stages = files.can_fail(self.catalog);
-                Source::Stream(or_else(Box::new(files.clone().batches(space.reader_bytes())?), files.read(0)?))
+                Source::Files(files.clone())
             }
         };
         let stops_early = self.purpose == Purpose::Batches || matches!(opening.last.op, Op::Slice(_));
@@ -91,14 +95,7 @@ impl Feed<'_> {
             Op::Aggregate { keys, calls } => self.aggregate(keys, calls)?,
             Op::Unique { keys, keep } => spill::unique(self.stored(), keys, *keep, &space)?,
             Op::Sort { keys, limit } => Sorter::new(Order::lazy(keys), *limit, &space).sort(self.stored())?,
-            Op::Window(calls) => {
-                let (mut live, mut operands) = (self.chain.live().to_vec(), Operands::default());
-                let calls = operands.in_calls(calls);
-                live.extend(operands.ids());
-                let mut feed = self.into_stored();
-                feed.chain.compute(operands.0, live);
-                spill::window(feed.stored(), &calls, &kept, &space)?
-            }
+            Op::Window(calls) => self.window(calls, &kept)?,
             _ => {
                 let (live, input) = (self.chain.live().to_vec(), Stored::keep(self.stored(), &space)?);
                 spill::indivisible(&input, &space, |parts, device| {
@@ -132,23 +129,6 @@ impl Feed<'_> {
         self
     }
 
-    fn aggregate(mut self, keys: &[Definition], calls: &[Definition]) -> Result<Stream> {
-        let space = self.space.clone();
-        if keys.is_empty() && calls.is_empty() {
-            return Ok(stream::of([Rows::new([], [], 1)]));
-        }
-        if flow::is_mergeable(keys, calls) {
-            let (own_keys, own_calls) = (keys.to_vec(), calls.to_vec());
-            let end = move |flow: Flow, first_row| flow.partial(first_row, &own_keys, &own_calls);
-            return spill::merge_groups(self.passes(Box::new(end)), keys, calls, &space);
-        }
-        let mut operands = Operands::default();
-        let keys = Vec::from_iter(keys.iter().map(|(id, key)| (*id, operands.column(key))));
-        let (calls, ids) = (operands.in_calls(calls), operands.ids());
-        self.chain.compute(operands.0, ids);
-        spill::group(self.stored(), &keys, &calls, &space)
-    }
-
     /// Reads the rows once for the aggregates, and goes on with those as literals.
     fn broadcast(self, calls: &[Definition], kept: Vec<Id>) -> Result<Self> {
         let has_joins = self.chain.ops().any(|op| matches!(op, Op::Join(_) | Op::JoinAsof(_)));
@@ -178,20 +158,32 @@ impl Feed<'_> {
     }
 
     pub(super) fn can_fail<'a>(&self, ops: impl Iterator<Item = &'a Op>) -> bool {
-        ops.flat_map(Op::expressions).any(|value| self.catalog.can_fail(value))
+        let by_row =
+            |value: &'a Expr| if value.reach().is_row_wise() { slice::from_ref(value) } else { value.arguments() };
+        ops.flat_map(Op::expressions).flat_map(by_row).any(|value| self.catalog.can_fail(value))
+    }
+
+    /// Another feed of the same rows, if that takes no copy of them.
+    pub(super) fn again(&self) -> Option<Self> {
+        let source = match &self.source {
+            Source::Stored(rows) => Source::Stored(rows.clone()),
+            Source::Files(files) if files.is_repeatable() => Source::Files(files.clone()),
+            _ => return None,
+        };
+        Some(Self { source, chain: self.chain.clone(), space: self.space.clone(), ..*self })
     }
 
     /// The same feed from a source that can be read again, and that source.
     fn repeatable(self) -> Result<(Self, Stored)> {
         let stored = match self.source {
             Source::Stored(stored) => stored,
-            Source::Stream(rows) => Stored::keep(rows, &self.space)?,
+            other => Stored::keep(other.into_stream(&self.space), &self.space)?,
         };
         Ok((Self { source: Source::Stored(stored.clone()), is_live: false, ..self }, stored))
     }
 
     /// The same rows, with no steps left to take.
-    fn into_stored(self) -> Self {
+    pub(super) fn into_stored(self) -> Self {
         let (live, space, catalog, is_live) =
             (self.chain.live().to_vec(), self.space.clone(), self.catalog, self.is_live);
         Self { is_live, ..Feed::over(self.stored(), live, space, catalog) }
@@ -200,14 +192,14 @@ impl Feed<'_> {
     pub(super) fn stored(self) -> Stream {
         let (live, bytes) = (self.chain.live().to_vec(), self.space.batch_bytes());
         let is_idle = self.chain.ops().all(|op| matches!(op, Op::Compute(values) if values.is_empty()));
-        let is_uploaded = self.manner.reads_ahead && matches!(self.source, Source::Stream(_));
+        let is_uploaded = self.manner.reads_ahead && !matches!(self.source, Source::Stored(_));
         if is_idle && !is_uploaded {
             return stream::map(self.source.into_stream(&self.space), move |rows| Ok(rows.only(&live)));
         }
         stream::cut(self.passes(Box::new(move |flow, _| flow.store(&live))), 2 * bytes)
     }
 
-    fn passes<P: Parcel>(self, end: Box<End<P>>) -> Stream<P> {
+    pub(super) fn passes<P: Parcel>(self, end: Box<End<P>>) -> Stream<P> {
         let staged = || self.chain.ops().rev().skip_while(|op| matches!(op, Op::Compute(_)));
         let has_stages = self.manner.has_stages || self.can_fail(staged());
         let manner = if self.is_live { Manner::default() } else { Manner { has_stages, ..self.manner } };
@@ -231,6 +223,10 @@ impl Source {
     fn into_stream(self, space: &Workspace) -> Stream {
         match self {
             Self::Stream(rows) => stream::cut(rows, space.batch_bytes()),
+            Self::Files(files) => stream::cut(
+                scanned(files, space).unwrap_or_else(|error| Box::new(iter::once(Err(error)))),
+                space.batch_bytes(),
+            ),
             Self::Stored(stored) => {
                 let (mut done, total) = (0, stored.len() as u64);
                 stream::map(stream::cut(stored.stream(), space.batch_bytes()), move |rows| {
@@ -243,37 +239,11 @@ impl Source {
     }
 }
 
-/// The keys and arguments of an operator that takes its rows out of order. They are computed before that, so that an
-/// error names the same row.
-#[derive(Default)]
-struct Operands(Vec<Definition>);
-
-impl Operands {
-    fn ids(&self) -> Vec<Id> {
-        self.0.iter().map(|(id, _)| *id).collect()
-    }
-
-    fn column(&mut self, value: &Expr) -> Expr {
-        let number = self.0.iter().position(|(_, known)| known.is_same_as(value)).unwrap_or(self.0.len());
-        self.0.extend((number == self.0.len()).then(|| (scratch::operand(number), value.clone())));
-        field(scratch::operand(number))
-    }
-
-    /// The same calls, of columns and literals alone.
-    fn in_calls(&mut self, calls: &[Definition]) -> Vec<Definition> {
-        let mut operand = |value: &Expr| if value.is_scalar() { value.clone() } else { self.column(value) };
-        calls
-            .iter()
-            .map(|(id, call)| (*id, call.with_arguments(call.arguments().iter().map(&mut operand).collect())))
-            .collect()
-    }
-}
-
-/// `batches`, or `none` if there are none.
-fn or_else(mut batches: Stream, none: Rows) -> Stream {
-    let mut none = Some(Ok(none));
-    Box::new(std::iter::from_fn(move || {
+/// A scan gives no batch if no row passes its filters, and a stream needs one.
+fn scanned(files: Files, space: &Workspace) -> Result<Stream> {
+    let (mut none, mut batches) = (Some(files.read(0)), files.batches(space.reader_bytes())?);
+    Ok(Box::new(iter::from_fn(move || {
         let none = none.take();
         batches.next().or(none)
-    }))
+    })))
 }

@@ -2,19 +2,21 @@
 
 mod chain;
 mod feed;
+mod grouping;
 mod passes;
 mod spilled_join;
 
 use std::iter;
 
 use twinarrow_device::{Device, Result};
-use twinarrow_kernels::Partial;
+use twinarrow_kernels::{Partial, selection};
 
 use super::rows::scratch;
 use super::size::share;
 use super::{Rows, order};
 use crate::logical::Id;
 pub(super) use chain::Chain;
+pub(super) use grouping::totals;
 
 /// Batches in the order of their rows. There is at least one, which may be empty, and none is read after an error.
 pub(super) type Stream<P = Rows> = Box<dyn Iterator<Item = Result<P>> + Send>;
@@ -44,7 +46,8 @@ impl Parcel for Rows {
     }
 
     fn join(parts: &[Self], device: Device) -> Result<Self> {
-        Self::concat(parts, device)
+        // Rows are picked from one chunk faster than from many.
+        Self::concat(parts, device)?.map(selection::rechunk)
     }
 }
 

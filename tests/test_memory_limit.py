@@ -1,0 +1,183 @@
+"""The memory limit: how it is set, that it is kept, and what is left on the disk."""
+
+import os
+import resource
+import signal
+import stat
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import twinarrow as ta
+from twinarrow._native import read_memory
+
+LIMIT = 4 << 20
+# Three columns of these are ten times the limit.
+ROWS = 10 * LIMIT // 24
+linux = pytest.mark.skipif(sys.platform != "linux", reason="open files are listed by /proc")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return {"k": np.random.default_rng(1).permutation(ROWS), "v": np.arange(ROWS), "x": np.arange(ROWS) / 8}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Where rows are spilled."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with ta.device("cpu"), ta.memory_limit("256KiB"):
+        yield tmp_path
+
+
+def frame(columns):
+    return ta.table(columns, device="cpu").lazy()
+
+
+def shuffled():
+    return frame({"v": np.random.default_rng(2).permutation(50_000)})
+
+
+def spills(query):
+    return sum(pa.table(query.profile()[1])["bytes_spilled"].to_pylist()) > 0
+
+
+def open_files(folder, process="self"):
+    return [link for link in Path(f"/proc/{process}/fd").iterdir() if str(folder) in os.path.realpath(link)]
+
+
+def check_within_limit(device, query, expected):
+    """Reads the result a batch at a time, so that none of it is held."""
+    before, done = read_memory(device)[0], 0
+    with ta.memory_limit(LIMIT):
+        for batch in map(pa.table, query.collect_batches()):
+            for name, values in expected.items():
+                assert np.array_equal(batch[name], values[done : done + len(batch)]), name
+            done += len(batch)
+    assert read_memory(device)[1] - before <= 1.25 * LIMIT
+    assert done == len(next(iter(expected.values())))
+
+
+def test_a_sort_of_ten_times_the_limit(device, data):
+    order = np.argsort(data["k"])
+    check_within_limit(device, frame(data).sort("k"), {name: values[order] for name, values in data.items()})
+
+
+def test_a_grouping_of_ten_times_the_limit(device, data):
+    keys = data["k"] // 2
+    firsts = keys[np.sort(np.unique(keys, return_index=True)[1])]
+    query = frame({**data, "k": keys}).group_by("k").agg(ta.col("x").sum(), ta.col("v").sum())
+    check_within_limit(device, query, {"k": firsts, **{name: np.bincount(keys, data[name])[firsts] for name in "xv"}})
+
+
+def test_a_join_of_ten_times_the_limit(device, data):
+    query = frame({"v": data["k"]}).join(frame(data), on="v", maintain_order="left")
+    check_within_limit(device, query, {name: values[data["k"]] for name, values in data.items()})
+
+
+def test_one_group_of_ten_times_the_limit(data):
+    query = frame({**data, "k": data["k"] * 0}).group_by("k").agg(ta.col("x").median(), ta.col("v").count_distinct())
+    with ta.device("cpu"):
+        check_within_limit("cpu", query, {"x": [np.median(data["x"])], "v": [ROWS]})
+
+
+def test_a_result_larger_than_the_limit_stays_on_the_host(device):
+    with ta.memory_limit("256KiB"):
+        assert shuffled().sort("v").collect().device == "cpu"
+        assert shuffled().limit(5).collect().device == device
+
+
+def test_limits_nest_and_belong_to_a_thread():
+    query, elsewhere = shuffled().sort("v"), []
+    with ta.device("cpu"), ta.memory_limit("0.3 MB"):
+        with ta.memory_limit(None):
+            assert not spills(query)
+        with ta.memory_limit(1 << 30):
+            assert not spills(query)
+        thread = threading.Thread(target=lambda: elsewhere.append(spills(query)))
+        thread.start()
+        thread.join()
+        assert spills(query)
+    assert elsewhere == [False]
+    assert not spills(query)
+
+
+@pytest.mark.parametrize("size", ["", "lots", "2 GB each", "-1GB", 0, -5, 2**70])
+def test_a_bad_size_is_refused(size):
+    with pytest.raises(ValueError, match="a memory limit is a size above zero"):
+        ta.memory_limit(size)
+
+
+@pytest.mark.parametrize("size", [1.5, True, b"2GB"])
+def test_a_size_of_the_wrong_type_is_refused(size):
+    with pytest.raises(TypeError, match="a size such as '2GB'"):
+        ta.memory_limit(size)
+
+
+SORT = """
+import sys, twinarrow as ta
+batches = ta.table({"v": range(50_000, 0, -1)}).lazy().sort("v").collect_batches()
+print(next(batches).num_rows, flush=True)
+sys.stdin.read()
+"""
+
+
+def start_sort(limit, folder):
+    environment = {**os.environ, "TWINARROW_DEVICE": "cpu", "TWINARROW_MEMORY_LIMIT": limit, "TMPDIR": str(folder)}
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return subprocess.Popen([sys.executable, "-c", SORT], env=environment, text=True, **pipes)
+
+
+def test_a_bad_variable_is_reported(tmp_path):
+    assert "TWINARROW_MEMORY_LIMIT: a memory limit is" in start_sort("plenty", tmp_path).communicate()[1]
+
+
+@linux
+def test_spill_files_are_private_and_do_not_outlive_a_kill(tmp_path):
+    with start_sort("300kB", tmp_path) as child:
+        assert int(child.stdout.readline()) < 50_000
+        modes = {stat.S_IMODE(link.stat().st_mode) for link in open_files(tmp_path, child.pid)}
+        child.kill()
+    assert modes == {0o600}
+    assert not list(tmp_path.iterdir())
+
+
+@linux
+def test_spill_files_are_closed_however_a_query_ends(folder):
+    batches = shuffled().sort("v").collect_batches()
+    next(batches)
+    assert open_files(folder)
+    del batches
+    with pytest.raises(ValueError, match="overflow"):
+        shuffled().sort("v").select(ta.col("v") * 2**48).collect()
+    result = shuffled().select(ta.col("v").cumulative_sum()).collect()
+    assert not open_files(folder)
+    assert str(folder) not in Path("/proc/self/maps").read_text()
+    assert result.num_rows == 50_000
+
+
+def test_a_full_disk_is_an_error_that_leaves_the_output_whole(folder):
+    target = folder / "out.parquet"
+    target.write_text("as it was")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"{folder}: cannot spill"):
+            shuffled().sort("v").sink_parquet(target)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert [path.read_text() for path in folder.iterdir()] == ["as it was"]
+
+
+def test_a_row_that_cannot_fit_is_an_error_with_the_sizes(device):
+    words = frame({"s": pa.array(["x"] * 100, pa.large_string())})
+    with ta.memory_limit(LIMIT):
+        with pytest.raises(MemoryError, match=r"cannot allocate \d+ bytes"):
+            words.select(ta.col("s").binary_repeat(2**40)).collect()
+        assert words.select(ta.col("s").binary_repeat(2)).collect()["s"].to_pylist() == ["xx"] * 100
