@@ -10,7 +10,7 @@ use twinarrow_device::{Error, Result};
 use twinarrow_ir::{Machine, V};
 use twinarrow_kernels::groups::Groups;
 use twinarrow_kernels::sort::{FloatOrder, Neighbours, Rounding, neighbours};
-use twinarrow_kernels::{Builder, Measure, Projection, RowFunction, Shapes, Source, Statistic, Vector, row};
+use twinarrow_kernels::{Builder, Measure, Memo, Projection, RowFunction, Shapes, Source, Statistic, Vector, row};
 
 use super::aggregate::{SCALAR_AGGREGATE_OPTIONS, SKIP_NULLS, least_count, min_count};
 use super::sort::decoded_type;
@@ -187,18 +187,22 @@ fn blended(
     blend: RowFunction,
     is_midpoint: bool,
 ) -> Result<Column> {
+    static PREPARED: Memo<Projection> = Memo::new();
     let inputs = [call.arguments, &rows, from_ref(&fractions)].concat();
-    let mut scope = Scope::new(Shapes(&inputs).builder(), Rules::Arrow);
-    let to_double = Options::default().with("target_type", DataType::Float64).with("allow_float_truncate", true);
-    let mut double_at = |rows| {
-        let value = Operand::Rows(value_at(&mut scope.builder, Source::Input(rows)));
-        lookup("cast")?.lower(&mut scope, &[value], &to_double).map(|(double, _)| double)
-    };
-    let (below, above, mut builder) = (double_at(1)?, double_at(2)?, scope.builder);
-    let fraction = builder.moved(Source::Input(3), None).form.lanes()[0];
-    let arguments = [below.form.lanes()[0], above.form.lanes()[0], fraction, builder.literal(is_midpoint)];
-    let between = Vector::plain(DataType::Float64, builder.map(blend, &arguments), below.valid);
-    Ok(Projection::new(builder, vec![between]).run(&inputs, fractions.len(), call.groups.device())?.remove(0))
+    let projection = PREPARED.get(&(Shapes(&inputs), blend, is_midpoint), || {
+        let mut scope = Scope::new(Shapes(&inputs).builder(), Rules::Arrow);
+        let to_double = Options::default().with("target_type", DataType::Float64).with("allow_float_truncate", true);
+        let mut double_at = |rows| {
+            let value = Operand::Rows(value_at(&mut scope.builder, Source::Input(rows)));
+            lookup("cast")?.lower(&mut scope, &[value], &to_double).map(|(double, _)| double)
+        };
+        let (below, above, mut builder) = (double_at(1)?, double_at(2)?, scope.builder);
+        let fraction = builder.moved(Source::Input(3), None).form.lanes()[0];
+        let arguments = [below.form.lanes()[0], above.form.lanes()[0], fraction, builder.literal(is_midpoint)];
+        let between = Vector::plain(DataType::Float64, builder.map(blend, &arguments), below.valid);
+        Ok(Projection::new(builder, vec![between]))
+    })?;
+    Ok(projection.run(&inputs, fractions.len(), call.groups.device())?.remove(0))
 }
 
 /// Polars' arithmetic, which goes part of the way from one end.

@@ -103,7 +103,7 @@ pub(crate) fn column_of<T: arrow_buffer::ArrowNativeType>(
 }
 
 /// The values of a short `uint64` or `int64` column of one chunk.
-fn words_on_host(column: &Column) -> Result<Vec<u64>> {
+pub(crate) fn words_on_host(column: &Column) -> Result<Vec<u64>> {
     Ok(buffers_on_host([column.chunks()[0].used_values(column.storage())])?.remove(0))
 }
 

@@ -4,13 +4,13 @@ use std::slice::from_ref;
 
 use arrow_schema::DataType;
 use twinarrow_column::Column;
-use twinarrow_device::Result;
+use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, Native, Type, V};
 
 use super::fields::KeyLanes;
 use super::keys::Keys;
 use super::select::{self, Bracket, Sample};
-use super::{FloatOrder, SortKey, column_of};
+use super::{FloatOrder, SortKey, column_of, masks};
 use crate::groups::Groups;
 use crate::primitives::is_below;
 use crate::program::{Builder, Lane, Source, Vector};
@@ -51,7 +51,11 @@ pub fn neighbours(
 ) -> Result<Neighbours> {
     let keys = Keys::within(groups, &[SortKey { floats, ..SortKey::ascending(values.clone()) }])?;
     let is_selected = groups.is_whole() && select::pays(&keys) && (1..=MAX_SELECTED).contains(&quantiles.len());
-    let mut inputs = if is_selected { selected(&keys, quantiles)? } else { sorted(&keys, values, groups)? };
+    let mut inputs = match groups.device() {
+        _ if is_selected => selected(&keys, quantiles)?,
+        Device::Cpu if groups.is_whole() => sorted_on_host(&keys)?,
+        _ => sorted(&keys, values, groups)?,
+    };
     inputs.insert(QUANTILES, column_of(DataType::Float64, quantiles.to_vec(), groups.device())?);
     let mut rows = Projection::apply(&(roundings, is_selected), &inputs, groups.len() * quantiles.len(), look_up)?;
     Ok(Neighbours { fractions: rows.pop().expect("they are the last output"), rows })
@@ -71,6 +75,16 @@ fn sorted(keys: &Keys, values: &Column, groups: &Groups) -> Result<Vec<Column>> 
     })?;
     let (offsets, _) = lists::offsets(&counts[1].chunks()[0].values, groups.len())?;
     Ok(vec![counts.swap_remove(0), keys.sort()?, Column::from_buffer(DataType::UInt64, groups.len() + 1, offsets)?])
+}
+
+/// [`sorted`] for one group, which needs no aggregation.
+fn sorted_on_host(keys: &Keys) -> Result<Vec<Column>> {
+    let counted = Projection::apply(&keys.orders[0], &keys.inputs, keys.rows(), |order, builder| {
+        let counted = order.counted(&KeyLanes::read(builder, 0, None, order.floats));
+        vec![Vector::plain(DataType::Boolean, counted, Lane::TRUE)]
+    })?;
+    let count = Column::from_buffer(DataType::Int64, 1, masks::count(&counted[0])?)?;
+    Ok(vec![count, keys.sort()?, column_of(DataType::UInt64, vec![0u64], Device::Cpu)?])
 }
 
 /// The inputs from [`COUNTS`] on, with only the two rows around each quantile.

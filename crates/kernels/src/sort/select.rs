@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, Native, V};
@@ -16,7 +17,7 @@ use super::keys::{Keys, Order};
 use super::masks::{count, masks, rows_where};
 use super::pack::{Packing, Slot, pack};
 use super::parts::Part;
-use super::{SortKey, buffers_on_host, range, sort_parts, words_on_host};
+use super::{SortKey, buffers_on_host, column_of, range, sort_parts, words_on_host};
 use crate::primitives::{GOLDEN, is_below};
 use crate::program::{Builder, Lane, Shapes, Source};
 use crate::selection::take;
@@ -26,7 +27,6 @@ use crate::{Memo, row, stress};
 const CPU_SAMPLE: usize = 16 << 10;
 /// A GPU is idle while the host sorts its sample.
 const GPU_SAMPLE: usize = 8 << 10;
-const ROWS_PER_SAMPLE: usize = 16;
 
 /// The first `k` row numbers that [`sort_indices`](super::sort_indices) gives, or all if there are fewer.
 pub fn top_k(keys: &[SortKey], k: usize, device: Device) -> Result<Column> {
@@ -41,11 +41,30 @@ pub fn pays(keys: &Keys) -> bool {
 
 /// The `uint64` row numbers at `places`.
 pub fn rows_at(keys: &Keys, places: Range<usize>) -> Result<Column> {
-    if pays(keys) && places.len() <= keys.rows() / 4 {
+    let are_few = places.len() <= keys.rows() / 4;
+    if are_few && pays(keys) {
         let shares = [places.start, places.end].map(|place| place as f64 / keys.rows() as f64);
         return Bracket::new(keys, &Sample::new(keys)?, shares)?.rows_at(keys, places);
     }
+    if are_few
+        && !places.is_empty()
+        && keys.device() == Device::Cpu
+        && let packing = keys.packing_by_types()?
+        && packing.is_one_word()
+    {
+        return quickselect(&packing.run(&keys.inputs, keys.rows())?[0], keys.rows(), places);
+    }
     Ok(keys.sort()?.slice(places.start, places.len()))
+}
+
+/// [`rows_at`] on one thread, by a part that is a word. There must be a place.
+fn quickselect(part: &Part, len: usize, places: Range<usize>) -> Result<Column> {
+    let words = &part.buffers()[0].host().typed_data::<u64>()[..len];
+    let mut items: Vec<u128> = words.iter().zip(0..).map(|(&word, row)| u128::from(word) << 64 | row).collect();
+    items.select_nth_unstable(places.start);
+    items[places.start..].select_nth_unstable(places.len() - 1);
+    items[places.clone()].sort_unstable();
+    column_of(DataType::UInt64, items[places].iter().map(|&item| item as u64).collect(), Device::Cpu)
 }
 
 /// Some rows from all over the keys, in order.
@@ -66,7 +85,9 @@ impl Sample {
     pub fn new(keys: &Keys) -> Result<Self> {
         static PACKINGS: Memo<Packing> = Memo::new();
         let (population, device) = (keys.rows(), keys.device());
-        let len = (if device == Device::Cpu { CPU_SAMPLE } else { GPU_SAMPLE }).min(population / ROWS_PER_SAMPLE);
+        // The rows between the pivots fall with the root of the sample, so the two together cost least about here.
+        let balanced = 1 << (2 * population.ilog2() / 3).saturating_sub(1);
+        let len = (if device == Device::Cpu { CPU_SAMPLE } else { GPU_SAMPLE }).min(balanced);
         let packing = PACKINGS.get(&(Shapes(&keys.inputs), &keys.orders, len), || {
             let mut builder = Shapes(&keys.inputs).builder();
             let arguments = [builder.row(), builder.literal(len as u64), builder.length(Source::Input(0))];

@@ -5,13 +5,15 @@ use std::slice::from_ref;
 use arrow_schema::DataType;
 use twinarrow_column::{Column, NARROW_DIGITS};
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, V, Var, Wide, repeat};
+use twinarrow_ir::{Machine, Type, V, Var, Wide, repeat};
 
 use super::frame::{Frame, Word, pointer};
 use super::walk::Job;
 use crate::exact::{Long, reciprocal};
+use crate::groups::Groups;
 use crate::primitives::{negated_if, successor};
-use crate::{Projection, Source, Vector, row};
+use crate::sort::words_on_host;
+use crate::{Lane, Measure, Projection, Source, Vector, row};
 
 /// A word holds a factor of this many digits.
 const STEP_DIGITS: u32 = 18;
@@ -27,6 +29,35 @@ pub struct Decimals {
     has_fraction: bool,
 }
 
+/// Wide decimals as `int64`s of their digits, if all of those fit.
+pub fn narrowed(column: &Column) -> Result<Option<Column>> {
+    let inputs = from_ref(column);
+    if !matches!(column.data_type(), DataType::Decimal128(..=NARROW_DIGITS, _)) && !column.is_empty() {
+        let wide = Groups::whole(column.len(), column.device()).measure(&(), inputs, |(), builder| {
+            let Vector { form, valid, .. } = builder.moved(Source::Input(0), None);
+            let (words, mut is_wide) = (form.lanes(), Lane::FALSE);
+            for &word in &words[1..] {
+                let differs = builder.map(row!(is_more_than_sign), &[word, words[0]]);
+                is_wide = builder.or(is_wide, differs);
+            }
+            Ok(vec![Measure::count(builder.and(is_wide, valid))])
+        })?;
+        if words_on_host(&wide[0])? != [0] {
+            return Ok(None);
+        }
+    }
+    let mut digits = Projection::apply(&(), inputs, column.len(), |(), builder| {
+        let Vector { form, valid, .. } = builder.moved(Source::Input(0), None);
+        vec![Vector::plain(DataType::Int64, form.lanes()[0].reinterpret(Type::I64), valid)]
+    })?;
+    Ok(digits.pop())
+}
+
+#[inline(always)]
+fn is_more_than_sign<M: Machine>(high: Word<M>, low: Word<M>) -> V<M, bool> {
+    !Wide { low, high }.fits_i64()
+}
+
 /// Each value's row number from one, so that zero still stands for nothing.
 pub fn numbered(column: &Column) -> Result<Column> {
     let mut numbers = Projection::apply(&(), from_ref(column), column.len(), |(), builder| {
@@ -37,23 +68,27 @@ pub fn numbered(column: &Column) -> Result<Column> {
 }
 
 impl Decimals {
-    /// If the column holds decimals, readies the job to scale their `power`s, and also returns the bits that one takes.
-    /// Those include enough zeros below it for a division by the scale, and by a count of `count_bits`.
-    pub fn prepare(job: &mut Job, column: &Column, power: u32, count_bits: u32) -> Option<(Self, u32)> {
+    /// If the column holds decimals, readies the job to scale their `power`s. Unless that only takes a greater divisor,
+    /// it also returns the bits that one takes, with enough zeros below it to divide by the scale and by a count.
+    pub fn prepare(job: &mut Job, column: &Column, power: u32) -> Option<(Self, u32)> {
         use DataType as D;
-        let (bits, scale) = match *column.data_type() {
-            D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(..=NARROW_DIGITS, scale) => (64, scale),
-            D::Decimal128(_, scale) => (128, scale),
-            D::Decimal256(_, scale) => (256, scale),
-            _ => return None,
+        let (D::Decimal32(_, scale) | D::Decimal64(_, scale) | D::Decimal128(_, scale) | D::Decimal256(_, scale)) =
+            *column.data_type()
+        else {
+            return None;
         };
-        let digits = u32::from(scale.unsigned_abs());
+        let words = if job.with.digits == 0 { 1 } else { column.storage().width()? / 8 };
+        let (digits, count_bits) = (u32::from(scale.unsigned_abs()), job.count_bits());
         let (scale_bits, has_fraction) = ((10 * digits).div_ceil(3), scale > 0);
+        if words == 1 && scale >= 0 && power * (scale_bits + count_bits - 1) <= u64::BITS {
+            job.with.unit = 10u64.pow(power * digits);
+            return None;
+        }
         job.with.least_exponent = if has_fraction { (QUOTIENT_BITS + count_bits + scale_bits).into() } else { 0 };
         (job.with.first_factor, job.with.later_factors) =
             (10u64.pow(power * digits % STEP_DIGITS), (power * digits / STEP_DIGITS).into());
-        let words = column.storage().width()?.div_ceil(8);
-        Some((Self { words, has_fraction }, bits + scale_bits + u32::from(has_fraction) * (QUOTIENT_BITS + count_bits)))
+        let bits = 64 * words as u32 + scale_bits + u32::from(has_fraction) * (QUOTIENT_BITS + count_bits);
+        Some((Self { words, has_fraction }, bits))
     }
 
     /// Adds the value that has this number to a sum and to any sum of squares, or takes it away.

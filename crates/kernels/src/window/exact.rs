@@ -11,7 +11,7 @@ use twinarrow_ir::{Float, Machine, Native, Ptr, Type, V, Var, Wide, with_float};
 
 use super::cpu::{Block, Change, can_round};
 use super::decimals::Decimals;
-use super::frame::{Frame, Word};
+use super::frame::{Arguments, Frame, Word};
 use super::job::Nulls;
 use super::slide::{Reach, Tally, change};
 use super::walk::{Job, Outcome};
@@ -39,14 +39,11 @@ impl Job {
     /// Stores a moment of each window of `column`, which the job reads.
     pub fn slide_exactly(&mut self, column: &Column, moment: Moment, nulls: Nulls) -> Result<()> {
         let (format, is_variance) = (Format::of(column.data_type()), !matches!(moment, Moment::Sum | Moment::Mean));
-        if let Some(format) = format
-            && moment == Moment::Sum
-            && self.sum_by_tiles(format, nulls)?
-        {
+        if moment == Moment::Sum && self.sum_by_tiles(nulls)? {
             return Ok(());
         }
         let room = self.count_bits();
-        let (decimals, decimal_bits) = Decimals::prepare(self, column, 1 + u32::from(is_variance), room).unzip();
+        let (decimals, decimal_bits) = Decimals::prepare(self, column, 1 + u32::from(is_variance)).unzip();
         let words = match format {
             Some(format) => {
                 let [least, greatest] = exponents(column, format, self.with.start)?;
@@ -115,7 +112,7 @@ fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
 
 /// Words whose maxima give a range of exponents: the inverse of one, and itself. Zeros if it does not count.
 #[inline(always)]
-pub fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
+fn extents<M: Machine>(format: Format, bits: Word<M>) -> (V<M, u32>, V<M, u32>) {
     let float = format.unpack(bits);
     let counts = float.digits.ne(0) & !float.is_special;
     let exponent = float.exponent.cast::<u32>();
@@ -288,7 +285,8 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
             }
             None => (self.leading(frame, &sums.magnitude, lowest_bit), count),
         };
-        let exact = if self.moment == Moment::Sum { dividend } else { sums.divide(dividend, divisor) };
+        let exact =
+            if self.moment == Moment::Sum { dividend } else { sums.divide(dividend, divisor * frame.with.unit) };
         let magnitude = dividend.digits.high.eq(0).select(0, format.round(exact));
         let result = Var::new(match self.moment {
             _ if SQUARES == 0 => format.with_sign(magnitude, sums.sum.is_negative()),
@@ -308,8 +306,10 @@ impl<const N: usize, const SQUARES: usize> Tally for Exact<N, SQUARES> {
 
     #[inline(always)]
     fn has_vector_form(self, frame: &Frame<Native>) -> bool {
+        let Arguments { back, lead, len, unit, .. } = frame.with.map(V::get);
+        let rows = (back + lead + 1).min(len);
         let is_short = self.moment == Moment::Sum && self.format.is_some_and(|format| format != Format::DOUBLE);
-        N == 2 && !is_short && can_round(self.lowest_bit(frame).get(), frame.with.len.get())
+        N == 2 && !is_short && can_round(self.lowest_bit(frame).get(), rows.saturating_mul(unit))
     }
 
     #[inline(always)]

@@ -166,6 +166,7 @@ pub struct FloatProduct(pub Format);
 
 impl Fold<4> for FloatProduct {
     const EMPTY: [u64; 4] = [0, 1 << 63, 0, 0];
+    const IS_SLOW: bool = true;
 
     #[inline(always)]
     fn lift<M: Machine>(self, word: Word<M>) -> [Word<M>; 4] {
@@ -202,7 +203,7 @@ impl Fold<4> for FloatProduct {
     }
 
     #[inline(always)]
-    fn fold_at_once(self, state: [u64; 4], words: &mut Block, finishes: bool) -> Option<[u64; 4]> {
-        self.multiply_block(state, words, finishes)
+    fn fold_pair(self, states: [[u64; 4]; 2], words: &mut [Block; 2], finishes: bool) -> Option<[[u64; 4]; 2]> {
+        self.multiply_pair(states, words, finishes)
     }
 }

@@ -76,6 +76,8 @@ arguments! {
     upper,
     min_count,
     ddof,
+    /// What a mean or a variance is also divided by.
+    unit,
     /// A scan also starts afresh at each multiple of this.
     period,
     /// The words in an exact sum.

@@ -7,7 +7,7 @@ use twinarrow_column::{Bitmap, Chunk, Column, Storage};
 use twinarrow_device::{Buffer, Error, Result};
 use twinarrow_ir::Type;
 
-use super::decimals::numbered;
+use super::decimals::{narrowed, numbered};
 use super::frame::{Arguments, Layout};
 use super::walk::Job;
 use crate::groups::Groups;
@@ -57,7 +57,8 @@ pub struct Results {
 impl Job {
     /// A job over the rows of `groups`, one group after another, that reads no values.
     pub fn over(groups: &Groups) -> Result<Self> {
-        let with = Arguments { len: groups.rows() as u64, segments: groups.len() as u64, ..Arguments::default() };
+        let with =
+            Arguments { len: groups.rows() as u64, segments: groups.len() as u64, unit: 1, ..Arguments::default() };
         let mut job = Self { device: groups.device(), layout: Layout::default(), with, buffers: Vec::new() };
         if groups.len() > 1 {
             let segments = groups.segments()?;
@@ -74,8 +75,13 @@ impl Job {
         let mut job = Self::over(groups)?;
         let mut column = column.clone();
         if matches!(column.storage(), Storage::Wide | Storage::Quad) {
-            job.with.digits = job.lend_column(&rechunk(&column)?).values;
-            column = numbered(&column)?;
+            column = match narrowed(&column)? {
+                Some(digits) => digits,
+                None => {
+                    job.with.digits = job.lend_column(&rechunk(&column)?).values;
+                    numbered(&column)?
+                }
+            };
         }
         let column = if job.layout.scattered { groups.segments()?.arrange(&column)? } else { rechunk(&column)? };
         let Addresses { values, validity, first_validity_bit, .. } = job.lend_column(&column);

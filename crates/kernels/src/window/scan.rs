@@ -20,10 +20,13 @@ pub trait Fold<const N: usize>: Copy + Hash + Sync {
     fn combine<M: Machine>(self, earlier: [Word<M>; N], later: [Word<M>; N]) -> [Word<M>; N];
     fn finish<M: Machine>(self, state: [Word<M>; N]) -> Outcome<M>;
 
-    /// A quicker way for the CPU to fold a block with no nulls into `state`, if it has one for these words. If it
-    /// `finishes`, it also replaces them by their results, none of which may fail.
+    /// Whether each step waits so long for the last that the CPU should try [`fold_pair`](Self::fold_pair).
+    const IS_SLOW: bool = false;
+
+    /// Folds two blocks with no nulls into their states at once, unless it declines their words. If it `finishes`, it
+    /// also replaces them by their results, none of which may fail.
     #[inline(always)]
-    fn fold_at_once(self, _state: [u64; N], _words: &mut Block, _finishes: bool) -> Option<[u64; N]> {
+    fn fold_pair(self, _states: [[u64; N]; 2], _words: &mut [Block; 2], _finishes: bool) -> Option<[[u64; N]; 2]> {
         None
     }
 }
@@ -111,23 +114,25 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
         Some(validity)
     }
 
-    /// Folds a plain block into `state`. Given `failed`, it replaces each word by its result, and tells if any fails.
+    /// Loads this block and the next, and tells whether both are plain with no nulls.
+    #[inline(always)]
+    fn load_pair(self, frame: &Frame<Native>, block: Word<Native>, [first, second]: &mut [Block; 2]) -> bool {
+        self.load_plain(frame, block, first) == Some(u64::MAX)
+            && self.load_plain(frame, block + 1, second) == Some(u64::MAX)
+    }
+
+    /// Folds a plain block into `state`, and lets `each` replace each word once it is taken in.
     #[inline(always)]
     fn fold_plain(
         self,
         mut state: [Word<Native>; N],
         (words, validity): (&mut Block, u64),
-        mut failed: Option<&mut bool>,
+        mut each: impl FnMut([Word<Native>; N], &mut u64),
     ) -> [Word<Native>; N] {
-        if validity == u64::MAX
-            && let Some(state) = self.fold.fold_at_once(state.map(V::get), words, failed.is_some())
-        {
-            return state.map(V::lit);
-        }
         if validity == u64::MAX {
             for word in words {
                 state = self.fold.combine(state, self.fold.lift(V::lit(*word)));
-                self.report(state, word, &mut failed);
+                each(state, word);
             }
             return state;
         }
@@ -135,17 +140,17 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
             let (folded, is_valid) =
                 (self.fold.combine(state, self.fold.lift(V::lit(*word))), validity >> place & 1 == 1);
             state = std::array::from_fn(|index| V::lit(is_valid).select(folded[index], state[index]));
-            self.report(state, word, &mut failed);
+            each(state, word);
         }
         state
     }
 
+    /// Stores the total of a plain block.
     #[inline(always)]
-    fn report(self, state: [Word<Native>; N], word: &mut u64, failed: &mut Option<&mut bool>) {
-        if let Some(failed) = failed {
-            let outcome = self.fold.finish(state);
-            (*word, **failed) = (outcome.word.get(), **failed | outcome.failed.get());
-        }
+    fn store_plain(self, frame: &Frame<Native>, block: Word<Native>, state: [Word<Native>; N], validity: u64) {
+        let flags = (u64::from(validity != 0) * HAS_VALUE) | (u64::from(validity != u64::MAX) * HAS_NULL);
+        let total = Running { state: state.map(Var::new), flags: Var::new(flags) };
+        self.store(&total, frame.record(self.turn(frame, block)));
     }
 
     /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
@@ -255,14 +260,35 @@ impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
     }
 
     #[inline(always)]
-    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
-        let mut words = [0; _];
-        let Some(validity) = self.load_plain(frame, block, &mut words) else { return self.sum_up(frame, block) };
-        let state = self.fold_plain(F::EMPTY.map(V::lit), (&mut words, validity), None);
-        let flags = (u64::from(validity != 0) * HAS_VALUE) | (u64::from(validity != u64::MAX) * HAS_NULL);
-        let total = Running { state: state.map(Var::new), flags: Var::new(flags) };
-        self.store(&total, frame.record(self.turn(frame, block)));
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, blocks: Range<u64>) {
+        let mut words = [[0; _]; 2];
+        for pair in pairs(blocks) {
+            if F::IS_SLOW
+                && pair.end - pair.start == 2
+                && self.load_pair(frame, V::lit(pair.start), &mut words)
+                && let Some(states) = self.fold.fold_pair([F::EMPTY; 2], &mut words, false)
+            {
+                pair.zip(states)
+                    .for_each(|(block, state)| self.store_plain(frame, V::lit(block), state.map(V::lit), u64::MAX));
+                continue;
+            }
+            for block in pair.map(V::lit) {
+                match self.load_plain(frame, block, &mut words[0]) {
+                    Some(validity) => {
+                        let state = self.fold_plain(F::EMPTY.map(V::lit), (&mut words[0], validity), |_, _| {});
+                        self.store_plain(frame, block, state, validity);
+                    }
+                    None => self.sum_up(frame, block),
+                }
+            }
+        }
     }
+}
+
+/// The last may have one block.
+#[inline(always)]
+fn pairs(blocks: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    blocks.clone().step_by(2).map(move |first| first..blocks.end.min(first + 2))
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -280,9 +306,14 @@ impl<F: Fold<N>, const N: usize> Pass for Rows<F, N> {
 
     #[inline(always)]
     fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
-        for block in (blocks.start.get()..blocks.end.get()).map(V::lit) {
-            if !self.leap(frame, block) {
-                self.walk(frame, block);
+        for pair in pairs(blocks.start.get()..blocks.end.get()) {
+            if F::IS_SLOW && pair.end - pair.start == 2 && self.leap_twice(frame, V::lit(pair.start)) {
+                continue;
+            }
+            for block in pair.map(V::lit) {
+                if !self.leap(frame, block) {
+                    self.walk(frame, block);
+                }
             }
         }
     }
@@ -309,28 +340,58 @@ impl<F: Fold<N>, const N: usize> Rows<F, N> {
     /// Does a plain block in which nothing fails, and finds its nulls all at once.
     #[inline(always)]
     fn leap(self, frame: &Frame<Native>, block: Word<Native>) -> bool {
-        let (Self { scan, nulls }, mut words) = (self, [0; _]);
+        let (scan, mut words) = (self.scan, [0; _]);
         let Some(validity) = scan.load_plain(frame, block, &mut words) else { return false };
         let total = scan.carried(frame, block);
-        let (flags, mut failed) = (total.flags.get().get(), false);
-        scan.fold_plain(total.get(), (&mut words, validity), Some(&mut failed));
-        if failed {
+        let mut failed = false;
+        scan.fold_plain(
+            total.get(),
+            (&mut words, validity),
+            #[inline(always)]
+            |state, word| {
+                let outcome = scan.fold.finish(state);
+                (*word, failed) = (outcome.word.get(), failed | outcome.failed.get());
+            },
+        );
+        if !failed {
+            self.store(frame, block, (&mut words, validity), total.flags.get().get());
+        }
+        !failed
+    }
+
+    /// The same for this block and the next, if they have no nulls and the fold agrees.
+    #[inline(always)]
+    fn leap_twice(self, frame: &Frame<Native>, block: Word<Native>) -> bool {
+        let (scan, mut words) = (self.scan, [[0; _]; 2]);
+        if !scan.load_pair(frame, block, &mut words) {
             return false;
         }
+        let totals = [scan.carried(frame, block), scan.carried(frame, block + 1)];
+        if scan.fold.fold_pair(totals.each_ref().map(|total| total.get().map(V::get)), &mut words, true).is_none() {
+            return false;
+        }
+        for ((step, words), total) in (0..).zip(&mut words).zip(totals) {
+            self.store(frame, block + V::lit(step), (words, u64::MAX), total.flags.get().get());
+        }
+        true
+    }
+
+    /// Stores a plain block's results, given its validity and the flags of the rows before it.
+    #[inline(always)]
+    fn store(self, frame: &Frame<Native>, block: Word<Native>, (words, validity): (&mut Block, u64), flags: u64) {
         let from_first = |bits: u64, flag: u64| if flags & flag == 0 { bits | bits.wrapping_neg() } else { u64::MAX };
-        let mut nulls = match nulls {
+        let mut nulls = match self.nulls {
             Nulls::Never => 0,
             Nulls::Own => !validity,
             Nulls::Contagious => from_first(!validity, HAS_NULL),
             Nulls::Scarce => !from_first(validity, HAS_VALUE),
         };
-        if scan.reversed {
+        if self.scan.reversed {
             words.reverse();
             nulls = nulls.reverse_bits();
         }
-        store_rows(frame, block.get() * BLOCK, &words);
+        store_rows(frame, block.get() * BLOCK, words);
         store_nulls(frame, block, V::lit(nulls));
-        true
     }
 }
 

@@ -147,15 +147,18 @@ impl<T: Tally> Summary for Counted<T> {
     }
 
     #[inline(always)]
-    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
-        let (first, total, mut entering) = (block.get() * BLOCK, self.empty(frame), [0; _]);
-        if self.0.has_vector_form(frame) && first + BLOCK <= frame.with.len.get() {
-            total.0.set(u64::from(load_present(frame, first, &mut entering).count_ones()));
-            if self.0.slide_block(frame, &total.1, Change { entering: &entering, leaving: None }, None) {
-                return self.store(&total, frame.record(block));
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, blocks: Range<u64>) {
+        for block in blocks.map(V::lit) {
+            let (first, total, mut entering) = (block.get() * BLOCK, self.empty(frame), [0; _]);
+            if self.0.has_vector_form(frame) && first + BLOCK <= frame.with.len.get() {
+                total.0.set(u64::from(load_present(frame, first, &mut entering).count_ones()));
+                if self.0.slide_block(frame, &total.1, Change { entering: &entering, leaving: None }, None) {
+                    self.store(&total, frame.record(block));
+                    continue;
+                }
             }
+            self.sum_up(frame, block);
         }
-        self.sum_up(frame, block);
     }
 }
 

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Native, Ptr, V, repeat};
+use twinarrow_ir::{Machine, Native, Ptr, repeat};
 
 use super::frame::{Arguments, BLOCK, Frame, Layout, Word, pointer};
 use super::walk::{Job, Pass, Walker};
@@ -23,11 +23,8 @@ pub trait Summary: Copy + Hash + Sync {
     /// Stores a block's own total in its record.
     fn sum_up<M: Walker>(self, frame: &Frame<M>, block: Word<M>);
 
-    /// The same, for a summary that has a quicker way with vector instructions.
-    #[inline(always)]
-    fn sum_up_on_cpu(self, frame: &Frame<Native>, block: Word<Native>) {
-        self.sum_up(frame, block);
-    }
+    /// The same for several blocks, with vector instructions where it can.
+    fn sum_up_on_cpu(self, frame: &Frame<Native>, blocks: Range<u64>);
 }
 
 impl Job {
@@ -71,9 +68,7 @@ impl<S: Summary> Pass for Blocks<S> {
 
     #[inline(always)]
     fn run_on_cpu(self, frame: &Frame<Native>, blocks: Range<Word<Native>>) {
-        for block in blocks.start.get()..blocks.end.get() {
-            self.0.sum_up_on_cpu(frame, V::lit(block));
-        }
+        self.0.sum_up_on_cpu(frame, blocks.start.get()..blocks.end.get());
     }
 }
 

@@ -33,11 +33,11 @@ pub trait Split {
         }
     }
 
-    /// A divisor of zero gives junk.
+    /// Divides each by its divisor times `factor`. A divisor of zero gives junk.
     #[inline(always)]
-    fn divide(&self, lowest_bit: i32, divisors: &Block, results: &mut Block) {
+    fn divide(&self, lowest_bit: i32, (divisors, factor): (&Block, u64), results: &mut Block) {
         for (place, (result, &divisor)) in results.iter_mut().zip(divisors).enumerate() {
-            let ((upper, lower, unit), divisor) = (self.split(place, lowest_bit), to_double(divisor));
+            let ((upper, lower, unit), divisor) = (self.split(place, lowest_bit), to_double(divisor) * factor as f64);
             let sum = upper + lower;
             let estimate = sum / divisor;
             // This is exact. Dividing it can be inexact, but lands on a tie only when the quotient is one.

@@ -75,7 +75,9 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
             _ if !fits => return None,
             (None, _) => return Some(before + digits.total()),
             _ if !digits.accumulate(before) => return None,
-            (Some((counts, results)), _) if self.moment == Moment::Mean => digits.divide(lowest_bit, counts, results),
+            (Some((counts, results)), _) if self.moment == Moment::Mean => {
+                digits.divide(lowest_bit, (counts, frame.with.unit.get()), results)
+            }
             (Some((_, results)), Some(Type::F64)) => digits.round(lowest_bit, results),
             (Some((_, results)), Some(Type::I64 | Type::U64)) => digits.to_integers(results).then_some(())?,
             _ => return None,
@@ -88,7 +90,9 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
         let lowest_bit = self.lowest_bit(frame).get();
         match (results, frame.layout.output) {
             (None, _) => {}
-            (Some((counts, results)), _) if self.moment == Moment::Mean => totals.divide(lowest_bit, counts, results),
+            (Some((counts, results)), _) if self.moment == Moment::Mean => {
+                totals.divide(lowest_bit, (counts, frame.with.unit.get()), results)
+            }
             (Some((_, results)), Some(output)) if !output.is_float() => {
                 if totals.iter().fold(false, |failed, total| failed | integer(total, output).failed.get()) {
                     return None;
@@ -113,7 +117,14 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
         let (mut spreads, counts) = (Spreads::ZERO, results.as_ref().map_or(&[0; _], |(counts, _)| counts));
         let (sum, sum_of_squares) = spreads.accumulate(before, change, counts);
         if let Some((counts, results)) = results {
-            spreads.variances(2 * self.lowest_bit(frame).get(), counts, frame.with.ddof.get(), results).then_some(())?;
+            spreads
+                .variances(
+                    2 * self.lowest_bit(frame).get(),
+                    counts,
+                    [frame.with.ddof, frame.with.unit].map(V::get),
+                    results,
+                )
+                .then_some(())?;
             if self.moment == Moment::Stddev {
                 results.iter_mut().for_each(|bits| *bits = f64::from_bits(*bits).sqrt().to_bits());
             }

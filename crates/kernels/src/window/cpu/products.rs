@@ -1,4 +1,4 @@
-//! A block's running products of floats. Only the multiplications are done row by row.
+//! Two blocks' running products of floats. Only the multiplications are done row by row, and those of the two overlap.
 
 use twinarrow_ir::{Native, V};
 
@@ -18,27 +18,38 @@ struct Products {
 }
 
 impl FloatProduct {
-    /// [`Fold::fold_at_once`], if the values are all normal.
+    /// [`Fold::fold_pair`], if the values are all normal.
     #[inline(always)]
-    pub fn multiply_block(self, state: [u64; 4], words: &mut Block, finishes: bool) -> Option<[u64; 4]> {
-        let mut products = Products { low: [0; _], high: [0; _], scales: [0; _] };
-        products.set_to_factors(self.0, words).then_some(())?;
-        products.accumulate([state[0], state[1]]);
-        let state_at = |place: usize| {
-            let scale = products.scales[place];
-            let exponent = state[2].wrapping_add(u64::from(scale as u32)).wrapping_sub(BIAS);
-            [products.low[place], products.high[place], exponent, state[3] ^ scale >> 63]
-        };
-        if finishes && !(state[3] <= 1 && products.round(self.0, state[2], state[3], words)) {
-            for (place, word) in words.iter_mut().enumerate() {
-                *word = self.finish::<Native>(state_at(place).map(V::lit)).word.get();
+    pub fn multiply_pair(self, states: [[u64; 4]; 2], words: &mut [Block; 2], finishes: bool) -> Option<[[u64; 4]; 2]> {
+        let [mut first, mut second] = [Products::ZERO; 2];
+        (first.set_to_factors(self.0, &words[0]) && second.set_to_factors(self.0, &words[1])).then_some(())?;
+        let [mut one, mut other] = states.map(|[low, high, ..]| [low, high, BIAS]);
+        for place in 0..words[0].len() {
+            (one, other) = (first.multiply(place, one), second.multiply(place, other));
+        }
+        for ((products, state), words) in [&first, &second].into_iter().zip(states).zip(words) {
+            if finishes && !(state[3] <= 1 && products.round(self.0, state[2], state[3], words)) {
+                for (place, word) in words.iter_mut().enumerate() {
+                    *word = self.finish::<Native>(products.state(place, state).map(V::lit)).word.get();
+                }
             }
         }
-        Some(state_at(words.len() - 1))
+        let last = first.high.len() - 1;
+        Some([first.state(last, states[0]), second.state(last, states[1])])
     }
 }
 
 impl Products {
+    const ZERO: Self = Self { low: [0; _], high: [0; _], scales: [0; _] };
+
+    /// The fold's state after a row, given that before the block.
+    #[inline(always)]
+    fn state(&self, place: usize, [_, _, exponent, flags]: [u64; 4]) -> [u64; 4] {
+        let scale = self.scales[place];
+        let exponent = exponent.wrapping_add(u64::from(scale as u32)).wrapping_sub(BIAS);
+        [self.low[place], self.high[place], exponent, flags ^ scale >> 63]
+    }
+
     /// Tells whether they are all normal.
     #[inline(always)]
     fn set_to_factors(&mut self, format: Format, words: &Block) -> bool {
@@ -53,19 +64,16 @@ impl Products {
         unusual == 0
     }
 
-    /// The steps of [`FloatProduct::combine`], for factors of one word.
+    /// Replaces a factor by its product with the one before. It is [`FloatProduct::combine`] for a factor of one word.
     #[inline(always)]
-    fn accumulate(&mut self, [mut low, mut high]: [u64; 2]) {
-        let mut scale = BIAS;
-        for place in 0..self.high.len() {
-            let factor = u128::from(self.high[place]);
-            let product = u128::from(high) * factor + ((u128::from(low) * factor) >> 64);
-            let carry = (product >> 127) as u64;
-            let product = std::hint::select_unpredictable(carry == 1, product, product << 1);
-            (low, high, scale) =
-                (product as u64, (product >> 64) as u64, scale.wrapping_add(self.scales[place]) + carry);
-            (self.low[place], self.high[place], self.scales[place]) = (low, high, scale);
-        }
+    fn multiply(&mut self, place: usize, [low, high, scale]: [u64; 3]) -> [u64; 3] {
+        let factor = u128::from(self.high[place]);
+        let product = u128::from(high) * factor + ((u128::from(low) * factor) >> 64);
+        let carry = (product >> 127) as u64;
+        let product = std::hint::select_unpredictable(carry == 1, product, product << 1);
+        let after = [product as u64, (product >> 64) as u64, scale.wrapping_add(self.scales[place]) + carry];
+        [self.low[place], self.high[place], self.scales[place]] = after;
+        after
     }
 
     /// Rounds them, given the exponent and sign before the block, and tells whether they are all normal.

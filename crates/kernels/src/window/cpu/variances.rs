@@ -73,9 +73,9 @@ impl Spreads {
         (Wide::lit(sum), squares)
     }
 
-    /// Divides them by `count * (count - ddof)`, unless they are too unlike in size to be shortened alike.
+    /// Divides them by `count * (count - ddof) * unit`, unless they are too unlike in size to be shortened alike.
     #[inline(always)]
-    pub fn variances(&self, lowest_bit: i32, counts: &Block, ddof: u64, results: &mut Block) -> bool {
+    pub fn variances(&self, lowest_bit: i32, counts: &Block, [ddof, unit]: [u64; 2], results: &mut Block) -> bool {
         let all = Quad::from_words(std::array::from_fn(|word| self.0[word].iter().fold(0, |all, word| all | word)));
         let dropped = if all.high > 0 { 129 - all.high.leading_zeros() } else { (all.low >> 127) as u32 };
         let (skipped, by, lowest_bit) = (dropped as usize / 64, dropped % 64, lowest_bit + dropped as i32);
@@ -91,10 +91,10 @@ impl Spreads {
             divisors[place] = counts[place].wrapping_mul(counts[place].wrapping_sub(ddof));
         }
         let most = counts[0] + counts.len() as u64;
-        if too_short != 0 || !can_round(lowest_bit, most.saturating_mul(most)) {
+        if too_short != 0 || !can_round(lowest_bit, most.saturating_mul(most).saturating_mul(unit)) {
             return false;
         }
-        shortened.divide(lowest_bit, &divisors, results);
+        shortened.divide(lowest_bit, (&divisors, unit), results);
         true
     }
 }

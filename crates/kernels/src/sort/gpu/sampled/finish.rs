@@ -1,7 +1,8 @@
 //! Sorts each bucket in shared memory: its items are counted into bins, and each ranks itself within its bin.
 //!
 //! A bucket is so narrow a part of the keys that they are usually even within it, and then a bin is found by
-//! interpolation and holds an item or two. Where that crowds the bins, some of the bucket's own items bound them.
+//! interpolation and holds an item or two. Where that crowds the bins, those that hold one word are cut by their tags. If
+//! they are crowded even then, some of the bucket's own items bound them.
 
 use twinarrow_device::{Buffer, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
@@ -9,8 +10,7 @@ use twinarrow_ir::{Target, V, repeat};
 
 use super::items::{Item, Items, Staged, TracedItems};
 use super::split::Buckets;
-use super::{Sort, Sorted, Wanted, tuned};
-use crate::scan::exclusive_sum;
+use super::{Sort, Sorted};
 
 /// The most items that bound bins.
 const PIVOTS: u32 = 256;
@@ -30,10 +30,10 @@ struct Tiling {
 
 impl Tiling {
     fn new(target: Target) -> Self {
-        let (threads, bins_per_thread) = (target.group_threads.min(tuned(2, 512)), tuned(4, 5));
+        let (threads, bins_per_thread) = (target.group_threads.min(512), 5);
         // An item is a word, a row and a bin.
         let room = (target.shared_bytes - 12 * PIVOTS - 4 * bins_per_thread * threads - 128) / 14;
-        Self { threads, items_per_thread: (room / threads).min(tuned(3, 8)), bins_per_thread }
+        Self { threads, items_per_thread: (room / threads).min(8), bins_per_thread }
     }
 
     fn capacity(self) -> u32 {
@@ -51,31 +51,26 @@ pub fn capacity(target: Target) -> usize {
 }
 
 impl Sort {
-    /// Sorts the `len` items, which are in `buckets` or else make one.
-    pub(super) fn finish(
+    /// Sorts items that are in `buckets`, which come with the `u64` places where they start, or else are `len` in one.
+    pub(super) fn finish<'a>(
         &self,
         items: &Items,
         len: usize,
-        buckets: Option<&Buckets>,
-        wanted: Wanted,
-    ) -> Result<Sorted> {
-        let [words, rows] = [Wanted::Rows, Wanted::Words].map(|without| wanted != without);
-        let sorted = Sorted {
-            words: self.allocate(8 * len * usize::from(words))?,
-            rows: self.allocate(8 * len * usize::from(rows))?,
-        };
-        let starts = buckets.map(|buckets| exclusive_sum(self.gpu, &buckets.lens, buckets.count)).transpose()?;
+        buckets: Option<(&Buckets, &Buffer)>,
+        sorted: &'a Sorted,
+    ) -> Result<()> {
+        let wanted = |output: &'a Buffer| (!output.is_empty()).then(|| output.typed());
         let tiling = Tiling::new(self.gpu.target());
         self.gpu.launch(
-            Launch::per_group("finish_buckets", tiling.threads, buckets.map_or(1, |buckets| buckets.count as u64)),
+            Launch::per_group("finish_buckets", tiling.threads, buckets.map_or(1, |(buckets, _)| buckets.count as u64)),
             &tiling,
             (
-                (items, len as u32, self.greatest),
-                buckets.zip(starts.as_ref().map(Buffer::typed::<u64>)),
-                (words.then(|| sorted.words.typed()), rows.then(|| sorted.rows.typed())),
+                (items, len as u32, self.greatest, u32::MAX / self.rows as u32),
+                buckets.map(|(buckets, starts)| (buckets, starts.typed::<u64>())),
+                (wanted(&sorted.words), wanted(&sorted.rows)),
             ),
-            |&tiling, ((items, len, greatest), buckets, (words, rows))| {
-                let room = Room::new(tiling, items.rows.is_some());
+            |&tiling, ((items, len, greatest, row_scale), buckets, (words, rows))| {
+                let room = Room::new(tiling, items.rows.map(|_| row_scale));
                 let Some((buckets, starts)) = buckets else {
                     let bounds =
                         [(V::lit(0), 0), (greatest, u32::MAX)].map(|(word, tag)| Item { word, tag: V::lit(tag) });
@@ -89,14 +84,15 @@ impl Sort {
                     gpu::barrier();
                 });
             },
-        )?;
-        Ok(sorted)
+        )
     }
 }
 
 /// A group's shared memory.
 struct Room {
     tiling: Tiling,
+    /// If there are row numbers, what spreads them over 32 bits.
+    row_scale: Option<Val<u32>>,
     staged: Staged,
     pivots: Staged,
     /// Each bin's size, and once that is known its start and its end, in 16 bits each.
@@ -112,10 +108,32 @@ struct Held {
     claim: Variable<u32>,
 }
 
+impl Held {
+    fn bin(&self) -> Val<u32> {
+        self.claim.get() >> 16
+    }
+
+    fn turn(&self) -> Val<u32> {
+        self.claim.get() & 0xffff
+    }
+}
+
+/// Visits those that are present.
+fn for_each(held: &[Held], body: impl Fn(&Held)) {
+    held.iter().for_each(|held| held.is_present.then(|| body(held)));
+}
+
 impl Room {
-    fn new(tiling: Tiling, has_rows: bool) -> Self {
-        let (staged, pivots) = (Staged::new(tiling.capacity(), has_rows), Staged::new(PIVOTS, true));
-        Self { tiling, staged, pivots, bins: Shared::new(tiling.bins()), staged_bins: Shared::new(tiling.capacity()) }
+    fn new(tiling: Tiling, row_scale: Option<Val<u32>>) -> Self {
+        let (staged, pivots) = (Staged::new(tiling.capacity(), row_scale.is_some()), Staged::new(PIVOTS, true));
+        Self {
+            tiling,
+            row_scale,
+            staged,
+            pivots,
+            bins: Shared::new(tiling.bins()),
+            staged_bins: Shared::new(tiling.capacity()),
+        }
     }
 
     fn sort(&self, items: TracedItems, len: Val<u32>, bounds: [Item; 2], [words, rows]: [Option<Global<u64>>; 2]) {
@@ -125,19 +143,19 @@ impl Room {
         };
         let held: Vec<_> = (0..self.tiling.items_per_thread).map(hold).collect();
         let tags = if items.rows.is_some() { bounds.map(|bound| bound.tag) } else { [V::lit(0), len] };
-        let comparisons = self.count(&held, self.interpolation(bounds.map(|bound| bound.word), tags));
-        comparisons.gt(len * CROWDED).then(|| {
-            let pivots = self.choose_pivots(items, len);
-            self.count(&held, |item| self.pivots.search(pivots, item));
-        });
-        for Held { item, is_present, claim } in held {
-            is_present.then(|| {
-                let bin = claim.get() >> 16;
-                let place = (self.bins.at(bin).load() + claim.get()) & 0xffff;
-                self.staged.store(place, item);
-                self.staged_bins.at(place).store(bin.cast::<u16>());
+        let (interpolate, affordable) = (self.interpolation(bounds.map(|bound| bound.word), tags), len * CROWDED);
+        self.count(&held, |held| interpolate(held.item)).gt(affordable).then(|| {
+            self.separate_repeats(&held, len);
+            self.count(&held, Held::bin).gt(affordable).then(|| {
+                let pivots = self.choose_pivots(items, len);
+                self.count(&held, |held| self.pivots.search(pivots, held.item));
             });
-        }
+        });
+        for_each(&held, |held| {
+            let place = (self.bins.at(held.bin()).load() + held.claim.get()) & 0xffff;
+            self.staged.store(place, held.item);
+            self.staged_bins.at(place).store(held.bin().cast::<u16>());
+        });
         gpu::barrier();
         gpu::for_each_in_group(len, |place| {
             let (item, bin) = (self.staged.load(place), self.bins.at(self.staged_bins.at(place).load().cast()).load());
@@ -162,6 +180,28 @@ impl Room {
         }
     }
 
+    /// Gives each item a new bin by its bin's start and, if all of that have one word, by its tag.
+    fn separate_repeats(&self, held: &[Held], len: Val<u32>) {
+        let start = |held: &Held| self.bins.at(held.bin()).load() & 0xffff;
+        let is_mixed = |held: &Held| self.staged_bins.at(start(held));
+        for_each(held, |held| {
+            held.turn().eq(0).then(|| {
+                self.staged.store(start(held), held.item);
+                is_mixed(held).store(0);
+            });
+        });
+        gpu::barrier();
+        for_each(held, |held| self.staged.load(start(held)).word.ne(held.item.word).then(|| is_mixed(held).store(1)));
+        gpu::barrier();
+        let scale = V::lit(self.tiling.bins() << 16) / len;
+        for_each(held, |held| {
+            let size = (self.bins.at(held.bin()).load() >> 16) - start(held);
+            let within = self.row_scale.map_or(held.turn(), |scale| (held.item.tag * scale).mul_high(size));
+            held.claim.set((start(held) + is_mixed(held).load().eq(0).select(within, 0)) * scale);
+        });
+        gpu::barrier();
+    }
+
     /// Sorts some of the items into the pivots, and returns how many.
     fn choose_pivots(&self, items: TracedItems, len: Val<u32>) -> Val<u32> {
         let (count, thread) = (len.min(PIVOTS), gpu::thread());
@@ -177,17 +217,15 @@ impl Room {
     }
 
     /// Has each item claim a place in its bin, and lays out the bins. Returns about how many comparisons they need.
-    fn count(&self, held: &[Held], bin_of: impl Fn(Item) -> Val<u32>) -> Val<u32> {
+    fn count(&self, held: &[Held], bin_of: impl Fn(&Held) -> Val<u32>) -> Val<u32> {
         let each = self.tiling.bins_per_thread;
         let own: Vec<_> = (0..each).map(|step| self.bins.at(gpu::thread() * each + step)).collect();
         own.iter().for_each(|bin| bin.store(0));
         gpu::barrier();
-        for Held { item, is_present, claim } in held {
-            is_present.then(|| {
-                let bin = bin_of(*item);
-                claim.set((bin << 16) | self.bins.at(bin).atomic_add(1));
-            });
-        }
+        for_each(held, |held| {
+            let bin = bin_of(held);
+            held.claim.set((bin << 16) | self.bins.at(bin).atomic_add(1));
+        });
         gpu::barrier();
         let sizes: Vec<_> = own.iter().map(|bin| bin.atomic_load()).collect();
         let (total, squares) =

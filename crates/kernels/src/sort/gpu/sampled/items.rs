@@ -36,6 +36,13 @@ pub struct TracedItems {
     pub rows: Option<Global<u32>>,
 }
 
+impl Items {
+    pub fn skip(&self, count: usize) -> Self {
+        let skip = |buffer: &Buffer, width: usize| buffer.slice(width * count, buffer.len() - width * count);
+        Self { words: skip(&self.words, 8), rows: self.rows.as_ref().map(|rows| skip(rows, 4)) }
+    }
+}
+
 impl Arguments for Items {
     type Traced = TracedItems;
 

@@ -9,6 +9,7 @@ mod finish;
 mod items;
 mod split;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use items::{Items, Source};
@@ -20,10 +21,13 @@ use super::is_narrow;
 use super::ties::is_clear;
 use crate::gpu::Inputs;
 use crate::program::{Builder, Lane, Program};
+use crate::scan::exclusive_sum;
 use crate::stress;
 
 /// A radix sort of this many bits takes as few passes.
 const NARROW_BITS: u32 = 24;
+/// The last buckets are half empty, so memory is saved by making them in this many turns. A sample takes one.
+const TURNS: usize = 3;
 
 /// A program that gives each row a word.
 pub struct Words {
@@ -59,7 +63,7 @@ impl Words {
             return Ok(None);
         }
         let (greatest, overflowed) = (u64::MAX >> (64 - self.bits), Device::Gpu(gpu).allocate_zeroed(4)?);
-        let sort = Sort { gpu, greatest, has_rows: wanted != Wanted::Words, overflowed };
+        let sort = Sort { gpu, rows: len, greatest, has_rows: wanted != Wanted::Words, overflowed };
         let mut source = Source::Computed(Box::new(Inputs::new(&self.program, inputs, len, gpu)?), self.lane);
         // Computing the words while splitting saves a pass, and costs one more large kernel for each type of key.
         if len < stress::size(2 << 20, 5000) {
@@ -73,6 +77,7 @@ impl Words {
 /// What the steps of one sort share, those that sort its samples included.
 struct Sort {
     gpu: &'static Gpu,
+    rows: usize,
     /// No word is greater.
     greatest: u64,
     has_rows: bool,
@@ -82,18 +87,44 @@ struct Sort {
 
 impl Sort {
     fn run(&self, mut source: Source, len: usize, wanted: Wanted) -> Result<Sorted> {
+        let Some(plan) = Plan::new(len, finish::capacity(self.gpu.target())) else {
+            let (Source::Stored(items), sorted) = (source, self.allocate_sorted(len, wanted)?) else {
+                unreachable!("few rows are stored first")
+            };
+            self.finish(&items, len, None, &sorted)?;
+            return Ok(sorted);
+        };
+        let sample = Source::Stored(self.sample(&source, len, plan.sample_len)?);
+        let sample = self.run(sample, plan.sample_len, if self.has_rows { Wanted::Both } else { Wanted::Words })?;
         let mut parents = None;
-        if let Some(plan) = Plan::new(len, finish::capacity(self.gpu.target())) {
-            let sample = Source::Stored(self.sample(&source, len, plan.sample_len)?);
-            let sample = self.run(sample, plan.sample_len, if self.has_rows { Wanted::Both } else { Wanted::Words })?;
-            for count in (1..=plan.passes).map(|pass| plan.fan.pow(pass)) {
-                let children = Buckets::new(self, &sample, &plan, count)?;
-                source = Source::Stored(self.split(&source, len, parents.as_ref(), &children)?);
-                parents = Some(children);
-            }
+        for count in (1..plan.passes).map(|pass| plan.fan.pow(pass)) {
+            let children = Buckets::new(self, &sample, &plan, count)?;
+            source = Source::Stored(self.split(&source, len, parents.as_ref(), &children)?);
+            parents = Some(children);
         }
-        let Source::Stored(items) = source else { unreachable!("few rows are stored first") };
-        self.finish(&items, len, parents.as_ref(), wanted)
+        let (buckets, sorted) =
+            (Buckets::new(self, &sample, &plan, plan.buckets())?, self.allocate_sorted(len, wanted)?);
+        let split_and_finish = |source: &Source, parents: Option<&Buckets>, own: Range<usize>| {
+            let children = buckets.part(own.clone());
+            let items = self.split(source, len, parents, &children)?;
+            let starts = exclusive_sum(self.gpu, &buckets.lens, own.end)?.slice(8 * own.start, 8 * own.len());
+            self.finish(&items, len, Some((&children, &starts)), &sorted)
+        };
+        if let (Source::Stored(items), Some(parents)) = (&source, &parents) {
+            let each = parents.count.div_ceil(if len == self.rows { TURNS } else { 1 });
+            for own in (0..parents.count).step_by(each).map(|first| first..parents.count.min(first + each)) {
+                let source = Source::Stored(items.skip(own.start * parents.stride));
+                split_and_finish(&source, Some(&parents.part(own.clone())), own.start * plan.fan..own.end * plan.fan)?;
+            }
+        } else {
+            split_and_finish(&source, None, 0..buckets.count)?;
+        }
+        Ok(sorted)
+    }
+
+    fn allocate_sorted(&self, len: usize, wanted: Wanted) -> Result<Sorted> {
+        let unless = |other| self.allocate(if wanted == other { 0 } else { 8 * len });
+        Ok(Sorted { words: unless(Wanted::Rows)?, rows: unless(Wanted::Words)? })
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
@@ -119,7 +150,7 @@ struct Plan {
 impl Plan {
     /// `None` if the rows fit one bucket.
     fn new(len: usize, capacity: usize) -> Option<Self> {
-        let (capacity, samples_per_bucket) = (stress::size(capacity, 600), stress::size(tuned(5, 64) as usize, 32));
+        let (capacity, samples_per_bucket) = (stress::size(capacity, 600), stress::size(64, 32));
         let buckets = (len as f64 * headroom(samples_per_bucket) / capacity as f64).ceil() as usize;
         let fans = |passes| (2..=stress::size(split::MAX_FAN as usize, 5)).map(move |fan| (passes, fan));
         let (passes, fan) = (1..).flat_map(fans).find(|&(passes, fan)| fan.pow(passes) >= buckets)?;
@@ -149,8 +180,4 @@ impl Plan {
 /// less than once in 10^8 times.
 fn headroom(samples: usize) -> f64 {
     1.0 + stress::size(6, 2) as f64 / (samples as f64).sqrt() + 12.0 / samples as f64
-}
-
-fn tuned(index: usize, usual: u32) -> u32 {
-    std::env::var("TWINARROW_SORT").ok().and_then(|list| list.split(',').nth(index)?.parse().ok()).unwrap_or(usual)
 }

@@ -3,12 +3,14 @@
 //! A group orders a tile by bucket in shared memory, and claims room for each bucket's share with one atomic. So all
 //! groups write at the ends of the same few buckets, where the cache joins their pieces into whole lines.
 
+use std::ops::Range;
+
 use twinarrow_device::{Arguments, Binder, Buffer, Launch, Result};
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
 use twinarrow_ir::{SUBGROUP, Target, V};
 
 use super::items::{Item, Items, Reader, Source, Staged, TracedItems};
-use super::{Plan, Sort, Sorted, tuned};
+use super::{Plan, Sort, Sorted};
 use crate::aggregate::keys::hash_factor;
 use crate::gpu::Rows;
 use crate::order::partition_point;
@@ -19,8 +21,8 @@ pub const MAX_FAN: u32 = 256;
 fn tiling(target: Target) -> [u32; 2] {
     /// A word, a row and a bucket; and for each bucket its splitter, head, counter and offset.
     const BYTES: [u32; 2] = [13, 28];
-    let threads = target.group_threads.min(tuned(0, 512));
-    [threads, ((target.shared_bytes - BYTES[1] * MAX_FAN - 64) / (BYTES[0] * threads)).min(tuned(1, 8))]
+    let threads = target.group_threads.min(512);
+    [threads, ((target.shared_bytes - BYTES[1] * MAX_FAN - 64) / (BYTES[0] * threads)).min(8)]
 }
 
 /// The buckets that a pass fills, in order.
@@ -29,7 +31,7 @@ pub struct Buckets {
     fan: usize,
     room: usize,
     /// How far apart they start, which is a whole number of tiles if they are to be cut again.
-    stride: usize,
+    pub stride: usize,
     /// The least item that each may hold, and then the greatest of all.
     bounds: Items,
     /// A `u32` for each, which passes its room if it overflows.
@@ -61,6 +63,12 @@ impl Buckets {
             |(), (buckets, sample, each, greatest)| buckets.start(sample, each, greatest),
         )?;
         Ok(buckets)
+    }
+
+    /// Some of them, which share their lengths with these.
+    pub fn part(&self, own: Range<usize>) -> Self {
+        let (bounds, lens) = (self.bounds.skip(own.start), self.lens.slice(4 * own.start, 4 * own.len()));
+        Self { count: own.len(), bounds, lens, ..*self }
     }
 
     fn arguments(&self) -> ((u64, u32, u32, u64), &Items, &Buffer) {
