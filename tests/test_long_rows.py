@@ -131,6 +131,17 @@ def test_comparisons(run, rng, layout):
             assert_same(actual, getattr(pc, function)(left, other), function)
 
 
+def test_a_row_too_long_for_a_subgroup_is_copied_among_short_ones(run):
+    strings = among_short_rows(["aé" * 100_000, "b" * 700, "c", "d" * 3])
+    assert_as_pyarrow(run, strings, "utf8_slice_codeunits", 1)
+
+
+def test_texts_with_anything_between_them(run, rng):
+    strings = among_short_rows(planted(rng, "ab é", ["c", "\nabc"]) + texts(rng, 60).drop_null().to_pylist())
+    for pattern in ["%c%é%", "%é%c%", "ab%c", "a%a", "%b%b%c", "a%b%a%b%", "a%b%a%b%a%"]:
+        assert_as_pyarrow(run, strings, "match_like", pattern)
+
+
 def test_trimming(run, rng):
     strings = among_short_rows(planted(rng, " \u3000\t", ["a", "é", "a b"]) + planted(rng, " ", ["a"]))
     for function in ["utf8_trim_whitespace", "ascii_trim_whitespace"]:
@@ -140,7 +151,16 @@ def test_trimming(run, rng):
 def test_slices(run, rng):
     strings = among_short_rows(random_rows(rng, list("aé中🌲")) + random_rows(rng, list("ab")))
     rows = strings.to_pylist()
-    for bounds in [(400, 1024, 1), (-1025, -385, 1), (513, None, 1), (1, None, 7), (-2, None, -3), (0, None, 600)]:
+    for bounds in [
+        (400, 1024, 1),
+        (-1025, -385, 1),
+        (513, None, 1),
+        (-600, 900, 1),
+        (900, 60, 1),
+        (1, None, 7),
+        (-2, None, -3),
+        (0, None, 600),
+    ]:
         expected = [row and row[slice(*bounds)] for row in rows]
         assert run(tc.utf8_slice_codeunits, strings, *bounds).to_pylist() == expected, bounds
     assert_as_pyarrow(run, strings, "utf8_replace_slice", 400, 1200, "<>")

@@ -52,6 +52,13 @@ ROWS = [
         "s like 'cust_1%'",
     ),
     per_row(
+        "like-sequence",
+        NAMES,
+        lambda pc, s: pc.match_like(s, "%12%north%"),
+        lambda s: s.str.contains("(?s)12.*north"),
+        "s like '%12%north%'",
+    ),
+    per_row(
         "regex-literal",
         NAMES,
         lambda pc, s: pc.match_substring_regex(s, WORD),

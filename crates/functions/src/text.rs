@@ -3,7 +3,7 @@
 use twinarrow_column::ViewWords;
 use twinarrow_ir::gpu::Val;
 use twinarrow_ir::{Machine, Text, Trace, V, Var, Wide, repeat_while};
-use twinarrow_kernels::together::{self, Direction, Piece, Sharing};
+use twinarrow_kernels::together::{self, Sharing};
 use twinarrow_kernels::{Builder, Lane, RowFunction, row};
 
 /// Whether two strings are the same. Where one comes from views, these alone decide most rows.
@@ -28,7 +28,7 @@ pub(crate) fn equal(builder: &mut Builder, a: [Lane; 2], b: [Lane; 2]) -> Lane {
 pub(crate) fn less(builder: &mut Builder, a: [Lane; 2], b: [Lane; 2]) -> Lane {
     let alone = row!(text_less);
     let together = |a: Text<Trace>, b: Text<Trace>| {
-        let alike = alike_together(a, b);
+        let alike = together::alike(a, b);
         a.skip(alike).lt(b.skip(alike))
     };
     let function =
@@ -50,15 +50,9 @@ fn walked_if_equal(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
     a.len().eq(b.len()).choose(|| walked(a, b), || V::lit(0))
 }
 
-/// How many bytes two strings start with that are the same, to within a piece.
-fn alike_together(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
-    together::passed(a.slice(0, b.len()), Direction::Forward, |Piece { start, end }| {
-        a.slice(start, end).eq(b.slice(start, end)).select(end - start, 0)
-    })
-}
-
 fn equal_together(a: Text<Trace>, b: Text<Trace>) -> Val<bool> {
-    alike_together(a, b).eq(a.len().max(b.len()))
+    let alike = together::alike(a, b);
+    a.skip(alike).eq(b.skip(alike))
 }
 
 #[inline(always)]

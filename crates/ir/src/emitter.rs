@@ -163,6 +163,10 @@ impl Writer<Trace> for Emitter {
         V::lit(0)..self.postponed.get().select(0, units)
     }
 
+    fn is_shared(&self) -> bool {
+        self.together
+    }
+
     fn earlier(&self, count: impl FnOnce() -> Val<u64>) -> Val<u64> {
         if !self.together {
             return V::lit(0);

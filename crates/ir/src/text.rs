@@ -29,6 +29,24 @@ impl<M: Machine> Text<M> {
         self.len
     }
 
+    /// The bytes, if `M` computes at once.
+    ///
+    /// # Safety
+    /// The result must not outlive the row.
+    #[inline(always)]
+    pub unsafe fn known<'row>(self) -> Option<&'row [u8]> {
+        let (address, len) = (self.address.known()?, self.len.known()?);
+        // SAFETY: a text is readable during its row, and only an empty one has no address.
+        Some(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } })
+    }
+
+    /// What `answer` makes of the bytes, if `M` computes at once and they are enough to repay wide vectors.
+    #[inline(always)]
+    pub(crate) fn in_bulk<R>(self, answer: impl FnOnce(&[u8]) -> Option<R>) -> Option<R> {
+        // SAFETY: the slice ends with this call.
+        unsafe { self.known() }.filter(|bytes| bytes.len() > 48).and_then(answer)
+    }
+
     /// The bytes from `start` to `end`, both clipped to the text. Nothing is copied.
     #[inline(always)]
     pub fn slice(self, start: impl Operand<M, u64>, end: impl Operand<M, u64>) -> Self {
@@ -114,6 +132,9 @@ impl<M: Machine> Text<M> {
         self.len.eq(other.len).choose(
             #[inline(always)]
             || {
+                if let Some(same) = self.in_bulk(|own| other.in_bulk(|other| Some(own == other))) {
+                    return V::lit(same);
+                }
                 let at = self.deciding_word(other);
                 self.word(at).eq(other.word(at))
             },
@@ -124,6 +145,9 @@ impl<M: Machine> Text<M> {
     /// Whether this comes first in byte order.
     #[inline(always)]
     pub fn lt(self, other: Self) -> V<M, bool> {
+        if let Some(is_less) = self.in_bulk(|own| other.in_bulk(|other| Some(own < other))) {
+            return V::lit(is_less);
+        }
         let at = self.deciding_word(other);
         let (left, right) = (self.ordered_word(at), other.ordered_word(at));
         left.lt(right) | (left.eq(right) & self.len.lt(other.len))

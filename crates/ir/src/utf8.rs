@@ -54,6 +54,16 @@ pub fn continuations<M: Machine>(word: V<M, u64>) -> V<M, u64> {
     word & !(word << 1) & HIGH_BITS
 }
 
+/// How many bytes do not continue a character. Each block's count fits a byte, which makes for the widest vectors.
+#[inline(always)]
+fn count_starts(bytes: &[u8]) -> u64 {
+    let mut count = 0;
+    for block in bytes.chunks(128) {
+        count += u64::from(block.iter().fold(0u8, |starts, &byte| starts + u8::from(byte as i8 >= -0x40)));
+    }
+    count
+}
+
 /// Text as characters. Places are still counted in bytes.
 impl<M: Machine> Text<M> {
     /// The code point at `start`, and where it ends. Past the end it is zero, one byte long.
@@ -89,6 +99,12 @@ impl<M: Machine> Text<M> {
     /// The number of characters.
     #[inline(always)]
     pub fn characters(self) -> V<M, u64> {
+        if let Some(count) = self.in_bulk(
+            #[inline(always)]
+            |bytes| Some(count_starts(bytes)),
+        ) {
+            return V::lit(count);
+        }
         let count = Var::<M, u64>::new(self.len);
         repeat(0, self.len, 8, |at| count.set(count.get() - continuations(self.word(at)).count_ones().cast::<u64>()));
         count.get()

@@ -1,5 +1,6 @@
 //! Values on a machine, with Rust's operators.
 
+use std::any::Any;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
 use crate::kernel::{Binary, Unary};
@@ -85,6 +86,12 @@ impl<M: Machine, T: Scalar> V<M, T> {
     #[inline(always)]
     pub fn lit(value: T) -> Self {
         V(M::literal(value))
+    }
+
+    /// The Rust value, if `M` computes at once. The test is decided when the code is compiled.
+    #[inline(always)]
+    pub fn known(self) -> Option<T> {
+        (&self as &dyn Any).downcast_ref::<V<Native, T>>().map(|value| value.get())
     }
 
     #[inline(always)]

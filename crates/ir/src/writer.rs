@@ -22,6 +22,12 @@ pub trait Writer<M: Machine> {
     /// parts, joined, so logic that calls this, once and first, must write nothing else. A part may be empty.
     fn share(&self, units: V<M, u64>) -> Range<V<M, u64>>;
 
+    /// Whether this call is for one of several [parts](Self::share) of its row.
+    #[inline(always)]
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     /// The sum of `count` over the [parts](Self::share) before this one. It is computed only where a row is shared.
     /// Every part must call this, so it cannot be within a branch or a loop.
     fn earlier(&self, count: impl FnOnce() -> V<M, u64>) -> V<M, u64>;

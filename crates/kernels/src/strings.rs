@@ -1,28 +1,24 @@
 //! Copies scattered strings into one heap with offsets.
 
+mod on_gpu;
+
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use arrow_schema::DataType;
 use rayon::prelude::*;
 use twinarrow_column::{Chunk, Heap, Storage};
-use twinarrow_device::{Buffer, Device, Gpu, Launch, Reachable, Result};
-use twinarrow_ir::gpu::{self, Global, Val, Variable};
-use twinarrow_ir::{Emitter, Int, SUBGROUP, Text, Trace, Type, V, Writer, repeat, repeat_while, with_type};
+use twinarrow_device::{Buffer, Device, Gpu, Launch, Result};
+use twinarrow_ir::gpu;
+use twinarrow_ir::{Int, Type, with_type};
 
 use crate::cpu::simd::prefetch;
-use crate::order::partition_point;
-use crate::scan::{Field, exclusive_sum_of_field};
-use crate::stress;
 
 const ROWS_PER_TASK: usize = 16 << 10;
 /// The CPU moves a string of up to this many bytes as one whole block, which takes no branch on its length.
 const BLOCK: usize = 32;
 /// How many rows ahead the CPU fetches a string.
 const AHEAD: usize = 24;
-const GPU_THREADS: u32 = 256;
-/// The bytes of the heap that a group fills at a time.
-const GPU_TILE: u64 = 16 << 10;
 
 /// The strings that `texts` lists, as `len` pairs of `u64` address and length, in a chunk on the same device.
 ///
@@ -31,7 +27,7 @@ const GPU_TILE: u64 = 16 << 10;
 pub fn pack(texts: &Buffer, len: usize, large: bool, reachable: &[Buffer]) -> Result<(Storage, Chunk)> {
     let packed = match texts.device() {
         Device::Cpu => pack_on_cpu(texts, len, large, reachable)?,
-        Device::Gpu(gpu) => pack_on_gpu(gpu, texts, len, large, reachable)?,
+        Device::Gpu(gpu) => on_gpu::pack(gpu, texts, len, large, reachable)?,
     };
     Ok(packed.into_chunk(len))
 }
@@ -153,97 +149,5 @@ impl<'a, T: Int> Filler<'a, T> {
             }
         }
         (self.offset, self.bytes.start) = (self.offset.wrapping_add(1), at + len);
-    }
-}
-
-fn pack_on_gpu(gpu: &'static Gpu, texts: &Buffer, len: usize, large: bool, reachable: &[Buffer]) -> Result<Packed> {
-    let starts = exclusive_sum_of_field::<u64>(gpu, texts, len, Field { index: 1, of: 2 })?;
-    let bytes: u64 = bytemuck::pod_read_unaligned(gpu.download(&starts.slice(8 * len, 8))?.wait()?.host());
-    let packed = Packed::allocate(Device::Gpu(gpu), len, bytes as usize, large)?;
-    let groups = bytes.max(4 * (len as u64 + 1)).div_ceil(GPU_TILE);
-    gpu.launch(
-        Launch::per_group("pack_strings", GPU_THREADS, groups),
-        &packed.offset_type,
-        (texts.typed::<u64>(), starts.typed::<u64>(), len as u64, &packed.offsets, &packed.heap, Reachable(reachable)),
-        |&offset_type, (texts, starts, len, offsets, heap, ())| {
-            gpu::for_each_thread(len + 1, |row| {
-                let start = starts.load(row);
-                with_type!(offset_type, T => offsets.cast::<T>().store(row, start.cast::<T>()), I32 i32, I64 i64);
-            });
-            fill_heap(Listed { texts, starts }, len, heap);
-        },
-    )?;
-    Ok(packed)
-}
-
-/// A group fills a tile of the heap at a time, so the work is even however long the rows are.
-fn fill_heap(strings: Listed, len: Val<u64>, heap: Global<u8>) {
-    let bytes = strings.starts.load(len);
-    gpu::for_each_group((bytes + (GPU_TILE - 1)) / GPU_TILE, |tile| {
-        let tile = tile * GPU_TILE..((tile + 1) * GPU_TILE).min(bytes);
-        // Alternate lanes find the tile's two ends, so that the searches overlap.
-        let bound = strings.row_holding((gpu::lane() & 1).eq(0).select(tile.start, tile.end - 1), V::lit(0), len);
-        let rows = [0, 1].map(|lane| gpu::shuffle(bound, lane));
-        let are_short = (rows[1] - rows[0]).ge(stress::size(GPU_THREADS as usize, 4) as u64);
-        (are_short & (rows[1] - rows[0]).lt(GPU_TILE))
-            .branch(|| strings.copy_by_rows(&tile, rows, heap), || strings.copy_by_words(&tile, rows, heap.cast()));
-    });
-}
-
-/// Each string's address and length, and where in the heap it goes.
-#[derive(Clone, Copy)]
-struct Listed {
-    texts: Global<u64>,
-    starts: Global<u64>,
-}
-
-impl Listed {
-    fn row_holding(self, byte: Val<u64>, first: Val<u64>, last: Val<u64>) -> Val<u64> {
-        partition_point(first, last, |row| self.starts.load(row + 1).le(byte))
-    }
-
-    /// A row's string, and where it goes.
-    fn get(self, row: Val<u64>) -> (Text<Trace>, Val<u64>) {
-        let (start, end) = (self.starts.load(row), self.starts.load(row + 1));
-        // SAFETY: `pack` is given readable strings.
-        (unsafe { Text::new(self.texts.load(row * 2), end - start) }, start)
-    }
-
-    fn copy_by_rows(self, tile: &Range<Val<u64>>, [first, last]: [Val<u64>; 2], heap: Global<u8>) {
-        repeat(first + (gpu::subgroup() * SUBGROUP).cast::<u64>(), last + 1, u64::from(GPU_THREADS), |run| {
-            let row = run + gpu::lane().cast::<u64>();
-            let (text, start) = self.get(row.min(last));
-            let from = row.le(last).select(start.max(tile.start), tile.end);
-            // SAFETY: the rows' parts within the tile do not overlap.
-            let out = unsafe { Emitter::new(Some(heap.address() + from), false) };
-            out.last_text(text.slice(from - start, tile.end - start));
-            out.finish();
-        });
-    }
-
-    fn copy_by_words(self, tile: &Range<Val<u64>>, [first, last]: [Val<u64>; 2], words: Global<u64>) {
-        let row = Variable::new(first);
-        repeat(tile.start + gpu::thread().cast::<u64>() * 8, tile.end, u64::from(GPU_THREADS) * 8, |word_start| {
-            let (at, word) = (Variable::new(word_start), Variable::<u64>::new(0));
-            repeat_while(
-                || at.get().lt((word_start + 8).min(tile.end)),
-                || {
-                    // A search, because any number of empty rows may come first.
-                    let is_behind = self.starts.load(row.get() + 1).le(at.get());
-                    is_behind.then(|| row.set(self.row_holding(at.get(), row.get() + 1, last)));
-                    let (text, start) = self.get(row.get());
-                    word.set(word.get() | (text.word(at.get() - start) << ((at.get() - word_start).cast::<u32>() * 8)));
-                    at.set(start + text.len());
-                    row.set(row.get() + at.get().lt(word_start + 8).count::<u64>());
-                },
-            );
-            let store_tail = || {
-                repeat(word_start, tile.end, 1, |byte| {
-                    let shift = (byte - word_start).cast::<u32>() * 8;
-                    words.cast::<u8>().store(byte, (word.get() >> shift).cast::<u8>());
-                });
-            };
-            (word_start + 8).le(tile.end).branch(|| words.store(word_start / 8, word.get()), store_tail);
-        });
     }
 }

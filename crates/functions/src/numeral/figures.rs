@@ -66,7 +66,7 @@ impl<M: Machine> Figures<M, 3> {
             #[inline(always)]
             || {
                 write_short(top.eq(0).select(middle, top), V::lit(8), out);
-                out.word(middle | ZEROS, top.eq(0).select(0, 8));
+                top.ne(0).then(|| out.word(middle | ZEROS, 8));
                 out.word(last | ZEROS, kept);
             },
         );

@@ -13,7 +13,7 @@ use super::matching::{self, offset};
 use super::pattern::{GroupsKind, with_groups};
 use super::{Groups, NOWHERE, Pattern, Span, Table, address, one_pass};
 use crate::call::result;
-use crate::strings::Strings;
+use crate::strings::{Strings, part_of};
 
 /// Makes a struct's field from the bounds of a group.
 type ToField = fn(&mut Builder, &Strings, [Lane; 2]) -> Vector;
@@ -43,7 +43,7 @@ pub(crate) fn extract(builder: &mut Builder, strings: &Strings, pattern: &Patter
 
 /// A group's text, which is empty if it took no part.
 pub(crate) fn text_field(builder: &mut Builder, strings: &Strings, bounds: [Lane; 2]) -> Vector {
-    result(strings.data_type.clone(), Form::Text(builder.apply(row!(between), &strings.and(&bounds))))
+    result(strings.data_type.clone(), Form::Text(builder.apply(row!(part_of), &strings.and(&bounds))))
 }
 
 /// A group's start and length, which are null if it took no part.
@@ -79,11 +79,6 @@ fn bounds_together(text: Text<Trace>, table: Table<Trace>, start: Val<u64>, end:
 #[inline(always)]
 fn is_somewhere<M: Machine>(place: V<M, u64>) -> V<M, bool> {
     place.ne(NOWHERE)
-}
-
-#[inline(always)]
-fn between<M: Machine>(text: Text<M>, start: V<M, u64>, end: V<M, u64>) -> Text<M> {
-    text.slice(start, end)
 }
 
 #[inline(always)]

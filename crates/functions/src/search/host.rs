@@ -2,7 +2,6 @@
 //!
 //! Each function here yields nothing on any other machine.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::ptr::NonNull;
 use std::sync::{Arc, OnceLock};
@@ -18,32 +17,17 @@ use regex_syntax::hir::literal::Extractor;
 use smallvec::{SmallVec, smallvec};
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, Native, Scalar, Text, V};
+use twinarrow_ir::{Machine, Scalar, Text, V};
 
 use super::{NOWHERE, PREAMBLE, Span, Table, barriers, entries};
 
 /// Up to this many bytes, a search is over before a library has set up.
 const SHORT: u64 = 64;
 
-/// The value, if `M` computes at once. The test is decided when the code is compiled.
-#[inline(always)]
-pub(super) fn value<M: Machine, T: Scalar>(value: V<M, T>) -> Option<T> {
-    (&value as &dyn Any).downcast_ref::<V<Native, T>>().map(|value| value.get())
-}
-
 /// Whether the text is worth a library's time.
 #[inline(always)]
 pub(super) fn is_long<M: Machine>(text: Text<M>) -> bool {
-    value(text.len()).is_some_and(|len| len > SHORT)
-}
-
-/// # Safety
-/// The result must not outlive the row.
-#[inline(always)]
-unsafe fn bytes<'row, M: Machine>(text: Text<M>) -> Option<&'row [u8]> {
-    let (address, len) = (value(text.address())?, value(text.len())?);
-    // SAFETY: a text is readable during its row, and only an empty one has no address.
-    Some(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } })
+    text.len().known().is_some_and(|len| len > SHORT)
 }
 
 /// The column of a table that holds the address of `owned`, and so keeps it alive.
@@ -70,9 +54,9 @@ pub(super) fn text_table(needle: &[u8], words: impl Iterator<Item = u64>) -> Res
 #[inline(always)]
 pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u64> {
     // SAFETY: the slice ends with this call.
-    let text = unsafe { bytes(text) }?;
+    let text = unsafe { text.known() }?;
     // SAFETY: the table owns the searcher, and outlives the run.
-    let finder = unsafe { &*(value(entries::<M, u64>(table).load(SEARCHER))? as *const memmem::Finder) };
+    let finder = unsafe { &*(entries::<M, u64>(table).load(SEARCHER).known()? as *const memmem::Finder) };
     finder.find(text).map(|place| place as u64)
 }
 
@@ -80,8 +64,8 @@ pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u6
 #[inline(always)]
 pub(super) fn count_byte<M: Machine>(text: Text<M>, byte: V<M, u8>) -> Option<V<M, u64>> {
     // SAFETY: the slice ends with this call.
-    let text = unsafe { bytes(text) }.filter(|_| is_long(text))?;
-    Some(V::lit(memchr::memchr_iter(value(byte)?, text).count() as u64))
+    let text = unsafe { text.known() }.filter(|_| is_long(text))?;
+    Some(V::lit(memchr::memchr_iter(byte.known()?, text).count() as u64))
 }
 
 /// A pattern as `regex-automata` would run it, compiled when a row first asks.
@@ -140,8 +124,8 @@ impl Search<'_> {
     #[inline(always)]
     pub fn run<M: Machine, R>(table: Table<M>, text: Text<M>, answer: impl FnOnce(Search) -> R) -> Option<R> {
         // SAFETY: the slice ends with this call.
-        let text = unsafe { bytes(text) }?;
-        let half = |index: u64| value(entries::<M, u32>(table).load(ADDRESS + index)).map(u64::from);
+        let text = unsafe { text.known() }?;
+        let half = |index: u64| entries::<M, u32>(table).load(ADDRESS + index).known().map(u64::from);
         // SAFETY: the table owns the library, and outlives the run.
         let library = unsafe { &*((half(0)? | half(1)? << 32) as *const Library) };
         let regex = library.regex.get_or_init(|| library.compile()).as_ref()?;
@@ -183,7 +167,7 @@ impl Search<'_> {
 }
 
 fn known<M: Machine, T: Scalar>(native: V<M, T>) -> T {
-    value(native).expect("a search exists only on the CPU")
+    native.known().expect("a search exists only on the CPU")
 }
 
 fn span<M: Machine>(places: [Option<usize>; 2]) -> Span<M> {

@@ -121,7 +121,7 @@ impl Finder for Literal {
                 );
             },
         );
-        if host::value(start.get().eq(NOWHERE) & near.len().lt(text.len())) == Some(true)
+        if (start.get().eq(NOWHERE) & near.len().lt(text.len())).known() == Some(true)
             && let Some(distance) = host::find_text(table, text.skip(at.get()))
         {
             start.set(at.get() + distance);

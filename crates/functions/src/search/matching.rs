@@ -1,6 +1,7 @@
 //! Whether, where and how often a pattern matches.
 
 use arrow_schema::DataType;
+use twinarrow_column::Column;
 use twinarrow_device::Result;
 use twinarrow_ir::gpu::{self, Val, Variable};
 use twinarrow_ir::{Machine, Text, Trace, Type, V};
@@ -18,7 +19,26 @@ use crate::strings::Strings;
 
 /// A boolean.
 pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
-    let (kind, table) = &*pattern.test()?;
+    let Some((tables, [mut at_start, at_end])) = pattern.sequence()? else {
+        let (kind, table) = &*pattern.test()?;
+        return Ok(test(builder, [start, len], *kind, table));
+    };
+    let (last, earlier) = tables.split_last().expect("a sequence has texts");
+    let mut rest = [start, len];
+    for table in earlier {
+        let table = address(builder, table);
+        let function = match std::mem::take(&mut at_start) {
+            true => row!(after_prefix),
+            false => row!(after_first).sharing(Sharing::Outliers, |text: Text<Trace>, table: Table<Trace>| {
+                text.skip(Literal::first_together(table, text).end)
+            }),
+        };
+        rest = builder.apply(function, &[rest[0], rest[1], table]);
+    }
+    Ok(test(builder, rest, TestKind::Literal([false, at_end]), last))
+}
+
+fn test(builder: &mut Builder, [start, len]: [Lane; 2], kind: TestKind, table: &Column) -> Lane {
     let function = match kind {
         TestKind::Literal([true, true]) => row!(equals),
         TestKind::Literal([true, false]) => row!(starts),
@@ -34,7 +54,7 @@ pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &
         }),
     };
     let table = address(builder, table);
-    Ok(builder.map(function, &[start, len, table]))
+    builder.map(function, &[start, len, table])
 }
 
 /// The bounds of the first match as `u64`s, which are all ones if there is none.
@@ -69,6 +89,18 @@ fn narrow<M: Machine>(word: V<M, u64>) -> V<M, i32> {
 #[inline(always)]
 fn contains<M: Machine>(text: Text<M>, table: Table<M>) -> V<M, bool> {
     Literal::find(table, text, V::lit(0)).is_found()
+}
+
+/// What follows the needle at the start, which is nothing if it is not there.
+#[inline(always)]
+fn after_prefix<M: Machine>(text: Text<M>, table: Table<M>) -> Text<M> {
+    text.skip(starts(text, table).select(needle(table).len(), NOWHERE))
+}
+
+/// What follows the needle's first match, which is nothing if it has none.
+#[inline(always)]
+fn after_first<M: Machine>(text: Text<M>, table: Table<M>) -> Text<M> {
+    text.skip(Literal::find(table, text, V::lit(0)).end)
 }
 
 fn contains_together(text: Text<Trace>, table: Table<Trace>) -> Val<bool> {

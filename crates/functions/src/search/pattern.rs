@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use regex_syntax::hir::{Hir, HirKind, Look};
+use regex_syntax::hir::{Dot, Hir, HirKind, Look, Repetition};
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result};
 use twinarrow_kernels::Memo;
@@ -121,12 +121,27 @@ impl Pattern {
         static KNOWN: Memo<(TestKind, Column)> = Memo::new();
         KNOWN.get(self, || {
             let hir = &self.syntax()?.hir;
-            if let Some((text, anchors)) = anchored_text(hir) {
+            let (parts, anchors) = within_anchors(hir);
+            if let Some(text) = only_text(parts) {
                 return Ok((TestKind::Literal(anchors), literal::table(text)?));
             }
             let (kind, words) = dfa_or_nfa(dfa::testing_table(hir), hir)?;
             Ok((TestKind::Automaton(kind), host::table(words, hir, &[])?))
         })
+    }
+
+    /// The tables of two to four plain texts that have anything between them, as in LIKE's `%a%b%`, and whether the
+    /// first and the last are anchored.
+    pub(super) fn sequence(&self) -> Result<Option<(Vec<Column>, [bool; 2])>> {
+        let syntax = self.syntax()?;
+        let (parts, anchors) = within_anchors(&syntax.hir);
+        let is_anything = |part: &Hir| {
+            let HirKind::Repetition(Repetition { min: 0, max: None, sub, .. }) = part.kind() else { return false };
+            **sub == Hir::dot(Dot::AnyByte) || (**sub == Hir::dot(Dot::AnyChar) && syntax.hir.properties().is_utf8())
+        };
+        let texts: Option<Vec<&[u8]>> = parts.split(is_anything).map(only_text).collect();
+        let Some(texts) = texts.filter(|texts| (2..=4).contains(&texts.len())) else { return Ok(None) };
+        Ok(Some((texts.into_iter().map(literal::table).collect::<Result<_>>()?, anchors)))
     }
 
     pub(super) fn finder(&self, wanted: Wanted) -> Result<(FinderKind, Column)> {
@@ -191,13 +206,17 @@ fn too_large() -> Error {
     invalid(format!("pattern too large: it has no small DFA, and no NFA of at most {MAX_PATHS} paths"))
 }
 
-/// The text of a pattern that has nothing else but anchors at its ends, and which of those it has.
-fn anchored_text(hir: &Hir) -> Option<(&[u8], [bool; 2])> {
+/// The parts of a pattern between any anchors at its ends, and which of those it has.
+fn within_anchors(hir: &Hir) -> (&[Hir], [bool; 2]) {
     let parts = if let HirKind::Concat(parts) = hir.kind() { &parts[..] } else { std::slice::from_ref(hir) };
     let (after_start, before_end) = ([Hir::look(Look::Start)], [Hir::look(Look::End)]);
     let anchors = [parts.starts_with(&after_start), parts.ends_with(&before_end)];
-    match parts.get(usize::from(anchors[0])..parts.len() - usize::from(anchors[1]))? {
-        [only] if let HirKind::Literal(text) = only.kind() => Some((&text.0, anchors)),
+    (&parts[usize::from(anchors[0])..parts.len() - usize::from(anchors[1])], anchors)
+}
+
+fn only_text(parts: &[Hir]) -> Option<&[u8]> {
+    match parts {
+        [only] if let HirKind::Literal(text) = only.kind() => Some(&text.0),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@
 
 use twinarrow_ir::{Machine, Text, V, Var};
 
-use super::host::{self, Search};
+use super::host::Search;
 use super::{NOWHERE, PREAMBLE, Span, Table, dfa, entries};
 
 // The words of the header in an NFA's table.
@@ -69,8 +69,8 @@ impl<M: Machine> Searches<M> {
 
     #[inline(always)]
     fn find_by_library(&self, from: V<M, u64>) -> Option<Span<M>> {
-        let searches = host::value(self.by_library.get())?;
-        let is_set = |word: u64| host::value(entries::<M, u32>(self.table).load(word)) != Some(0);
+        let searches = self.by_library.get().known()?;
+        let is_set = |word: u64| entries::<M, u32>(self.table).load(word).known() != Some(0);
         if searches >= LIBRARY_SEARCHES && is_set(IS_GUARDED) {
             return None;
         }

@@ -7,7 +7,7 @@ use twinarrow_ir::{Machine, Text, V, Var, Writer, repeat};
 use twinarrow_kernels::{Builder, Lane, WriteFunction, writing};
 
 use super::pattern::{Wanted, with_automaton, with_finder, with_groups};
-use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, barriers, column, entries, host};
+use super::{Encoding, Finder, Groups, NOWHERE, Pattern, Span, Table, address, barriers, column, entries};
 
 /// The groups that a replacement can name.
 const NAMEABLE: [u32; 10] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
@@ -127,17 +127,29 @@ impl Groups for WholeMatch {
 /// Those of the finder, the groups and the replacement.
 type Tables<M> = (Table<M>, Table<M>, Table<M>);
 
-/// The part of a text that this call must write. A GPU shares a long one if a sample of it has a barrier.
+/// The part of a text that this call must write. A GPU shares a long one if a sample of it has a barrier, unless all
+/// the wanted matches are near its start.
 #[inline(always)]
-fn own_part<M: Machine>(finder: Table<M>, text: Text<M>, out: &impl Writer<M>) -> Range<V<M, u64>> {
+fn own_part<M: Machine, F: Finder>(
+    finder: Table<M>,
+    text: Text<M>,
+    limit: V<M, u64>,
+    out: &impl Writer<M>,
+) -> Range<V<M, u64>> {
     const SAMPLE: u64 = 128;
-    if host::value(text.len()).is_some() {
+    if text.len().known().is_some() {
         return V::lit(0)..text.len();
     }
-    let has_barrier = || barriers::next(finder, text.skip(text.len() / 2).slice(0, SAMPLE), V::lit(0)).lt(SAMPLE);
-    let is_divisible = text.len().gt(2 * SAMPLE).choose(has_barrier, || V::lit(false));
-    let part = barriers::aligned(finder, text, out.share(is_divisible.select(text.len(), 0)));
-    part.start..is_divisible.select(part.end, text.len())
+    if out.is_shared() {
+        return barriers::aligned(finder, text, out.share(text.len()));
+    }
+    let is_worth_dividing = || {
+        let are_near = || F::take_matches(finder, text.slice(0, SAMPLE), limit, |_| V::lit(true)).eq(limit);
+        let has_barrier = || barriers::next(finder, text.skip(text.len() / 2).slice(0, SAMPLE), V::lit(0)).lt(SAMPLE);
+        limit.le(SAMPLE).choose(are_near, || V::lit(false)).choose(|| V::lit(false), has_barrier)
+    };
+    let is_divisible = text.len().gt(2 * SAMPLE).choose(is_worth_dividing, || V::lit(false));
+    V::lit(0)..is_divisible.select(out.share(is_divisible.select(text.len(), 0)).end, text.len())
 }
 
 #[inline(always)]
@@ -146,7 +158,7 @@ fn replaced<M: Machine, F: Finder, G: Groups>(
     out: &impl Writer<M>,
 ) {
     let words = entries::<M, u64>(replacement);
-    let part = own_part(finder, whole, out);
+    let part = own_part::<M, F>(finder, whole, limit, out);
     let text = barriers::searched(whole, &part);
     let counted = || F::take_matches(finder, text, limit, |_| V::lit(true));
     let limit = limit - out.earlier(|| limit.eq(u64::MAX).choose(|| V::lit(0), counted)).min(limit);

@@ -123,3 +123,9 @@ fn unit_start<M: Machine, const UNICODE: bool>(text: Text<M>, at: V<M, u64>) -> 
 pub(crate) fn units<M: Machine, const UNICODE: bool>(text: Text<M>) -> V<M, u64> {
     if UNICODE { text.characters() } else { text.len() }
 }
+
+/// The bytes between two places.
+#[inline(always)]
+pub(crate) fn part_of<M: Machine>(text: Text<M>, start: V<M, u64>, end: V<M, u64>) -> Text<M> {
+    text.slice(start, end)
+}

@@ -2,15 +2,15 @@
 
 use arrow_schema::DataType;
 use twinarrow_device::{Error, Result};
-use twinarrow_ir::gpu::{self, Val, Variable};
+use twinarrow_ir::gpu::Val;
 use twinarrow_ir::utf8::{HIGH_BITS, continuations};
-use twinarrow_ir::{Machine, SUBGROUP, Text, Trace, V, Var, Writer, repeat_while};
-use twinarrow_kernels::together::{self, Direction, Piece, Sharing};
-use twinarrow_kernels::{Lane, Vector, row, writing};
+use twinarrow_ir::{Machine, Text, Trace, V, Var, Writer, repeat_while};
+use twinarrow_kernels::together::{self, Sharing};
+use twinarrow_kernels::{Lane, RowFunction, Vector, row, writing};
 
 use super::join::Window;
 use super::predicate::test_of_ascii;
-use super::{SHORT_ROW, Strings, by_units, has_bytes, unit, unit_start, units};
+use super::{SHORT_ROW, Strings, by_units, has_bytes, part_of, unit, unit_start, units};
 use crate::call::Call;
 use crate::options::Settings;
 
@@ -32,15 +32,13 @@ pub fn slice<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
     if let DataType::FixedSizeBinary(width) = &mut strings.data_type {
         *width = span(bounds, *width).div_ceil(stride) as i32;
     }
-    let mut function = by_units!(between, SHORT_ROW);
-    if UNICODE && are_far(bounds) {
-        function = function.sharing(Sharing::Long, |text: Text<Trace>, start: Val<i64>, stop: Val<i64>| {
-            let (start, end) = places_together(text, start, stop);
-            text.slice(start, end)
-        });
-    }
-    let bounds = bounds.map(|index| call.builder.literal(index));
-    let covered = call.builder.apply(function, &strings.and(&bounds));
+    let indices = bounds.map(|index| call.builder.literal(index));
+    let covered = if UNICODE && are_far(bounds) {
+        let places: [Lane; 2] = call.builder.apply(far_finder(), &strings.and(&indices));
+        call.builder.apply(row!(part_of), &strings.and(&places))
+    } else {
+        call.builder.apply(by_units!(between, SHORT_ROW), &strings.and(&indices))
+    };
     strings.lanes = covered;
     let function = match step {
         1 => return Ok(strings.cut(covered)),
@@ -60,10 +58,7 @@ pub fn replace<const UNICODE: bool>(call: &mut Call) -> Result<Vector> {
         let bytes = *width as u64 - span(bounds, *width) + call.settings.bytes("replacement").len() as u64;
         *width = bytes.try_into().map_err(|_| Error::Invalid(format!("a fixed size cannot be {bytes} bytes")))?;
     }
-    let mut function = by_units!(places, SHORT_ROW);
-    if UNICODE && are_far(bounds) {
-        function = function.sharing(Sharing::Long, places_together);
-    }
+    let function = if UNICODE && are_far(bounds) { far_finder() } else { by_units!(places, SHORT_ROW) };
     let bounds = bounds.map(|index| call.builder.literal(index));
     let [start, end]: [Lane; 2] = call.builder.apply(function, &strings.and(&bounds));
     if !UNICODE && strings.data_type.is_string() {
@@ -161,35 +156,65 @@ fn place<M: Machine, const UNICODE: bool>(text: Text<M>, index: V<M, i64>) -> V<
     )
 }
 
+/// An index past this many characters is worth leaping to.
+const NEAR: u64 = 48;
+
 /// Whether finding either index may take a long walk. The greatest stands for the end, and takes none.
 fn are_far(bounds: [i64; 2]) -> bool {
-    bounds.into_iter().any(|index| index != i64::MAX && index.unsigned_abs() > together::longest_alone())
+    bounds.into_iter().any(|index| index != i64::MAX && index.unsigned_abs() > NEAR)
 }
 
-/// [`places`] of characters, by a whole subgroup.
-fn places_together(text: Text<Trace>, start: Val<i64>, stop: Val<i64>) -> (Val<u64>, Val<u64>) {
-    // The bytes of the `count` characters at one end.
-    let bytes = |direction, count: Val<u64>| {
-        let seen = Variable::<u64>::new(0);
-        let pass = |Piece { start, end }| {
-            let piece = text.slice(start, end);
-            let (own, left) = (piece.characters(), count - seen.get());
-            let through = gpu::subgroup_running_sum(own);
-            seen.set(seen.get() + gpu::shuffle(through, SUBGROUP - 1));
-            let wanted = left - left.min(through - own);
-            let within = || match direction {
-                Direction::Forward => advance::<Trace, true>(piece, V::lit(0), wanted),
-                Direction::Backward => piece.len() - advance::<Trace, true>(piece, V::lit(0), own - wanted),
-            };
-            wanted.lt(own).choose(within, || piece.len())
-        };
-        count.lt(text.len()).choose(|| together::passed(text, direction, pass), || text.len())
-    };
-    let [start, stop] = [start, stop].map(|index| {
-        let backward = || text.len() - bytes(Direction::Backward, -index.bits::<u64>());
-        index.lt(0).choose(backward, || bytes(Direction::Forward, index.bits()))
-    });
-    (start, stop.max(start))
+/// [`place`] of a character that may be far. No more than `n` characters lie within `n` bytes, so it leaps that many,
+/// and has `count` tell how many it passed.
+#[inline(always)]
+fn far_place<M: Machine>(text: Text<M>, index: V<M, i64>, count: impl Fn(Text<M>) -> V<M, u64>) -> V<M, u64> {
+    let is_backward = index.lt(0);
+    // Going back, the last start is left for the walk to find.
+    let (left, passed) = (Var::new(is_backward.select(!index, index).bits::<u64>()), Var::<M, u64>::new(0));
+    repeat_while(
+        || left.get().gt(NEAR) & left.get().lt(text.len() - passed.get()),
+        #[inline(always)]
+        || {
+            let (start, len) = (is_backward.select(text.len() - passed.get() - left.get(), passed.get()), left.get());
+            left.set(len - count(text.slice(start, start + len)));
+            passed.set(passed.get() + len);
+        },
+    );
+    is_backward.choose(
+        #[inline(always)]
+        || retreat::<M, true>(text, text.len() - passed.get(), left.get() + 1),
+        #[inline(always)]
+        || advance::<M, true>(text, passed.get(), left.get()),
+    )
+}
+
+#[inline(always)]
+fn far_places_by<M: Machine>(
+    text: Text<M>,
+    (start, stop): (V<M, i64>, V<M, i64>),
+    count: impl Fn(Text<M>) -> V<M, u64> + Copy,
+) -> (V<M, u64>, V<M, u64>) {
+    // An end that is counted from the start as well can go on from there.
+    let (first, goes_on) = (far_place(text, start, count), start.ge(0) & stop.ge(start));
+    let from = goes_on.select(first, 0);
+    (first, (from + far_place(text.skip(from), goes_on.select(stop - start, stop), count)).max(first))
+}
+
+#[inline(always)]
+fn far_places<M: Machine>(text: Text<M>, bounds: (V<M, i64>, V<M, i64>)) -> (V<M, u64>, V<M, u64>) {
+    far_places_by(
+        text,
+        bounds,
+        #[inline(always)]
+        |part| part.characters(),
+    )
+}
+
+/// [`places`] of characters, for indices that [are far](are_far).
+fn far_finder() -> RowFunction {
+    row!(far_places).sharing(Sharing::Long, |text: Text<Trace>, bounds: (Val<i64>, Val<i64>)| {
+        far_places_by(text, bounds, |part| part.len() - together::count_bytes(part, continuations))
+    })
 }
 
 #[inline(always)]

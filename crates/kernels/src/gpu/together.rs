@@ -120,49 +120,85 @@ pub fn any(text: Text<Trace>, test: impl Fn(Piece) -> Val<bool>) -> Val<bool> {
     found.get()
 }
 
+/// The words that each thread has in flight in one round over [`Words`].
+const LOADS: u32 = 4;
+const ROUND_BYTES: u64 = (8 * LOADS * SUBGROUP) as u64;
+
+/// The aligned words that hold a text, which is not empty.
+#[derive(Clone, Copy)]
+struct Words(Text<Trace>);
+
+impl Words {
+    /// This thread's part of a round's bytes from `start`, where the text may begin up to 7 bytes later. Those outside
+    /// the text may be anything. No load takes a branch, and where `is_aligned` each word takes only one.
+    fn round(self, start: Val<u64>, is_aligned: bool) -> Vec<Val<u64>> {
+        let (address, last) = (self.0.address() + start, (self.0.address() + self.0.len() - 1) & !7);
+        let (first, shift) = ((address & !7).min(last), address.cast::<u32>() % 8 * 8);
+        // SAFETY: each word that is read holds a byte of the text.
+        let (words, most) = (unsafe { Global::<u64>::new(first) }, ((last - first).min(ROUND_BYTES) / 8).cast::<u32>());
+        let load = |index: Val<u32>| words.load(index.min(most).cast::<u64>());
+        let word = |index: Val<u32>| match is_aligned {
+            true => load(index),
+            false => (load(index) >> shift) | ((load(index + 1) << 1) << (shift ^ 63)),
+        };
+        (0..LOADS).map(|step| word(gpu::lane() + step * SUBGROUP)).collect()
+    }
+
+    /// A bit for each pair of this thread's words that `mark` makes something of.
+    fn marks(a: Vec<Val<u64>>, b: Vec<Val<u64>>, mark: impl Fn(Val<u64>, Val<u64>) -> Val<u64>) -> Val<u32> {
+        a.into_iter().zip(b).rev().fold(V::lit(0), |marks, (a, b)| marks * 2 + mark(a, b).ne(0).count::<u32>())
+    }
+
+    /// Where in its round the first marked word is.
+    fn first_marked(marks: Val<u32>) -> Val<u32> {
+        (gpu::lane() + marks.trailing_zeros() * SUBGROUP) * 8
+    }
+}
+
 /// Whether `test` holds of a piece of up to 8 bytes, which may split characters. It is asked only if `mark` makes
 /// something of a word that holds the piece and of the word `reach` bytes later. Bytes outside the text may be anything.
-///
-/// The words are aligned, and each thread has several in flight.
 pub fn any_marked(
     text: Text<Trace>,
     reach: Val<u64>,
     mark: impl Fn(Val<u64>, Val<u64>) -> Val<u64>,
     test: impl Fn(Piece) -> Val<bool>,
 ) -> Val<bool> {
-    const LOADS: u32 = 4;
     let (skipped, found, at) = (text.address() & 7, Variable::new(false), Variable::<u64>::new(0));
-    // SAFETY: each word that is read holds a byte of the text.
-    let (words, last) = (unsafe { Global::<u64>::new(text.address() - skipped) }, (skipped + text.len() - 1) / 8);
-    let (words_on, shift) = (reach / 8, reach.cast::<u32>() % 8 * 8);
     repeat_while(
-        || !found.get() & (at.get() + words_on).le(last),
+        || !found.get() & (at.get() + reach).lt(text.len() + skipped),
         || {
-            // Within a round, 32 bits are enough.
-            let window = |start: Val<u64>| {
-                let (words, last) = (words.skip(start), (last - start).min(u64::from(LOADS * SUBGROUP)).cast::<u32>());
-                move |index: Val<u32>| words.load(index.min(last).cast::<u64>())
-            };
-            let (near, far) = (window(at.get()), window(at.get() + words_on));
-            let indices = (0..LOADS).map(|step| gpu::lane() + step * SUBGROUP);
-            let loaded: Vec<_> = indices.map(|index| [near(index), far(index), far(index + 1)]).collect();
-            let marked = loaded.into_iter().rev().fold(V::lit(0), |marked: Val<u32>, [word, low, high]| {
-                marked * 2 + mark(word, (low >> shift) | ((high << 1) << (shift ^ 63))).ne(0).count::<u32>()
-            });
-            let (marked, holds) = (Variable::new(marked), Variable::new(false));
+            let (near, far) = (Words(text).round(at.get() - skipped, true), at.get() - skipped + reach);
+            let marks = Variable::new(Words::marks(near, Words(text).round(far, false), &mark));
+            let holds = Variable::new(false);
             repeat_while(
-                || marked.get().ne(0) & !holds.get(),
+                || marks.get().ne(0) & !holds.get(),
                 || {
-                    let start = (at.get() + (gpu::lane() + marked.get().trailing_zeros() * SUBGROUP).cast::<u64>()) * 8;
+                    let start = at.get() + Words::first_marked(marks.get()).cast::<u64>();
                     holds.set(test(start.max(skipped) - skipped..start + 8 - skipped));
-                    marked.set(marked.get() & (marked.get() - 1));
+                    marks.set(marks.get() & (marks.get() - 1));
                 },
             );
             found.set(gpu::any(holds.get()));
-            at.set(at.get() + u64::from(LOADS * SUBGROUP));
+            at.set(at.get() + ROUND_BYTES);
         },
     );
     found.get()
+}
+
+/// A place up to which two texts are alike, and within a word of which they differ or one of them ends.
+pub fn alike(a: Text<Trace>, b: Text<Trace>) -> Val<u64> {
+    let (len, at, found) = (a.len().min(b.len()), Variable::<u64>::new(0), Variable::new(false));
+    repeat_while(
+        || !found.get() & at.get().lt(len),
+        || {
+            let [a, b] = [a, b].map(|text| Words(text).round(at.get(), false));
+            let first = Words::first_marked(Words::marks(a, b, |a, b| a ^ b)).min(ROUND_BYTES as u32);
+            let first = gpu::subgroup_reduce(first, |a, b| a.min(b)).cast::<u64>();
+            found.set(first.lt(ROUND_BYTES));
+            at.set(at.get() + first);
+        },
+    );
+    at.get().min(len)
 }
 
 /// How many bytes are passed before the first stop. `pass` tells that of one piece, and the whole subgroup calls it.
