@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 use bytemuck::Pod;
-use twinarrow_device::{Buffer, Device, Error, Gpu, Launch, Result};
+use twinarrow_device::{Buffer, Device, Error, Gpu, Launch, Result, simd};
 use twinarrow_ir::{Int, Type, gpu, with_type};
 
 use crate::{Column, NARROW_DIGITS, Storage};
@@ -93,10 +93,10 @@ fn with_magnitude(others: i64, (code, lost): Coded) -> Option<i64> {
     (lost == 0).then_some(others | code ^ code >> 63)
 }
 
-fn value<T: ArrowNativeType>(column: &Column, row: usize) -> T {
+fn value<T: Pod>(column: &Column, row: usize) -> T {
     let (chunk, row) = column.locate(row);
     let chunk = &column.chunks()[chunk];
-    chunk.values.slice((chunk.offset + row) * size_of::<T>(), size_of::<T>()).host().typed_data()[0]
+    bytemuck::pod_read_unaligned(&chunk.values.host()[(chunk.offset + row) * size_of::<T>()..][..size_of::<T>()])
 }
 
 impl Column {
@@ -111,7 +111,7 @@ impl Column {
     pub(crate) fn send_packed(&self, gpu: &'static Gpu, pieces: &[Buffer]) -> Result<Option<Buffer>> {
         let Some(values) = Values::of(self) else { return Ok(None) };
         let sent_as = |width: Type| with_type!(width, N => with_code!(values, code => send_codes::<_, N>(gpu, pieces, code)), I8 i8, I16 i16, I32 i32, I64 i64);
-        if let Some(width) = (!gpu.shares_memory()).then(|| values.sampled_width(self, 1024)).flatten() {
+        if let Some(width) = (!gpu.shares_memory()).then(|| values.sampled_width(self, 256)).flatten() {
             match sent_as(width).and_then(|codes| codes.map(|codes| widened(gpu, &codes, width, values)).transpose()) {
                 // There may be room without the codes.
                 Ok(None) | Err(Error::OutOfMemory(_)) => {}
@@ -133,15 +133,41 @@ fn send_codes<T: ArrowNativeType, N: Int + Pod>(
         if is_lost.load(Relaxed) {
             return;
         }
-        let mut lost = 0;
-        for (slot, &value) in codes.iter_mut().zip(values) {
+        let lost = convert_all(values, codes, 0, |lost, value| {
             let (code, uncoded) = code(value);
-            *slot = N::from_i64(code);
-            lost |= uncoded | (code as u64).wrapping_add(1 << (N::BITS - 1)).unbounded_shr(N::BITS);
+            let excess = (code as u64).wrapping_add(1 << (N::BITS - 1)).unbounded_shr(N::BITS);
+            (lost | uncoded | excess, N::from_i64(code))
+        });
+        if lost != 0 {
+            is_lost.store(true, Relaxed);
         }
-        is_lost.fetch_or(lost != 0, Relaxed);
     })?;
     Ok((!is_lost.into_inner()).then_some(codes))
+}
+
+/// Folds over `values`, each of which also gives one of `targets`. Memory is kept busy meanwhile.
+pub(crate) fn convert_all<T: Copy, U, S>(
+    values: &[T],
+    targets: &mut [U],
+    mut state: S,
+    step: impl Fn(S, T) -> (S, U),
+) -> S {
+    const LINE: usize = 64;
+    const BLOCK: usize = 16 * LINE;
+    let ahead: usize = std::env::var("PACK_AHEAD").ok().and_then(|value| value.parse().ok()).unwrap_or(4096);
+    let rows = BLOCK / size_of::<T>();
+    simd::vectorised(
+        #[inline(always)]
+        || {
+            for (values, targets) in values.chunks(rows).zip(targets.chunks_mut(rows)) {
+                (0..BLOCK).step_by(LINE).for_each(|at| simd::prefetch(values.as_ptr().wrapping_byte_add(ahead + at)));
+                for (target, &value) in targets.iter_mut().zip(values) {
+                    (state, *target) = step(state, value);
+                }
+            }
+            state
+        },
+    )
 }
 
 /// Joins the pieces on `gpu`. `convert` is given runs of values, each with the index of its piece.

@@ -7,7 +7,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use twinarrow_device::{Buffer, Device, Gpu, Result};
 use twinarrow_ir::{Native, Number, Type, V, Wide, with_type};
 
-use crate::packing::send_converted;
+use crate::packing::{convert_all, send_converted};
 use crate::repack::{byte_range, item_range, offset_pieces, string_bytes};
 use crate::{Bitmap, Chunk, Column, Heap, Storage, ViewWords};
 
@@ -94,14 +94,13 @@ impl Column {
         }
         let (least, end) = (AtomicU64::new(u64::MAX), AtomicU64::new(0));
         let views = send_converted(gpu, pieces, |piece, views: &[i128], rebased: &mut [i128]| {
-            let (mut own_least, mut own_end) = (u64::MAX, 0);
-            for (slot, &view) in rebased.iter_mut().zip(views) {
-                let view = ViewWords(ViewWords(Wide::<Native>::lit(view)).after(V::lit(earlier[piece])));
+            let earlier = V::lit(earlier[piece]);
+            let (own_least, own_end) = convert_all(views, rebased, (u64::MAX, 0), |(least, end), view| {
+                let view = ViewWords(ViewWords(Wide::<Native>::lit(view)).after(earlier));
                 let (is_inline, buffer) = (view.is_inline(), view.place().0);
-                own_least = own_least.min(is_inline.select(u64::MAX, buffer).get());
-                own_end = own_end.max(is_inline.select(0, buffer + 1).get());
-                *slot = view.0.get();
-            }
+                let (first, after) = (is_inline.select(u64::MAX, buffer), is_inline.select(0, buffer + 1));
+                ((least.min(first.get()), end.max(after.get())), view.0.get())
+            });
             least.fetch_min(own_least, Relaxed);
             end.fetch_max(own_end, Relaxed);
         })?;

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 
 use crate::{Error, Result, background};
 
 static HAS_LOST_GPUS: AtomicBool = AtomicBool::new(false);
+static FORKS: AtomicUsize = AtomicUsize::new(0);
 /// How many forks lie between this process and the one that called [`watch`].
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
@@ -14,6 +15,11 @@ static GENERATION: AtomicUsize = AtomicUsize::new(0);
 #[inline]
 pub fn has_lost_gpus() -> bool {
     HAS_LOST_GPUS.load(Relaxed)
+}
+
+/// How often this process has forked since it began to use a GPU.
+pub(crate) fn count() -> usize {
+    FORKS.load(SeqCst)
 }
 
 #[inline]
@@ -28,6 +34,7 @@ pub(crate) fn check_gpus() -> Result<()> {
 /// To be called before any use of a GPU.
 pub(crate) fn guard_gpus() {
     extern "C" fn before() {
+        FORKS.fetch_add(1, SeqCst);
         if !has_lost_gpus() {
             background::before_fork();
         }

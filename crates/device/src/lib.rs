@@ -26,6 +26,7 @@ pub mod limit;
 mod metal;
 mod pool;
 pub mod scratch;
+pub mod simd;
 pub mod timeline;
 pub mod usage;
 pub mod watch;

@@ -101,7 +101,7 @@ pub(crate) fn block_size(bytes: usize) -> Option<usize> {
 
 /// A block on loan. Dropping it gives the block back.
 pub(crate) struct Lease<B: 'static> {
-    /// Absent only while dropping.
+    /// Absent only while dropping, or once discarded.
     block: Option<B>,
     size: usize,
     fresh: bool,
@@ -113,6 +113,11 @@ impl<B> Lease<B> {
     /// Whether the block was made for this lease.
     pub fn is_fresh(&self) -> bool {
         self.fresh
+    }
+
+    /// Frees the block, which must not be used again, in place of giving it back.
+    pub fn discard(&mut self) {
+        self.block = None;
     }
 }
 

@@ -22,13 +22,13 @@ use super::staging::Ring;
 use crate::backend::{Backend, Fill, Program, Region};
 use crate::pool::{self, Lease, Pool};
 use crate::usage::{GPUS, HOST};
-use crate::{Download, Error, Result, background, debug, host};
+use crate::{Download, Error, Result, background, debug, fork, host};
 
 /// Small zeroed buffers are cut from a slab that one call has cleared. Each keeps its whole slab, so slabs are small.
 const SLAB_BYTES: usize = 512 << 10;
 const LARGEST_FROM_SLAB: usize = 32 << 10;
 const CACHE_LINE: usize = 128;
-/// Up to this size the driver's own staging is quickest, and a result is not worth keeping pinned memory for.
+/// Up to this size the driver's own staging is quickest.
 const SMALL_TRANSFER: usize = 64 << 10;
 /// Pinning costs about ten staged copies, so a larger result is pinned only once its size has recurred, or in
 /// the background.
@@ -70,6 +70,8 @@ impl Runtime {
 
     /// Pinned memory for a result, if that pays and there is some to be had.
     fn pinned(&'static self, bytes: usize) -> Option<Lease<PinnedBlock>> {
+        // Whole chunks of the driver's are shared with no other block.
+        let bytes = if bytes > ALWAYS_PINNED { bytes.next_multiple_of(ALWAYS_PINNED) } else { bytes };
         let has_recurred = || !self.downloaded_sizes.lock().insert(pool::block_size(bytes));
         let pays = bytes <= ALWAYS_PINNED || background::is_current() || background::may_wait() && has_recurred();
         let pin = |size| match pays {
@@ -91,6 +93,29 @@ impl Runtime {
             Ok(result)
         })
     }
+}
+
+/// A pinned block that holds a result. A forked child shares its pages and does not copy them, so after a fork they are
+/// left to the child.
+struct Lent {
+    block: Lease<PinnedBlock>,
+    forks: usize,
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if fork::count() != self.forks {
+            self.block.discard();
+        }
+    }
+}
+
+/// The driver would reuse the pages of a small block even if it were freed, so no result stays in one.
+fn unpinned(bytes: &[u8]) -> Result<arrow_buffer::Buffer> {
+    let copy = host::allocate(bytes.len(), false)?;
+    // SAFETY: the buffer is fresh, so nothing else reads it, and it is as long.
+    unsafe { copy.data_ptr().as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    Ok(copy)
 }
 
 impl Backend for Runtime {
@@ -138,13 +163,8 @@ impl Backend for Runtime {
         Ok(Download::new(move || {
             self.wait()?;
             // SAFETY: the copy has ended, and the lease keeps the block.
-            Ok(unsafe {
-                if len <= SMALL_TRANSFER {
-                    slice::from_raw_parts(block.start(), len).into()
-                } else {
-                    host::view(block.start(), len, Arc::new(block))
-                }
-            })
+            let pinned = unsafe { host::view(block.start(), len, Arc::new(Lent { block, forks: fork::count() })) };
+            if len > ALWAYS_PINNED { Ok(pinned) } else { unpinned(&pinned) }
         }))
     }
 

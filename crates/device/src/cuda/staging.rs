@@ -51,7 +51,9 @@ fn tuned(name: &str, usual: usize) -> usize {
 }
 
 fn chunk_bytes(len: usize) -> usize {
-    (len / SLOTS).next_power_of_two().clamp(tuned("RING_LEAST", LEAST_CHUNK_BYTES), tuned("RING_CHUNK", CHUNK_BYTES))
+    (len / tuned("RING_PARTS", SLOTS))
+        .next_power_of_two()
+        .clamp(tuned("RING_LEAST", LEAST_CHUNK_BYTES), tuned("RING_CHUNK", CHUNK_BYTES))
 }
 
 impl Ring {
@@ -84,8 +86,10 @@ impl Ring {
     pub unsafe fn upload(&self, len: usize, fill: &Fill, address: u64) -> Result<()> {
         let (chunk_bytes, next) = (chunk_bytes(len), AtomicUsize::new(0));
         let offsets = || from_fn(|| Some(next.fetch_add(chunk_bytes, Relaxed)).filter(|&offset| offset < len));
-        let send = |offset: usize| {
-            self.with_slot(chunk_bytes.min(len - offset), |staged, copied| {
+        let own = tuned("RING_OWN", 0) == 1 && !background::is_current();
+        let send = |(slot, offset): (usize, usize)| {
+            let slot = if own { slot } else { self.turn.fetch_add(1, Relaxed) };
+            self.with_slot(slot, chunk_bytes.min(len - offset), |staged, copied| {
                 fill(offset, staged);
                 // SAFETY: the caller gives the room, and the event keeps the slot from reuse until the copy ends.
                 Ok(self.context.enter(|stream| unsafe {
@@ -95,13 +99,22 @@ impl Ring {
             })
         };
         let threads = len.div_ceil(chunk_bytes).min(tuned("RING_THREADS", MOST_THREADS));
-        let feed = || (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| offsets().try_for_each(send));
-        if threads == 1 || background::is_current() { feed() } else { self.feeders()?.install(feed) }
+        let feed = |thread: usize| [2 * thread, 2 * thread + 1].into_iter().cycle().zip(offsets()).try_for_each(send);
+        if threads == 1 || background::is_current() {
+            return feed(0);
+        }
+        let mut others = Ok(());
+        // This thread begins while the others wake.
+        let own = self.feeders()?.in_place_scope(|scope| {
+            scope.spawn(|_| others = (1..threads).into_par_iter().with_max_len(1).try_for_each(feed));
+            feed(0)
+        });
+        own.and(others)
     }
 
     fn feeders(&self) -> Result<&ThreadPool> {
         let pool = self.feeders.get_or_init(|| {
-            let threads = rayon::current_num_threads().min(MOST_THREADS);
+            let threads = rayon::current_num_threads().clamp(2, MOST_THREADS) - 1;
             ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "twinarrow-feed".into()).build()
         });
         pool.as_ref().map_err(|cause| Error::Device(format!("cannot start the threads that feed a GPU: {cause}")))
@@ -114,7 +127,7 @@ impl Ring {
     pub unsafe fn download(&self, address: u64, target: &mut [u8]) -> Result<()> {
         let chunk_bytes = chunk_bytes(target.len());
         target.par_chunks_mut(chunk_bytes).enumerate().try_for_each(|(index, chunk)| {
-            self.with_slot(chunk.len(), |staged, copied| {
+            self.with_slot(self.turn.fetch_add(1, Relaxed), chunk.len(), |staged, copied| {
                 // SAFETY: the caller gives the bytes, and the copy ends before the slot is read.
                 self.context.enter(|stream| unsafe {
                     result::memcpy_dtoh_async(staged, address + (index * chunk_bytes) as u64, stream)?;
@@ -128,9 +141,14 @@ impl Ring {
     }
 
     /// Lends `copy` the first `len` bytes of the next slot, once the card is done with it, and the slot's event.
-    fn with_slot(&self, len: usize, copy: impl FnOnce(&mut [u8], sys::CUevent) -> Result<()>) -> Result<()> {
+    fn with_slot(
+        &self,
+        slot: usize,
+        len: usize,
+        copy: impl FnOnce(&mut [u8], sys::CUevent) -> Result<()>,
+    ) -> Result<()> {
         background::checkpoint();
-        let mut guard = self.slots[self.turn.fetch_add(1, Relaxed) % SLOTS].lock();
+        let mut guard = self.slots[slot % SLOTS].lock();
         let slot = match &mut *guard {
             Some(slot) => slot,
             none => none.insert(Slot {

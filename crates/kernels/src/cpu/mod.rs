@@ -8,13 +8,13 @@ mod load;
 pub(crate) mod lookahead;
 mod schedule;
 pub(crate) mod shortcut;
-pub(crate) mod simd;
 pub mod workers;
 
 pub(crate) use arena::adjoining;
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;
+pub(crate) use twinarrow_device::simd;
 
 /// Rows in a tile. A few lanes of this many words stay in the first-level cache.
 pub(crate) const TILE: usize = 1024;

@@ -58,6 +58,12 @@ struct Known {
     readiness: [Readiness; 3],
 }
 
+impl Known {
+    fn ready_route(&self, load: Load, link: f64) -> Route {
+        self.history.choose_among(load, link, |route| self.readiness[route as usize] == Readiness::Ready)
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Readiness {
     #[default]
@@ -185,9 +191,7 @@ pub(crate) fn foreseen(outline: Kind) -> Option<(Route, Device)> {
     let ((gpu, link), latest) = (started()?, ledger().latest.get(&outline.outline).copied()?);
     let route = match latest {
         Latest::Imposed(route) => route,
-        Latest::Chosen(kind, load) => known(kind, |known| {
-            Some(known.history.choose(load, link)).filter(|&route| known.readiness[route as usize] == Readiness::Ready)
-        })?,
+        Latest::Chosen(kind, load) => known(kind, |known| known.ready_route(load, link)),
     };
     Some((route, Device::Gpu(gpu)))
 }
@@ -210,22 +214,19 @@ pub(crate) fn run_or_share<W: Work>(
         call.record_cpu(seconds, traffic);
     }
     ledger().latest.insert(kind.outline, Latest::Chosen(kind, call.load));
-    let (route, readiness, is_long) = known(kind, |known| {
-        let route = known.history.choose(call.load, link());
-        (route, known.readiness[route as usize], known.history.cpu_seconds(call.load) > Some(2.0 * START_SECONDS))
+    let (best, ready, is_long) = known(kind, |known| {
+        let is_long = known.history.cpu_seconds(call.load) > Some(2.0 * START_SECONDS);
+        (known.history.choose(call.load, link()), known.ready_route(call.load, link()), is_long)
     });
-    match (route, readiness, pieces) {
-        (Route::Cpu, ..) => call.on_cpu(),
-        (_, Readiness::Ready, _) => call.attempt(route),
+    match (ready, pieces) {
         // The GPU can join in when it is ready.
-        (.., Some(pieces)) if is_long && call.prepare(Route::Shared) => {
-            pieces.share(&|| ready_gpu(kind, Route::Shared)).0.map_or_else(|| call.on_cpu(), Ok)
+        (Route::Cpu, Some(pieces)) if best != ready && is_long && call.prepare(Route::Shared) => {
+            return pieces.share(&|| ready_gpu(kind, Route::Shared)).0.map_or_else(|| call.on_cpu(), Ok);
         }
-        _ => {
-            call.prepare(route);
-            call.on_cpu()
-        }
+        _ if best != ready => _ = call.prepare(best),
+        _ => {}
     }
+    if ready == Route::Cpu { call.on_cpu() } else { call.attempt(ready) }
 }
 
 fn ready_gpu(kind: Kind, route: Route) -> Option<Device> {

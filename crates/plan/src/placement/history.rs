@@ -69,6 +69,11 @@ impl History {
 
     /// The route to take over a link of this many bytes a second. The first is the CPU, whose time is the work's cost.
     pub fn choose(&self, load: Load, link: f64) -> Route {
+        self.choose_among(load, link, |_| true)
+    }
+
+    /// The same, of the CPU and the routes that are open.
+    pub fn choose_among(&self, load: Load, link: f64, is_open: impl Fn(Route) -> bool) -> Route {
         let (Some(cpu), Some(cpu_hope)) = (self.of(Route::Cpu).best(), self.of(Route::Cpu).hope()) else {
             return Route::Cpu;
         };
@@ -82,7 +87,8 @@ impl History {
             (Route::Gpu, self.of(Route::Gpu).hope().map_or(floor, |hope| hope.max(floor))),
             (Route::Shared, if may_share { shared_hope } else { f64::INFINITY }),
         ];
-        rivals.into_iter().fold((Route::Cpu, cpu_hope), |best, rival| if rival.1 < best.1 { rival } else { best }).0
+        let open = rivals.into_iter().filter(|&(route, _)| is_open(route));
+        open.fold((Route::Cpu, cpu_hope), |best, rival| if rival.1 < best.1 { rival } else { best }).0
     }
 
     /// The seconds that the CPU would take, if it has been timed.
