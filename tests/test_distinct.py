@@ -136,3 +136,25 @@ def test_mostly_distinct_rows_with_one_frequent_value(run, rng, dtype):
     assert_same(run(aggregate, table, ["k"], calls).sort_by("k"), table.group_by("k").aggregate(calls).sort_by("k"))
     lists = run(aggregate, table, ["v"], [("k", "list")])["k_list"]
     assert lists.to_pylist() == values_by_group(table, ["v"], "k")
+
+
+@pytest.mark.parametrize("keys", [["k"], []])
+@pytest.mark.parametrize("options", [{"n": 2}, {"n": 9}, {"n": 3, "min_count": 25}])
+def test_each_group_has_a_list_of_its_modes(run, rng, keys, options):
+    codes, values = rng.integers(0, 7, 200), rng.integers(0, 6, 200)
+    table = pa.table({"k": codes, "v": pa.array(values, mask=(values == 5) | (codes == 3))})
+    result = run(aggregate, table, keys, [("v", "mode", pc.ModeOptions(**options))])
+    for modes, group in zip(
+        result["v_mode"], values_by_group(table, keys, "v") or [table["v"].to_pylist()], strict=True
+    ):
+        own = pa.array(group, pa.int64())
+        is_counted = pc.count(own).as_py() >= options.get("min_count", 0)
+        assert modes.as_py() == (pc.mode(own, options["n"]).field("mode").to_pylist() if is_counted else None)
+
+
+def test_distinct_values_of_groups_with_long_names(run, device, rng):
+    rows = 70_000 if device != "metal-emulated" else 500
+    names = pa.array([f"a name that is too long for key words {group}" for group in range(40)])
+    table = pa.table({"k": names.take(rng.integers(0, 40, rows)), "v": rng.integers(0, rows, rows)})
+    counts = [len(set(group)) for group in values_by_group(table, ["k"], "v")]
+    assert run(aggregate, table, ["k"], [("v", "count_distinct")])["v_count_distinct"].to_pylist() == counts

@@ -5,10 +5,12 @@ import os
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import twinarrow as ta
+from support.compare import assert_same
 from support.exact import BY_NAME
 from support.groups import aggregate
 
@@ -128,3 +130,63 @@ def test_sorted_keys_under_a_filter(run, device, rng):
 
     expected = table.filter(table["v"].to_numpy() > 30).group_by("k").aggregate([("v", "sum"), ("s", "max")])
     assert run(query).equals(expected.sort_by("k"))
+
+
+@pytest.mark.parametrize("spacing", [1, 0x1_0001_0001])
+def test_many_rows_in_each_of_many_groups(run, device, rng, spacing):
+    """A GPU deals these into partitions that fit its shared memory, and the CPU merges a table from each thread."""
+    rows = scaled(device) * (1 if device == "metal-emulated" else 3)
+    codes, values = rng.integers(0, rows // 20, rows), rng.integers(-(2**62), 2**62, rows) >> 8
+    table = pa.table({"k": codes * spacing, "v": pa.array(values, mask=values % 9 == 0)})
+    measures = [("v", "sum"), ("v", "min"), ("v", "count")]
+    result = run(aggregate, table, ["k"], measures)
+    assert result["k"].combine_chunks().equals(table["k"].unique())
+    assert result.sort_by("k").equals(table.group_by("k").aggregate(measures).sort_by("k"))
+
+
+def test_totals_that_outgrow_their_words():
+    part = pa.table({"k": np.zeros(1 << 16, np.int8), "v": np.full(1 << 16, 2**39 - 1)})
+    table = pa.concat_tables([part] * 2**9)
+    with ta.device("cpu"):
+        assert pa.table(aggregate(table, ["k"], [("v", "mean")]))["v_mean"].to_pylist() == [2**39 - 1]
+
+
+def test_partial_results_merge_to_the_bits_of_one_run(run, device, rng):
+    """List keys are taken a batch at a time. The last here has another range, nulls, NaN and infinities."""
+    rows = scaled(device) // (1 if device != "metal-emulated" else 10)
+    codes, late = rng.integers(0, 50, rows) + np.arange(rows) * 9 // rows, np.arange(rows) > rows * 0.9
+    floats = rng.normal(size=rows) * np.where(late, 1e40, 1)
+    floats[-4:] = math.inf, -math.inf, math.nan, math.inf
+    integers = pa.array(rng.integers(-(2**40), 2**40, rows), mask=late & (codes % 3 == 0))
+    lists = pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32), codes)
+    table = pa.table(
+        {"code": codes, "list": lists, "f": floats, "i": integers, "b": pc.greater(integers, -(2**40) + 9)}
+    )
+    strict = pc.ScalarAggregateOptions(skip_nulls=False, min_count=20)
+    measures = [
+        ("f", "sum"),
+        ("f", "variance"),
+        ("f", "min_max"),
+        ("i", "sum", strict),
+        ("i", "mean"),
+        ("b", "all", strict),
+    ]
+    expected = run(aggregate, table, ["code"], measures)
+    result = run(aggregate, table, ["list"], measures)
+    assert pc.list_flatten(result["list"]).equals(expected["code"])
+    assert_same(result.drop_columns("list"), expected.drop_columns("code"))
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_keys_that_never_repeat_or_only_in_the_last_row(rng, repeats):
+    codes = rng.permutation(scaled("cpu"))
+    codes = np.append(codes, codes[5 : 5 + repeats])
+    table = pa.table({"a": codes % 1000, "b": pa.array(codes // 1000, mask=codes < 1000), "v": np.arange(len(codes))})
+    measures = [("v", "sum"), ([], "count_all")]
+    with ta.device("cpu"):
+        result = pa.table(aggregate(table, ["a", "b"], measures))
+    assert result.select(["a", "b"]).equals(table.select(["a", "b"])[: len(codes) - repeats])
+    sums, counts = np.arange(len(result)), np.ones(len(result))
+    sums[5], counts[5] = 5 + repeats * len(result), 1 + repeats
+    assert np.array_equal(result["v_sum"], sums)
+    assert np.array_equal(result["count_all"], counts)

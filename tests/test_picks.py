@@ -135,3 +135,15 @@ def test_any_aggregate_over_keys_gives_each_row_its_groups_value(run):
         "arg_max": [1, 0, 1, 0, 1],
         "product": [49, 5, 49, 1, 49],
     }
+
+
+@pytest.mark.parametrize(("name", "usual"), [("any", False), ("all", True)])
+def test_a_long_column_of_booleans_ends_at_its_last_bit(run, name, usual):
+    rows = 70_003
+    rare = np.arange(rows) == rows - 1
+    function, values = getattr(tc, name), pa.array(rare ^ usual)
+    only_last = pa.array(rare ^ usual, mask=~rare)
+    for column in (values, only_last, pa.array(rare ^ usual, mask=rare)):
+        for part in (column, column[:-1], column[:-3], column[8:], column[3:]):
+            assert run(function, part) == getattr(pc, name)(part)
+    assert run(function, only_last[:-1], min_count=0).as_py() is usual

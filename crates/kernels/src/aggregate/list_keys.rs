@@ -24,10 +24,8 @@ pub enum ListKey {
 
 impl ListKey {
     pub fn new(builder: &Builder, key: &Key) -> Self {
-        match builder.without_effects().origin(&key.moved) {
-            Some((input, path)) if path.is_empty() && key.moved.data_type == key.decoded.data_type => {
-                Self::Input(input)
-            }
+        match key.input(&builder.without_effects()) {
+            Some(input) if key.moved.data_type == key.decoded.data_type => Self::Input(input),
             _ => Self::Computed(Projection::new(builder.without_effects(), vec![key.decoded.clone()]).into()),
         }
     }

@@ -28,6 +28,7 @@ pub use pending::Pending;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 
+pub(crate) use self::cpu::bytes;
 use self::finish::{Finisher, Recipe};
 use self::layout::Layout;
 use self::list_keys::{ListKey, holds_list};
@@ -105,6 +106,13 @@ pub struct Key {
     pub moved: Vector,
 }
 
+impl Key {
+    /// The input that it is, row for row.
+    fn input(&self, builder: &Builder) -> Option<usize> {
+        builder.origin(&self.moved).filter(|(_, path)| path.is_empty()).map(|(input, _)| input)
+    }
+}
+
 /// Takes a batch: its first row's number, its columns and its length.
 pub type Consumer<'a> = dyn FnMut(u64, &[Column], usize) -> Result<()> + 'a;
 
@@ -167,6 +175,8 @@ pub struct Aggregation {
     list_keys: Vec<(usize, ListKey)>,
     /// How many inputs those read. Planning adds more.
     key_inputs: usize,
+    /// The inputs that are the keys, if all are inputs and no rows are dropped. Otherwise none.
+    stored_keys: Vec<usize>,
     /// By the shapes of its [partial results](Partial).
     mergers: Memo<Self>,
     device: Device,
@@ -188,12 +198,23 @@ impl Aggregation {
         let fetched = keys.iter().enumerate().filter(|(_, key)| is_fetched(key));
         let list_keys = fetched.map(|(at, key)| (at, ListKey::new(&builder, key)));
         let (list_keys, key_inputs) = (list_keys.collect(), builder.shapes().len());
+        let stored_keys = keys.iter().map(|key| key.input(&builder)).collect::<Option<_>>().unwrap_or_default();
         let (reduction, finisher) = plan(&mut builder, keys, recipes, device)?;
         let lanes = reduction.lanes();
         let program = Arc::new(builder.finish(lanes.iter().copied()));
         // Finding a row's group costs far more than moving it, but adding it to one total costs less.
         let schedule = Schedule::new(&program, &lanes, if reduction.is_grouped() { 7 } else { 1 });
-        Ok(Self { program, reduction, schedule, finisher, list_keys, key_inputs, mergers: Memo::new(), device })
+        Ok(Self {
+            program,
+            reduction,
+            schedule,
+            finisher,
+            list_keys,
+            key_inputs,
+            stored_keys,
+            mergers: Memo::new(),
+            device,
+        })
     }
 
     /// Makes structs of consecutive measures. There is a list of field names for each result, or none if it is one

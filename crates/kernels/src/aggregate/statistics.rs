@@ -261,14 +261,30 @@ pub fn variance<M: Machine, const HALF: usize, const N: usize>(
     (ddof, scale, half): (V<M, i64>, V<M, i32>, V<M, u32>),
 ) -> V<M, f64> {
     let (sum, squares) = (Total::at(record, sum), Total::at(record, squares));
-    let (n, freedom) = (count.max(1), (count.cast::<i64>() - ddof).max(1).cast::<u64>());
+    let variance = count.gt(1).choose(
+        #[inline(always)]
+        || rounded_variance::<M, HALF, N>(sum, squares, count, (ddof, scale, half)),
+        || V::lit(0),
+    );
+    sum.flags().eq(0).select(variance.bits::<f64>(), <f64 as Float>::NAN)
+}
+
+/// The bits of the [`variance`] of two or more finite values.
+#[inline(always)]
+fn rounded_variance<M: Machine, const HALF: usize, const N: usize>(
+    sum: Total<M>,
+    squares: Total<M>,
+    n: V<M, u64>,
+    (ddof, scale, half): (V<M, i64>, V<M, i32>, V<M, u32>),
+) -> V<M, u64> {
+    let freedom = (n.cast::<i64>() - ddof).max(1).cast::<u64>();
     let is_one_word = n.mul_high(freedom).eq(0) & scale.le(0);
     let padding = is_one_word.select(0, padding(scale));
     let first = ((squares.exponent - sum.exponent * 2) >> 6).min(0) - (padding * 2).cast::<i32>();
     let (exponent, half) = ((sum.exponent + first * 32) * 2, half + padding);
     let spread = Long::<M, N>::zero(half * 2);
     let squares_total = squares.long((exponent - squares.exponent) >> 5, half * 2);
-    spread.set_to_excess(count, &squares_total, &sum.magnitude::<HALF>(first, half).0);
+    spread.set_to_excess(n, &squares_total, &sum.magnitude::<HALF>(first, half).0);
 
     let scale = Var::new(scale);
     repeat_while(
@@ -291,6 +307,5 @@ pub fn variance<M: Machine, const HALF: usize, const N: usize>(
     );
     let leading = spread.leading(exponent);
     let leading = Leading { inexact: leading.inexact | remainders.get().ne(0), ..leading };
-    let variance = rounded_quotient(leading, is_one_word.select(n, 1) * freedom);
-    sum.flags().eq(0).select(variance.bits::<f64>(), <f64 as Float>::NAN)
+    rounded_quotient(leading, is_one_word.select(n, 1) * freedom)
 }

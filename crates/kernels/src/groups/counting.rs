@@ -4,11 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
 use twinarrow_device::{Buffer, Device, Result};
 
 use crate::cpu::simd::prefetch;
-use crate::cpu::workers::morsel_count;
+use crate::cpu::workers::{for_each, map, morsel_count};
 use crate::stress;
 
 /// The order and the offsets of [`Segments`](super::Segments).
@@ -30,11 +29,9 @@ pub(super) fn sort(ids: &[u32], groups: usize) -> Result<[Buffer; 2]> {
     group_starts[groups] = ids.len() as u64;
     let buckets: Vec<_> =
         starts.windows(2).filter_map(|ends| Some((ends[0], rest.split_off_mut(..ends[1] - ends[0])?))).collect();
-    let buckets = buckets.into_par_iter().zip(group_starts[..groups].par_chunks_mut(1 << shift));
-    buckets.for_each_init(Vec::new, |copy, ((start, entries), offsets)| {
-        copy.clear();
-        copy.extend_from_slice(entries);
-        finish_bucket(copy, shift, start as u64, entries, offsets);
+    for_each(buckets.into_iter().zip(group_starts[..groups].chunks_mut(1 << shift)), |((start, entries), offsets)| {
+        let copy = entries.to_vec();
+        finish_bucket(&copy, shift, start as u64, entries, offsets);
     });
     Ok([order, offsets])
 }
@@ -49,13 +46,13 @@ fn fill_buckets(ids: &[u32], shift: u32, buckets: usize, entries: &[AtomicU64]) 
         ids[rows(part)].iter().for_each(|id| counts[(id >> shift) as usize] += 1);
         counts
     };
-    let mut places: Vec<Vec<usize>> = (0..parts).into_par_iter().map(count).collect();
+    let mut places: Vec<Vec<usize>> = map(0..parts, count);
     let mut starts = vec![0; buckets + 1];
     for bucket in 0..buckets {
         let counts = places.iter_mut().map(|counts| &mut counts[bucket]);
         starts[bucket + 1] = counts.fold(starts[bucket], |start, count| start + std::mem::replace(count, start));
     }
-    places.into_par_iter().enumerate().for_each(|(part, mut places)| {
+    for_each(places.into_iter().enumerate(), |(part, mut places)| {
         for (row, &id) in rows(part).zip(&ids[rows(part)]) {
             let place = &mut places[(id >> shift) as usize];
             entries[*place].store((row as u64) << shift | u64::from(id & ((1 << shift) - 1)), Relaxed);

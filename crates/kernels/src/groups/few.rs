@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_schema::DataType;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 
 use super::words::{Packer, hash_of, with_words};
+use crate::aggregate::bytes;
 use crate::aggregate::keys::{TAILED_TEXT, hash_factor};
-use crate::cpu::workers::share;
+use crate::cpu::workers::{for_each, share};
 use crate::stress;
 
 /// Few keys are then away from their first slot.
@@ -59,7 +59,7 @@ fn number_by<'a, const W: usize>(packer: &Packer, keys: &'a [Column]) -> Result<
         }
         Ok(())
     };
-    let (mut seed, mut seeded) = (Table::default(), 0);
+    let (mut seed, mut seeded) = (Table::for_rows(rows), 0);
     while seeded < blocks.len().min(MOST_SEED_BLOCKS) && seeded * block_len() <= SEED_ROWS_PER_KEY * seed.entries.len()
     {
         if has_many.load(Ordering::Relaxed) {
@@ -83,8 +83,7 @@ fn number_by<'a, const W: usize>(packer: &Packer, keys: &'a [Column]) -> Result<
 
     let renumberings = seed.absorb(workers.iter().map(|(table, _)| table));
     for ((_, own), renumbering) in workers.iter().zip(renumberings) {
-        own.par_iter()
-            .for_each(|&block| blocks[block].lock().iter_mut().for_each(|id| *id = renumbering[*id as usize]));
+        for_each(own, |&block| blocks[block].lock().iter_mut().for_each(|id| *id = renumbering[*id as usize]));
     }
     let first_rows = arrow_buffer::Buffer::from_iter(seed.entries.iter().map(|entry| entry.first_row));
     Ok(Some([
@@ -109,13 +108,13 @@ struct Table<'a, const W: usize> {
     entries: Vec<Entry<'a, W>>,
 }
 
-impl<const W: usize> Default for Table<'_, W> {
-    fn default() -> Self {
-        Self { slots: vec![0; 4 * SLOTS_PER_KEY], entries: Vec::new() }
-    }
-}
-
 impl<'a, const W: usize> Table<'a, W> {
+    /// It has room for all of a few rows, which would not repay its growing.
+    fn for_rows(rows: usize) -> Self {
+        let keys = rows.clamp(4, stress::size(1 << 10, 4)).next_power_of_two();
+        Self { slots: vec![0; keys * SLOTS_PER_KEY], entries: Vec::with_capacity(keys) }
+    }
+
     fn number(&mut self, packer: &Packer, keys: &'a [Column], rows: Range<usize>, ids: &mut [u32]) -> Result<()> {
         let (buffers, factor) = (packer.pack(keys, rows.clone())?, hash_factor());
         let lanes: Vec<&[u64]> = buffers.iter().map(|lane| lane.host().typed_data()).collect();
@@ -123,10 +122,10 @@ impl<'a, const W: usize> Table<'a, W> {
         for row in self.number_those_at_home(words, factor, ids) {
             let words = words.map(|words| words[row]);
             // SAFETY: these are the addresses and lengths of strings in `keys`.
-            let texts = || texts.chunks(2).map(move |text| unsafe { bytes(text[0][row], text[1][row]) });
+            let texts = || texts.chunks(2).map(move |text| unsafe { bytes([text[0][row], text[1][row]]) });
             ids[row] = self.find(words, factor, texts).unwrap_or_else(|| {
                 let has_long = texts().any(|text| text.len() as u64 > TAILED_TEXT);
-                let texts = texts().filter(|_| has_long).collect();
+                let texts = if has_long { texts().collect() } else { Box::default() };
                 self.add(Entry { words, first_row: (rows.start + row) as u64, texts })
             });
         }
@@ -202,12 +201,4 @@ impl<'a, const W: usize> Table<'a, W> {
         }
         renumberings
     }
-}
-
-/// # Safety
-/// Unless `len` is zero, so many bytes at `address` must last for `'a`.
-#[inline(always)]
-unsafe fn bytes<'a>(address: u64, len: u64) -> &'a [u8] {
-    // SAFETY: the caller's promise.
-    if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } }
 }

@@ -20,6 +20,7 @@ pub use bytes::any_or_all;
 pub use collect::{Wanted, first_occurrences};
 pub use distinct::{Keep, distinct, distinct_rows, value_counts};
 pub use ids::dictionary_encode;
+pub(crate) use repeats::are_distinct;
 pub use segments::Segments;
 use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};

@@ -16,7 +16,7 @@ use crate::stress;
 /// What is added to a word with no test of its total is below `2^DIGIT_BITS` in magnitude.
 pub const DIGIT_BITS: u32 = 40;
 /// A word that reaches this is carried when it is next tested. It stays below twice this until then.
-const LARGE: u64 = 1 << 60;
+const LARGE: u64 = 1 << 59;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
@@ -44,6 +44,8 @@ pub struct Cells<'a> {
     pub width: usize,
     /// The digits that any one word may have taken since all were tested.
     untested: usize,
+    /// The cells to make room for at once.
+    pub expected: usize,
 }
 
 impl<'a> Cells<'a> {
@@ -53,7 +55,8 @@ impl<'a> Cells<'a> {
             Part { limbs: 0..is_word.into(), ..Part::default() }
         };
         let parts = accumulators.iter().map(part).collect();
-        let mut cells = Self { accumulators, parts, lines: SmallVec::new(), len: 0, width: 0, untested: 0 };
+        let mut cells =
+            Self { accumulators, parts, lines: SmallVec::new(), len: 0, width: 0, untested: 0, expected: 0 };
         cells.lay_out();
         cells.grow(len);
         cells
@@ -71,7 +74,7 @@ impl<'a> Cells<'a> {
     pub fn grow(&mut self, len: usize) {
         let (known, lines) = (self.lines.len(), (len * self.width).div_ceil(8));
         if known < lines {
-            self.lines.reserve(lines - known);
+            self.lines.reserve(lines.max((self.expected * self.width).div_ceil(8)) - known);
             // SAFETY: there is room for the new lines, and they are written before they count.
             unsafe {
                 self.lines.as_mut_ptr().add(known).write_bytes(0, lines - known);
@@ -196,31 +199,33 @@ impl<'a> Cells<'a> {
         flags[cell] |= added;
     }
 
-    #[inline]
-    pub fn prefetch(&self, cell: usize) {
-        let words = self.words().as_ptr().wrapping_add(cell * self.width);
-        [0, self.width.saturating_sub(1)].into_iter().for_each(|word| prefetch(words.wrapping_add(word)));
-    }
-
-    /// Adds a cell of other totals to one of these.
-    #[inline]
-    pub fn absorb(&mut self, cell: usize, other: &Self, from: usize) {
+    /// Adds cells of other totals to these. Each pair has one of these, and then one of the others.
+    /// No cell may take more than [`COPIES`](super::partial::COPIES) of them.
+    pub fn absorb(&mut self, other: &Self, pairs: &[[u32; 2]]) {
+        let pairs = || pairs.iter().map(|pair| pair.map(|cell| cell as usize));
+        other.parts.iter().enumerate().for_each(|(part, source)| self.cover(part, source.limbs.clone()));
+        pairs().for_each(|[_, from]| prefetch(other.words().as_ptr().wrapping_add(from * other.width)));
         for (part, (accumulator, source)) in self.accumulators.iter().zip(&other.parts).enumerate() {
-            let added = &other.words()[other.span(part, from)];
-            if let &Accumulator::Best { value, greatest, .. } = accumulator {
-                self.parts[part].champions[cell].absorb(value, greatest, &source.champions[from]);
-            } else if !added.is_empty() {
-                self.cover(part, source.limbs.clone());
-                let first = cell * self.width + self.place(part, source.limbs.start);
-                let words = &mut self.words_mut()[first..][..added.len()];
-                if matches!(accumulator, Accumulator::Max { .. }) {
-                    words[0] = (words[0] as u64).max(added[0] as u64) as i64;
-                } else {
-                    words.iter_mut().zip(added).for_each(|(word, added)| *word += added);
-                    self.carry(part, cell);
+            let (mut bits, width) = (0, self.width);
+            for (from_word, limb) in (source.at..).zip(source.limbs.clone()) {
+                let (place, added) = (self.place(part, limb), other.words());
+                let (words, is_max) = (self.words_mut(), matches!(accumulator, Accumulator::Max { .. }));
+                for [cell, from] in pairs() {
+                    let (word, added) = (&mut words[cell * width + place], added[from * other.width + from_word]);
+                    *word = if is_max { (*word as u64).max(added as u64) as i64 } else { *word + added };
+                    bits |= word.unsigned_abs();
                 }
             }
-            source.flags.get(from).filter(|&&flags| flags != 0).inspect(|&&flags| self.flag(part, cell, flags));
+            if let &Accumulator::Best { value, greatest, .. } = accumulator {
+                let champions = &mut self.parts[part].champions;
+                pairs().for_each(|[cell, from]| champions[cell].absorb(value, greatest, &source.champions[from]));
+            } else if is_sum(accumulator) && bits >= LARGE {
+                pairs().for_each(|[cell, _]| self.carry(part, cell));
+            }
+            if !source.flags.is_empty() {
+                let flagged = pairs().filter_map(|[cell, from]| Some((cell, *source.flags.get(from)?)));
+                flagged.filter(|&(_, flags)| flags != 0).for_each(|(cell, flags)| self.flag(part, cell, flags));
+            }
         }
     }
 
@@ -244,13 +249,15 @@ impl<'a> Cells<'a> {
             }),
             _ => {
                 let lowest = if limbs.is_empty() { len } else { (limbs.start - field.first_limb) as usize };
+                let known = limbs.len().min(len - lowest);
                 for (cell, field) in fields {
                     let (words, mut carry) = (&words[self.span(part, cell)], 0);
-                    for (at, limb) in field[lowest..len].iter_mut().enumerate() {
-                        let low;
-                        (low, carry) = split(carry + words.get(at).unwrap_or(&0));
-                        *limb = low as u32;
+                    let (own, above) = field[lowest..len].split_at_mut(known);
+                    for (limb, word) in own.iter_mut().zip(words) {
+                        (*limb, carry) = ((carry + word) as u32, split(carry + word).1);
                     }
+                    // What a word carries fits one limb.
+                    above.first_mut().into_iter().for_each(|limb| *limb = carry as u32);
                     flags.get(cell).inspect(|&&flags| field[len] = flags.into());
                 }
             }

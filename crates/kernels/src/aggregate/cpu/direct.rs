@@ -132,7 +132,7 @@ impl Direct {
         let bits: u32 = spans.iter().flatten().map(|span| span.bits).sum();
         self.too_wide = bits > MAX_BITS;
         // Clearing a table much larger than the input would cost more than it saves.
-        let fits = !self.too_wide && 1 << bits <= 8 * self.rows_seen;
+        let fits = !self.too_wide && 1 << bits <= 32 * self.rows_seen;
         if fits {
             (self.spans, self.ids, self.known) = (spans, vec![0; 1 << bits], 0);
         }

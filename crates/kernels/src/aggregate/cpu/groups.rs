@@ -13,14 +13,14 @@ use crate::cpu::bits::{Bits, pack};
 use crate::cpu::simd::{prefetch, vectorised};
 
 /// How many rows ahead scattered memory is fetched. Some processors drop the rest of a longer burst.
-pub const AHEAD: usize = 16;
+const AHEAD: usize = 16;
 
 /// Which rows a table is given.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intake {
     /// Any keys, in ascending order of rows.
     Ascending,
-    /// Rows and keys that both ascend.
+    /// Ascending rows, in which those of one key are together.
     Runs,
     /// The keys whose hashes agree in this many top bits, in any order of rows.
     Partition(u32),

@@ -98,13 +98,16 @@ impl Index {
     #[inline(always)]
     pub fn claim<'r>(&mut self, words: &[&[u64]], rows: &'r mut [u16], ids: &mut [u32; TILE]) -> &'r [u16] {
         let mut fresh = 0;
-        // Room for a whole tile of new keys would be most of a small table.
-        for start in (0..rows.len()).step_by(CLAIMED_TOGETHER) {
-            let own = start..rows.len().min(start + CLAIMED_TOGETHER);
+        // Room for a whole tile of new keys would be most of a small partition's table.
+        let together = if self.partition_bits == 0 { TILE } else { CLAIMED_TOGETHER };
+        for start in (0..rows.len()).step_by(together) {
+            let own = start..rows.len().min(start + together);
             self.reserve(own.len());
             fresh = match words {
                 [a] => self.claim_each(&[a], rows, own, fresh, ids),
                 [a, b] => self.claim_each(&[a, b], rows, own, fresh, ids),
+                [a, b, c] => self.claim_each(&[a, b, c], rows, own, fresh, ids),
+                [a, b, c, d] => self.claim_each(&[a, b, c, d], rows, own, fresh, ids),
                 _ => self.claim_each(words, rows, own, fresh, ids),
             };
         }

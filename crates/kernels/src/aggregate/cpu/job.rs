@@ -53,6 +53,8 @@ pub struct Job<'a> {
     pub rows: Option<usize>,
     pub bits: u32,
     pub workers: usize,
+    /// Whether it is known that no two rows have one key.
+    pub are_keys_distinct: bool,
     /// Whether strings are gone after their batch.
     pub fleeting: bool,
     /// The rows and retired groups that wait in buckets.

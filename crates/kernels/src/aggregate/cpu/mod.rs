@@ -30,10 +30,13 @@ use twinarrow_device::watch::Work;
 use self::job::Job;
 use self::output::Output;
 use self::partitions::Partitions;
+pub use self::texts::bytes;
 use self::worker::Worker;
 use super::{Aggregation, Stream, Totals};
 use crate::cpu::workers::for_each;
 use crate::cpu::{Evaluator, Sources};
+use crate::groups::are_distinct;
+use crate::stress;
 
 /// The parts that a worker should take next, in ascending order.
 type Parts<'a> = &'a mut dyn Iterator<Item = usize>;
@@ -56,7 +59,9 @@ pub(super) fn reduce<R>(
         }
         worker.note(evaluator.failure);
     };
-    run(aggregation, Some(rows), morsels.count(), &feed, finish)
+    let stored = aggregation.stored_keys.iter().map(|&input| inputs[input].clone());
+    let are_keys_distinct = rows >= stress::size(1 << 20, 0) && are_distinct(&stored.collect::<Vec<_>>())?;
+    run(aggregation, Some(rows), are_keys_distinct, morsels.count(), &feed, finish)
 }
 
 /// [`reduce`] over a stream.
@@ -85,13 +90,14 @@ pub(super) fn reduce_stream<R>(
             }
         }
     };
-    run(aggregation, None, stream.parts(), &feed, finish)
+    run(aggregation, None, false, stream.parts(), &feed, finish)
 }
 
 /// Has workers take all the parts, pausing whenever their buckets hold too much.
 fn run<R>(
     Aggregation { program, reduction, .. }: &Aggregation,
     rows: Option<usize>,
+    are_keys_distinct: bool,
     parts: usize,
     feed: &(dyn Fn(&mut Worker, Parts) + Sync),
     finish: impl FnOnce(Totals) -> Result<R>,
@@ -102,6 +108,7 @@ fn run<R>(
         reduction,
         rows,
         workers,
+        are_keys_distinct,
         fleeting,
         held: AtomicUsize::new(0),
         formats: Default::default(),
@@ -150,7 +157,7 @@ fn conclude<'a, R>(
     }
     if partitions.is_empty() && workers.iter().all(|worker| worker.table.groups.len() == 0) {
         let mut tables: Vec<_> = workers.iter_mut().flat_map(|worker| worker.runs.drain(..)).collect();
-        if runs::line_up(&mut tables) {
+        if runs::line_up(&mut tables) || job.are_keys_distinct {
             let output = Output::for_tables(reduction, &tables)?;
             let _strings = runs::append(&mut tables, &output);
             return finish(output.into_totals(true)?);

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::batch::Batch;
 use super::cells::Cells;
-use super::groups::{AHEAD, Groups, Intake};
+use super::groups::{Groups, Intake};
 use crate::aggregate::plan::Reduction;
 use crate::cpu::TILE;
 use crate::cpu::bits::Bits;
 
 /// The first groups may have several cells each, taken in turn, so that a run of one key does not wait on one address.
 const COPIED_GROUPS: u32 = 32;
-const COPIES: u32 = 4;
+pub const COPIES: u32 = 4;
 
 pub struct Partial<'a> {
     reduction: &'a Reduction,
@@ -66,21 +66,27 @@ impl<'a> Partial<'a> {
     pub fn absorb(&mut self, keys: &impl Batch, groups: &[(&Partial<'a>, u32)]) {
         let mut ids = [0; TILE];
         self.identify(keys, &mut ids);
-        for (at, (&(other, from), &id)) in groups.iter().zip(&ids).enumerate() {
-            let (later, its_id) = groups[(at + AHEAD).min(groups.len() - 1)];
-            later.cells.prefetch(cells_of(its_id, later.copied_groups).start as usize);
-            self.absorb_group(id, other, from);
+        let (mut ids, mut pairs) = (ids.into_iter(), Vec::with_capacity(groups.len()));
+        for groups in groups.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let other = groups[0].0;
+            pairs.clear();
+            for (&(_, from), id) in groups.iter().zip(&mut ids) {
+                pairs.extend(cells_of(from, other.copied_groups).map(|cell| [id, cell]));
+            }
+            self.cells.absorb(&other.cells, &pairs);
         }
     }
 
-    /// Adds a group of other totals to its own last. Without keys, both have id 0.
+    /// Adds a group of other totals, which has one cell, to its own last. Without keys, both have id 0.
     pub fn absorb_into_last(&mut self, other: &Self, from: u32) {
-        self.absorb_group(self.groups.len() as u32, other, from);
+        self.cells.absorb(&other.cells, &[[self.groups.len() as u32, from]]);
     }
 
-    fn absorb_group(&mut self, id: u32, other: &Self, from: u32) {
-        cells_of(from, other.copied_groups)
-            .for_each(|cell| self.cells.absorb(id as usize, &other.cells, cell as usize));
+    /// The same with room for this many groups.
+    pub fn expecting(mut self, groups: usize) -> Self {
+        self.groups.columns.words.iter_mut().for_each(|words| words.reserve(groups));
+        self.cells.expected = groups + 1;
+        self
     }
 }
 

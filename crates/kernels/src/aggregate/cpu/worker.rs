@@ -41,7 +41,7 @@ pub struct Worker<'a> {
     is_on_trial: bool,
     /// Rows to sort as they are, before trying a table again.
     to_pass: usize,
-    /// While keys ascend, the last so far and the table for this part's.
+    /// While keys ascend or are all distinct, the last so far and the table for this part's.
     run: Option<(KeyWords, Option<Partial<'a>>)>,
     /// A table for each part in which they did.
     pub runs: Vec<Partial<'a>>,
@@ -91,9 +91,10 @@ impl<'a> Worker<'a> {
     fn try_add(&mut self, tile: &Tile) -> Result<()> {
         let reduction = self.job.reduction;
         if let Some((last, table)) = &mut self.run {
-            if *last <= key_at(reduction, tile, 0) && ascends(reduction, tile) {
+            if self.job.are_keys_distinct || (*last <= key_at(reduction, tile, 0) && ascends(reduction, tile)) {
                 *last = key_at(reduction, tile, tile.len() - 1);
-                table.get_or_insert_with(|| Partial::new(reduction, Intake::Runs)).add(tile);
+                let likely = self.runs.last().map_or(0, |table| table.groups.len() / 16 * 17);
+                table.get_or_insert_with(|| Partial::new(reduction, Intake::Runs).expecting(likely)).add(tile);
                 return Ok(());
             }
             self.end_part();

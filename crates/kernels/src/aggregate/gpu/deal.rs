@@ -1,5 +1,5 @@
 //! Deals the rows of each tile into partitions of their keys, so that a group of threads can take one partition at a
-//! time. Its keys then fit in shared memory, or at least their records stay in the cache.
+//! time. Its keys then fit in shared memory.
 
 use twinarrow_device::{Buffer, Launch, Result, Typed};
 use twinarrow_ir::gpu::{self, Global, Shared, Val, Variable};
@@ -8,15 +8,17 @@ use twinarrow_ir::{SUBGROUP, Target, V, repeat, repeat_while};
 use super::add::Adder;
 use super::device_table::{Table, TableArguments, TracedTable};
 use super::local_table::LocalTable;
+use super::passes::RESIDENT_THREADS;
 use super::record::SharedRecords;
 use super::table::{RUN_BITS, home, key_halves};
 use super::{Run, Spec};
 use crate::aggregate::bit_fields::BitFields;
 use crate::aggregate::plan::{ROW, Reduction};
 use crate::gpu::{Row, Rows, TracedInputs};
+use crate::stress;
 
 /// Each partition has a thread to count it.
-pub const MOST_PARTITION_BITS: u32 = 8;
+const MOST_PARTITION_BITS: u32 = 8;
 /// A row's place in its tile, and the start and length of a partition there, each fit in this many bits.
 const PLACE_BITS: u32 = 14;
 
@@ -31,11 +33,22 @@ pub struct Deck {
 /// How one run shares out its rows.
 #[derive(Clone, Copy)]
 pub struct Hands {
-    pub partition_bits: u32,
-    /// Into about how many pieces of work the rows are cut.
-    pub pieces: u32,
+    partition_bits: u32,
     /// The rows to deal at once.
-    pub rows: u64,
+    rows: u64,
+}
+
+impl Hands {
+    /// None if a partition's groups would not fit `cells` shared records, or have too few rows to repay dealing.
+    pub fn new(groups: f64, rows: u64, cells: u32) -> Option<Self> {
+        let tables = groups / f64::from(cells);
+        let pays = tables * 2.0 <= f64::from(1 << MOST_PARTITION_BITS) && groups * 8.0 <= rows as f64;
+        pays.then(|| Self {
+            partition_bits: ((tables * 3.0).log2().ceil() as u32).clamp(4, MOST_PARTITION_BITS),
+            // Each deal ends by visiting every group. The rows that wait are in proportion to those too.
+            rows: ((groups * 64.0) as u64).max(stress::size(16 << 20, 2 << 10) as u64),
+        })
+    }
 }
 
 impl Deck {
@@ -44,7 +57,7 @@ impl Deck {
         let keys = reduction.key_words.iter().map(|word| (word.lane, word.bits));
         let lanes = [(ROW, PLACE_BITS)].into_iter().chain(keys).chain(reduction.value_lanes().map(|lane| (lane, 64)));
         let fields = BitFields::new(lanes, 32);
-        let threads = target.group_threads.min(super::tune("G_THREADS", 512));
+        let threads = target.group_threads;
         let fitting = (target.shared_bytes - (8 << MOST_PARTITION_BITS) - 512) / (4 * fields.words as u32 * threads);
         Some(Self { fields, threads, unroll: unroll.min(1 << fitting.checked_ilog2()?) })
     }
@@ -87,17 +100,15 @@ impl Deck {
         let at_once = all.div_ceil(run.rows.div_ceil(hands.rows).max(1)).max(1);
         let rows = device.allocate((at_once * tile) as usize * self.fields.words * 4)?;
         let spans = device.allocate((at_once as usize * 4) << hands.partition_bits)?;
-        let threads = run.gpu.target().group_threads;
+        let resident = run.gpu.processors() * (RESIDENT_THREADS / self.threads).max(1);
         for first in (0..all).step_by(at_once as usize) {
             let (tiles, sizes) = (at_once.min(all - first), device.allocate_zeroed(4 << hands.partition_bits)?);
             let dealt: [Typed<u32>; 3] = [&rows, &spans, &sizes].map(Buffer::typed);
             let dealt = ((dealt[0], dealt[1], dealt[2]), (first, tiles), hands.partition_bits);
-            let resident = run.gpu.processors() * (2048 / self.threads);
-            let launch = Launch::per_group("deal", self.threads, tiles.min(resident.into()));
+            let launch = Launch::per_group("deal", self.threads, tiles.min(2 * u64::from(resident)));
             run.gpu.launch(launch, &(spec.reduction, self), (&run.inputs, dealt, table.1.0), deal)?;
-            let resident = run.gpu.processors() * (super::passes::RESIDENT_THREADS / threads).max(1);
-            let launch = Launch::per_group("group_dealt", threads, resident.min(hands.pieces).into());
-            run.gpu.launch(launch, &(spec, self), (&run.inputs, dealt, hands.pieces, table), group_dealt)?;
+            let launch = Launch::per_group("group_dealt", self.threads, resident.into());
+            run.gpu.launch(launch, &(spec, self), (&run.inputs, dealt, table), group_dealt)?;
         }
         Ok(())
     }
@@ -151,18 +162,14 @@ fn deal(&(reduction, deck): &(&Reduction, &Deck), (inputs, dealt, table_bits): (
     });
 }
 
-/// A partition is cut into pieces by its size. A piece takes every so many of the tiles, so that rows still come
-/// roughly in order, and the pieces that run at once are of few partitions.
-fn group_dealt(
-    &(spec, deck): &(Spec, &Deck),
-    (inputs, dealt, pieces, table): (TracedInputs, Dealt, Val<u32>, TracedTable),
-) {
+/// A partition is cut into pieces by its size, about one for each group of threads. A piece takes every so many tiles.
+fn group_dealt(&(spec, deck): &(Spec, &Deck), (inputs, dealt, table): (TracedInputs, Dealt, TracedTable)) {
     let ((rows, spans, sizes), (first, tiles), bits) = dealt;
     let adder = Adder::of_table(spec, &inputs, table);
     let table = Table::new(&adder, table);
-    let local = (spec.cells > 0).then(|| SharedRecords::new(spec.layout, spec.cells));
+    let records = SharedRecords::new(spec.layout, spec.cells);
     let size = gpu::thread().lt(V::lit(1) << bits).choose(|| sizes.load(gpu::thread().cast::<u64>()), || V::lit(0));
-    let share = size.cast::<u64>() * pieces.cast::<u64>() / gpu::group_prefix_sum(size).1.max(1).cast::<u64>();
+    let share = size.cast::<u64>() * gpu::groups().cast::<u64>() / gpu::group_prefix_sum(size).1.max(1).cast::<u64>();
     let share = share.cast::<u32>().max(size.min(1));
     let (earlier, pieces) = gpu::group_prefix_sum(share);
     let current = Shared::<u32>::new(3);
@@ -171,9 +178,9 @@ fn group_dealt(
         let turn = piece.cast::<u32>() - earlier;
         turn.lt(share)
             .then(|| (0u32..).zip([gpu::thread(), turn, share]).for_each(|(at, of)| current.at(at).store(of)));
-        local.map_or_else(gpu::barrier, SharedRecords::clear);
+        records.clear();
         let [partition, turn, share] = [0u32, 1, 2].map(|at| current.at(at).load().cast::<u64>());
-        let local = local.map(|records| LocalTable::new(&spec, records, V::lit(spec.cells.ilog2())));
+        let local = LocalTable::new(&spec, records, V::lit(spec.cells.ilog2()));
         table.poll();
         let (unroll, subgroups) = (u64::from(spec.unroll), u64::from(gpu::threads() / SUBGROUP));
         let own = (turn * subgroups + gpu::subgroup().cast::<u64>()) * unroll;
@@ -192,12 +199,12 @@ fn group_dealt(
                 };
                 let values: Vec<Row> = (0..).zip(&spans).map(row).collect();
                 table.note_long_strings(&values);
-                let left = LocalTable::leaves(local, &adder, &values);
+                let left = local.add_rows(&adder, &values);
                 gpu::any(left.ne(0)).then(|| table.add_rows(&values, left));
                 done.set(done.get() + SUBGROUP);
             };
             repeat_while(|| done.get().lt(longest) & !table.is_given_up(), add_some);
         });
-        local.into_iter().for_each(|local| local.merge_into(&table));
+        local.merge_into(&table);
     });
 }

@@ -109,14 +109,15 @@ impl<'a> Table<'a> {
         let Adder { spec, inputs, .. } = *self.adder;
         let is_wanted = |step: usize| (wanted & (1 << 31 >> step)).ne(0);
         let probes: Vec<_> = rows.iter().map(|row| Probe::new(spec.reduction, spec.layout, inputs, row)).collect();
-        let is_known = |(step, probe): (usize, &Probe)| {
-            probe.is_known_in(self.record(is_wanted(step).select(probe.home(self.bits), 0)))
+        let at_home = |(step, probe)| {
+            (probe, self.record(is_wanted(step).select(Probe::home(probe, self.bits), 0)), is_wanted(step))
         };
-        let known: Vec<_> = probes.iter().enumerate().map(is_known).collect();
+        let claims = Probe::claim_together(&probes.iter().enumerate().map(at_home).collect::<Vec<_>>());
         let (fresh, mut slots) = (Variable::<u32>::new(0), Vec::new());
-        for (step, (probe, known)) in probes.iter().zip(known).enumerate() {
+        for (step, (probe, [is_own, is_new])) in probes.iter().zip(claims).enumerate() {
             let slot = Variable::new(is_wanted(step).select(probe.home(self.bits), NO_SLOT));
-            (is_wanted(step) & !known).then(|| slot.set(self.find(probe, |_| fresh.set(fresh.get() | (1 << step)))));
+            fresh.set(fresh.get() | is_new.select(1 << step, 0));
+            (is_wanted(step) & !is_own).then(|| slot.set(self.find(probe, |_| fresh.set(fresh.get() | (1 << step)))));
             gpu::converge();
             slots.push(slot.get());
         }

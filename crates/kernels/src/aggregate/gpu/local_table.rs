@@ -5,10 +5,21 @@ use twinarrow_ir::{SUBGROUP, Trace, V, repeat, repeat_while};
 
 use super::Spec;
 use super::add::Adder;
-use super::device_table::Table;
+use super::device_table::{CROWDED, Table};
+use super::passes::many_rows;
 use super::record::{Record, SharedRecords};
-use super::table::{self, NO_SLOT, Probe};
+use super::table::{self, Glance, NO_SLOT, Probe};
 use crate::gpu::Row;
+use crate::program::Lane;
+
+/// The keys that one stands for if it is still new in a second sample.
+const UNSEEN: u32 = 8;
+
+/// What the two samples make of this many equally likely keys.
+fn likely_keys(keys: u32) -> u32 {
+    let missed = (-f64::from(gpu::threads()) / f64::from(keys)).exp();
+    (f64::from(keys) * (1.0 - missed) * (1.0 + f64::from(UNSEEN) * missed)) as u32
+}
 
 #[derive(Clone, Copy)]
 pub struct LocalTable {
@@ -38,14 +49,14 @@ impl LocalTable {
     }
 
     /// An empty table with slots for the keys in a sample of the group's own rows. The fewer they are, the more lanes
-    /// share a key, and the more room there is for copies of the sums.
-    pub fn sized_by_sample(Adder { spec, inputs, .. }: &Adder) -> Self {
+    /// share a key, and the more room there is for copies of the sums. It stops a pass that they would crowd.
+    pub fn sized_by_sample(table: &Table) -> Self {
+        let Adder { spec, inputs, .. } = table.adder;
         let records = SharedRecords::new(spec.layout, spec.cells);
         let (all_bits, counts) = (spec.cells.ilog2(), Shared::<u32>::new(2));
         let (likely, published) = (counts.at(0), counts.at(1));
         gpu::thread().eq(0).then(|| likely.store(0));
         records.clear();
-        // Keys that are still new in a second sample stand for many that neither has.
         repeat::<Trace, u32>(0, 2, 1, |sample| {
             let (tile, groups) = (u64::from(gpu::threads() * spec.unroll), gpu::groups().cast::<u64>());
             let own_rows = (inputs.rows / (groups * tile) + 1) * tile;
@@ -53,7 +64,7 @@ impl LocalTable {
             let row = (own / tile * groups + gpu::group().cast::<u64>()) * tile + own % tile;
             let row = inputs.peek(row.min(inputs.rows - 1), spec.reduction.word_lanes());
             let count = |_| {
-                likely.atomic_add(sample * 7 + 1);
+                likely.atomic_add(sample * (UNSEEN - 1) + 1);
             };
             let probe = Probe::new(spec.reduction, spec.layout, inputs, &row);
             Self::new(spec, records, V::lit(all_bits)).find(&probe, count);
@@ -61,37 +72,25 @@ impl LocalTable {
         });
         gpu::thread().eq(0).then(|| published.store(likely.atomic_load()));
         records.clear();
+        if !spec.is_crowded && spec.reduction.live == Lane::TRUE {
+            let is_crowded = published.load().gt(likely_keys(spec.cells / 4 * 3)) & inputs.rows.ge(many_rows());
+            is_crowded.then(|| gpu::thread().eq(0).branch(|| table.give_up(CROWDED), || table.stopped.set(true)));
+        }
         let wanted = V::lit(u32::BITS + 2) - published.load().leading_zeros();
         Self::new(spec, records, wanted.max(all_bits - SUBGROUP.ilog2()).min(all_bits))
     }
 
-    /// Adds the live rows to the table, if there is one. Returns a bit for each that found no slot, from the highest down.
-    pub fn leaves(table: Option<Self>, adder: &Adder, rows: &[Row]) -> Val<u32> {
-        let live = |(row, step): (&Row, u32)| row.live.select(1 << 31 >> step, 0);
-        let all = || rows.iter().zip(0..).map(live).fold(V::lit(0), |all, bit| all | bit);
-        table.map_or_else(all, |table| table.add_rows(adder, rows))
-    }
-
-    fn add_rows(self, adder: &Adder, rows: &[Row]) -> Val<u32> {
+    /// Adds the live rows, and returns a bit for each that found no slot, from the highest down.
+    pub fn add_rows(self, adder: &Adder, rows: &[Row]) -> Val<u32> {
         let Adder { spec, inputs, .. } = *adder;
         let probes: Vec<_> = rows.iter().map(|row| Probe::new(spec.reduction, spec.layout, inputs, row)).collect();
-        let known: Vec<_> = probes.iter().map(|probe| probe.is_known_in(self.record(probe.home(self.bits)))).collect();
+        let glances: Vec<_> = probes.iter().map(|probe| probe.glance(self.record(probe.home(self.bits)))).collect();
         let left = Variable::<u32>::new(0);
-        for (step, ((row, probe), known)) in rows.iter().zip(&probes).zip(known).enumerate() {
+        for (step, ((row, probe), glance)) in rows.iter().zip(&probes).zip(glances).enumerate() {
             let slot = Variable::new(row.live.select(probe.home(self.bits), NO_SLOT));
-            gpu::any(row.live & !known).then(|| {
-                (row.live & !known).then(|| {
-                    // Most such keys are there, a few slots on, and reading finds them sooner than claiming does.
-                    let (is_known, tried) = (Variable::new(false), Variable::<u32>::new(1));
-                    repeat_while(
-                        || !is_known.get() & tried.get().lt(if spec.is_crowded { 0 } else { self.probes }),
-                        || {
-                            slot.set(probe.next(slot.get(), self.bits));
-                            is_known.set(probe.is_known_in(self.record(slot.get())));
-                            tried.set(tried.get() + 1);
-                        },
-                    );
-                    (!is_known.get()).then(|| {
+            gpu::any(row.live & !glance.is_known).then(|| {
+                (row.live & !glance.is_known).then(|| {
+                    (!self.look_further(&spec, probe, &slot, glance)).then(|| {
                         let (found_slot, found) = self.find(probe, |_| {});
                         slot.set(found.select(found_slot, NO_SLOT));
                         left.set(left.get() | found.select(0, 1 << 31 >> step));
@@ -102,6 +101,27 @@ impl LocalTable {
             slot.get().ne(NO_SLOT).then(|| adder.add_row(self.record(slot.get()), row));
         }
         left.get()
+    }
+
+    /// Most keys that a `glance` missed are there: a few slots on, or at home by now. Reading finds them sooner than
+    /// claiming does. Moves `slot` from the home, and says whether it is then the key's.
+    fn look_further(self, spec: &Spec, probe: &Probe, slot: &Variable<u32>, glance: Glance) -> Val<bool> {
+        if spec.is_crowded {
+            return V::lit(false);
+        }
+        let (is_known, is_taken) = (Variable::new(false), Variable::new(glance.has_earlier_row));
+        let left = Variable::new(self.probes);
+        repeat_while(
+            || left.get().gt(0),
+            || {
+                slot.set(is_taken.get().select(probe.next(slot.get(), self.bits), slot.get()));
+                let glance = probe.glance(self.record(slot.get()));
+                is_known.set(glance.is_known);
+                is_taken.set(V::lit(true));
+                left.set((glance.is_known | !glance.has_earlier_row).select(0, left.get() - 1));
+            },
+        );
+        is_known.get()
     }
 
     /// Adds every record to the device's table.

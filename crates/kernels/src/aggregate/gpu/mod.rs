@@ -20,7 +20,7 @@ use self::passes::{List, TracedList};
 use self::record::Record;
 use super::layout::{Layout, MANY_ROWS, Room};
 use super::plan::{ROW, Reduction};
-use super::{Aggregation, Entries, Totals, tune};
+use super::{Aggregation, Entries, Totals};
 use crate::gpu::{Inputs, TracedInputs, rows_per_thread};
 
 /// The one record of an aggregation without keys. Does not wait.

@@ -10,7 +10,7 @@ use twinarrow_ir::gpu::{Global, Val};
 use twinarrow_ir::{SUBGROUP, Target};
 
 use super::census::{Census, take_census};
-use super::deal::{Deck, Hands, MOST_PARTITION_BITS};
+use super::deal::{Deck, Hands};
 use super::device_table::{CROWDED, FULL, GROUPS, LONG, MISSES, STOPPED, TableArguments};
 use super::grouped::group;
 use super::{Run, Spec, table};
@@ -26,8 +26,7 @@ const PROBES: u32 = 96;
 /// Half of what a multiprocessor holds: each thread needs the registers, and each group merges its table once.
 pub const RESIDENT_THREADS: u32 = 1024;
 const CACHED_SLOTS: f64 = (1 << 20) as f64;
-/// What a large second-level cache keeps of a table while rows stream through it.
-const CACHED_BYTES: u64 = 24 << 20;
+const FIRST_TABLE_BYTES: u64 = 12 << 20;
 const MOST_BITS: u32 = 31;
 /// Words in the least that a GPU reads from its memory.
 const SECTOR: u32 = 8;
@@ -103,7 +102,7 @@ pub(super) fn reduce(run: &Run, finish: &dyn Fn(Totals) -> Result<Vec<Column>>) 
 /// leave each group of threads few keys, seldom need another.
 fn first_bits(run: &Run, windows: &[Window]) -> u32 {
     let layout = Layout::new(&run.reduction.accumulators, windows, run.room, &table::extras(run.reduction));
-    let slots = (run.rows / 64).min(CACHED_BYTES / 2 / u64::from(4 * layout.words));
+    let slots = (run.rows / 64).min(FIRST_TABLE_BYTES / u64::from(4 * layout.words));
     slots.max(1 << 12).ilog2().min(stress::size(MOST_BITS as usize, 7) as u32)
 }
 
@@ -115,45 +114,24 @@ fn fill(
     census: Option<&Census>,
     table: TableArguments,
 ) -> Result<()> {
-    let target = run.gpu.target();
-    let is_large = run.rows >= stress::size(4 << 20, 0) as u64;
+    let (target, is_large) = (run.gpu.target(), run.rows >= many_rows());
     // More would mostly be cleared and merged for nothing.
-    let cells = shared_cells(layout, target)
-        .min(stress::size(if is_large { super::tune("G_CELLS", 8192) as usize } else { 2048 }, 32) as u32);
-    let mut spec = Spec { reduction, layout, unroll: run.unroll, cells, is_crowded: census.is_some() };
-    if let Some(census) = census {
-        spec.unroll = run.unroll.min(super::tune("G_UNROLL", 4));
-        let deck = Deck::new(reduction, run.unroll, target).filter(|_| {
-            is_large && (!census.is_clustered || super::tune("G_DEAL", 1) == 2) && super::tune("G_DEAL", 1) > 0
-        });
-        if let Some((deck, (spec, hands))) = deck.zip(hands(run, spec, census.groups, table.1.0)) {
-            return deck.play(run, spec, hands, table);
-        }
+    let cells = shared_cells(layout, target).min(stress::size(if is_large { 8192 } else { 2048 }, 32) as u32);
+    let unroll = if census.is_some() { run.unroll.min(4) } else { run.unroll };
+    let spec = Spec { reduction, layout, unroll, cells, is_crowded: false };
+    if let Some(&Census { groups, is_clustered: false }) = census.filter(|_| is_large)
+        && let Some(hands) = Hands::new(groups, run.rows, cells)
+        && let Some(deck) = Deck::new(reduction, run.unroll, target)
+    {
+        return deck.play(run, spec, hands, table);
     }
-    run.gpu.launch(run.persistent("group", RESIDENT_THREADS, spec.unroll), &spec, (&run.inputs, table), group)
+    let spec = Spec { is_crowded: census.is_some(), ..spec };
+    run.gpu.launch(run.persistent("group", RESIDENT_THREADS, unroll), &spec, (&run.inputs, table), group)
 }
 
-/// How to deal the rows of this many groups, for a table of `2^bits` slots, if that pays.
-fn hands<'a>(run: &Run, spec: Spec<'a>, groups: f64, bits: u32) -> Option<(Spec<'a>, Hands)> {
-    const HOT_KEYS: u32 = 256;
-    // Each deal ends by visiting every group. The rows that wait are in proportion to those too.
-    let rows = ((groups * 64.0) as u64)
-        .clamp(stress::size((super::tune("G_ROWS", 16) as usize) << 20, 4 << 10) as u64, 1 << 31);
-    let (processors, caches) = (run.gpu.processors(), (u64::from(4 * spec.layout.words) << bits) / CACHED_BYTES);
-    let tables = groups / f64::from(spec.cells);
-    if tables * 2.0 <= f64::from(1 << MOST_PARTITION_BITS) && groups * 8.0 <= run.rows as f64 {
-        let partition_bits =
-            ((tables * f64::from(super::tune("G_LOAD", 3))).log2().ceil() as u32).clamp(4, MOST_PARTITION_BITS);
-        return Some((
-            Spec { is_crowded: false, ..spec },
-            Hands { partition_bits, pieces: super::tune("G_PIECES", 1) * processors, rows },
-        ));
-    }
-    let partition_bits =
-        (caches * u64::from(super::tune("G_SPLIT", 4))).next_power_of_two().ilog2().clamp(4, MOST_PARTITION_BITS);
-    let hands =
-        Hands { partition_bits, pieces: processors * caches.min(256) as u32 * super::tune("G_PIECES", 1), rows };
-    (caches > 1).then_some((Spec { cells: spec.cells.min(HOT_KEYS), ..spec }, hands))
+/// From this many rows, the passes cost more than launching them.
+pub fn many_rows() -> u64 {
+    stress::size(4 << 20, 0) as u64
 }
 
 /// Holds magnitudes from about 2e-19 to 7e19.

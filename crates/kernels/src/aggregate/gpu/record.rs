@@ -143,12 +143,13 @@ impl Number {
 
     /// Raises it to at least `value`, and calls `was_zero` in the one thread that found it so.
     pub fn raise_to(self, value: Val<u64>, was_zero: impl FnOnce()) {
+        (!self.reaches(value)).then(|| self.fetch_max(value).eq(0).then(was_zero));
+    }
+
+    pub fn fetch_max(self, value: Val<u64>) -> Val<u64> {
         match self {
-            Self::Single(cell) => {
-                let value = value.cast::<u32>();
-                cell.atomic_load().lt(value).then(|| cell.atomic_max(value).eq(0).then(was_zero));
-            }
-            Self::Double(cell) => cell.atomic_load().lt(value).then(|| cell.atomic_max(value).eq(0).then(was_zero)),
+            Self::Single(cell) => cell.atomic_max(value.cast::<u32>()).cast(),
+            Self::Double(cell) => cell.atomic_max(value),
         }
     }
 

@@ -3,7 +3,7 @@
 //! Each word of a slot's key is set once, by compare-exchange, and only by a thread that matched all words before it.
 //! So whoever matches the last word has the slot, and a slot half written is finished by whoever gets there.
 
-use twinarrow_ir::gpu::{Val, Variable};
+use twinarrow_ir::gpu::{Cell, Val, Variable};
 use twinarrow_ir::{Text, Trace, V, repeat_while};
 
 use super::record::{Number, Record};
@@ -47,6 +47,14 @@ pub fn spare_word(layout: &Layout) -> u32 {
     layout.extras[KEY].at
 }
 
+#[derive(Clone, Copy)]
+pub struct Glance {
+    /// Whether the record is plainly this key's and has an earlier row, as for most rows.
+    pub is_known: Val<bool>,
+    /// Of whatever key.
+    pub has_earlier_row: Val<bool>,
+}
+
 /// One row's key, ready to look up.
 pub struct Probe<'a> {
     reduction: &'a Reduction,
@@ -71,12 +79,55 @@ impl<'a> Probe<'a> {
         (slot + (stride | 1)) & ((V::lit(1) << bits) - 1)
     }
 
-    /// Whether the record is plainly this key's and has an earlier row, as for most rows. It only reads.
-    pub fn is_known_in(&self, record: Record) -> Val<bool> {
-        let seen_earlier = first_row_cell(record, self.layout).reaches(self.inputs.rows - self.row.number);
-        let stored = (self.layout.extras[KEY].at..).map(|at| record.word(at).atomic_load());
+    /// What reading a record shows.
+    pub fn glance(&self, record: Record) -> Glance {
+        let has_earlier_row = first_row_cell(record, self.layout).reaches(self.rows_from_end());
         let same = |(word, stored): (Val<u32>, _)| word.eq(stored) & word.gt(1);
-        self.disguised().zip(stored).map(same).fold(seen_earlier & !self.is_hashed(), |all, same| all & same)
+        let stored = self.disguised().zip(self.key_cells(record).map(Cell::atomic_load));
+        Glance {
+            is_known: stored.map(same).fold(has_earlier_row & !self.is_hashed(), |all, same| all & same),
+            has_earlier_row,
+        }
+    }
+
+    /// Finds or takes each plain key's `record` and counts the row toward its first, if the row is `wanted`. Each step is
+    /// begun for all before any is waited for. Says of each whether the record is the key's, and whether it is new.
+    pub fn claim_together(probes: &[(&Self, Record, Val<bool>)]) -> Vec<[Val<bool>; 2]> {
+        let is_plain = |&(probe, _, wanted): &(&Self, _, Val<bool>)| {
+            probe.disguised().fold(wanted & !probe.is_hashed(), |all, word| all & word.gt(1))
+        };
+        let mut matches: Vec<_> = probes.iter().map(is_plain).collect();
+        let words = |&(probe, record, _): &(&Self, Record, _)| {
+            let cells = probe.disguised().zip(probe.key_cells(record));
+            cells.map(|(word, cell)| (word, cell, cell.atomic_load())).collect::<Vec<_>>()
+        };
+        let words: Vec<_> = probes.iter().map(words).collect();
+        let firsts =
+            probes.iter().map(|&(probe, record, _)| (first_row_cell(record, probe.layout), probe.rows_from_end()));
+        let firsts: Vec<_> = firsts.map(|(cell, own)| (cell, own, cell.reaches(own))).collect();
+        for at in 0..words[0].len() {
+            let settle = |key: usize| {
+                let (word, cell, stored): (_, Cell<u32>, Val<u32>) = words[key][at];
+                (matches[key] & stored.eq(0)).choose(|| cell.compare_exchange(0, word), || stored)
+            };
+            let seen: Vec<_> = (0..words.len()).map(settle).collect();
+            for ((matches, seen), words) in matches.iter_mut().zip(seen).zip(&words) {
+                *matches = *matches & (seen.eq(0) | seen.eq(words[at].0));
+            }
+        }
+        let raise = |(&(cell, own, is_later), &matches): (&(Number, _, Val<bool>), &Val<bool>)| {
+            (matches & !is_later).choose(|| cell.fetch_max(own), || V::lit(1))
+        };
+        let earlier: Vec<_> = firsts.iter().zip(&matches).map(raise).collect();
+        matches.into_iter().zip(earlier).map(|(matches, earlier)| [matches, earlier.eq(0)]).collect()
+    }
+
+    fn rows_from_end(&self) -> Val<u64> {
+        self.inputs.rows - self.row.number
+    }
+
+    fn key_cells(&self, record: Record) -> impl Iterator<Item = Cell<u32>> {
+        (self.layout.extras[KEY].at..).take(self.words.len()).map(move |at| record.word(at))
     }
 
     fn disguised(&self) -> impl Iterator<Item = Val<u32>> {
@@ -111,8 +162,7 @@ impl<'a> Probe<'a> {
             tried.set(tried.get() + 1);
         });
         found.get().then(|| {
-            let from_end = self.inputs.rows - self.row.number;
-            first_row_cell(record(slot.get()), self.layout).raise_to(from_end, || is_new(slot.get()));
+            first_row_cell(record(slot.get()), self.layout).raise_to(self.rows_from_end(), || is_new(slot.get()));
         });
         (slot.get(), found.get())
     }

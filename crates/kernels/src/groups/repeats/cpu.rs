@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::prelude::*;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 
 use crate::aggregate::keys::hash_factor;
 use crate::cpu::simd::{prefetch, vectorised};
-use crate::cpu::workers::share;
+use crate::cpu::workers::{for_each, map, share};
 use crate::groups::words::{Packer, hash_of};
 use crate::stress;
 
@@ -41,19 +40,19 @@ pub(super) fn mark<const W: usize>(packer: &Packer, columns: &[Column], rows: us
             std::slice::from_raw_parts_mut(bitmap.address() as *mut u64, rows.div_ceil(64)),
         )
     };
-    let blocks = keys.par_chunks_mut(block_len()).zip(places.par_chunks_mut(block_len())).enumerate();
+    let blocks = keys.chunks_mut(block_len()).zip(places.chunks_mut(block_len())).enumerate();
     let partition = |(block, (keys, places)): (usize, (&mut [[u64; W]], _))| {
         let start = block * block_len();
         Ok(partition(&packer.pack(columns, start..start + keys.len())?, bits, keys, places))
     };
-    let starts = blocks.map(partition).collect::<Result<Vec<_>>>()?;
+    let starts = map(blocks, partition).into_iter().collect::<Result<Vec<_>>>()?;
 
     let blocks = Blocks { keys, places, starts, bits };
     share(1 << bits, |partitions| {
         let mut slots = Vec::new();
         partitions.for_each(|partition| blocks.mark_repeats(partition, &mut slots));
     });
-    bitmap_words.par_chunks_mut(block_len() / 64).zip(places.par_chunks(block_len())).for_each(|(words, places)| {
+    for_each(bitmap_words.chunks_mut(block_len() / 64).zip(places.chunks(block_len())), |(words, places)| {
         let mut is_repeat = vec![1u8; 1 << u16::BITS];
         places.iter().for_each(|place| is_repeat[usize::from(place.load(Relaxed))] = 0);
         crate::cpu::bits::pack(&is_repeat, places.len(), words);
