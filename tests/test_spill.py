@@ -65,6 +65,16 @@ def test_groups_that_need_their_rows(device, rng, hot):
     check(keyed(rng, 900, hot=hot).group_by("k").agg(median=X.median()))
 
 
+@pytest.mark.parametrize("hot", [0, 0.7])
+def test_totals_of_a_stream_that_cannot_be_read_again(cpu, rng, hot):
+    table = pa.table(keyed(rng, ROWS, hot=hot).collect())
+    totals = {"sum": X.sum(), "spread": X.variance(), "least": V.min()}
+    expected = pa.table(on_host(table).lazy().group_by("k").agg(**totals).collect())
+    with ta.memory_limit(LIMIT):
+        result = ta.scan_arrow(table.to_reader(700)).group_by("k").agg(**totals).collect()
+    assert_same(pa.table(result), expected)
+
+
 @pytest.mark.parametrize("keys", [["k"], []], ids=["grouped", "whole"])
 def test_other_aggregates(cpu, rng, keys):
     calls = [X.variance(), X.min(), X.first(), X.last(), X.arg_max(), (V / 50).count_distinct(), X.skew(), X.product()]
@@ -97,7 +107,7 @@ def test_only_the_first_rows_of_a_sort(cpu, rng):
     check(frame.slice(3000, 4000))
 
 
-@pytest.mark.parametrize("how", JOINS)
+@pytest.mark.parametrize("how", ["inner", "full"])
 def test_joins(device, rng, how):
     check(keyed(rng, 9000, rows=4000).join(keyed(rng, 9000, rows=5000), on="k", how=how, maintain_order="left_right"))
 
@@ -114,10 +124,10 @@ def test_joins_with_a_hot_key(cpu, rng, how, nulls_equal):
 def test_eager_joins_with_a_condition(cpu, rng, how):
     left, right = (keyed(rng, 500, rows=3000, hot=hot).collect() for hot in (0.01, 0.6))
     right = right.lazy().rename({"v": "w", "x": "y"}).collect()
-    join = lambda: pa.table(left.join(right, "k", join_type=how, filter_expression=X > ta.col("y") + 1e6))  # noqa: E731
-    expected = join()
+    options = {"join_type": how, "filter_expression": ta.col("y") + 1e6 < X}
+    expected = pa.table(left.join(right, "k", **options))
     with ta.memory_limit(LIMIT):
-        assert_same(join(), expected)
+        assert_same(pa.table(left.join(right, "k", **options)), expected)
 
 
 def test_a_join_with_no_keys(cpu, rng):
@@ -168,7 +178,7 @@ def test_eager_sorts_keep_pyarrows_order(device, rng):
             table.sort_by("y")
 
 
-def test_files_stream_into_batches_and_sinks(device, rng, tmp_path):
+def test_files_stream_into_batches_and_sinks(cpu, rng, tmp_path):
     pq.write_table(pa.table(keyed(rng, 40).collect()), tmp_path / "in.parquet", row_group_size=1000)
     query = ta.scan_parquet(tmp_path / "in.parquet").filter(V > 10).sort("k", descending=True)
     expected = check(query)

@@ -1,12 +1,12 @@
 //! Temporary files for what does not fit in memory.
 
 use std::fs::{File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 
 use memmap2::MmapRaw;
 
-use crate::{Error, Result};
+use crate::{Error, Result, watch};
 
 /// An empty file in the temporary folder that only this user can read. It has no name, so nothing is left of it once
 /// it is closed, however the process ends.
@@ -24,9 +24,12 @@ pub fn error(cause: io::Error) -> Error {
 
 /// Zeroed pages that the system can write to disk when memory is short.
 pub(crate) fn pages(bytes: usize) -> Result<MmapRaw> {
-    let file = file()?;
-    let mut writer = io::BufWriter::with_capacity(1 << 20, &file);
+    static ZEROS: [u8; 64 << 10] = [0; _];
+    let mut file = file()?;
     // A page with no room on the disk would end the process when it is first touched.
-    io::copy(&mut io::repeat(0).take(bytes as u64), &mut writer).and_then(|_| writer.flush()).map_err(error)?;
+    for start in (0..bytes).step_by(ZEROS.len()) {
+        watch::check();
+        file.write_all(&ZEROS[..ZEROS.len().min(bytes - start)]).map_err(error)?;
+    }
     MmapRaw::map_raw(&file).map_err(error)
 }

@@ -43,13 +43,13 @@ impl Plan {
     }
 
     /// Runs what must run before the first rows can come out.
-    fn stream(&self, device: Device, memory: Memory) -> Result<Stream> {
+    fn stream(&self, device: Device, destination: Device, memory: Memory) -> Result<Stream> {
         let (run, last) = self.all_but_last(device, memory, Purpose::Batches)?;
         let (own, opening) = (last.device(device), run.opening(last, last.device(device))?);
         if run.fits(&opening, own) && !opening.flows_through() {
             return Ok(Run { purpose: Purpose::Input, ..run }.placed(last, device)?.stream());
         }
-        run.stream(&opening, &run.workspace(&opening, own)?)
+        run.stream(&opening, &run.workspace(&opening, own)?, destination)
     }
 }
 
@@ -97,7 +97,8 @@ impl Batches {
         loop {
             let table = match replace(&mut self.state, State::Done) {
                 State::Unstarted { may_stream: true } => {
-                    self.state = State::Streaming(self.plan.stream(self.device, self.memory.clone())?);
+                    self.state =
+                        State::Streaming(self.plan.stream(self.device, self.destination, self.memory.clone())?);
                     continue;
                 }
                 State::Unstarted { .. } => self.plan.table(self.device, self.memory.clone(), Purpose::Table)?,

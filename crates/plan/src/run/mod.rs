@@ -156,7 +156,7 @@ impl Run<'_> {
         let space = self.workspace(opening, device)?;
         let tries_whole = fits && self.memory.limit.is_some();
         let whole = tries_whole.then(|| space.if_it_fits(|device| self.whole(opening, device))).transpose()?.flatten();
-        let batches = whole.map_or_else(|| self.stream(opening, &space), |rows| Ok(stream::of([rows])))?;
+        let batches = whole.map_or_else(|| self.stream(opening, &space, device), |rows| Ok(stream::of([rows])))?;
         match self.purpose {
             Purpose::Table => result::gathered(batches, &space).map(Stored::from),
             _ => Stored::keep(batches, &space),

@@ -119,3 +119,13 @@ fn a_query_may_be_deeper_than_the_stack() -> Result<()> {
     assert_eq!(values(query.collect()?.column("x")?), [1]);
     Ok(())
 }
+
+#[test]
+fn a_sort_under_a_memory_limit_comes_in_pieces() -> Result<()> {
+    let query = table([("v", integers((0..20_000).rev()))]).to(Device::Cpu)?.lazy().sort([col("v")]);
+    let batches = twinarrow::with_memory_limit(Some(256 << 10), || query.collect_batches(None))?;
+    let batches = batches.map(|batch| Ok(values(batch?.column("v")?))).collect::<Result<Vec<_>>>()?;
+    assert!(batches.len() > 1);
+    assert_eq!(batches.concat(), Vec::from_iter(0..20_000));
+    Ok(())
+}

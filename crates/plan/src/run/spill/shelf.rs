@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, RecordBatch, UInt64Array, make_array};
+use arrow_data::ArrayData;
 use arrow_schema::{DataType, FieldRef};
 use rayon::prelude::*;
 use twinarrow_column::{Column, Storage};
@@ -173,16 +174,22 @@ pub fn detached(rows: &Rows) -> Result<Rows> {
 
 /// The same values, with no children or heap beyond their own.
 fn alone(array: &ArrayRef) -> Result<ArrayRef> {
-    fn with_own_heaps(array: &ArrayRef) -> ArrayRef {
-        let data = array.to_data();
-        let children = data.child_data().iter().map(|child| with_own_heaps(&make_array(child.clone())).to_data());
-        let children = Vec::from_iter(children);
-        // SAFETY: each child has the type and the values of the one that it replaces.
-        compacted(&make_array(unsafe { data.into_builder().child_data(children).build_unchecked() }))
-    }
     if !array.data_type().is_nested() {
         return Ok(compacted(array));
     }
     let all = UInt64Array::from_iter_values(0..array.len() as u64);
-    Ok(with_own_heaps(&arrow_select::take::take(array, &all, None)?))
+    without_shared_parts(&arrow_select::take::take(array, &all, None)?)
+}
+
+/// Taking rows copies their children, except the items of list views and the strings of string views.
+fn without_shared_parts(array: &ArrayRef) -> Result<ArrayRef> {
+    if let DataType::ListView(item) | DataType::LargeListView(item) = array.data_type() {
+        let lists = arrow_cast::cast(array, &DataType::LargeList(item.clone()))?;
+        return Ok(arrow_cast::cast(&alone(&lists)?, array.data_type())?);
+    }
+    let data = array.to_data();
+    let child = |child: &ArrayData| Ok(without_shared_parts(&make_array(child.clone()))?.to_data());
+    let children = data.child_data().iter().map(child).collect::<Result<_>>()?;
+    // SAFETY: each child has the type and the values of the one that it replaces.
+    Ok(compacted(&make_array(unsafe { data.into_builder().child_data(children).build_unchecked() })))
 }

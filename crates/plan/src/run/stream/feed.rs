@@ -37,8 +37,8 @@ enum Source {
 }
 
 impl Run<'_> {
-    /// A pipeline's rows. Operators that need all their input have read it on return.
-    pub(in crate::run) fn stream(&self, opening: &Opening, space: &Workspace) -> Result<Stream> {
+    /// A pipeline's rows, for a reader on `destination`. Operators that need all their input have read it on return.
+    pub(in crate::run) fn stream(&self, opening: &Opening, space: &Workspace, destination: Device) -> Result<Stream> {
         let mut feed = self.feed(opening, space)?;
         for (done, step) in opening.steps.iter().enumerate() {
             feed.space = space.at(step);
@@ -48,9 +48,7 @@ impl Run<'_> {
             };
             feed = timeline::span(Activity::Step(step.address()), space.device, run, |_| None)?;
         }
-        // Rows that are only passed on need not visit a GPU.
-        feed.manner.reads_ahead &= self.purpose != Purpose::Batches || !opening.steps.is_empty();
-        Ok(feed.stored())
+        Ok(feed.stored_for(destination))
     }
 
     fn feed(&self, opening: &Opening, space: &Workspace) -> Result<Feed<'_>> {
@@ -190,13 +188,24 @@ impl Feed<'_> {
     }
 
     pub(super) fn stored(self) -> Stream {
+        let device = self.space.device;
+        self.stored_for(device)
+    }
+
+    /// Batches are downloaded as part of their pass, since the next is read meanwhile.
+    fn stored_for(self, destination: Device) -> Stream {
         let (live, bytes) = (self.chain.live().to_vec(), self.space.batch_bytes());
         let is_idle = self.chain.ops().all(|op| matches!(op, Op::Compute(values) if values.is_empty()));
-        let is_uploaded = self.manner.reads_ahead && !matches!(self.source, Source::Stored(_));
+        let is_uploaded =
+            destination != Device::Cpu && self.manner.reads_ahead && !matches!(self.source, Source::Stored(_));
         if is_idle && !is_uploaded {
             return stream::map(self.source.into_stream(&self.space), move |rows| Ok(rows.only(&live)));
         }
-        stream::cut(self.passes(Box::new(move |flow, _| flow.store(&live))), 2 * bytes)
+        let end = move |flow: Flow, _| match destination {
+            Device::Cpu => flow.store(&live)?.to(destination),
+            Device::Gpu(_) => flow.store(&live),
+        };
+        stream::cut(self.passes(Box::new(end)), 2 * bytes)
     }
 
     pub(super) fn passes<P: Parcel>(self, end: Box<End<P>>) -> Stream<P> {
