@@ -91,7 +91,8 @@ impl Source {
         };
         task.reader = Some(reader).filter(|_| !is_last);
         let laid_out = |(column, layout): (ArrayRef, &DataType)| match (column.as_string_view_opt(), layout) {
-            (Some(views), DataType::Utf8) => Ok(Arc::new(joined(views)?) as ArrayRef),
+            (Some(views), DataType::Utf8) => Ok(Arc::new(joined::<i32>(views)?) as ArrayRef),
+            (Some(views), DataType::LargeUtf8) => Ok(Arc::new(joined::<i64>(views)?) as ArrayRef),
             _ => Ok(column),
         };
         batch.into_parts().1.into_iter().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
@@ -122,7 +123,7 @@ fn footer_for(file: &ParquetFile, request: &Request) -> Result<ArrowReaderMetada
     let mut fields = file.footer.schema().fields().to_vec();
     for (&column, layout) in request.columns.iter().zip(&request.layouts) {
         // arrow-rs grows the bytes of strings as it copies them. Views tell first how much room they need.
-        let decoded = if *layout == DataType::Utf8 { DataType::Utf8View } else { layout.clone() };
+        let decoded = if layout.is_string() { DataType::Utf8View } else { layout.clone() };
         fields[column] = Arc::new(Field::clone(&fields[column]).with_data_type(decoded));
     }
     let indexed = request.rows.as_ref().and_then(|_| file.indexed());

@@ -28,6 +28,8 @@ const DICTIONARY_BYTES: usize = 256 * 1024;
 /// So many values are sampled. With fewer repeats than one in [`REPEATS`], a dictionary would outgrow its limit.
 const SAMPLED_ROWS: usize = 2048;
 const REPEATS: usize = 64;
+/// Rows between checks of a page's size.
+const ENCODED_ROWS: usize = 4000;
 /// arrow-rs writes a few kilobytes at a time.
 const BUFFER_BYTES: usize = 256 * 1024;
 
@@ -77,7 +79,9 @@ impl ParquetOptions {
             (_, Some(_)) => return Err(ParquetError::General("only zstd, gzip and brotli have levels".into())),
         };
         let statistics = if self.statistics { EnabledStatistics::Page } else { EnabledStatistics::None };
-        let builder = WriterProperties::builder().set_dictionary_page_size_limit(DICTIONARY_BYTES);
+        let builder = WriterProperties::builder()
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .set_write_batch_size(ENCODED_ROWS);
         Ok(builder.set_compression(compression).set_statistics_enabled(statistics).build())
     }
 }

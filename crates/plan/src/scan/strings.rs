@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use arrow_array::{Array, StringArray, StringViewArray};
+use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, StringViewArray};
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::ArrowError;
@@ -23,19 +23,19 @@ pub(crate) fn append_start(bytes: &mut Vec<u8>, from: &[u8], len: usize) {
 }
 
 /// The same strings, with offsets.
-pub(crate) fn joined(views: &StringViewArray) -> Result<StringArray, ArrowError> {
-    let (mut offsets, mut end) = (vec![0; views.len() + 1], 0);
+pub(crate) fn joined<O: OffsetSizeTrait>(views: &StringViewArray) -> Result<GenericStringArray<O>, ArrowError> {
+    let (mut offsets, mut end) = (vec![O::zero(); views.len() + 1], 0);
     for (row, (offset, &view)) in offsets[1..].iter_mut().zip(views.views()).enumerate() {
         end += view as u32 as usize * usize::from(views.is_valid(row));
-        *offset = end as i32;
+        *offset = O::usize_as(end);
     }
-    if i32::try_from(end).is_err() {
+    if O::from_usize(end).is_none() {
         return Err(ArrowError::OffsetOverflowError(end));
     }
     let sources = std::iter::once(views.views().inner()).chain(views.data_buffers().iter());
     let (mut bytes, sources) = (Vec::with_capacity(end + SHORT_BYTES), Vec::from_iter(sources.map(Buffer::as_slice)));
     for (row, (&[start, end], &view)) in offsets.array_windows().zip(views.views()).enumerate() {
-        let (len, view) = ((end - start) as usize, ByteView::from(view));
+        let (len, view) = ((end - start).as_usize(), ByteView::from(view));
         let is_inline = len <= MAX_INLINE_VIEW_LEN as usize;
         let source = select_unpredictable(is_inline, 0, view.buffer_index as usize + 1);
         let start = select_unpredictable(is_inline, row * size_of::<u128>() + size_of::<u32>(), view.offset as usize);
@@ -43,6 +43,10 @@ pub(crate) fn joined(views: &StringViewArray) -> Result<StringArray, ArrowError>
     }
     // SAFETY: the offsets ascend from zero, and each string is a copy of a valid one.
     Ok(unsafe {
-        StringArray::new_unchecked(OffsetBuffer::new_unchecked(offsets.into()), bytes.into(), views.nulls().cloned())
+        GenericStringArray::new_unchecked(
+            OffsetBuffer::new_unchecked(offsets.into()),
+            bytes.into(),
+            views.nulls().cloned(),
+        )
     })
 }
