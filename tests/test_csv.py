@@ -1,12 +1,15 @@
 """CSV as people save it: each form reads as the clean file does, or the error says what settles it."""
 
 import csv
+import gzip
 import io
+import lzma
 import re
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.csv
 import pytest
 
 import twinarrow as ta
@@ -45,6 +48,9 @@ SAVED = {
     "trailing separators in rows": TEXT.replace("\n", ",\n").replace("price,", "price"),
     "trailing separator in header": TEXT.replace("price", "price,"),
     "quotes": re.sub(r"[\w.]+", r'"\g<0>"', TEXT),
+    "UTF-16": TEXT.encode("utf-16"),
+    "gzip in two streams": gzip.compress(TEXT[:9].encode()) + gzip.compress(TEXT[9:].encode()),
+    "zstd of UTF-16": pa.compress(TEXT.encode("utf-16"), "zstd", asbytes=True),
     "spaces": TEXT.replace(",", ", ").replace("pen", '"pen"'),
 }
 
@@ -75,7 +81,15 @@ DOUBTS = {
     "text after a quote": ('a,b\n"x" y,1\n', 2, {"quote_char": None}, {"a": ['"x" y'], "b": [1]}),
     "comment": (TEXT + "# the end\n", 5, {"comment_prefix": "#"}, CLEAN),
     "windows-1252": (LATIN, 3, {"encoding": "cp1252"}, {**CLEAN, "name": ["pen", "café", None]}),
-    "UTF-16": (TEXT.encode("utf-16"), 1, {"encoding": "utf-16"}, CLEAN),
+    "totals": (TEXT + "Total:,,31.75\n", 5, {"skip_footer": 1}, CLEAN),
+    "totals and a note": (TEXT + ",SUM,31.75\n\nIn euros,,\n\n", 5, {"skip_footer": 2}, CLEAN),
+    "label below numbers": ("a,b\n1,x\n2,y\nKaikki,\n", 4, {"skip_footer": 1}, {"a": [1, 2], "b": ["x", "y"]}),
+    "bare sums": ("a,b\nx,1\ny,2\nz,4\n,7\n", 5, {"skip_footer": 1}, {"a": [*"xyz"], "b": [1, 2, 4]}),
+    "total as data": ("a,b\nx,1\ny,2\nTotal,9\n", 4, {"skip_footer": 0}, {"a": ["x", "y", "Total"], "b": [1, 2, 9]}),
+    "units": (TEXT.replace("price\n", "price\n,,EUR\n"), 2, {"skip_rows_after_header": 1}, CLEAN),
+    "two headers": ("Item,Item,Money\n" + TEXT, 2, {"skip_lines": 1}, CLEAN),
+    "word above numbers": ("a\nlate\n1\n2\n", 2, {"schema_overrides": {"a": str}}, {"a": ["late", "1", "2"]}),
+    "repeated header": ("a\n1\na\n2\n", 3, {"infer_schema": False}, {"a": ["1", "a", "2"]}),
     "unmarked UTF-16": (TEXT.encode("utf-16le"), 1, {"encoding": "utf-16le"}, CLEAN),
     "empty": ("", 1, {"schema": {"a": int}}, {"a": []}),
 }
@@ -86,6 +100,83 @@ def test_doubt_names_the_line_and_the_argument(read, text, line, options, expect
     with pytest.raises(ValueError, match=rf"data\.csv, line {line}: .*{next(iter(options))}"):
         read(text)
     assert read(text, **options).to_pydict() == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\nx,1\nTotal,2\nx,3\nTotal,4\n",
+        "a,b\nx,1\ny,2\nz,4\n,8\n",
+        "a,b\n1,x\n2,y\nlate,z\n",
+        "a,b\nx,5\n1,6\n2,7\n",
+    ],
+)
+def test_rows_that_only_resemble_totals_or_units_are_data(read, text):
+    assert read(text).num_rows == text.count("\n") - 1
+
+
+def test_totals_below_a_large_table(read):
+    text = "a,b\n" + "x,1\n" * 100_000 + "Grand Total,100000\n"
+    with pytest.raises(ValueError, match=r"line 100002: .*skip_footer=1"):
+        read(text)
+    assert read(text, skip_footer=1).num_rows == 100_000
+
+
+def test_files_that_are_damaged_or_of_another_kind(read):
+    for packed in (gzip.compress(TEXT.encode()), pa.compress(TEXT.encode(), "zstd", asbytes=True)):
+        with pytest.raises(OSError, match=r"data\.csv: "):
+            read(packed[:-3])
+    with pytest.raises(ValueError, match=r"data\.csv is compressed with xz"):
+        read(lzma.compress(TEXT.encode()))
+    with pytest.raises(ValueError, match=r"line 3: the text is not valid UTF-16LE"):
+        read("a\nb\n\ud800\n".encode("utf-16", "surrogatepass"))
+
+
+def test_numbers_of_every_length_are_exact(read, rng):
+    def digits(most):
+        return "".join(map(str, rng.integers(10, size=rng.integers(1, most + 1))))
+
+    integers = [f"{'-' * (row % 2)}{int(digits(18))}" for row in range(5000)]
+    floats = [f"{'-' * (row % 2)}{int(digits(12))}.{digits(20 if row % 3 else 6)}" for row in range(5000)]
+    # These lie halfway between two doubles, or just beside that.
+    floats[:4] = ["9007199254740993.0", "9007199254740993.001", "4503599627370497.5", "-0.0000000000000000"]
+    table = read("i,f\n" + "".join(f"{i},{f}\n" for i, f in zip(integers, floats, strict=True)))
+    assert table["i"].to_pylist() == list(map(int, integers))
+    assert [value.hex() for value in table["f"].to_pylist()] == [float(text).hex() for text in floats]
+    assert read("a\n" + "-9\n-99\n" * 30, null_values="-99")["a"].to_pylist() == [-9, None] * 30
+
+
+def test_random_text_is_split_as_python_splits_it(read, rng):
+    def written(value):
+        return '"' + value.replace('"', '""') + '"' if re.search(r'[,\r\n]|^ *"', value) else value
+
+    pieces = ["a", "é", "bcd" * 9, " ", ",", '"', "\n", "\r\n", "\r"]
+    for ending in ("\n", "\r\n", "\r"):
+        rows = [["".join(rng.choice(pieces, rng.integers(6))) + "z" for _ in "abc"] for _ in range(2000)]
+        lines = [",".join(map(written, row)) for row in [[*"abc"], *rows]]
+        assert list(csv.reader(io.StringIO(ending.join(lines), newline="")))[1:] == rows
+        assert [list(row.values()) for row in read(ending.join(lines), separator=",").to_pylist()] == rows
+
+
+def test_a_sample_that_starts_within_a_long_quoted_field(read):
+    note = "no, not, data\n" * 800_000
+    assert read(f'a,b\n1,x\n2,"{note}"\n3,y\n').to_pydict() == {"a": [1, 2, 3], "b": ["x", note, "y"]}
+
+
+def test_an_error_names_its_row_of_the_file(tmp_path):
+    (tmp_path / "t.csv").write_text("x\n" + "1\n" * 200_000 + "0\n")
+    frame, ratio = ta.scan_csv(tmp_path / "t.csv"), ta.lit(1).divide_checked(ta.col("x"))
+    for query in (frame.filter(ratio > 0), frame.select(ratio.sum())):
+        with pytest.raises(ValueError, match="at row 200000"):
+            query.collect()
+
+
+@pytest.mark.parametrize("name", ["out.csv.gz", "out.csv.zst"])
+def test_a_sink_compresses_as_its_name_says(tmp_path, name):
+    table = pa.table({"a": range(300_000)})
+    ta.table(table).lazy().sink_csv(tmp_path / name)
+    assert pyarrow.csv.read_csv(tmp_path / name) == table
+    assert pa.table(ta.scan_csv(tmp_path / name).collect()) == table
 
 
 @pytest.mark.parametrize("odd", ["007", "-01.5", "+441632960000", "12345678901234567890", "1e999", "12%", "true"])

@@ -33,6 +33,26 @@ def test_every_type(rng, tmp_path, writer, compression):
     assert pa.table(some).to_pylist() == nested.select(["map", "dictionary"]).slice(100, 9).to_pylist()
 
 
+@pytest.mark.parametrize("version", [pa.ipc.MetadataVersion.V4, pa.ipc.MetadataVersion.V5])
+def test_each_column_is_found_among_the_buffers_of_the_others(tmp_path, version):
+    numbers, words = pa.array([1, None, 3]), pa.array(["a", None, "a word too long to be inline"])
+    kinds, places = pa.array([0, 1, 0], pa.int8()), pa.array([0, 2, 2], pa.int32())
+    columns = [
+        words.cast(pa.string_view()),
+        pa.UnionArray.from_sparse(kinds, [numbers, words]),
+        pa.UnionArray.from_dense(kinds, places, [numbers, words.cast(pa.string_view())]),
+        pa.array([[1], None, []], pa.list_view(pa.int8())),
+        pa.nulls(3),
+        pa.array([True, None, False]),
+        *([pa.RunEndEncodedArray.from_arrays([1, 2, 3], words)] if version == pa.ipc.MetadataVersion.V5 else []),
+        numbers,
+    ]
+    table = pa.table({str(place): values for place, values in enumerate(columns)})
+    frame = ta.scan_ipc(write(tmp_path / "t", table, metadata_version=version))
+    for name in table.column_names:
+        assert pa.table(frame.select(name).collect())[name].to_pylist() == table[name].to_pylist()
+
+
 @WRITERS
 def test_a_query_over_several_files(run, tmp_path, writer):
     for number, rows in enumerate([1000, 0, 10]):

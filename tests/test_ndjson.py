@@ -1,5 +1,6 @@
 """Files with a JSON object on each line."""
 
+import gzip
 import json
 from datetime import date
 from decimal import Decimal
@@ -95,3 +96,22 @@ def test_files_share_their_fields(tmp_path, device):
     (tmp_path / "2.jsonl").write_text(lines([{"k": "x", "v": 0.5}]))
     sums = ta.scan_ndjson(tmp_path).group_by("k").agg(ta.col("v").sum())
     assert pa.table(sums.collect()).to_pydict() == {"k": [None, "x"], "v": [3, 0.5]}
+
+
+def test_a_changed_line_is_valid_exactly_when_json_says_so(read, rng):
+    line = '{"a": -10.25, "b":"a text that is long enough\\n" ,"c":[0,1e2,{"d":null}],"e":true}'
+    for _ in range(300):
+        place = rng.integers(1, len(line))
+        changed = line[:place] + rng.choice(["", *' ,:"\\.e-0{}[]\t']) + line[place + rng.integers(2) :]
+        try:
+            expected = json.loads(changed)
+        except ValueError:
+            with pytest.raises(ValueError, match="line 1"):
+                read(changed, schema={"a": float, "b": str})
+        else:
+            found = read(changed, schema={"a": float, "b": str}).to_pylist()
+            assert found == [{"a": expected.get("a"), "b": expected.get("b")}], changed
+
+
+def test_a_compressed_file(read):
+    assert read(gzip.compress(lines(ROWS).encode())) == read(lines(ROWS))

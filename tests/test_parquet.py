@@ -152,3 +152,25 @@ def test_a_plan_says_that_the_host_filters_a_scan(device, tmp_path):
     pq.write_table(pa.table({"x": [1, 9]}), tmp_path / "t.parquet")
     plan = ta.scan_parquet(tmp_path / "t.parquet").filter(ta.col("x") < 5).select(ta.col("x").sum()).explain()
     assert ("filter (x < 5)\n" if device == "cpu" else "filter (x < 5) on cpu\n") in plan
+
+
+def test_an_error_names_its_row_of_the_files(tmp_path):
+    for name in "ab":
+        x = range(1000 * (name == "b"), 1000 * (1 + (name == "b")))
+        table = pa.table({"x": x, "y": [int(row != 1777) for row in x], "z": x, "w": x})
+        write(tmp_path / name, table, row_group_size=400, write_page_index=True, max_rows_per_page=50)
+    late, ratio = ta.scan_parquet(tmp_path).filter(ta.col("x") > 1500), ta.lit(1).divide_checked(ta.col("y"))
+    for query in (late.filter(ratio > 1), ta.scan_parquet(tmp_path).select(ratio.sum())):
+        with pytest.raises(ValueError, match="at row 1777"):
+            query.collect()
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_columns_that_are_read_and_written_in_pieces(rng, tmp_path, has_index):
+    numbers = rng.integers(2**62, size=150_000)
+    table = pa.table({"x": range(len(numbers)), "y": numbers, "text": pa.array(numbers).cast(pa.string())})
+    path = write(tmp_path / "t", table, data_page_size=30_000, write_page_index=has_index)
+    with ta.memory_limit("4MB"):
+        ta.scan_parquet(path).filter(ta.col("x") >= 50_000).sink_parquet(tmp_path / "out")
+    assert pq.read_table(tmp_path / "out") == table.slice(50_000)
+    assert pq.read_metadata(tmp_path / "out").num_row_groups > 1

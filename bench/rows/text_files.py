@@ -45,6 +45,8 @@ ROWS = [
     _scan("scan-csv", "csv", _everything),
     _scan("scan-csv-group", "csv", _totals, keys=1),
     _scan("scan-csv-quoted", "csv", _everything, {"id": INTS, "note": _NOTES, "other": _NOTES.another()}),
+    _scan("scan-csv-numbers", "csv", _everything, {"change": INTS, "price": _PRICES, "weight": FLOATS}),
+    _scan("scan-csv-strings", "csv", _everything, {"customer": CUSTOMERS, "key": hex_keys(1000), "day": _DAYS}),
     _scan("scan-ndjson", "ndjson", _everything),
     _scan("scan-ndjson-group", "ndjson", _totals, keys=1),
     Row("sink-csv", _MIXED, lazy=_everything, fused=True, sink=Sink("csv", {}), max_size=_MOST_ROWS),
