@@ -9,6 +9,7 @@ use super::Reader;
 use super::reader::{Each, Made};
 use crate::storage::in_turn;
 
+/// In place of the next part, once a wave has been cut short.
 const STOPPED: usize = usize::MAX;
 
 /// What a function makes of each batch. Threads work only during `next`. An error comes at its place among the rows,
