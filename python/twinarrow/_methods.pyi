@@ -255,10 +255,14 @@ class FunctionMethods:
         """Divide. Integers and decimals truncate, and raise on a zero divisor."""
     def divide_checked(self, divisor: object, /) -> Expr:
         """Divide, raising on any zero divisor and on overflow."""
+    def divide_rounded(self, divisor: object, /, scale: int) -> Expr:
+        """Divide decimals or integers, rounding to a scale with ties to even."""
     def drop_null(self, /) -> Expr:
         """Keep the rows that have no null."""
     def ends_with(self, /, pattern: str | bytes, *, ignore_case: bool = False) -> Expr:
         """Tell which strings end with a text."""
+    def ensure(self, condition: object, /, message: str) -> Expr:
+        """Give the values, raising where a condition is false."""
     def equal(self, y: object, /) -> Expr:
         """Tell where x == y."""
     def exp(self, /) -> Expr:
@@ -457,6 +461,8 @@ class FunctionMethods:
         """Multiply, wrapping on integer overflow."""
     def multiply_checked(self, y: object, /) -> Expr:
         """Multiply, raising on integer overflow."""
+    def multiply_rounded(self, y: object, /, scale: int) -> Expr:
+        """Multiply decimals or integers, rounding to a scale with ties to even."""
     def nanosecond(self, /) -> Expr:
         """Take the nanoseconds since the last microsecond."""
     def nanoseconds_between(self, end: object, /) -> Expr:
@@ -502,6 +508,18 @@ class FunctionMethods:
         """Count the starts of quarters between two dates."""
     def random(self, /, *, initializer: int | str = "system") -> Expr:
         """Draw n doubles evenly from 0 up to 1."""
+    def range_max(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1) -> Expr:
+        """Find the greatest value of the rows whose `by` is from `lower` to `upper`."""
+    def range_mean(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1) -> Expr:
+        """Find the exact mean of the rows whose `by` is from `lower` to `upper`."""
+    def range_min(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1) -> Expr:
+        """Find the least value of the rows whose `by` is from `lower` to `upper`."""
+    def range_std(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1, ddof: int = 1) -> Expr:
+        """Find the square root of `range_var`."""
+    def range_sum(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1) -> Expr:
+        """Sum exactly the rows whose `by` is from `lower` to `upper`."""
+    def range_var(self, by: object, lower: object, upper: object, /, *, min_samples: int = 1, ddof: int = 1) -> Expr:
+        """Find the exact variance of the rows whose `by` is from `lower` to `upper`."""
     def rank_normal(
         self, /, sort_keys: SortKeys = "ascending", *, null_placement: Literal["at_end", "at_start"] | None = None
     ) -> Expr:
@@ -710,6 +728,8 @@ class FunctionMethods:
         """Give true for a value and null for a null."""
     def trunc(self, /) -> Expr:
         """Round towards zero to a whole number."""
+    def try_cast(self, /, target_type: TypeLike = None) -> Expr:
+        """Convert to another type, with null for what does not fit."""
     def unique(self, /) -> Expr:
         """List the distinct values, in order of first appearance."""
     def us_week(self, /) -> Expr:
@@ -778,6 +798,8 @@ class FunctionMethods:
         """Put letters in upper case."""
     def utf8_zero_fill(self, /, width: int, padding: str | bytes = "0") -> Expr:
         """Pad the start to a width, after any sign."""
+    def value_at(self, /, value_set: object) -> Expr:
+        """Pick from a set by position, with null outside it."""
     def value_counts(self, /) -> Expr:
         """Count each distinct value, in order of first appearance."""
     def variance(self, /, *, ddof: int = 0, skip_nulls: bool = True, min_count: int = 0) -> Expr:

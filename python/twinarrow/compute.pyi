@@ -88,6 +88,9 @@ class DictionaryEncodeOptions(FunctionOptions):
 class ElementWiseAggregateOptions(FunctionOptions):
     def __init__(self, /, *, skip_nulls: bool = True) -> None: ...
 
+class EnsureOptions(FunctionOptions):
+    def __init__(self, /, message: str) -> None: ...
+
 class ExtractRegexOptions(FunctionOptions):
     def __init__(self, /, pattern: str | bytes) -> None: ...
 
@@ -173,6 +176,12 @@ class QuantileValueOptions(FunctionOptions):
 
 class RandomOptions(FunctionOptions):
     def __init__(self, /, *, initializer: int | str = "system") -> None: ...
+
+class RangeOptions(FunctionOptions):
+    def __init__(self, /, *, min_samples: int = 1) -> None: ...
+
+class RangeVarianceOptions(FunctionOptions):
+    def __init__(self, /, *, min_samples: int = 1, ddof: int = 1) -> None: ...
 
 class RankOptions(FunctionOptions):
     def __init__(
@@ -299,6 +308,9 @@ class RunningOptions(FunctionOptions):
 class ScalarAggregateOptions(FunctionOptions):
     def __init__(self, /, *, skip_nulls: bool = True, min_count: int = 1) -> None: ...
 
+class ScaleOptions(FunctionOptions):
+    def __init__(self, /, scale: int) -> None: ...
+
 class ScatterOptions(FunctionOptions):
     def __init__(self, /, max_index: int = -1) -> None: ...
 
@@ -358,8 +370,14 @@ class TakeOptions(FunctionOptions):
 class TrimOptions(FunctionOptions):
     def __init__(self, /, characters: str | bytes) -> None: ...
 
+class TryCastOptions(FunctionOptions):
+    def __init__(self, /, target_type: TypeLike = None) -> None: ...
+
 class Utf8NormalizeOptions(FunctionOptions):
     def __init__(self, /, form: Literal["NFC", "NFKC", "NFD", "NFKD"]) -> None: ...
+
+class ValueAtOptions(FunctionOptions):
+    def __init__(self, /, value_set: object) -> None: ...
 
 class VarianceOptions(FunctionOptions):
     def __init__(self, /, *, ddof: int = 0, skip_nulls: bool = True, min_count: int = 0) -> None: ...
@@ -992,6 +1010,17 @@ def divide(dividend: object, divisor: object, /, *, memory_pool: object = None) 
 def divide_checked(dividend: object, divisor: object, /, *, memory_pool: object = None) -> Any:
     """Divide, raising on any zero divisor and on overflow."""
 
+def divide_rounded(
+    dividend: object,
+    divisor: object,
+    /,
+    scale: int,
+    *,
+    options: ScaleOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Divide decimals or integers, rounding to a scale with ties to even."""
+
 def drop_null(input: object, /, *, memory_pool: object = None) -> Any:
     """Keep the rows that have no null."""
 
@@ -1005,6 +1034,17 @@ def ends_with(
     memory_pool: object = None,
 ) -> Any:
     """Tell which strings end with a text."""
+
+def ensure(
+    values: object,
+    condition: object,
+    /,
+    message: str,
+    *,
+    options: EnsureOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Give the values, raising where a condition is false."""
 
 def equal(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Tell where x == y."""
@@ -1504,6 +1544,11 @@ def multiply(x: object, y: object, /, *, memory_pool: object = None) -> Any:
 def multiply_checked(x: object, y: object, /, *, memory_pool: object = None) -> Any:
     """Multiply, raising on integer overflow."""
 
+def multiply_rounded(
+    x: object, y: object, /, scale: int, *, options: ScaleOptions | OptionsLike = None, memory_pool: object = None
+) -> Any:
+    """Multiply decimals or integers, rounding to a scale with ties to even."""
+
 def nanosecond(values: object, /, *, memory_pool: object = None) -> Any:
     """Take the nanoseconds since the last microsecond."""
 
@@ -1613,6 +1658,86 @@ def random(
     memory_pool: object = None,
 ) -> Any:
     """Draw n doubles evenly from 0 up to 1."""
+
+def range_max(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    options: RangeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the greatest value of the rows whose `by` is from `lower` to `upper`."""
+
+def range_mean(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    options: RangeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the exact mean of the rows whose `by` is from `lower` to `upper`."""
+
+def range_min(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    options: RangeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the least value of the rows whose `by` is from `lower` to `upper`."""
+
+def range_std(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    ddof: int = 1,
+    options: RangeVarianceOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the square root of `range_var`."""
+
+def range_sum(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    options: RangeOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Sum exactly the rows whose `by` is from `lower` to `upper`."""
+
+def range_var(
+    values: object,
+    by: object,
+    lower: object,
+    upper: object,
+    /,
+    *,
+    min_samples: int = 1,
+    ddof: int = 1,
+    options: RangeVarianceOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Find the exact variance of the rows whose `by` is from `lower` to `upper`."""
 
 def rank(
     input: object,
@@ -2106,6 +2231,16 @@ def true_unless_null(values: object, /, *, memory_pool: object = None) -> Any:
 def trunc(x: object, /, *, memory_pool: object = None) -> Any:
     """Round towards zero to a whole number."""
 
+def try_cast(
+    input: object,
+    /,
+    target_type: TypeLike = None,
+    *,
+    options: TryCastOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Convert to another type, with null for what does not fit."""
+
 def unique(array: object, /, *, memory_pool: object = None) -> Any:
     """List the distinct values, in order of first appearance."""
 
@@ -2296,6 +2431,11 @@ def utf8_zero_fill(
     memory_pool: object = None,
 ) -> Any:
     """Pad the start to a width, after any sign."""
+
+def value_at(
+    indices: object, /, value_set: object, *, options: ValueAtOptions | OptionsLike = None, memory_pool: object = None
+) -> Any:
+    """Pick from a set by position, with null outside it."""
 
 def value_counts(array: object, /, *, memory_pool: object = None) -> Any:
     """Count each distinct value, in order of first appearance."""

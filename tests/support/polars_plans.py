@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 import polars as pl
+import polars.selectors as cs
 import pyarrow as pa
 from polars.testing import assert_frame_equal
 
@@ -36,7 +37,10 @@ def assert_agrees(actual, expected, is_ordered=True, rounded=None):
 
 
 def assert_same_bits(actual, expected):
-    assert_same(*(pa.table(frame.with_columns(pl.col(pl.Categorical).cast(pl.String))) for frame in (actual, expected)))
+    def plain(frame):
+        return pa.table(frame.with_columns(cs.categorical().cast(pl.String), cs.enum().to_physical()))
+
+    assert_same(plain(actual), plain(expected))
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,9 @@ class Plan:
 
 
 class Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, opaque_share=0.0):
+        """`opaque_share` of the steps are followed by a Python function, which splits the plan."""
+        self._opaque_share = opaque_share
         self.rng, self.tables, self._count = random.Random(seed), {}, 0
 
     def plan(self, steps):
@@ -60,12 +66,10 @@ class Generator:
         for _ in range(steps):
             choices = [self._filter, self._with_columns, self._select, self._group_by, self._join] * 2
             choices += [self._aggregate, self._sort, self._unique, self._concat, self._self_join, self._explode]
-            plan = (
-                self.rng.choice(choices + [self._slice, self._window, self._as_of, self._over_time] * plan.is_ordered)(
-                    plan
-                )
-                or plan
-            )
+            choices += [self._slice, self._window, self._as_of, self._over_time] * plan.is_ordered
+            plan = self.rng.choice(choices)(plan) or plan
+            if self._opaque_share and self.rng.random() < self._opaque_share:
+                plan = plan.then("map_batches(lambda frame: frame)")
         return plan
 
     def _table(self):
@@ -83,12 +87,11 @@ class Generator:
     def _pick(self, plan, forms, depth, family=None):
         """A family and an expression of it, or `None` if the plan lacks the columns for any."""
         have = {name[0] for name in plan.columns}
-        fit = [form for form in forms if family in (None, form[0]) and set(re.findall(r"{(\w)}", form[1])) <= have]
+        fit = [form for form in forms if family in (None, form[0]) and set(re.findall(r"{([a-z])}", form[1])) <= have]
         if not fit:
             return None
         family, text = self.rng.choice(fit)
-        filled = re.sub(r"(?<!{){(\w)}", lambda hole: self._operand(plan, hole[1], depth), text)
-        return family, f"({filled.replace('{{', '{').replace('}}', '}')})"
+        return family, f"({corpus.filled(text, lambda each: self._operand(plan, each, depth))})"
 
     def _operand(self, plan, family, depth):
         if depth and self.rng.random() < 0.35 and (picked := self._pick(plan, corpus.ROW_WISE, depth - 1, family)):
@@ -212,8 +215,9 @@ class Generator:
             if self._flag()
             else f"group_by_dynamic({index!r}, every={span!r}"
         )
-        step = f"drop_nulls({index!r}).sort({index!r}, maintain_order=True).{windows}, group_by={keys or None}).agg({text})"
-        return plan.then(step, [*keys, index, *names], is_ordered=not keys)
+        in_order = f"drop_nulls({index!r}).sort({index!r}, maintain_order=True)"
+        step = f"{in_order}.{windows}, group_by={keys or None}).agg({text})"
+        return plan.then(step, [*keys, index, *names], is_ordered=not any(name[0] == "c" for name in keys))
 
     def _as_of(self, plan):
         on, other, name = self.rng.choice(["i64", "d", "tus"]), self._table(), self._name("i")
@@ -230,9 +234,9 @@ class Generator:
         return plan.then(f"{in_order}.join_asof(({other.source}), on={on!r}, {options})", [*plan.columns, name])
 
 
-def check(seed, device="cpu"):
+def check(seed, device="cpu", opaque_share=0.0):
     """Raises if the engine disagrees with Polars. Returns "twinarrow", "polars", or "invalid" if Polars raises."""
-    generator = Generator(seed)
+    generator = Generator(seed, opaque_share)
     plan = generator.plan(generator.rng.randint(1, 5))
     try:
         query = eval(f"({plan.source})", corpus.NAMES | generator.tables)

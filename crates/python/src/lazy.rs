@@ -307,7 +307,7 @@ impl LazyFrame {
         })
     }
 
-    /// Its rows as an iterator of tables. A scan followed by filters and projections runs as they are taken.
+    /// Its rows as an iterator of tables. Filters, projections and the probes of joins run as they are taken.
     #[pyo3(signature = (*, chunk_size=None))]
     fn collect_batches(&self, chunk_size: Option<i64>) -> Result<Batches> {
         let rows = files::positive("chunk_size", chunk_size)?;

@@ -11,7 +11,7 @@ from twinarrow import Expr
 from twinarrow.polars._casts import convert, from_ticks
 from twinarrow.polars._logic import equal
 from twinarrow.polars._sequences import along, filtered, kept, present, require_in_place, sliced
-from twinarrow.polars._table import Call, translates
+from twinarrow.polars._table import Call, Choice, translates
 from twinarrow.polars._types import (
     BOOLEAN,
     FLOAT64,
@@ -22,9 +22,10 @@ from twinarrow.polars._types import (
     TIMES,
     Unsupported,
     arrow_type,
+    kind_of,
     tick,
 )
-from twinarrow.polars._values import Value, as_type, choose
+from twinarrow.polars._values import Value, as_type, choose, narrowed
 
 aggregate = partial(translates, shape="aggregate")
 
@@ -43,13 +44,15 @@ def _real(call: Call, x: Value) -> Expr:
 def _sum(call: Call, x: Value, null_if_empty: bool) -> Expr:
     x.among(NUMBERS, "boolean", "duration")
     total = _of(call, x, x.physical if x.kind == "duration" else x.expr).sum(min_count=int(null_if_empty))
-    return total if x.kind == "decimal" else as_type(total, call.dtype)
+    if x.kind == "decimal":
+        return total
+    return (narrowed if x.kind == kind_of(call.dtype) else as_type)(total, call.dtype)
 
 
 def _centre(call: Call, x: Value, statistic: Callable[[Expr], Expr]) -> Expr:
     """A mean or a quantile. That of times is cut to a whole unit."""
     if x.kind not in TIMES:
-        return as_type(statistic(_real(call, x)), call.dtype)
+        return narrowed(statistic(_real(call, x)), call.dtype)
     centre = statistic(_of(call, x, x.physical)).multiply(float(tick(x.dtype) // tick(call.dtype)))
     return from_ticks(as_type(centre, INT64), call.dtype)
 
@@ -66,7 +69,7 @@ aggregate("Agg.median")(lambda call, x, _: _centre(call, x, Expr.median))
 
 
 @aggregate("quantile", limits="A literal quantile, and not `equiprobable`")
-def _quantile(call: Call, x: Value, share: Value, method: str) -> Expr:
+def _quantile(call: Call, x: Value, share: Value, method: Choice) -> Expr:
     return _centre(call, x, lambda values: values.quantile_value(share.constant, method))
 
 
@@ -83,7 +86,7 @@ aggregate("Agg.min")(partial(_extreme, "min"))
 aggregate("Agg.max")(partial(_extreme, "max"))
 
 
-def _count(call: Call, x: Value, mode: str) -> Expr:
+def _count(call: Call, x: Value, mode: Choice) -> Expr:
     return as_type(present(call, x).count(mode), call.dtype)
 
 
@@ -108,11 +111,11 @@ def _logical(function: str, call: Call, x: Value, ignore_nulls: bool) -> Expr:
 
 aggregate("BooleanFunction.Any")(partial(_logical, "any"))
 aggregate("BooleanFunction.All")(partial(_logical, "all"))
-aggregate("Agg.var")(lambda call, x, ddof: as_type(_real(call, x).var(ddof), call.dtype))
-aggregate("Agg.std")(lambda call, x, ddof: as_type(_real(call, x).std(ddof), call.dtype))
-aggregate("skew")(lambda call, x, bias: as_type(_real(call, x).skew(bias=bias), call.dtype))
+aggregate("Agg.var")(lambda call, x, ddof: narrowed(_real(call, x).var(ddof), call.dtype))
+aggregate("Agg.std")(lambda call, x, ddof: narrowed(_real(call, x).std(ddof), call.dtype))
+aggregate("skew")(lambda call, x, bias: narrowed(_real(call, x).skew(bias=bias), call.dtype))
 aggregate("kurtosis")(
-    lambda call, x, fisher, bias: as_type(_real(call, x).kurtosis(fisher=fisher, bias=bias), call.dtype)
+    lambda call, x, fisher, bias: narrowed(_real(call, x).kurtosis(fisher=fisher, bias=bias), call.dtype)
 )
 
 
@@ -126,10 +129,10 @@ def _product(call: Call, x: Value) -> Expr:
 def _corr(call: Call, x: Value, y: Value, method: str, ddof: int | None = None) -> Expr:
     pair = _real(call, x), _real(call, y)
     if method == "covariance" and ddof is not None:
-        return as_type(ta.cov(*pair, ddof=ddof), call.dtype)
+        return narrowed(ta.cov(*pair, ddof=ddof), call.dtype)
     if (method, ddof) != ("pearson", None):
         raise Unsupported(f"the method {method}")
-    return as_type(ta.corr(*pair), call.dtype)
+    return narrowed(ta.corr(*pair), call.dtype)
 
 
 def _end(function: Callable[..., Expr], skip_nulls: bool, call: Call, x: Value, _: None = None) -> Value:

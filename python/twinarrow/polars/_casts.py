@@ -2,6 +2,8 @@
 
 import math
 
+import polars as pl
+
 import twinarrow as ta
 from twinarrow import Expr
 from twinarrow.polars._types import (
@@ -18,6 +20,7 @@ from twinarrow.polars._types import (
     Unsupported,
     arrow_type,
     categories,
+    children,
     integer_range,
     kind_of,
     physical_type,
@@ -38,10 +41,14 @@ def convert(value: Value, to: DType, mode: int = LENIENT) -> Value:
         return value
     if isinstance(value, Literal) and value.constant is None:
         return Literal(None, to)
+    if isinstance(value, Literal) and source in INTEGERS and type(to) is pl.Float64:
+        return Literal(float(value.constant), to)
     if source == "null":
         return value.like(value.expr.cast(arrow_type(to)), to)
     if source in CODED and target in {"string", *CODED}:
         return convert(value.spelled(), to, mode)
+    if source == target == "list" and _widens(children(value.dtype)[0], children(to)[0]):
+        return value.like(as_type(value.expr, to), to)
     if source == "string" and target == "categorical":
         return value
     converted = _converted(value, to, mode)
@@ -82,6 +89,11 @@ def _converted(value: Value, to: DType, mode: int) -> Expr | None:
 def _holds(wide: DType, narrow: DType) -> bool:
     outer, inner = integer_range(wide), integer_range(narrow)
     return outer.start <= inner.start and inner.stop <= outer.stop
+
+
+def _widens(narrow: DType, wide: DType) -> bool:
+    source, target = kind_of(narrow), kind_of(wide)
+    return _holds(wide, narrow) if {source, target} <= INTEGERS else source in MACHINE_NUMBERS and target == "float"
 
 
 def _fitted(x: Expr, to: DType, mode: int) -> Expr:

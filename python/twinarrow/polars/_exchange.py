@@ -5,9 +5,10 @@ from typing import Any
 import polars as pl
 
 import twinarrow as ta
-from twinarrow import Expr
+from twinarrow.polars._frame import PLACEHOLDER, Frame
 from twinarrow.polars._types import (
     CODED,
+    MAX_DIGITS,
     NESTED,
     STRING,
     DType,
@@ -21,8 +22,9 @@ from twinarrow.polars._types import (
 )
 from twinarrow.polars._values import Value, as_type
 
-# A column that stands for the rows of a frame that has none.
-PLACEHOLDER = "#rows"
+# These may be held with other numbers of digits.
+_LOOSE = NESTED | {"decimal"}
+_FEW_ROWS = 100_000
 
 
 def imported(frame: Any) -> tuple[ta.Table, Types]:
@@ -48,26 +50,34 @@ def adopted(name: str, stored: ta.DataType, dtype: DType) -> Value:
     return Value(column if stored == wanted else column.cast(wanted), dtype)
 
 
-def finished(value: Value, wanted: DType) -> Expr:
-    """A result in the Arrow type that Polars takes as `wanted`, or as near as Arrow has."""
-    kind = kind_of(wanted)
-    if value.dtype != wanted and not has_codes(wanted) and not (kind == value.kind and kind in {"decimal", *NESTED}):
-        raise Unsupported(f"a result of type {value.dtype} where Polars has {wanted}")
-    is_loose = kind in {"decimal", "string", *NESTED} and not has_codes(wanted)
-    return value.expr.cast(arrow_type(wanted)) if is_loose else value.expr
+def finished(frame: Frame, schema: Types) -> ta.LazyFrame:
+    """A result in the Arrow types that Polars takes as `schema`, or as near as Arrow has."""
+    if not schema:
+        raise Unsupported("a result with no columns")
+    widened = []
+    for name, wanted in schema.items():
+        held, kind = frame.types[name], kind_of(wanted)
+        if kind == "decimal" and wanted.precision == MAX_DIGITS:
+            widened.append(ta.col(name).cast(arrow_type(wanted)).alias(name))
+        if held != wanted and not has_codes(wanted) and not (kind in _LOOSE and kind == kind_of(held)):
+            raise Unsupported(f"a result of type {held} where Polars has {wanted}")
+    return frame.keep(schema).lazy.with_columns(widened)
 
 
 def exported(table: ta.Table, schema: Types) -> Any:
     frame = pl.DataFrame(table)
-    columns = frame.get_columns()
-    if [column.dtype for column in columns] == list(schema.values()):
+    changes = [
+        _restored(pl.nth(place), found, wanted)
+        for place, (found, wanted) in enumerate(zip(frame.dtypes, schema.values(), strict=True))
+        if found != wanted
+    ]
+    if not changes:
         return frame
-    return pl.DataFrame([_restored(column, dtype) for column, dtype in zip(columns, schema.values(), strict=True)])
+    # Polars checks each code, and only its streaming engine shares a column among threads.
+    return frame.lazy().with_columns(changes).collect(engine="streaming" if frame.height > _FEW_ROWS else "in-memory")
 
 
-def _restored(series: Any, dtype: DType) -> Any:
-    if series.dtype == dtype:
-        return series
-    if not has_codes(dtype):
-        raise Unsupported(f"a result of type {series.dtype} where Polars has {dtype}")
-    return series.cat.to(dtype) if series.dtype.is_integer() else series.cast(dtype)
+def _restored(column: Any, found: DType, wanted: DType) -> Any:
+    if not (has_codes(wanted) or has_codes(found) or kind_of(wanted) in _LOOSE):
+        raise Unsupported(f"a result of type {found} where Polars has {wanted}")
+    return column.cat.to(wanted) if found.is_integer() else column.cast(wanted)

@@ -9,12 +9,12 @@ import twinarrow as ta
 from twinarrow import Expr
 from twinarrow.polars import _aggregates, _logic, _nested, _numbers, _ranges, _strings, _temporal, _windows  # noqa: F401
 from twinarrow.polars._calendar import viewed_span
-from twinarrow.polars._casts import convert
+from twinarrow.polars._casts import convert, from_ticks
 from twinarrow.polars._format import fields, known
 from twinarrow.polars._hidden import Hidden
-from twinarrow.polars._sequences import filtered, require_in_place, sliced, sorted_by
+from twinarrow.polars._sequences import filtered, have_same_rows, require_in_place, sliced, sorted_by
 from twinarrow.polars._table import FUNCTIONS, Call
-from twinarrow.polars._types import CODED, DType, Types, Unsupported, children, has_codes, kind_of
+from twinarrow.polars._types import CODED, NESTED, DType, Types, Unsupported, children, has_codes, kind_of
 from twinarrow.polars._values import Literal, SortKey, Value, alike, as_type, choose
 
 # The fields of expressions that hold other expressions.
@@ -86,7 +86,7 @@ class Scope:
             view = self._view.view_expression(node)
         except NotImplementedError as error:
             raise (Simplified if str(error).startswith(_FROM_SORTS) else Unsupported)(str(error)) from None
-        return known("_expr_nodes", type(view)), view
+        return known("_expr_nodes", view), view
 
     def value(self, node: int) -> Value:
         value = self._values.get(node)
@@ -126,9 +126,13 @@ class Scope:
         value, dtype = view.value, view.dtype
         if type(value).__name__ == "PySeries":
             return Literal(pl.Series._from_pyseries(value), dtype)
-        if _may_lose_digits(dtype) and self._hidden.has_nanoseconds:
-            raise Unsupported("a literal with nanoseconds")
-        return Literal(value, dtype)
+        literal = Literal(value, dtype)
+        if value is None or isinstance(value, int) or not _has_nanoseconds(dtype):
+            return literal
+        if literal.kind in NESTED:
+            raise Unsupported("a nested literal with nanoseconds")
+        lost = self._hidden.nanoseconds(value)
+        return literal.like(from_ticks(literal.physical.add(lost), dtype)) if lost else literal
 
     def _len(self, node: int, _: Any) -> Value:
         dtype, window = self.dtype(node), self._range
@@ -187,10 +191,14 @@ class Scope:
         return sliced(self, self.value(view.input), self.value(view.offset).constant, self.value(view.length).constant)
 
 
-def _may_lose_digits(dtype: DType) -> bool:
+def _explode(*_: object) -> Value:
+    raise Unsupported("explode, but as all that a select does")
+
+
+def _has_nanoseconds(dtype: DType) -> bool:
     kind = kind_of(dtype)
     is_fine = kind == "time" or (kind in ("datetime", "duration") and dtype.time_unit == "ns")
-    return is_fine or any(map(_may_lose_digits, children(dtype)))
+    return is_fine or any(map(_has_nanoseconds, children(dtype)))
 
 
 def _shaped(result: Expr | Value, call: Call, shape: str, arguments: list[Value]) -> Value:
@@ -203,15 +211,17 @@ def _shaped(result: Expr | Value, call: Call, shape: str, arguments: list[Value]
         expr, dtype = result, call.dtype
         if kind_of(dtype) in CODED or (children(dtype) and has_codes(dtype)):
             raise Unsupported(f"a result of type {dtype}")
-    is_scalar, is_local, sequence = shape != "window", shape == "rows", None
-    columns = [argument for argument in arguments if not argument.is_scalar]
-    if columns:
-        is_scalar, sequence = False, columns[0].sequence
-        if len({column.sequence and column.sequence.key for column in columns}) > 1:
+    is_local, column = shape == "rows", None
+    for argument in arguments:
+        is_local &= argument.is_local
+        if argument.is_scalar:
+            continue
+        if column is not None and not have_same_rows(column, argument):
             raise Unsupported("arguments that have different rows")
-    if shape == "aggregate":
-        return Value(expr, dtype, is_scalar=True, is_local=False)
-    return Value(expr, dtype, is_scalar, is_local and all(argument.is_local for argument in arguments), sequence)
+        column = argument
+    if shape == "aggregate" or column is None:
+        return Value(expr, dtype, is_scalar=shape != "window", is_local=is_local)
+    return Value(expr, dtype, False, is_local, column.sequence)
 
 
 _TRANSLATIONS: dict[str, Callable[[Scope, int, Any], Value]] = {
@@ -229,6 +239,7 @@ _TRANSLATIONS: dict[str, Callable[[Scope, int, Any], Value]] = {
     "Filter": lambda scope, _, view: filtered(
         scope, scope.value(view.input), scope.value(view.by), scope.signature(view.by)
     ),
+    "Explode": _explode,
     "Sort": Scope._sort,
     "SortBy": Scope._sort_by,
     "Slice": Scope._slice,

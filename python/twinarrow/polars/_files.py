@@ -15,8 +15,8 @@ _SCAN_DEFAULTS = {
     "extra_columns_policy": "raise",
     "missing_columns_policy": "raise",
 }
-_CSV_DEFAULTS = {
-    **dict.fromkeys(("path", "n_rows", "row_index", "columns", "projection", "column_names_overwrite")),
+_CSV_DEFAULTS: dict[str, object] = {
+    **dict.fromkeys(("path", "columns", "projection", "column_names_overwrite")),
     **dict.fromkeys(("skip_rows", "skip_lines", "skip_rows_after_header"), 0),
     "schema": None,
     "has_header": True,
@@ -37,7 +37,7 @@ _UNSEEN = "n_threads low_memory chunk_size rechunk infer_schema_length infer_sch
 
 def scanned(view: Any, schema: Types) -> Frame:
     """The rows of a `Scan` before its predicate."""
-    known("options", type(view.file_options))
+    known("options", view.file_options)
     options = {name: getattr(view.file_options, name) for name in fields(view.file_options)}
     # A policy for casts bears only on files that differ, which twinarrow refuses.
     handled = "cache cast_columns_policy hive_options n_rows rechunk row_count row_index with_columns"
@@ -72,7 +72,9 @@ def _declared(schema: Types, kinds: set[str]) -> dict[str, ta.DataType]:
 
 
 def _csv(paths: list[str], settings: dict[str, Any], schema: Types, _: bool) -> ta.LazyFrame:
-    require_defaults(settings, _CSV_DEFAULTS, f"parse_options dtype_overwrite raise_if_empty {_UNSEEN}")
+    require_defaults(
+        settings, _CSV_DEFAULTS, f"n_rows row_index parse_options dtype_overwrite raise_if_empty {_UNSEEN}"
+    )
     parsing = settings["parse_options"]
     require_defaults(parsing, _CSV_PARSE_DEFAULTS, "separator quote_char null_values try_parse_dates")
     ((scope, nulls),) = (parsing["null_values"] or {"AllColumns": []}).items()

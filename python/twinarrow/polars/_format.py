@@ -1,7 +1,6 @@
 """What is known of the format of Polars' plans, which changes often."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from twinarrow.polars._types import Unsupported
@@ -25,7 +24,6 @@ _FIELDS = {
         "Scan": "file_info file_options hive_parts paths predicate scan_type source_sizes",
         "Select": "expr input should_broadcast",
         "SimpleProjection": "input",
-        "Sink": "input payload",
         "Slice": "input len offset",
         "Sort": "by_column input slice sort_options",
         "Union": "inputs maintain_order rows slice",
@@ -35,6 +33,7 @@ _FIELDS = {
         "BinaryExpr": "left op right",
         "Cast": "dtype expr options",
         "Column": "name",
+        "Explode": "expr options",
         "Filter": "by input",
         "Function": "function_data input options",
         "Gather": "expr idx scalar",
@@ -62,14 +61,18 @@ def fields(view: object) -> list[str]:
     return [name for name in dir(view) if not name.startswith("_")]
 
 
-@cache
-def known(group: str, view: type) -> str:
-    """The name of a class of node, expression or options, if it has exactly the fields that are known."""
-    name, expected = view.__name__, _FIELDS[group].get(view.__name__)
-    if expected is None:
-        raise Unsupported(name)
-    if fields(view) != expected.split():
-        raise Unsupported(f"{name} with the fields {', '.join(fields(view))}")
+_checked: set[type] = set()
+
+
+def known(group: str, view: object) -> str:
+    """The name of the class of a node, an expression or options, if it has exactly the fields that are known."""
+    name = type(view).__name__
+    if type(view) not in _checked:
+        if name not in _FIELDS[group]:
+            raise Unsupported(name)
+        if fields(view) != _FIELDS[group][name].split():
+            raise Unsupported(f"{name} with the fields {', '.join(fields(view))}")
+        _checked.add(type(view))
     return name
 
 

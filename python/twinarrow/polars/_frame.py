@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import twinarrow as ta
-from twinarrow.polars._exchange import PLACEHOLDER
 from twinarrow.polars._types import BOOLEAN, Types
 from twinarrow.polars._values import Value
+
+# A column that stands for the rows of a frame that has none.
+PLACEHOLDER = "#rows"
 
 
 class Frame(NamedTuple):

@@ -1,12 +1,13 @@
 """`group_by`, `rolling`, and `group_by_dynamic` where its windows tile the time."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import polars as pl
 
 import twinarrow as ta
 from twinarrow.polars._aggregates import listed
-from twinarrow.polars._calendar import truncated, viewed_span
+from twinarrow.polars._calendar import parsed_span, truncated, viewed_span, zone_of
 from twinarrow.polars._expressions import Scope
 from twinarrow.polars._format import known
 from twinarrow.polars._frame import Frame, named, types_of
@@ -18,7 +19,7 @@ from twinarrow.polars._values import Sequence, Value
 
 def group_by(node: Node) -> Frame:
     view, scope, options = node.view, node.scope(), node.view.options
-    known("options", type(options))
+    known("options", options)
     if view.apply:
         raise Unsupported("map_groups")
     keys = dict(zip((key.output_name for key in view.keys), in_place(scope, view.keys), strict=True))
@@ -28,7 +29,8 @@ def group_by(node: Node) -> Frame:
         keys |= _tile(scope, options.dynamic, [key.expr for key in keys.values()])
     if not keys:
         raise Unsupported("a group_by with no keys")
-    aggregates, lists = {}, {}
+    aggregates: dict[str, Value] = {}
+    lists: dict[Hashable, dict[str, Value]] = {}
     for expression in view.aggs:
         name, items = expression.output_name, _items_of_list(scope, expression.node)
         if items is not None and items.sequence is not None:
@@ -90,11 +92,14 @@ def _with_lists(groups: Frame, lists: Frame, keys: list[str]) -> Frame:
 
 def _tile(scope: Scope, options: Any, keys: list[ta.Expr]) -> dict[str, Value]:
     """The start of each row's window, as a key."""
-    known("options", type(options))
+    known("options", options)
     every, index = viewed_span(options.every), scope.column(options.index_column)
     placing = (options.closed_window, options.label, options.start_by, options.include_boundaries)
     if placing != ("left", "left", "window_bound", False) or options.period != options.every or any(options.offset[:4]):
         raise Unsupported("group_by_dynamic with windows that are not plain tiles")
+    # Polars lays shorter windows end to end, which across a change of the clocks need not be where they truncate to.
+    if zone_of(index.dtype) and every.nanoseconds and (1800 * 10**9) % every.nanoseconds and every != parsed_span("1h"):
+        raise Unsupported("group_by_dynamic with windows of hours in a zone")
     ticks = index.physical
     in_order = ticks.is_valid() & (ticks >= ticks.cum_max().over(keys))
     return {options.index_column: index.like(truncated(index, every).ensure(in_order, "the index is not sorted"))}
@@ -103,7 +108,7 @@ def _tile(scope: Scope, options: Any, keys: list[ta.Expr]) -> dict[str, Value]:
 def _rolled(node: Node, scope: Scope, keys: dict[str, Value]) -> Frame:
     """A row for each row, with the aggregates of its window."""
     options, partition = node.view.options.rolling, [key.expr for key in keys.values()]
-    known("options", type(options))
+    known("options", options)
     columns = keys | {options.index_column: scope.column(options.index_column)}
     windows = scope.rolling(columns[options.index_column], options)
     for expression in node.view.aggs:
@@ -114,6 +119,5 @@ def _rolled(node: Node, scope: Scope, keys: dict[str, Value]) -> Frame:
 
 
 def _gathered(windows: Frame, keys: list[str]) -> Frame:
-    """Polars lists all the windows of a group before those of the next."""
-    numbered = windows.lazy.with_row_index("#place")
-    return windows.then(numbered.sort(ta.col("#place").min().over(keys)).drop("#place"))
+    """Polars lists all the windows of a group before those of the next greater one."""
+    return windows.then(windows.lazy.sort([windows.column(name).ordered().expr for name in keys]))

@@ -8,11 +8,12 @@ import polars as pl
 
 import twinarrow as ta
 from twinarrow import Expr
-from twinarrow.polars._casts import convert, from_ticks, in_ticks
+from twinarrow.polars._casts import convert
 from twinarrow.polars._table import Call, translates
 from twinarrow.polars._types import (
     BOOLEAN,
     CODED,
+    FLOAT64,
     INTEGERS,
     MACHINE_NUMBERS,
     NESTED,
@@ -22,7 +23,6 @@ from twinarrow.polars._types import (
     Unsupported,
     host_array,
     kind_of,
-    tick,
 )
 from twinarrow.polars._values import Literal, Value, alike, as_type, choose
 
@@ -33,17 +33,18 @@ def comparable(x: Value, y: Value, by_order: bool) -> tuple[Value, Value]:
         x, y = _coded_like(x, y, by_order), _coded_like(y, x, by_order)
         if x.dtype == y.dtype and x.kind == "enum":
             return x, y
-        if by_order and "enum" in (x.kind, y.kind):
-            raise Unsupported("the order of an enum and strings")
+        if (by_order and "enum" in (x.kind, y.kind)) or ({x.kind, y.kind} <= CODED and x.dtype != y.dtype):
+            raise Unsupported(f"a comparison of {x.dtype} and {y.dtype}")
         is_spelled = by_order or x.dtype != y.dtype or isinstance(x, Literal) or isinstance(y, Literal)
         return (x.spelled(), y.spelled()) if is_spelled else (x, y)
-    if x.kind != y.kind and not {x.kind, y.kind} <= INTEGERS:
+    kinds = {x.kind, y.kind}
+    if len(kinds) > 1 and "float" in kinds and kinds <= NUMBERS:
+        return convert(x, FLOAT64), convert(y, FLOAT64)
+    if len(kinds) > 1 and not kinds <= {"decimal", *INTEGERS}:
         raise Unsupported(f"a comparison of {x.dtype} and {y.dtype}")
     x.among(ORDERED)
     if x.kind in ("datetime", "duration") and x.dtype != y.dtype:
-        y = y.like(from_ticks(in_ticks(y, tick(x.dtype)), x.dtype), x.dtype) if tick(x.dtype) <= tick(y.dtype) else y
-        if x.dtype != y.dtype:
-            raise Unsupported(f"a comparison of {x.dtype} and {y.dtype}")
+        raise Unsupported(f"a comparison of {x.dtype} and {y.dtype}")
     return x, y
 
 
@@ -172,7 +173,7 @@ translates("BooleanFunction.IsInfinite")(lambda _, x: x.among(NUMBERS).is_inf())
 
 @translates("BooleanFunction.IsClose")
 def _is_close(_: Call, x: Value, y: Value, absolute: float, relative: float, nans_equal: bool) -> Expr:
-    a, b = (convert(value, pl.Float64()).expr for value in (x, y))
+    a, b = (convert(value, FLOAT64).expr for value in (x, y))
     tolerance = a.abs().max_element_wise(b.abs(), skip_nulls=False).multiply(relative)
     is_near = a.subtract(b).abs() <= tolerance.max_element_wise(absolute, skip_nulls=False)
     close = is_near.and_(a.is_finite()).and_(b.is_finite()).or_(a == b)
@@ -183,7 +184,7 @@ def _looked_up(x: Value, members: pl.Series) -> tuple[Expr, ta.Array]:
     """A value, and a set that twinarrow searches for it as Polars does."""
     kind = kind_of(members.dtype)
     if x.kind in CODED or kind in CODED:
-        return x.text, host_array(members.cast(pl.String))
+        return x.spelled().text, host_array(members.cast(pl.String))
     is_exact = x.kind == kind and (x.dtype == members.dtype or kind not in {"float", *TIMES})
     if x.kind in NESTED or not (is_exact or {x.kind, kind} <= INTEGERS):
         raise Unsupported(f"a search for {x.dtype} among {members.dtype}")
@@ -239,7 +240,8 @@ def in_result_type(call: Call, values: list[Value]) -> list[Value]:
     return alike(convert(value, dtype) for value in values)
 
 
-@translates("coalesce", "fill_null", variadic=True)
+@translates("coalesce", variadic=True)
+@translates("fill_null", variadic=True)
 def _coalesce(call: Call, values: list[Value]) -> Value:
     first, *rest = in_result_type(call, values)
     return first.like(first.expr.coalesce(*(value.expr for value in rest)))
@@ -258,7 +260,7 @@ translates("max_horizontal", variadic=True)(partial(_extreme, "max_element_wise"
 def _cut(call: Call, x: Value, breaks: list[float], _labels: object, left_closed: bool, with_breaks: bool) -> Value:
     if with_breaks or kind_of(call.dtype) != "enum" or not breaks:
         raise Unsupported("its breaks")
-    real = convert(x, pl.Float64()).expr
+    real = convert(x, FLOAT64).expr
     passed = ((real >= bound if left_closed else real > bound).cast("int32") for bound in sorted(breaks))
     code = choose(~real.is_nan(), reduce(Expr.add, passed))
     return x.like(as_type(code, call.dtype), call.dtype)

@@ -7,17 +7,16 @@ import polars as pl
 import twinarrow as ta
 from twinarrow.polars._casts import STRICT, convert
 from twinarrow.polars._exchange import imported
-from twinarrow.polars._expressions import Simplified
 from twinarrow.polars._files import scanned
 from twinarrow.polars._frame import Frame, named, types_of
 from twinarrow.polars._groups import group_by
 from twinarrow.polars._joins import join
 from twinarrow.polars._nested import field
 from twinarrow.polars._node import Node, in_place, values, where
-from twinarrow.polars._resident import Resident
-from twinarrow.polars._sequences import arranged, require_in_place
+from twinarrow.polars._resident import resident
+from twinarrow.polars._sequences import arranged, have_same_rows, require_in_place
 from twinarrow.polars._types import INT64, ORDERED, STRING, Unsupported, children
-from twinarrow.polars._values import Literal, alike
+from twinarrow.polars._values import Literal, Value, alike
 
 
 def _data_frame_scan(node: Node) -> Frame:
@@ -36,9 +35,8 @@ def _file_scan(node: Node) -> Frame:
 
 
 def _python_scan(node: Node) -> Frame:
-    function, _, _, predicate, rows = node.view.options
-    source = getattr(function, "io_source", None)
-    if not isinstance(source, Resident):
+    source, (_, _, _, predicate, rows) = resident(node.view), node.view.options
+    if source is None:
         raise Unsupported("a source in Python")
     frame = source.frame.keep(node.schema).sliced(None if rows is None else (0, rows))
     if predicate is None:
@@ -49,11 +47,19 @@ def _python_scan(node: Node) -> Frame:
 
 
 def _select(node: Node) -> Frame:
-    frame, columns = node.input, values(node.scope(), node.view.expr)
+    frame, scope = node.input, node.scope()
+    if len(node.view.expr) == 1:
+        name, (kind, view) = node.view.expr[0].output_name, scope.look(node.view.expr[0].node)
+        if kind == "Explode":
+            return _exploded(_selected(frame, {name: scope.value(view.expr)}), [name], *view.options)
+    return _selected(frame, values(scope, node.view.expr))
+
+
+def _selected(frame: Frame, columns: dict[str, Value]) -> Frame:
     of_rows = [value for value in columns.values() if not value.is_scalar]
     if columns and not of_rows:
         return Frame(frame.lazy.select(named(columns)), types_of(columns))
-    if len({value.sequence and value.sequence.key for value in of_rows}) > 1:
+    if not all(have_same_rows(of_rows[0], value) for value in of_rows):
         raise Unsupported("columns that have different rows")
     if not of_rows or (sequence := of_rows[0].sequence) is None:
         return frame.select(columns)
@@ -65,14 +71,14 @@ def _select(node: Node) -> Frame:
 def _with_columns(node: Node) -> Frame:
     frame, columns = node.input, values(node.scope(), node.view.exprs)
     if not node.view.should_broadcast and any(value.is_scalar or value.sequence for value in columns.values()):
-        raise Simplified("a shared subexpression that does not have a value for each row")
+        raise Unsupported("a shared subexpression that does not have a value for each row")
     require_in_place(*columns.values())
     return Frame(frame.lazy.with_columns(named(columns)), frame.types | types_of(columns)).keep(node.schema)
 
 
 def _sort(node: Node) -> Frame:
     frame, (_, nulls_last, descending) = node.input, node.view.sort_options
-    keys = [key.ordered().among(ORDERED) for key in in_place(node.scope(), node.view.by_column)]
+    keys = [key.ordered().among(ORDERED, "list", "null") for key in in_place(node.scope(), node.view.by_column)]
     nulls_last, descending = (flags[0] if len(flags) == 1 else flags for flags in (nulls_last, descending))
     bounds = node.view.slice
     if bounds is not None:
@@ -127,8 +133,7 @@ def _row_index(node: Node, name: str, offset: int) -> Frame:
     return numbered.select({each: index if each == name else numbered.column(each) for each in schema})
 
 
-def _explode(node: Node, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
-    frame = node.input
+def _exploded(frame: Frame, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
     for name in names:
         frame.column(name).among("list", "array")
     lazy = frame.lazy.explode(names, empty_as_null=empty_as_null, keep_nulls=keep_nulls)
@@ -158,7 +163,7 @@ def _unpivot(node: Node, index: list[str], on: list[str], variable: str, value: 
 
 
 MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
-    "explode": _explode,
+    "explode": lambda node, *options: _exploded(node.input, *options),
     "hint_sorted": lambda node, _keys: node.input,
     "rechunk": lambda node: node.input,
     "row_index": _row_index,

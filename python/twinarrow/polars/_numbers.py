@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from twinarrow import Expr
 from twinarrow.polars._casts import STRICT, convert
-from twinarrow.polars._table import Call, translates
+from twinarrow.polars._table import Call, Choice, translates
 from twinarrow.polars._temporal import time_arithmetic
 from twinarrow.polars._types import (
     CODED,
@@ -43,11 +43,14 @@ def _floored(x: Value, y: Value) -> Expr:
 
 
 def _quotient(x: Value, y: Value) -> Expr:
+    """Polars multiplies a column by a literal's reciprocal, and a floor or a comparison can show the difference."""
+    if isinstance(y, Literal) and not x.is_scalar:
+        return x.expr.multiply(number(1, x.dtype).divide(y.expr))
     return x.expr.divide(y.expr)
 
 
 def _decimal_product(x: Value, y: Value, scale: int) -> Expr:
-    is_exact = x.dtype.scale + y.dtype.scale == scale
+    is_exact = sum(side.dtype.scale for side in (x, y) if side.kind == "decimal") == scale
     return x.expr.multiply(y.expr) if is_exact else x.expr.multiply_rounded(y.expr, scale=scale)
 
 
@@ -89,7 +92,7 @@ def arithmetic(operator: str, x: Value, y: Value, dtype: DType) -> Value:
     kind = kind_of(dtype)
     if x.kind in TIMES or y.kind in TIMES:
         return Value(time_arithmetic(operator, x, y, dtype), dtype)
-    if kind == x.kind == y.kind == "decimal" and operator in _ON_DECIMALS:
+    if kind == "decimal" and {x.kind, y.kind} <= {"decimal", *INTEGERS} and operator in _ON_DECIMALS:
         return Value(_ON_DECIMALS[operator](x, y, dtype.scale), dtype)
     table = _ON_FLOATS if kind == "float" else _ON_INTEGERS if kind in INTEGERS else {}
     if operator not in table or not {x.kind, y.kind} <= {"boolean", *MACHINE_NUMBERS}:
@@ -134,7 +137,7 @@ def _sign(_: Call, x: Value) -> Value:
     return x.like(as_type(x.among(NUMBERS).sign(), x.dtype))
 
 
-def _rounded(x: Value, digits: int, mode: str) -> Value:
+def _rounded(x: Value, digits: int, mode: Choice) -> Value:
     if x.kind == "decimal":
         # One more digit before the point has room for a carry.
         return x.like(x.expr.add(0).round(digits, mode))

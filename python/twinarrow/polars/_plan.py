@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
+
+import polars as pl
 
 import twinarrow as ta
 from twinarrow.polars._exchange import finished
@@ -14,16 +16,19 @@ from twinarrow.polars._frame import Frame
 from twinarrow.polars._hidden import Hidden
 from twinarrow.polars._node import Node
 from twinarrow.polars._nodes import NODES
+from twinarrow.polars._resident import resident
 from twinarrow.polars._types import Types, Unsupported
 
-# What twinarrow raises for a plan, a file or a row that it does not take. A failed device or a lack of memory is not here.
-REFUSALS = (NotImplementedError, ValueError, TypeError, LookupError, OSError)
+# What is raised for a plan, a file or a row that twinarrow does not take, as against a fault of the device.
+REFUSALS = (
+    *(NotImplementedError, ValueError, TypeError, LookupError, OverflowError, OSError, RecursionError),
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
+)
 
-# Polars hands over such nodes' rows with no work, so there is nothing to gain.
 _IDLE = frozenset({"Cache", "DataFrameScan", "PythonScan", "Scan", "SimpleProjection", "Slice"})
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Step:
     """A node, and what became of it."""
 
@@ -31,20 +36,15 @@ class Step:
     name: str
     view: Any
     inputs: list[Step]
-    is_idle: bool
-    """Whether its subtree computes nothing."""
+    is_idle: bool = False
+    """Whether its subtree only hands rows over, so that there is nothing to gain."""
     frame: Frame | None = None
-    refusal: BaseException | None = None
+    refusal: Exception | None = None
     """Why it stays with Polars, unless that is only because of an input."""
-    is_tried: bool = False
-    is_offered: bool = False
-    has_run: bool = False
-    outcome: str | None = None
-    """If twinarrow has the subtree, what it says of it."""
 
-    def walk(self) -> Iterator[Step]:
-        """The steps of its subtree, each once."""
-        pending, seen = [self], set()
+    def walk(self, stops: list[Step] | None = None) -> Iterator[Step]:
+        """The steps of its subtree, each once, but for those of the subtrees at `stops`."""
+        pending, seen = [self], set(stops or ())
         while pending:
             step = pending.pop()
             if step not in seen:
@@ -52,83 +52,81 @@ class Step:
                 yield step
                 pending += step.inputs
 
-
-Take: TypeAlias = Callable[[Step, ta.LazyFrame, Types], None]
+    @property
+    def streams(self) -> bool:
+        """Whether it is a source or a sink whose rows need not fit in memory."""
+        is_in_memory = self.name == "DataFrameScan" or (self.name == "PythonScan" and resident(self.view) is not None)
+        return self.name.startswith("Sink") or not (self.inputs or is_in_memory)
 
 
 class Plan:
     def __init__(self, traverser: Any, hidden: Hidden) -> None:
         self._traverser, self._hidden = traverser, hidden
         self._steps: dict[int, Step] = {}
-        top = traverser.get_node()
-        if traverser.version() in VERSIONS:
+        self._tried: set[Step] = set()
+        top, version = traverser.get_node(), traverser.version()
+        try:
+            if version not in VERSIONS:
+                raise Unsupported(f"version {version} of Polars' plans")
             self.root = self._step(top)
-        else:
-            refusal = Unsupported(f"version {traverser.version()} of Polars' plans")
-            self.root = Step(top, "Plan", None, [], is_idle=False, refusal=refusal, is_tried=True)
+        except (Unsupported, RecursionError) as error:
+            self.root = Step(top, "Plan", None, [], refusal=error)
 
     def _step(self, number: int) -> Step:
-        if number in self._steps:
-            return self._steps[number]
-        self._traverser.set_node(number)
-        below, view, refusal = self._traverser.get_inputs(), None, None
-        try:
-            view = self._traverser.view_current_node()
-            name = known("_ir_nodes", type(view))
-        except REFUSALS as error:
-            name, refusal = type(view).__name__ if view else "Node", error
-        if view is None and "pickle" in str(refusal):  # Polars can show a sink's callback only by pickling it.
-            name, refusal = "Sink", None
-        inputs = [self._step(each) for each in below]
-        is_idle = name in _IDLE and not _has_predicate(name, view) and all(step.is_idle for step in inputs)
-        self._steps[number] = Step(
-            number, name, view, inputs, is_idle, refusal=refusal, is_tried=refusal is not None or name == "Sink"
-        )
+        if number not in self._steps:
+            self._traverser.set_node(number)
+            step = self._steps[number] = Step(number, "Node", None, [])
+            below = self._traverser.get_inputs()
+            try:
+                step.view = self._traverser.view_current_node()
+                step.name = type(step.view).__name__
+                known("_ir_nodes", step.view)
+            except REFUSALS as error:
+                step.refusal = error
+            if step.view is None and "pickle" in str(step.refusal):  # Polars shows a sink's callback by pickling it.
+                step.name, step.refusal = "Sink", Unsupported("Sink")
+            step.inputs = [self._step(each) for each in below]
+            step.is_idle = _is_idle(step)
         return self._steps[number]
 
     def translated(self, step: Step) -> Frame | None:
-        if not step.is_tried:
-            step.is_tried = True
-            # Those that compute come first, since one that is refused spares reading the others' frames and files.
-            if all(self.translated(each) for each in sorted(step.inputs, key=lambda each: each.is_idle)):
+        if step.refusal is None and step not in self._tried:
+            self._tried.add(step)
+            try:
+                # Those that compute come first, since one that is refused spares reading the others' frames and files.
+                for each in sorted(step.inputs, key=lambda each: each.is_idle):
+                    if self.translated(each) is None:
+                        return None
                 inputs = {each.number: each.frame for each in step.inputs if each.frame}
-                try:
-                    step.frame = NODES[step.name](Node(self._traverser, self._hidden, step.number, step.view, inputs))
-                except REFUSALS as error:
-                    step.refusal = error
+                step.frame = NODES[step.name](Node(self._traverser, self._hidden, step.number, step.view, inputs))
+            except REFUSALS as error:
+                step.refusal = error
         return step.frame
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.root.is_idle and self.translated(self.root) is not None
+
+    def subtrees(self) -> list[Step]:
+        """Polars can take a subtree's result only on its in-memory engine. So there are none if the rest streams."""
+        found: dict[Step, None] = {}
+        pending, seen = [self.root], set()
+        while pending:
+            step = pending.pop()
+            if not step.is_idle and step not in seen:
+                seen.add(step)
+                if self.translated(step):
+                    found[step] = None
+                else:
+                    pending += step.inputs
+        return [] if any(step.streams for step in self.root.walk(list(found))) else list(found)
 
     def query(self, step: Step) -> tuple[ta.LazyFrame, Types]:
         """A translated subtree with Polars' types, and its schema."""
         assert step.frame is not None
         self._traverser.set_node(step.number)
-        frame, schema = step.frame, self._traverser.get_schema()
-        if not schema:
-            raise Unsupported("a result with no columns")
-        return frame.lazy.select(
-            [finished(frame.column(name), dtype).alias(name) for name, dtype in schema.items()]
-        ), schema
-
-    def attempt(self, step: Step, take: Take) -> None:
-        """Calls `take` with a translated subtree. If that raises a refusal, Polars keeps the node."""
-        step.has_run = True
-        try:
-            take(step, *self.query(step))
-        except REFUSALS as error:
-            step.refusal = error
-
-    def offer(self, step: Step, take: Take) -> None:
-        """Attempts each largest subtree that is translated."""
-        if step.is_idle or step.is_offered:
-            return
-        step.is_offered = True
-        if self.translated(step):
-            self.attempt(step, take)
-            # A fault in the data would most likely be met again in an input.
-            if not isinstance(step.refusal, (NotImplementedError, TypeError)):
-                return
-        for each in step.inputs:
-            self.offer(each, take)
+        schema = self._traverser.get_schema()
+        return finished(step.frame, schema), schema
 
     def replace(self, step: Step, result: Any) -> None:
         """Has Polars read a frame in place of a subtree."""
@@ -144,5 +142,10 @@ class Plan:
         return any(isinstance(step.refusal, Simplified) for step in self.refused)
 
 
-def _has_predicate(name: str, view: Any) -> bool:
-    return (name == "Scan" and view.predicate is not None) or (name == "PythonScan" and view.options[3] is not None)
+def _is_idle(step: Step) -> bool:
+    if step.refusal is not None or step.name not in _IDLE or not all(each.is_idle for each in step.inputs):
+        return False
+    predicate = (
+        step.view.predicate if step.name == "Scan" else step.view.options[3] if step.name == "PythonScan" else None
+    )
+    return predicate is None

@@ -38,13 +38,19 @@ def around(index: Value, offset: Span, period: Span, closed: str) -> Range:
 
     def moved(value: Value, span: Span) -> Value:
         if value.kind == "datetime":
-            return value.like(offset_by(value, span))
+            bound = offset_by(value, span)
+            # The ends of months can make a bound step back, where Polars' stays.
+            return value.like(bound.cum_max() if span.months else bound)
         if any(span[:3]):
             raise Unsupported("a span of time on an index of integers")
         return value.like(value.expr.add_checked(span.nanoseconds))
 
     start = moved(index, offset)
-    end = index if offset == tuple(-part for part in period) else moved(start, period)
+    end = (
+        index
+        if offset == tuple(-part for part in period)
+        else moved(index.like(offset_by(index, offset)) if any(offset[:3]) else start, period)
+    )
     after_start, before_end = _OPEN_ENDS[closed]
     return Range(index.physical, start.physical.add(after_start), end.physical.subtract(before_end))
 

@@ -25,10 +25,14 @@ class Resident:
     ) -> Iterator[Any]:
         schema: Types = dict(self.template.schema)
         wanted = {name: schema[name] for name in columns or schema}
-        lazy = self.frame.lazy if rows is None else self.frame.lazy.head(rows)
-        lazy = lazy.select([finished(self.frame.column(name), dtype).alias(name) for name, dtype in wanted.items()])
-        frame = exported(lazy.collect(), wanted)
+        frame = exported(finished(self.frame.sliced(None if rows is None else (0, rows)), wanted).collect(), wanted)
         yield frame if predicate is None else frame.filter(predicate)
+
+
+def resident(view: Any) -> Resident | None:
+    """The table that a `PythonScan` reads, if it is one of these."""
+    source = getattr(view.options[0], "io_source", None)
+    return source if isinstance(source, Resident) else None
 
 
 def scan(data: object, *, device: ta.Device | str | None = None) -> Any:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from textwrap import indent
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 import twinarrow as ta
 from twinarrow.polars._exchange import exported
@@ -14,132 +15,144 @@ from twinarrow.polars._hidden import Hidden
 from twinarrow.polars._plan import REFUSALS, Plan, Step
 from twinarrow.polars._types import Types, Unsupported
 
+POLARS = pl.StreamingEngine()
+
 # After these, Polars' rows need not come in twinarrow's order.
 _UNORDERED = frozenset({"Distinct", "GroupBy", "Join", "MergeSorted", "Sort", "Union"})
+
+_T = TypeVar("_T")
 
 
 class Run:
     def __init__(self, frame: Any, optimizations: Any, device: ta.Device | None, raise_on_fail: bool) -> None:
-        self._frame, self._optimizations, self._hidden = frame, optimizations, Hidden(frame)
+        self._frame, self._optimizations, self._raise_on_fail = frame, optimizations, raise_on_fail
         self._device: AbstractContextManager[object] = device or nullcontext()
-        self._raise_on_fail = raise_on_fail
+        # twinarrow orders joins and shares subexpressions for itself.
+        self._plan = self._planned(join_order=False, comm_subexpr_elim=False)
+        if not self._plan.is_whole and self._plan.was_simplified:
+            plainer = self._planned(join_order=False, comm_subexpr_elim=False, simplify_expression=False)
+            self._plan = plainer if plainer.is_whole else self._plan
 
-    def _plan(self, **changes: bool) -> Plan:
-        flags = copy(self._optimizations).update(**changes)._pyoptflags
-        flags.streaming = True
-        return Plan(self._frame._ldf.with_optimizations(flags).visit(), self._hidden)
+    def _planned(self, **changes: bool) -> Plan:
+        flags = copy(self._optimizations)._pyoptflags
+        for name, value in {"streaming": True, **changes}.items():
+            setattr(flags, name, value)
+        plan = self._frame._ldf.with_optimizations(flags)
+        return Plan(plan.visit(), Hidden(plan))
 
-    def _best(self, plan: Plan) -> Plan:
-        """A plainer plan, if only that is translated whole."""
-        if plan.root.is_idle or plan.translated(plan.root) or not plan.was_simplified:
-            return plan
-        plainer = self._plan(simplify_expression=False, comm_subexpr_elim=False)
-        return plainer if plainer.translated(plainer.root) else plan
+    def require_whole(self) -> None:
+        if self._raise_on_fail and not self._plan.is_whole and not self._plan.root.is_idle:
+            step = self._plan.refused[0]
+            raise Unsupported(f"twinarrow cannot run {step.name}: {step.refusal}") from None
 
-    def _check(self, plan: Plan) -> None:
-        for step in plan.refused if self._raise_on_fail else ():
-            raise _as_polars_error(step) from step.refusal
+    def _attempt(self, plan: Plan, step: Step, take: Callable[[ta.LazyFrame, Types], _T]) -> _T | None:
+        """`None` if twinarrow refuses the subtree's types or data."""
+        try:
+            with self._device:
+                return take(*plan.query(step))
+        except REFUSALS as error:
+            if self._raise_on_fail:
+                raise _as_polars_error(error) from error
+            return None
 
-    def offload(self, traverser: Any) -> None:
-        """Runs what twinarrow can, and puts the results in Polars' plan."""
-        given = Plan(traverser, self._hidden)
-        plan = self._best(given)
+    def collect(self) -> Any:
+        """The result, or `None` if the query is for Polars' streaming engine."""
+        self.require_whole()
+        if self._plan.is_whole:
+            return self._attempt(self._plan, self._plan.root, _collected)
+        return self._collect_in_parts() if self._plan.subtrees() else None
 
-        def take(step: Step, query: ta.LazyFrame, schema: Types) -> None:
-            result = exported(query.collect(), schema)
-            given.replace(step if plan is given else given.root, result)
+    def _collect_in_parts(self) -> Any:
+        raised: list[BaseException] = []
 
-        self._check(plan)
-        with self._device:
-            if plan is given:
-                plan.offer(plan.root, take)
-            else:
-                plan.attempt(plan.root, take)
-        self._check(plan)
+        def offload(traverser: Any, *_: object) -> None:
+            try:
+                plan = Plan(traverser, Hidden(self._frame._ldf))
+                results = {step: self._attempt(plan, step, _collected) for step in plan.subtrees()}
+            except BaseException as error:
+                raised.append(error)
+                raise
+            for step, result in results.items():
+                if result is not None:
+                    plan.replace(step, result)
 
-    def stream(self, is_written: Callable[[str], bool] = lambda _: False) -> Any:
-        """A Polars frame that takes twinarrow's batches as they come, or `None` unless twinarrow has the whole plan.
+        try:
+            return POLARS.collect(self._frame, optimizations=self._optimizations, post_opt_callback=offload)
+        except pl.exceptions.ComputeError:
+            # Polars turns whatever its callback raises into one of these.
+            if not raised:
+                raise
+        raise raised.pop()
 
-        It is also `None` if the query reads a file that `is_written`.
+    def source(self, is_written: Callable[[str], bool] = lambda _: False) -> Any:
+        """A frame with the query's rows, for Polars to write or to cut into batches.
+
+        A query that reads a file that `is_written` is given back, for Polars to refuse.
         """
-        plan = self._best(self._plan())
-        if plan.root.is_idle or not plan.translated(plan.root):
-            return None
-        steps, found = list(plan.root.walk()), []
+        steps = list(self._plan.root.walk())
         if any(is_written(path) for step in steps if step.name == "Scan" for path in step.view.paths):
-            return None
+            return self._frame
+        if not self._plan.is_whole:
+            result = self.collect()
+            return self._frame if result is None else result.lazy()
 
-        def take(_: Step, query: ta.LazyFrame, schema: Types) -> None:
-            batches = query.collect_batches()
-            frames = self._frames(plan, batches, schema, is_ordered=not _UNORDERED & {step.name for step in steps})
-            found.append(_source(frames, schema))
+        def take(query: ta.LazyFrame, schema: Types) -> Any:
+            frames = self._frames(query.collect_batches(), schema, not _UNORDERED & {step.name for step in steps})
+            return register_io_source(lambda *_: frames, schema=schema)
 
-        with self._device:
-            plan.attempt(plan.root, take)
-        return found[0] if found else None
+        source = self._attempt(self._plan, self._plan.root, take)
+        return self._frame if source is None else source
 
-    def _frames(self, plan: Plan, batches: ta.Batches, schema: Types, is_ordered: bool) -> Iterator[Any]:
+    def _frames(self, batches: ta.Batches, schema: Types, is_ordered: bool) -> Iterator[Any]:
         rows = 0
         try:
-            while True:
-                with self._device:
-                    batch = next(batches, None)
-                if batch is None:
-                    return
+            for batch in batches:
                 yield exported(batch, schema)
                 rows += batch.num_rows
         except REFUSALS as error:
-            plan.root.refusal = error
             if self._raise_on_fail or (rows and not is_ordered):
-                raise _as_polars_error(plan.root) from error
-        yield from self._frame.slice(rows).collect_batches(engine="streaming", optimizations=self._optimizations)
-
-    def require_whole(self, reason: str) -> None:
-        """For a query that goes to Polars as it is."""
-        if self._raise_on_fail and not (plan := self._plan()).root.is_idle:
-            plan.offer(plan.root, lambda _step, query, _schema: query.explain() and None)
-            self._check(plan)
-            raise Unsupported(reason)
+                raise _as_polars_error(error) from error
+        yield from POLARS.collect_batches(self._frame.slice(rows), optimizations=self._optimizations)
 
     def explain(self) -> str:
-        plan = self._best(self._plan())
-
-        def take(step: Step, query: ta.LazyFrame, _: Types) -> None:
-            step.outcome = query.explain()
-
-        with self._device:
-            plan.offer(plan.root, take)
-        return "\n".join(_described(plan.root))
-
-
-def _source(frames: Iterator[Any], schema: Types) -> Any:
-    """It is only sunk or cut into batches, so Polars has nothing to push into it."""
-    return pl.io.plugins.register_io_source(lambda *_: frames, schema=schema)
+        plan, pipelines = self._plan, {}
+        for step in plan.subtrees():
+            try:
+                with self._device:
+                    pipelines[step] = plan.query(step)[0].explain()
+            except REFUSALS as error:
+                step.refusal = error
+        return "\n".join(_described(plan.root, pipelines))
 
 
-def _described(step: Step) -> Iterator[str]:
-    if step.outcome is not None:
+def _collected(query: ta.LazyFrame, schema: Types) -> Any:
+    return exported(query.collect(), schema)
+
+
+def _described(step: Step, pipelines: dict[Step, str]) -> Iterator[str]:
+    if step in pipelines:
         yield f"{step.name} on twinarrow"
-        yield indent(step.outcome.rstrip(), "  | ")
+        yield indent(pipelines[step].rstrip(), "  | ")
         return
-    why = "it has nothing to compute" if step.is_idle else "it writes" if step.name == "Sink" else "so is an input"
+    why = "it computes nothing" if step.is_idle else "the rest streams" if step.frame else "so is an input"
     yield f"{step.name} on Polars: {why if step.refusal is None else step.refusal}"
-    for each in () if step.is_idle else step.inputs:
-        yield from (indent(text, "  ") for text in _described(each))
+    for each in () if step.is_idle or step.frame else step.inputs:
+        yield from (indent(text, "  ") for text in _described(each, pipelines))
 
 
-def _as_polars_error(step: Step) -> Exception:
-    """What Polars raises for such data, or else that the node cannot run."""
-    error, message = step.refusal, str(step.refusal)
-    if isinstance(error, OSError):
+def _as_polars_error(error: Exception) -> Exception:
+    """What Polars raises for such data."""
+    message = str(error)
+    if isinstance(error, (OSError, Unsupported)):
         return error
-    if not step.has_run or isinstance(error, (NotImplementedError, TypeError)):
-        return Unsupported(f"twinarrow cannot run {step.name}: {message}")
-    if isinstance(error, IndexError) or ("out of bounds" in message and "'cast'" not in message):
-        kind = pl.exceptions.OutOfBoundsError
-    elif any(words in message for words in ("'cast'", "conversion", "not sorted")):
-        kind = pl.exceptions.InvalidOperationError
-    else:
-        kind = pl.exceptions.ShapeError if "heights" in message else pl.exceptions.ComputeError
-    failure: Exception = kind(message)
+    if isinstance(error, (NotImplementedError, TypeError)):
+        return Unsupported(f"twinarrow cannot run this: {message}")
+    classes = {
+        **dict.fromkeys(("'cast'", "conversion", "not sorted"), pl.exceptions.InvalidOperationError),
+        "different heights": pl.exceptions.ShapeError,
+        "a position is out": pl.exceptions.OutOfBoundsError,
+    }
+    failure: Exception = next(
+        (each for words, each in classes.items() if words in message), pl.exceptions.ComputeError
+    )(message)
     return failure

@@ -22,6 +22,10 @@ def require_in_place(*values: Value) -> None:
             raise Unsupported("an expression that drops or reorders rows, beside others that do not")
 
 
+def have_same_rows(one: Value, other: Value) -> bool:
+    return (one.sequence or ALL_ROWS).key == (other.sequence or ALL_ROWS).key
+
+
 def kept(scope: Scope, sequence: Sequence) -> Expr | None:
     """Which rows are in a sequence."""
     if sequence.slice is None:
@@ -71,12 +75,9 @@ def arranged(frame: LazyFrame, sequence: Sequence) -> LazyFrame:
 
 
 def _rows_of(value: Value, *beside: Value) -> Sequence:
-    sequence = value.sequence or ALL_ROWS
-    if value.is_scalar or any(
-        not other.is_scalar and (other.sequence or ALL_ROWS).key != sequence.key for other in beside
-    ):
+    if value.is_scalar or not all(other.is_scalar or have_same_rows(value, other) for other in beside):
         raise Unsupported("filtering, sorting or slicing by something with other rows")
-    return sequence
+    return value.sequence or ALL_ROWS
 
 
 def _in(value: Value, sequence: Sequence) -> Value:
@@ -101,6 +102,8 @@ def sorted_by(scope: Scope, value: Value, nodes: list[int], descending: list[boo
 
 
 def sliced(scope: Scope, value: Value, offset: int, length: int | None) -> Value:
+    if length is not None and length < 0:
+        raise Unsupported("a negative length")
     before = _rows_of(value)
     if before.slice is not None:
         before = _unsliced(scope, before)
@@ -128,9 +131,9 @@ def _unique(call: Call, x: Value, _maintain_order: bool) -> Value:
     return _where(call, x, along(call, x, Expr.is_first_distinct))
 
 
-def require_plain(x: Value) -> None:
-    """For a function that partitions the rows by `x`, and so would partition any window function inside it."""
-    if not x.is_local:
+def require_plain(*values: Value) -> None:
+    """For a function that partitions or pairs the rows, and so would change what a window function inside it sees."""
+    if not all(value.is_local for value in values):
         raise Unsupported("an argument with an aggregate or a window function in it")
 
 

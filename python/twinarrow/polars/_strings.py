@@ -16,8 +16,7 @@ from twinarrow.polars._values import Literal, Value, as_type, choose
 _WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
-def string(name: str, limits: str = "", variadic: bool = False):  # type: ignore[no-untyped-def]
-    return translates(f"StringFunction.{name}", limits=limits, variadic=variadic)
+string = partial(translates, family="StringFunction")
 
 
 def _given(option: Value) -> str:
@@ -82,10 +81,11 @@ def _any_of(words: list[str]) -> str:
     return "|".join("".join(f"\\x{{{ord(character):x}}}" for character in word) for word in words)
 
 
-@string("Find")
+@string("Find", _NONEMPTY)
 def _find(call: Call, x: Value, pattern: Value, literal: bool, _strict: bool) -> Expr:
-    place = _search(x, pattern, literal).call("find_substring")
-    return as_type(choose(place >= 0, place), call.dtype)
+    """Polars counts characters, and `find_substring` bytes."""
+    pieces = _nonempty(_search(x, pattern, literal)).call("split_pattern", max_splits=1)
+    return as_type(choose(pieces.list_value_length() > 1, pieces.list_element(0).utf8_length()), call.dtype)
 
 
 @string("CountMatches", _NONEMPTY)

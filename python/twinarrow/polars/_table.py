@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from twinarrow import Expr
 from twinarrow.polars._types import DType
@@ -18,6 +18,8 @@ Shape: TypeAlias = Literal["rows", "window", "aggregate", "sequence"]
 # Takes the call, the arguments and then the options, so a function with one option more than is known fails to match.
 # A bare expression has the type that Polars gives the call.
 Translation: TypeAlias = Callable[..., Expr | Value]
+# An option that is handed on to twinarrow, which refuses one that it does not know.
+Choice: TypeAlias = Any
 
 _T = TypeVar("_T", bound=Translation)
 
@@ -42,11 +44,13 @@ class Call(NamedTuple):
 FUNCTIONS: dict[str, Entry] = {}
 
 
-def translates(*names: str, shape: Shape = "rows", variadic: bool = False, limits: str = "") -> Callable[[_T], _T]:
+def translates(
+    name: str, limits: str = "", *, family: str = "", shape: Shape = "rows", variadic: bool = False
+) -> Callable[[_T], _T]:
     """Enters a translation. A `variadic` one gets its arguments as a list. `limits` goes into the coverage table."""
 
     def enter(translate: _T) -> _T:
-        FUNCTIONS.update(dict.fromkeys(names, Entry(translate, shape, variadic, limits)))
+        FUNCTIONS[f"{family}.{name}" if family else name] = Entry(translate, shape, variadic, limits)
         return translate
 
     return enter

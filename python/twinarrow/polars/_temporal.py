@@ -11,7 +11,7 @@ from twinarrow import Expr
 from twinarrow.polars import _calendar as calendar
 from twinarrow.polars._calendar import local, on_clocks, parsed_span, zone_of
 from twinarrow.polars._casts import FAILED, STRICT, convert, floor_divide, from_ticks, in_ticks
-from twinarrow.polars._table import Call, translates
+from twinarrow.polars._table import Call, Choice, translates
 from twinarrow.polars._types import (
     DAY,
     FLOAT64,
@@ -26,7 +26,7 @@ from twinarrow.polars._types import (
     kind_of,
     tick,
 )
-from twinarrow.polars._values import Literal, Value, as_type
+from twinarrow.polars._values import Literal, Value, as_type, choose
 
 _SECOND = 10**9
 _CLOCK_UNITS = {
@@ -40,8 +40,7 @@ _CLOCK_UNITS = {
 }
 
 
-def temporal(name: str, limits: str = "", variadic: bool = False):  # type: ignore[no-untyped-def]
-    return translates(f"TemporalFunction.{name}", limits=limits, variadic=variadic)
+temporal = partial(translates, family="TemporalFunction")
 
 
 def time_arithmetic(operator: str, x: Value, y: Value, dtype: DType) -> Expr:
@@ -53,6 +52,10 @@ def time_arithmetic(operator: str, x: Value, y: Value, dtype: DType) -> Expr:
     if operator == "Multiply" and "duration" in kinds and kinds & INTEGERS:
         span, times = (x, y) if x.kind == "duration" else (y, x)
         return from_ticks(span.physical.multiply(convert(times, INT64).expr), dtype)
+    if operator in ("TrueDivide", "FloorDivide") and x.kind == "duration" and y.kind in INTEGERS:
+        divisor = convert(y, INT64).expr
+        divisor = choose(divisor != 0, divisor)
+        return from_ticks(x.physical.subtract(x.physical.modulo(divisor)).divide(divisor), dtype)
     if operator == "TrueDivide" and kinds == {"duration"} and x.dtype == y.dtype:
         return as_type(x.physical, dtype).divide(as_type(y.physical, dtype))
     raise Unsupported(f"{x.dtype} and {y.dtype}")
@@ -130,7 +133,7 @@ temporal("MonthEnd")(partial(_month_edge, 1))
 
 def _in_zone(shown: Expr, zone: str | None, ambiguous: Value) -> Expr:
     """What Polars would make null raises, and is left to it."""
-    choice = "raise" if ambiguous.constant == "null" else ambiguous.constant
+    choice: Choice = "raise" if ambiguous.constant == "null" else ambiguous.constant
     return shown if zone is None else shown.assume_timezone(zone, ambiguous=choice)
 
 
@@ -202,7 +205,7 @@ def _strptime(
     if not (re.search("%F|%Y", pattern) and re.search("%F|%d|%j", pattern)) or ("%H" in pattern) != ("%M" in pattern):
         raise Unsupported("a format with part of a date or of a time")
     seconds = x.text.strptime(pattern, "s", error_is_null=True)
-    # The two parsers forgive different things. They agree on text that prints back as it was, and on text with no digit.
+    # The two parsers forgive different things. They agree on text that prints back as it was, or has no digit.
     is_exact = (seconds.strftime(pattern) == x.text).coalesce(x.text.is_null())
     is_agreed = is_exact if strict or not text else is_exact | ~x.text.match_substring_regex("[0-9]")
     counted = seconds.ensure(is_agreed, FAILED).cast("int64")

@@ -69,7 +69,7 @@ class Value:
     def among(self, *kinds: str | Collection[str]) -> Expr:
         """The expression, if its type is of one of these kinds."""
         for each in kinds:
-            if self.kind == each if isinstance(each, str) else self.kind in each:
+            if self.kind == each or (not isinstance(each, str) and self.kind in each):
                 return self.expr
         raise Unsupported(f"an argument of type {self.dtype}")
 
@@ -97,7 +97,7 @@ class Value:
 
     @property
     def text(self) -> Expr:
-        return self.spelled().among("string")
+        return self.among("string")
 
 
 class Literal(Value):
@@ -118,6 +118,8 @@ class Literal(Value):
         value = self._value
         if isinstance(value, pl.Series):
             raise Unsupported("a series as a literal")
+        if value is not None and self.kind in ("string", "boolean", "date"):  # Each has only one type to take.
+            return ta.lit(value)
         if value is not None and self.kind == "enum":
             value = self.dtype.categories.index_of(value)
         elif value is not None and self.kind == "categorical":
@@ -168,7 +170,12 @@ def conjunction(terms: Iterable[Expr | None]) -> Expr | None:
 
 def as_type(expr: Expr, dtype: DType) -> Expr:
     """Between numbers this wraps or rounds, and so never fails."""
-    return expr.cast(arrow_type(dtype), safe=False)
+    return expr.cast(arrow_type(dtype), allow_int_overflow=True, allow_float_truncate=True)
+
+
+def narrowed(expr: Expr, dtype: DType) -> Expr:
+    """A result of 64 bits as a type of its own kind. A needless cast after an aggregate would cost a pass."""
+    return expr if type(dtype) in (pl.Int64, pl.UInt64, pl.Float64) else as_type(expr, dtype)
 
 
 def number(value: float, dtype: DType) -> Expr:

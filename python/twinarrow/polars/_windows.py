@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from twinarrow import Expr
-from twinarrow.polars._casts import convert
+from twinarrow.polars._casts import STRICT, convert
 from twinarrow.polars._logic import COMPARISONS, in_result_type
 from twinarrow.polars._numbers import arithmetic
 from twinarrow.polars._sequences import along, require_in_place, require_plain
-from twinarrow.polars._table import Call, translates
+from twinarrow.polars._table import Call, Choice, translates
 from twinarrow.polars._types import MACHINE_NUMBERS, NUMBERS, ORDERED, TIMES, Unsupported, arrow_type
 from twinarrow.polars._values import Value, as_type, choose
 
@@ -75,6 +75,8 @@ def _shift_and_fill(call: Call, x: Value, by: Value, fill: Value) -> Value:
 def _diff(call: Call, x: Value, by: Value, nulls: str) -> Value:
     if nulls != "ignore":
         raise Unsupported(f"null_behavior={nulls!r}")
+    if x.kind == "unsigned":
+        x = convert(x, call.dtype, STRICT)
     return arithmetic("Minus", x, _shifted(call, x, by.constant), call.dtype)
 
 
@@ -87,7 +89,7 @@ def _pct_change(call: Call, x: Value, by: Value) -> Expr:
 
 
 @window("rank", limits="Not `random`")
-def _rank(call: Call, x: Value, method: str, descending: bool, _seed: int | None) -> Expr:
+def _rank(call: Call, x: Value, method: Choice, descending: bool, _seed: int | None) -> Expr:
     x = x.ordered()
     x.among(ORDERED)
     return as_type(along(call, x, lambda values: values.rank_values(method, descending=descending)), call.dtype)
