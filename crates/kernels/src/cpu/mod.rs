@@ -3,6 +3,7 @@
 mod arena;
 pub(crate) mod bits;
 pub(crate) mod compress;
+mod crew;
 mod evaluator;
 mod load;
 pub(crate) mod lookahead;

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use smallvec::{SmallVec, smallvec};
 use twinarrow_device::watch::Work;
 
+use super::crew;
 use crate::stress;
 
 /// Rows in a part: enough to repay waking a thread, and few enough that threads finish together.
@@ -69,14 +69,7 @@ pub fn share<R: Send>(count: usize, worker: impl Fn(&Unclaimed) -> R + Sync) -> 
     if count <= 1 {
         return smallvec![worker(&parts)];
     }
-    let mut results: Vec<Option<R>> = (0..rayon::current_num_threads().min(count)).map(|_| None).collect();
-    let work = |result: &mut Option<R>| *result = Some(worker(&parts));
-    rayon::in_place_scope(|scope| {
-        let (mine, others) = results.split_first_mut().expect("a pool has a thread");
-        scope.spawn(|_| others.par_iter_mut().with_max_len(1).for_each(work));
-        work(mine);
-    });
-    results.into_iter().flatten().collect()
+    crew::run(count - 1, || worker(&parts)).into()
 }
 
 /// Calls `each` for every item, on all threads, in a way that can be stopped.
