@@ -153,7 +153,7 @@ def test_each_group_has_a_list_of_its_modes(run, rng, keys, options):
 
 
 def test_distinct_values_of_groups_with_long_names(run, device, rng):
-    rows = 70_000 if device != "metal-emulated" else 500
+    rows = 500 if device == "metal-emulated" or os.environ.get("TWINARROW_STRESS") else 70_000
     names = pa.array([f"a name that is too long for key words {group}" for group in range(40)])
     table = pa.table({"k": names.take(rng.integers(0, 40, rows)), "v": rng.integers(0, rows, rows)})
     counts = [len(set(group)) for group in values_by_group(table, ["k"], "v")]

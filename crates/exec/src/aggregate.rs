@@ -51,14 +51,15 @@ enum Feed {
 }
 
 impl Aggregate {
-    /// Whether all its calls share one pass that keeps no rows, as [`run_stream`](Self::run_stream) needs.
-    pub fn is_streamable(&self) -> bool {
+    /// Whether all its calls share one pass that keeps no rows, as [`run_stream`](Self::run_stream) and
+    /// [`partial`](Self::partial) need. If not, all the rows of a group are needed at once.
+    pub fn is_mergeable(&self) -> bool {
         self.calls.iter().all(|call| call.function.is_accumulated())
     }
 
     /// The types of the result over inputs of these types.
     pub fn data_types(&self, inputs: &[DataType]) -> Result<Vec<DataType>> {
-        if !self.is_streamable() {
+        if !self.is_mergeable() {
             return staged::types_of(inputs, |inputs| self.run(inputs, 0, Device::Cpu));
         }
         Ok(self.prepare(Lowering::over_types(&self.graph, inputs)?, Feed::Columns(Device::Cpu))?.data_types())
@@ -66,7 +67,7 @@ impl Aggregate {
 
     /// The result over inputs of `rows` rows. With no keys it may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
-        if !self.is_streamable() {
+        if !self.is_mergeable() {
             return self.run_in_stages(inputs, rows, device);
         }
         let all = Inputs::of(&self.graph, inputs, rows, device)?;
@@ -83,7 +84,7 @@ impl Aggregate {
 
     /// [`run`](Self::run) without waiting for the device.
     pub fn start(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Answer> {
-        if !self.is_streamable() {
+        if !self.is_mergeable() {
             return self.run(inputs, rows, device).map(Answer::from);
         }
         let inputs = Inputs::of(&self.graph, inputs, rows, device)?;

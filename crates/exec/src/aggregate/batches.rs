@@ -9,11 +9,6 @@ use crate::Node;
 use crate::inputs::Inputs;
 
 impl Aggregate {
-    /// Whether it has [partial](Self::partial) results. If not, all the rows of a group are needed at once.
-    pub fn is_mergeable(&self) -> bool {
-        self.is_streamable()
-    }
-
     /// The exact totals of a batch whose rows are numbered from `first_row`. Batches must not overlap.
     pub fn partial(&self, first_row: u64, inputs: &[Column], rows: usize, device: Device) -> Result<Partial> {
         if !self.is_mergeable() {

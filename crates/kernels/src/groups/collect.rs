@@ -44,7 +44,7 @@ impl Wanted {
 /// A column that is null but where a wanted value first occurs with its keys, if that is so in most rows. Counting
 /// it is then quicker than [`Groups::count_distinct`].
 pub fn first_occurrences(keys: &[Column], values: &Column, wanted: Wanted) -> Result<Option<Column>> {
-    let Some(repeats) = repeats::find(&[keys, slice::from_ref(values)].concat())? else { return Ok(None) };
+    let Some(repeats) = repeats::find_if_dense(&[keys, slice::from_ref(values)].concat())? else { return Ok(None) };
     let mut firsts = Projection::apply(&wanted, &[values.clone(), repeats], values.len(), |wanted, builder| {
         let (is_wanted, is_new) = (wanted.rows(builder), unmarked(builder, Source::Input(1)));
         let is_first = builder.and(is_wanted, is_new);

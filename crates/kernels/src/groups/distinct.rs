@@ -23,7 +23,7 @@ pub enum Keep {
 
 /// The distinct rows of one or more columns, in order of first appearance.
 pub fn distinct(keys: &[Column]) -> Result<Vec<Column>> {
-    let Some(repeats) = repeats::find(keys)? else { return few_distinct(keys) };
+    let Some(repeats) = repeats::find_if_dense(keys)? else { return few_distinct(keys) };
     let kept = Projection::apply(&keys.len(), &[keys, &[repeats]].concat(), keys[0].len(), |&width, builder| {
         drop_marked(builder, Source::Input(width));
         (0..width).map(|key| builder.moved(Source::Input(key), None)).collect()

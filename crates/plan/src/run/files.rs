@@ -92,7 +92,7 @@ impl Files {
         let filters = [&self.pending.filters[..], &later.filters].concat();
         // In this order, the batches' columns are the aggregate's inputs.
         let (aggregate, _) = Pending { filters, ..later.clone() }.aggregation(self.ids.clone(), keys, calls);
-        if !aggregate.is_streamable() {
+        if !aggregate.is_mergeable() {
             return Ok(None);
         }
         let reader = self.reader(Lifetime::Brief, limit::current()?.map(|limit| limit / 4))?;

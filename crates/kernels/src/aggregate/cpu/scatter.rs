@@ -131,8 +131,8 @@ unsafe fn add_columns(
     vectorised(
         #[inline(always)]
         || {
-            let changes = starts.iter().zip(&starts[1..]).map(|(a, b)| u32::from(a != b)).sum::<u32>();
-            if changes as usize * LONG_RUN < starts.len() {
+            let changes = |of: &[u32]| of.iter().zip(&of[1..]).map(|(a, b)| u32::from(a != b)).sum::<u32>() as usize;
+            if changes(&starts[..starts.len().min(LONG_RUN)]) <= 2 && changes(starts) * LONG_RUN < starts.len() {
                 return add_runs(words, starts, sums, maxima, ahead);
             }
             let words = words.as_mut_ptr();

@@ -44,6 +44,10 @@ impl Adder<'_> {
     pub fn add_to(&self, index: usize, record: Record, row: &Row) {
         let field = self.spec.layout.fields[index];
         match self.spec.reduction.accumulators[index] {
+            // One limb has no carry to wait for.
+            Accumulator::Count(lane) if field.len == 1 => row.get::<bool>(lane).then(|| {
+                record.limb(V::lit(field.at)).atomic_add(1);
+            }),
             Accumulator::Count(lane) => row.get::<bool>(lane).then(|| record.add_dense(field, 0, &[V::lit(1)])),
             Accumulator::Sum(ref terms) => {
                 for &Term { lane, limb } in terms {

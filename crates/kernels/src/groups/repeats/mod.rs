@@ -17,6 +17,13 @@ pub(super) fn find(keys: &[Column]) -> Result<Option<Column>> {
     find_if(keys, |sample, repeats| repeats <= sample / 4)
 }
 
+/// [`find`], for a caller whose memory should follow the distinct keys: it seems that one row in 16 brings a new one.
+pub(super) fn find_if_dense(keys: &[Column]) -> Result<Option<Column>> {
+    // Among `n` equally likely keys, a sample has about `sample² / 2n` repeats.
+    let likely = |sample: usize| 8 * sample * sample / keys[0].len();
+    find_if(keys, |sample, repeats| repeats <= (likely(sample) + 8).min(sample / 4))
+}
+
 /// Whether host columns prove to have no two rows alike. It looks only if the first rows have none, and are not in
 /// order: an aggregation then has no need to know.
 pub(crate) fn are_distinct(keys: &[Column]) -> Result<bool> {
@@ -29,7 +36,7 @@ pub(crate) fn are_distinct(keys: &[Column]) -> Result<bool> {
 }
 
 /// The marks, if the repeats in ever longer samples at the start show that finding them `pays`.
-fn find_if(keys: &[Column], pays: fn(usize, usize) -> bool) -> Result<Option<Column>> {
+fn find_if(keys: &[Column], pays: impl Fn(usize, usize) -> bool) -> Result<Option<Column>> {
     let (rows, samples) = (keys[0].len(), [stress::size(4 << 10, 8), stress::size(64 << 10, 16)]);
     if rows <= samples[1] || rows >= u32::MAX as usize {
         return Ok(None);
