@@ -63,6 +63,7 @@ impl LocalTable {
             let own = own_rows * (gpu::thread() * 2 + sample).cast::<u64>() / u64::from(2 * gpu::threads());
             let row = (own / tile * groups + gpu::group().cast::<u64>()) * tile + own % tile;
             let row = inputs.peek(row.min(inputs.rows - 1), spec.reduction.word_lanes());
+            table.note_long_strings(std::slice::from_ref(&row));
             let count = |_| {
                 likely.atomic_add(sample * (UNSEEN - 1) + 1);
             };

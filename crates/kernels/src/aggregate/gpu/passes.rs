@@ -2,7 +2,7 @@
 //!
 //! Nothing is known of the data beforehand. The first pass assumes few groups, short strings and ordinary floats. If it
 //! is wrong it says how, and the next has a larger table, longer keys or wider windows.
-//! A pass that fills its table stops early.
+//! A pass that fills its table or overflows shared memory stops early.
 
 use twinarrow_column::Column;
 use twinarrow_device::{Error, Result, Typed};
