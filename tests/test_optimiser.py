@@ -7,6 +7,7 @@ import threading
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import twinarrow as ta
@@ -102,6 +103,16 @@ def test_random_plans_match_polars_with_and_without_the_optimiser(rng, batch):
         with ta.device("cpu"):
             assert sorted_rows(query.collect(optimized=False)) == expected, f"seed {seed}"
             assert sorted_rows(query.collect()) == expected, f"seed {seed}\n{query.explain()}"
+
+
+def test_random_plans_that_read_files_and_repeat_themselves(rng, tmp_path):
+    for number, table in enumerate(sources(rng)):
+        pq.write_table(table.sort_by("a"), tmp_path / f"{number}.parquet", row_group_size=5)
+    scans = [ta.scan_parquet(path) for path in sorted(tmp_path.iterdir())]
+    for seed in range(100):
+        query = ta.concat([RandomPlan(ta, scans, seed).frame(3) for _ in range(2)])
+        with ta.device("cpu"):
+            assert sorted_rows(query.collect()) == sorted_rows(query.collect(optimized=False)), f"seed {seed}"
 
 
 def test_random_plans_give_the_same_rows_in_the_same_order_on_every_device(run, rng):
@@ -249,7 +260,8 @@ def test_a_join_on_keys_with_few_values_comes_last(stored):
 
 def test_a_join_that_drops_most_rows_goes_before_a_slow_filter():
     facts = ta.table({"a": ROWS, "text": pa.array(ROWS).cast(pa.string())}, device="cpu").lazy()
-    query = facts.filter(~col("text").match_like("%7%"), col("a") < 30_000).join(frame(18, "a"), on="a")
+    few = frame(100_000, "a").filter(col("a") < 18)
+    query = facts.filter(~col("text").match_like("%7%"), col("a") < 30_000).join(few, on="a")
     assert [line.split()[0] for line in pipelines(query)[1].splitlines()[3:-1]] == ["filter", "inner", "filter"]
     assert query.collect()["a"].to_pylist() == [row for row in range(18) if row % 10 != 7]
 
