@@ -15,7 +15,7 @@ use crate::{Expr, JoinKind, recurse};
 const MOST_PARTS: usize = 16;
 
 /// How many times larger a side may be and still be built, if its keys seem distinct: then the probe fuses.
-const DISTINCT_KEYS_ADVANTAGE: f64 = 4.0;
+const DISTINCT_KEYS_ADVANTAGE: f64 = 8.0;
 
 /// Returns the estimated rows of `node`.
 pub(super) fn order_joins(node: &mut Node, catalog: &Catalog, shared: &[f64]) -> f64 {
