@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import twinarrow as ta
-from support.generate import column
+from support.generate import ALL_TYPES, column
 from twinarrow import col
 
 pl = pytest.importorskip("polars")
@@ -131,7 +131,7 @@ def pipelines(query):
 
 def test_filters_sink_to_their_scans_and_the_probe_fuses_with_the_aggregate():
     joined = frame(10, "k", "a", "unread").join(frame(1000, "k", "b"), on="k")
-    build, probe = pipelines(joined.filter(col("a") > 1, col("b") > 2).select(col("b").sum()))
+    build, probe = pipelines(joined.filter(col("a") > 1, col("b") > 900).select(col("b").sum()))
     assert "read 2 of 3 columns" in build
     assert "filter (a > 1)" in build
     assert [line.split()[0] for line in probe.splitlines()[1:-1]] == ["table", "read", "filter", "inner", "aggregate"]
@@ -264,6 +264,18 @@ def test_a_join_that_drops_most_rows_goes_before_a_slow_filter():
     query = facts.filter(~col("text").match_like("%7%"), col("a") < 30_000).join(few, on="a")
     assert [line.split()[0] for line in pipelines(query)[1].splitlines()[3:-1]] == ["filter", "inner", "filter"]
     assert query.collect()["a"].to_pylist() == [row for row in range(18) if row % 10 != 7]
+
+
+OTHER_TYPES = [pa.null(), pa.dictionary(pa.int8(), pa.string()), pa.list_(pa.int8()), pa.decimal256(40, 2)]
+
+
+@pytest.mark.parametrize("dtype", [*ALL_TYPES, *OTHER_TYPES], ids=str)
+def test_a_column_of_any_type_can_be_sampled(rng, stored, dtype):
+    values = column(rng, dtype, 100) if dtype in ALL_TYPES else pa.nulls(100, dtype)
+    few = stored(x=values, k=ROWS[:100]).filter(col("x").is_not_null())
+    query = few.join(few, on="x", how="semi").join(stored(k=ROWS), on="k")
+    with ta.device("cpu"):
+        assert query.collect().num_rows == 100 - values.null_count
 
 
 def test_statistics_give_the_same_plan_on_every_device(device):
