@@ -118,3 +118,22 @@ def test_one_twinarrow_argument_keeps_the_result_on_its_device(device):
     assert isinstance(result, ta.Array)
     assert str(result.device) == str(resident.device)
     assert result.to_pylist() == [11, 22]
+
+
+SIMILAR_TYPES = [
+    pa.list_(pa.int64()),
+    pa.list_(pa.field("other", pa.int64())),
+    pa.list_(pa.field("item", pa.int64(), metadata={"unit": "m"})),
+    pa.list_(pa.field("item", pa.int64(), nullable=False)),
+    pa.list_(pa.timestamp("s")),
+    pa.list_(pa.timestamp("s", "UTC")),
+]
+
+
+def test_types_that_have_crossed_before_are_not_confused():
+    for data_type in SIMILAR_TYPES * 2:
+        lists = pa.array([[1], None, [], [2, 3]] * 5, data_type)[3:]
+        for values in (lists, pa.StructArray.from_arrays([lists], ["x"])[1:], lists.flatten()):
+            result = tc.take(values, pa.array(range(len(values))))
+            result.validate(full=True)
+            assert result == values and result.type.equals(values.type, check_metadata=True)

@@ -54,7 +54,9 @@ def test_short_views(device, usual, other):
 
 
 def test_a_slice_of_views_keeps_its_strings(device):
-    parts = [pa.array([f"string {part} of {row}, in a heap" for row in range(50)], pa.string_view()) for part in range(4)]
+    parts = [
+        pa.array([f"string {part} of {row}, in a heap" for row in range(50)], pa.string_view()) for part in range(4)
+    ]
     views = pa.concat_arrays(parts)
     for start, stop in [(0, 200), (60, 130), (199, 200), (7, 7)]:
         expected = views[start:stop].to_pylist()
