@@ -135,6 +135,13 @@ def test_sums_of_stretches_with_unlike_magnitudes(run, rng, dtype):
     assert_same(run(tc.cum_sum, values), pa.array(wanted, values.type))
 
 
+def test_sums_round_ties_to_even_on_both_sides_of_zero(run):
+    for sign, nudge in itertools.product([1, -1], [0.0, 2.0**-10, -(2.0**-10)]):
+        values = [sign * value for value in [2.0**54, 2.0, nudge, 4.0, -(2.0**54), -6.0, -nudge]]
+        wanted = [math.fsum(values[:end]) + 0.0 for _, end in prefixes(values)]
+        assert_same(run(tc.cumulative_sum, pa.array(values)), pa.array(wanted))
+
+
 def test_times_and_encoded_values_accumulate():
     with ta.device("cpu"):
         days = pa.array([5, 3, None, 9], pa.date32())

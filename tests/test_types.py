@@ -187,8 +187,9 @@ def test_wide_decimals_and_fixed_size_binary_sort(device, rng):
         assert tc.sort_indices(values).equals(pc.sort_indices(values))
 
 
-@pytest.mark.parametrize("dtype", [pa.list_(pa.int64()), pa.month_day_nano_interval()], ids=str)
 @pytest.mark.parametrize("function", ["sort_indices", "min", "sum"])
-def test_types_with_no_order_or_sum_are_refused(rng, dtype, function):
-    with pytest.raises(NotImplementedError):
-        tc.call_function(function, [sample(rng, dtype, 3)])
+def test_types_with_no_order_or_sum_are_refused(rng, function):
+    intervals = pa.month_day_nano_interval()
+    for dtype in (intervals, pa.list_(intervals if function == "sort_indices" else pa.int64())):
+        with pytest.raises(NotImplementedError):
+            tc.call_function(function, [sample(rng, dtype, 3)])

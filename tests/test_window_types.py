@@ -56,6 +56,17 @@ def test_moments_of_decimals_are_rounded_once(run, rng, device, name):
             assert_same(actual, pa.array(wanted, pa.float64()), f"{dtype} in windows of {size}")
 
 
+@pytest.mark.parametrize("name", ["mean", "var"])
+def test_short_digits_in_wide_decimals(run, rng, device, name):
+    """They are summed as integers, unless the scale is too great for one divisor."""
+    types = [pa.decimal128(38, 2), pa.decimal128(18, 4), pa.decimal128(38, 8), pa.decimal256(60, 17)]
+    for dtype in types if device == "cpu" else types[:1]:
+        digits = digits_of(rng, 18, 700)
+        actual = run(getattr(tc, f"rolling_{name}"), decimals(digits, dtype), 20, min_samples=1)
+        wanted = scaled_moments(digits, dtype.scale, name, windows.spans(700, 20))
+        assert_same(actual, pa.array(wanted, pa.float64()), str(dtype))
+
+
 def test_running_means_of_decimals_within_groups(run, rng):
     digits, keys = digits_of(rng, 38, 600), rng.integers(0, 3, 600)
     frame = ta.table({"k": keys, "v": decimals(digits, DECIMALS[0])}).lazy()
