@@ -35,7 +35,8 @@ class Run:
 
     def _planned(self, **changes: bool) -> Plan:
         flags = copy(self._optimizations)._pyoptflags
-        for name, value in {"streaming": True, **changes}.items():
+        # A plan for the streaming engine has kinds of join that Polars does not show in full.
+        for name, value in {"streaming": False, **changes}.items():
             setattr(flags, name, value)
         plan = self._frame._ldf.with_optimizations(flags)
         return Plan(plan.visit(), Hidden(plan))
