@@ -18,6 +18,7 @@ mod rolling;
 mod running;
 mod scan;
 mod slide;
+mod starts;
 mod tiles;
 mod totals;
 mod tree;

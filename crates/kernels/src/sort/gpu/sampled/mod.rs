@@ -77,6 +77,7 @@ impl Words {
 /// What the steps of one sort share, those that sort its samples included.
 struct Sort {
     gpu: &'static Gpu,
+    /// How many there are in all, of which a sample has some.
     rows: usize,
     /// No word is greater.
     greatest: u64,
