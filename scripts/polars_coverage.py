@@ -15,7 +15,8 @@ HEAD = """<!-- Generated from the engine's tables by scripts/polars_coverage.py.
 # What the Polars engine translates
 
 The names are those of Polars' plans, which `Engine.explain` also uses. Whatever is not listed as translated stays with
-Polars. [polars.md](polars.md) has the limits that apply to whole kinds of node or type.
+Polars. [polars.md](polars.md) has the limits that apply to whole kinds of node or type. The patterns, offsets and
+widths of string functions must be literals.
 """
 
 FAMILIES = {

@@ -102,20 +102,22 @@ ROW_WISE = _listed(
     {s}.str.to_integer(strict=False)  {s}.str.len_bytes()  {s}.str.len_chars()  {s}.str.find(' ')
     {c}.cast(pl.String).str.len_bytes()  {s}.str.count_matches(r'\\w+')  {s}.str.count_matches('a',literal=True)
     {d}.dt.year()  {d}.dt.week()  {d}.dt.weekday()  {d}.dt.ordinal_day()  {d}.dt.iso_year()  {d}.dt.quarter()
-    {d}.dt.days_in_month()  {d}.dt.century()  {d}.cast(pl.Int32)  {t}.dt.month()  {t}.dt.hour()  {t}.dt.second()
-    {t}.dt.microsecond()  {t}.dt.nanosecond()  {t}.dt.epoch('s')  {z}.dt.hour()  {z}.dt.day()  {z}.dt.millisecond()
-    {t}.dt.time().dt.minute()  {u}.dt.total_hours()  {u}.dt.total_nanoseconds()  {e}.to_physical()  {l}.list.len()
-    {l}.list.get(1,null_on_oob=True)  {l}.list.last()  pl.struct(x={i},y={s}).struct.field('x')
-    pl.when({b}).then({i}).otherwise({i})  pl.when({b}).then(1).when({b}).then({i})  pl.coalesce({i},{i},7)
-    pl.sum_horizontal({i},{i})  pl.min_horizontal({i},{i})  pl.max_horizontal({i},3)  {i}.replace({1:2,0:None})
+    {d}.dt.days_in_month()  {d}.dt.century()  {d}.dt.millennium()  {u}.dt.total_minutes()  {d}.cast(pl.Int32)
+    {t}.dt.month()  {t}.dt.hour()  {t}.dt.second()  {t}.dt.microsecond()  {t}.dt.nanosecond()  {t}.dt.epoch('s')
+    {z}.dt.hour()  {z}.dt.day()  {z}.dt.millisecond()  {t}.dt.time().dt.minute()  {u}.dt.total_hours()
+    {u}.dt.total_nanoseconds()  {e}.to_physical()  {l}.list.len()  {l}.list.get(1,null_on_oob=True)  {l}.list.last()
+    pl.struct(x={i},y={s}).struct.field('x')  pl.when({b}).then({i}).otherwise({i})
+    pl.when({b}).then(1).when({b}).then({i})  pl.coalesce({i},{i},7)  pl.sum_horizontal({i},{i})
+    pl.min_horizontal({i},{i})  pl.max_horizontal({i},3)  {i}.replace({1:2,0:None})
     {s}.replace_strict({'a':1,'ab':2},default=-1)
     """,
     f="""
     {f}+{f}  {f}-{i}  {f}*{f}  {f}*{f}+{f}  {f}-{f}*{f}  {f}/{f}  {f}/4  {i}/{i}  {f}//{f}  {f}%{f}  {f}//2  -{f}
-    {f}.abs()  {f}.sign()  {f}.floor()  {f}.ceil()  {f}.round()  {f}.round(1)  {f}.round(2,'half_away_from_zero')
-    {f}.sqrt()  {f}**2  {f}.clip(-1,{f})  {f}.fill_nan(1)  {f}.fill_null({f})  {f}.cast(pl.Float32)
-    {i}.cast(pl.Float64)  {b}*1.5  {s}.cast(pl.Float64,strict=False)  pl.when({b}).then({f}).otherwise({i})
-    pl.max_horizontal({f},{f})  {u}/{u}  {l}.cast(pl.List(pl.Float32)).list.first()
+    {f}.abs()  {f}.sign()  {f}.floor()  {f}.ceil()  {f}.round()  {f}.round(1)  {f}.truncate(1)  {f}//0.25
+    {f}.round(2,'half_away_from_zero')  {f}.sqrt()  {f}**2  {f}.clip(-1,{f})  {f}.fill_nan(1)  {f}.fill_null({f})
+    {f}.cast(pl.Float32)  {i}.cast(pl.Float64)  {b}*1.5  {s}.cast(pl.Float64,strict=False)
+    pl.when({b}).then({f}).otherwise({i})  pl.max_horizontal({f},{f})  {u}/{u}
+    {l}.cast(pl.List(pl.Float32)).list.first()
     """,
     m="""
     {m}+{m}  {m}-1  {m}*{m}  {m}*{i}  {m}/3  {m}/Decimal('0.7')  {m}%Decimal('0.4')  {m}//Decimal('0.4')  -{m}
@@ -139,9 +141,10 @@ ROW_WISE = _listed(
     """,
     s="""
     {s}+{s}  {s}+'!'  pl.concat_str({s},{i},separator='-',ignore_nulls=True)  pl.format('é{}:{}',{i},{b})
-    {s}.str.to_uppercase()  {s}.str.to_lowercase()  {s}.str.slice(1,2)  {s}.str.slice(-3,2)  {s}.str.slice(-2)
-    {s}.str.head(-1)  {s}.str.tail(2)  {s}.str.strip_chars()  {s}.str.strip_chars_end('ab')  {s}.str.strip_prefix('a')
-    {s}.str.strip_suffix('b')  {s}.str.pad_start(4,'é')  {s}.str.pad_end(3)  {s}.str.zfill(4)
+    {s}.str.to_uppercase()  {s}.str.normalize('NFD')  {d}.cast(pl.String).str.reverse()  {s}.str.strip_chars_start()
+    {b}.cast(pl.String).str.to_titlecase()  {s}.str.to_lowercase()  {s}.str.slice(1,2)  {s}.str.slice(-3,2)
+    {s}.str.slice(-2)  {s}.str.head(-1)  {s}.str.tail(2)  {s}.str.strip_chars()  {s}.str.strip_chars_end('ab')
+    {s}.str.strip_prefix('a')  {s}.str.strip_suffix('b')  {s}.str.pad_start(4,'é')  {s}.str.pad_end(3)  {s}.str.zfill(4)
     {s}.str.replace('a','$',literal=True)  {s}.str.replace_all(r'\\s+','_')  {s}.str.replace(r'([a-z])(.)','${2}$1$$')
     {s}.str.extract(r'([a-z]+) (.)',2)  {s}.str.extract(r'a(b)?')  {s}.str.extract(r'\\d+',0)
     {s}.str.split(' ').list.first()  {s}.str.split('a').list.join('|')  {s}.fill_null('?')  {s}.replace('a','z')
@@ -173,9 +176,10 @@ ROW_WISE = _listed(
     e="{e}.fill_null(pl.lit('small',SIZES))  {s}.cast(SIZES,strict=False)  pl.max_horizontal({e},{e})",
     l="{l}.list.head(2)  pl.when({b}).then({l})",
     r="""
-    {f}.exp()  {f}.log()  {i}.log10()  {f}.log1p()  {f}.sin()  {f}.arctan()  {f}.tanh()  {f}.cot()  {f}.cbrt()
-    {f}.degrees()  {f}/10  {f}.pow({f})  pl.arctan2({f},{f})  {m}.cast(pl.Float64)  {m}*0.1  pl.mean_horizontal({i},{f})
-    {u}.dt.total_days(fractional=True)  {f}.cut([0,2.5]).cast(pl.String)
+    {f}.exp()  {f}.log()  {i}.log10()  {f}.log1p()  {f}.sin()  {f}.arctan()  {f}.tanh()  {f}.arccos()  {f}.arcsinh()
+    {f}.cosh()  {f}.radians()  {f}.cot()  {f}.cbrt()  {f}.degrees()  {f}/10  {f}.pow({f})  pl.arctan2({f},{f})
+    {m}.cast(pl.Float64)  {m}*0.1  pl.mean_horizontal({i},{f})  {u}.dt.total_days(fractional=True)
+    {f}.cut([0,2.5]).cast(pl.String)
     """,
 )
 
@@ -188,8 +192,8 @@ AGGREGATES = _listed(
     {i}.sign().product()
     """,
     f="""
-    {f}.min()  {f}.max()  {f}.nan_max()  {i}.median()  {i}.quantile(0.3)  {f}.quantile(0.5,'higher')
-    {f}.filter({b}).max()
+    {f}.min()  {f}.max()  {f}.nan_max()  {f}.drop_nans().max()  {f}.top_k_by({f}.is_null(),99).count()/1  {i}.median()
+    {i}.quantile(0.3)  {f}.quantile(0.5,'higher')  {f}.filter({b}).max()
     """,
     m="{m}.sum()  {m}.max()  {m}.filter({b}).sum()",
     b="{b}.any()  {b}.all()  {b}.all(ignore_nulls=False)  {b}.max()  {i}.has_nulls()  {i}.filter({b}).is_empty()",
@@ -210,8 +214,9 @@ AGGREGATES = _listed(
 ORDERED_AGGREGATES = _listed(
     i="""
     {i}.first()  {i}.last(ignore_nulls=True)  {i}.rank('ordinal').arg_max()  {f}.rank('ordinal').arg_min()
-    {i}.filter({b}).last()  {i}.head(2).sum()  {i}.slice(1,3).first()  {i}.filter({i}>{i}.mean()).last()
-    {i}.tail(2).min()  {i}.sort_by({s},{f},descending=[True,False],maintain_order=True).first()  {i}.cum_sum().max()
+    {i}.filter({b}).last()  {i}.head(2).sum()  {i}.head(1).item(allow_empty=True)  {i}.min_by(pl.int_range(pl.len()))
+    {i}.slice(1,3).first()  {i}.filter({i}>{i}.mean()).last()  {i}.tail(2).min()
+    {i}.sort_by({s},{f},descending=[True,False],maintain_order=True).first()  {i}.cum_sum().max()
     {i}.max_by(pl.int_range(pl.len()))
     """,
     s="{s}.last()  {s}.str.join('/')  {s}.drop_nulls().first()",
@@ -232,7 +237,8 @@ WINDOWS = _listed(
     {i}.diff()  {i}.rank('dense')  {f}.rank('ordinal',descending=True)  {c}.rank('min')  {i}.forward_fill()
     {i}.backward_fill(1)  {i}.fill_null(strategy='max')  {i}.rolling_sum(3,min_samples=1)
     {i}.rolling_max(2,center=True)  pl.int_range(pl.len())  {i}.rolling_sum_by({d}.fill_null(date(2000,1,1)),'2y')
-    {i}.rolling_max_by({i}.fill_null(0).cast(pl.Int64),'3i',closed='left')  {s}.rle_id()  {i}.sign().cum_prod()
+    {i}.rolling_max_by({i}.fill_null(0).cast(pl.Int64),'3i',closed='left')  {s}.rle_id()  pl.repeat(2,pl.len())
+    {i}.sign().cum_prod()
     """,
     f="{f}.cum_min()  {f}.rolling_min(3,min_samples=2)  {s}.rank()  {f}.diff(2)",
     m="{m}.cum_sum()  {m}.shift(1)",
@@ -241,7 +247,9 @@ WINDOWS = _listed(
     u="{t}.diff()  {d}.diff()",
     c="{c}.shift()",
     r="""
-    {f}.cum_sum()  {i}.rolling_mean(3)  {i}.clip(0,99).rolling_std(3,min_samples=2)  {i}.pct_change()  {i}.interpolate()
+    {f}.cum_sum()  {i}.rolling_mean(3)  {i}.clip(0,99).rolling_std(3,min_samples=2)  {i}.pct_change()
+    {f}.rolling_median(4,min_samples=1)  {i}.rolling_quantile(0.3,window_size=7,min_samples=2,center=True)
+    {i}.interpolate()
     """,
 )
 

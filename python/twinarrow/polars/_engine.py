@@ -24,13 +24,13 @@ class Engine(pl.Engine):  # type: ignore[misc]
 
     def __init__(self, device: ta.Device | str = "auto", raise_on_fail: bool = False) -> None:
         self.device, self.raise_on_fail = device, raise_on_fail
-        self._device = None if device == "auto" else ta.device(device)
+        ta.device(device)  # One that is absent raises here, and not in some later query.
 
     def __repr__(self) -> str:
         return f"Engine(device={str(self.device)!r}, raise_on_fail={self.raise_on_fail})"
 
     def _run(self, frame: Any, optimizations: Any) -> Run:
-        return Run(frame, optimizations, self._device, self.raise_on_fail)
+        return Run(frame, optimizations, None if self.device == "auto" else ta.device(self.device), self.raise_on_fail)
 
     def explain(self, lf: Any, *, optimizations: Any = None) -> str:
         """Which parts of a query run on twinarrow, with their pipelines, and why the others do not. Nothing is run."""
@@ -77,5 +77,6 @@ class Engine(pl.Engine):  # type: ignore[misc]
     sink_parquet = partialmethod(_sink, "sink_parquet")
 
 
-def _is_same_file(target: object, path: str) -> bool:
-    return isinstance(target, (str, os.PathLike)) and os.path.exists(target) and os.path.samefile(target, path)
+def _is_same_file(target: Any, path: str) -> bool:
+    is_path = isinstance(target, (str, os.PathLike))
+    return is_path and os.path.exists(target) and os.path.exists(path) and os.path.samefile(target, path)

@@ -7,7 +7,7 @@ import polars as pl
 
 import twinarrow as ta
 from twinarrow import Expr
-from twinarrow.polars import _aggregates, _logic, _nested, _numbers, _ranges, _strings, _temporal, _windows  # noqa: F401
+from twinarrow.polars import _ranges, _windows
 from twinarrow.polars._calendar import viewed_span
 from twinarrow.polars._casts import convert, from_ticks
 from twinarrow.polars._format import fields, known
@@ -17,27 +17,6 @@ from twinarrow.polars._table import FUNCTIONS, Call
 from twinarrow.polars._types import CODED, NESTED, DType, Types, Unsupported, children, has_codes, kind_of
 from twinarrow.polars._values import Literal, SortKey, Value, alike, as_type, choose
 
-# The fields of expressions that hold other expressions.
-_OPERANDS = frozenset(
-    [
-        "arguments",
-        "by",
-        "expr",
-        "falsy",
-        "function",
-        "idx",
-        "index_column",
-        "input",
-        "left",
-        "length",
-        "offset",
-        "order_by",
-        "partition_by",
-        "predicate",
-        "right",
-        "truthy",
-    ]
-)
 # What Polars makes of `sort().first()` and its kin, and then cannot show.
 _FROM_SORTS = ("total order", "min with", "max with")
 
@@ -99,7 +78,7 @@ class Scope:
         """Equal for expressions that are written alike."""
 
         def part(name: str, field: Any) -> Hashable:
-            if name in _OPERANDS and isinstance(field, (int, list)):
+            if type(field) in (int, list) and name not in ("options", "value"):  # The nodes of operands.
                 return tuple(map(self.signature, field if isinstance(field, list) else [field]))
             return node if type(field).__name__ == "PySeries" else repr(getattr(field, "kind", field))
 

@@ -119,5 +119,5 @@ def _rolled(node: Node, scope: Scope, keys: dict[str, Value]) -> Frame:
 
 
 def _gathered(windows: Frame, keys: list[str]) -> Frame:
-    """Polars lists all the windows of a group before those of the next greater one."""
+    """Polars lists all the windows of a group before those of the next. Here the groups are in order."""
     return windows.then(windows.lazy.sort([windows.column(name).ordered().expr for name in keys]))

@@ -19,6 +19,12 @@ POLARS = pl.StreamingEngine()
 
 # After these, Polars' rows need not come in twinarrow's order.
 _UNORDERED = frozenset({"Distinct", "GroupBy", "Join", "MergeSorted", "Sort", "Union"})
+# By some words of twinarrow's message.
+_CLASSES = {
+    **dict.fromkeys(("'cast'", "conversion", "not sorted"), pl.exceptions.InvalidOperationError),
+    "different heights": pl.exceptions.ShapeError,
+    "a position is out": pl.exceptions.OutOfBoundsError,
+}
 
 _T = TypeVar("_T")
 
@@ -41,7 +47,7 @@ class Run:
         plan = self._frame._ldf.with_optimizations(flags)
         return Plan(plan.visit(), Hidden(plan))
 
-    def require_whole(self) -> None:
+    def _require_whole(self) -> None:
         if self._raise_on_fail and not self._plan.is_whole and not self._plan.root.is_idle:
             step = self._plan.refused[0]
             raise Unsupported(f"twinarrow cannot run {step.name}: {step.refusal}") from None
@@ -58,7 +64,7 @@ class Run:
 
     def collect(self) -> Any:
         """The result, or `None` if the query is for Polars' streaming engine."""
-        self.require_whole()
+        self._require_whole()
         if self._plan.is_whole:
             return self._attempt(self._plan, self._plan.root, _collected)
         return self._collect_in_parts() if self._plan.subtrees() else None
@@ -148,12 +154,7 @@ def _as_polars_error(error: Exception) -> Exception:
         return error
     if isinstance(error, (NotImplementedError, TypeError)):
         return Unsupported(f"twinarrow cannot run this: {message}")
-    classes = {
-        **dict.fromkeys(("'cast'", "conversion", "not sorted"), pl.exceptions.InvalidOperationError),
-        "different heights": pl.exceptions.ShapeError,
-        "a position is out": pl.exceptions.OutOfBoundsError,
-    }
-    failure: Exception = next(
-        (each for words, each in classes.items() if words in message), pl.exceptions.ComputeError
-    )(message)
-    return failure
+    kind: type[Exception] = next(
+        (each for words, each in _CLASSES.items() if words in message), pl.exceptions.ComputeError
+    )
+    return kind(message)

@@ -93,7 +93,7 @@ def _count_matches(call: Call, x: Value, pattern: Value, literal: bool) -> Expr:
     return as_type(_nonempty(_search(x, pattern, literal)).call("count_substring"), call.dtype)
 
 
-@string("Extract", "A group that takes part in every match, or cannot be empty")
+@string("Extract")
 def _extract(_: Call, x: Value, pattern: Value, group: int) -> Expr:
     whole = _search(x, Literal(f"({_given(pattern)})", STRING), False)
     name = f"g{group + 1}"
@@ -104,6 +104,7 @@ def _extract(_: Call, x: Value, pattern: Value, group: int) -> Expr:
     found = whole.strings.extract_regex(only).struct_field(name)
     if not re.search(r"\||[)\]]\{0,", only):
         return found
+    # A group that took no part in the match has an empty text, but no span.
     span = whole.strings.extract_regex_span(only).struct_field(name)
     return choose(span.is_valid(), found)
 
