@@ -127,3 +127,27 @@ for _ in range(8):
     assert os.waitpid(child, 0)[1] == 0
 """
     run(script, TWINARROW_CACHE_DIR=str(tmp_path))
+
+
+def test_pieces_from_two_devices_keep_dictionaries_labels_and_the_order_of_a_join():
+    script = """
+rows = np.arange(300)
+words = pa.array([f"w{word}" for word in range(100, 0, -1)])
+left = ta.table(pa.table({
+    "k": rows % 50,
+    "d": pa.DictionaryArray.from_arrays(pa.array(rows % 90, pa.int8()), words, ordered=True),
+    "j": pa.array(map(str, rows)).cast(pa.json_()),
+    "s": pa.array([f"a string in a heap, {row}" for row in rows], pa.string_view()),
+})).lazy()
+right = ta.table({"k": np.arange(5000) % 2500, "v": np.arange(5000)}).lazy()
+for frame in (
+    left.filter(ta.col("k") > 3),
+    left.group_by("d", "j").agg(ta.col("k").sum()),
+    left.select("k").join(right, on="k", how="left"),
+    right.join(left.select("k", "d"), on="k"),
+):
+    shared = pa.table(frame.collect())
+    with ta.device("cpu"):
+        assert shared.combine_chunks().equals(pa.table(frame.collect()), check_metadata=True), frame.explain()
+"""
+    run(script, stress="two-devices")

@@ -21,7 +21,7 @@ pub struct Plan {
     pub(crate) outputs: Vec<Expr>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Pipeline {
     /// The pipeline whose rows it starts with, unless its first step has rows of its own.
     pub from: Option<usize>,

@@ -66,12 +66,12 @@ impl Run<'_> {
         if self.purpose == Purpose::Types || self.memory.is_short() || !may_move(pipeline, device) {
             return placement::run(pipeline.device(device), |device| self.pipeline(pipeline, device));
         }
-        let work = Movable { run: self, opening: self.opened_on_host(pipeline)? };
+        let work = Movable { run: self, opening: &self.opened_on_host(pipeline)? };
         let values = work.columns().map(Column::len).sum();
         if !work.is_in_memory() || !auto::may_move(device, values) {
             return work.run(Device::Cpu);
         }
-        let (kind, sharing) = (outline(pipeline).over(work.columns()), Sharing::new(self, pipeline));
+        let (kind, sharing) = (outline(pipeline).over(work.columns()), Sharing::new(self, work.opening));
         if stress::shares_all_work() {
             return work.on_both(kind, sharing.as_ref());
         }
@@ -106,30 +106,35 @@ impl Run<'_> {
         }
     }
 
-    /// A copy with only the results that `steps` read, which lets the others be freed.
-    pub(super) fn results_for(&self, from: Option<usize>, steps: &[Step]) -> Vec<Stored> {
-        let is_read = |number| from == Some(number) || steps.iter().any(|step| step.sides.contains(&number));
+    /// Calls `rehearse` with copies of this run and of `opening`, which keep only the results that it reads.
+    pub(super) fn rehearsal(&self, opening: &Opening, rehearse: fn(&Run, &Opening, Device) -> Result<()>) -> Rehearsal {
+        let is_read = |number| opening.steps.iter().any(|step| step.sides.contains(&number));
         let kept =
             |(number, rows): (usize, &Stored)| if is_read(number) { rows.clone() } else { Rows::default().into() };
-        self.results.iter().enumerate().map(kept).collect()
+        let (catalog, results) = (self.catalog.clone(), self.results.iter().enumerate().map(kept).collect());
+        let (start, live, steps) = (opening.start.clone(), opening.live.clone(), opening.steps.to_vec());
+        Box::new(move |gpu| {
+            let run = Run { catalog: &catalog, results, memory: Memory::default(), purpose: Purpose::Input };
+            rehearse(&run, &Opening { start, live, steps: &steps, last: &steps[steps.len() - 1] }, gpu)
+        })
     }
 }
 
 struct Movable<'a> {
     run: &'a Run<'a>,
-    opening: Opening<'a>,
+    opening: &'a Opening<'a>,
 }
 
 impl Movable<'_> {
     fn columns(&self) -> impl Iterator<Item = &Column> {
-        self.run.inputs(&self.opening).filter_map(Stored::whole).flat_map(|rows| rows.columns.values())
+        self.run.inputs(self.opening).filter_map(Stored::whole).flat_map(|rows| rows.columns.values())
     }
 
     /// Whether it has anything to do, and all its inputs at hand.
     fn is_in_memory(&self) -> bool {
         !self.opening.steps.is_empty()
             && !matches!(self.opening.start, Start::Files(_))
-            && self.run.inputs(&self.opening).all(|input| input.whole().is_some())
+            && self.run.inputs(self.opening).all(|input| input.whole().is_some())
     }
 
     /// For `two-devices`. Only a bad row is left to the CPU, so that no fault of the other device is hidden.
@@ -160,12 +165,6 @@ impl Work for Movable<'_> {
     }
 
     fn rehearsal(&self) -> Rehearsal {
-        let (catalog, results) = (self.run.catalog.clone(), self.run.results_for(None, self.opening.steps));
-        let (start, live, steps) = (self.opening.start.clone(), self.opening.live.clone(), self.opening.steps.to_vec());
-        Box::new(move |gpu| {
-            let run = Run { catalog: &catalog, results, memory: Memory::default(), purpose: Purpose::Input };
-            let opening = Opening { start, live, steps: &steps, last: &steps[steps.len() - 1] };
-            Movable { run: &run, opening }.run(gpu).map(drop)
-        })
+        self.run.rehearsal(self.opening, |run, opening, gpu| Movable { run, opening }.run(gpu).map(drop))
     }
 }

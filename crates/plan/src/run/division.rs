@@ -6,10 +6,8 @@ use twinarrow_device::{Device, Result, batch};
 use twinarrow_kernels::Partial;
 
 use super::stream::Chain;
-use super::{Rows, Run, Start, flow};
-use crate::Source;
+use super::{Opening, Rows, Run, Start, flow};
 use crate::logical::Op;
-use crate::pipeline::Pipeline;
 
 /// Any threads may make its parts at once. An error names a row within its part.
 pub(super) struct Division<'p> {
@@ -27,11 +25,7 @@ pub(super) enum Part {
 
 impl Run<'_> {
     /// `None` unless its inputs are in memory, and its result is made of those of any parts of the first.
-    pub(super) fn divide<'p>(&self, pipeline: &'p Pipeline) -> Option<Division<'p>> {
-        if matches!(pipeline.steps[0].op, Op::Scan { source: Source::Files(_), .. }) {
-            return None;
-        }
-        let opening = self.opening(pipeline, Device::Cpu).ok()?;
+    pub(super) fn divide<'p>(&self, opening: &Opening<'p>) -> Option<Division<'p>> {
         let Start::Stored(rows) = &opening.start else { return None };
         let end = Some(&opening.last.op).filter(|op| {
             matches!(op, Op::Aggregate { keys, calls } if keys.len() + calls.len() > 0 && flow::is_mergeable(keys, calls))

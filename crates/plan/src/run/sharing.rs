@@ -12,8 +12,7 @@ use twinarrow_device::{Device, Result, background, watch};
 use twinarrow_kernels::workers::morsel_len;
 
 use super::division::{Division, Part};
-use super::{Memory, Purpose, Run, Stored};
-use crate::pipeline::Pipeline;
+use super::{Opening, Run, Stored};
 use crate::placement::auto::{Divisible, Outcome, Rehearsal};
 
 /// A piece is at least this small a part of all the rows. Pieces shrink towards it, so that both devices end together.
@@ -27,7 +26,7 @@ const POLL: Duration = Duration::from_millis(2);
 
 pub(super) struct Sharing<'a> {
     run: &'a Run<'a>,
-    pipeline: &'a Pipeline,
+    opening: &'a Opening<'a>,
     division: Division<'a>,
 }
 
@@ -75,8 +74,8 @@ struct Help {
 }
 
 impl<'a> Sharing<'a> {
-    pub fn new(run: &'a Run<'a>, pipeline: &'a Pipeline) -> Option<Self> {
-        run.divide(pipeline).filter(|division| division.rows().len > 0).map(|division| Self { run, pipeline, division })
+    pub fn new(run: &'a Run<'a>, opening: &'a Opening<'a>) -> Option<Self> {
+        run.divide(opening).filter(|division| division.rows().len > 0).map(|division| Self { run, opening, division })
     }
 
     /// Gives `gpu` the first and last thirds, whatever that costs.
@@ -91,7 +90,7 @@ impl<'a> Sharing<'a> {
     }
 
     fn in_span<T>(&self, device: Device, work: impl FnOnce() -> Result<T>, rows: fn(&T) -> Option<usize>) -> Result<T> {
-        timeline::span(Activity::Step(self.pipeline.last_step().address()), device, work, rows)
+        timeline::span(Activity::Step(self.opening.last.address()), device, work, rows)
     }
 
     fn part(&self, rows: Range<usize>, device: Device) -> Result<(usize, Part)> {
@@ -145,11 +144,8 @@ impl Divisible<Stored> for Sharing<'_> {
     }
 
     fn rehearsal(&self) -> Rehearsal {
-        let (catalog, pipeline) = (self.run.catalog.clone(), self.pipeline.clone());
-        let results = self.run.results_for(pipeline.from, &pipeline.steps);
-        Box::new(move |gpu| {
-            let run = Run { catalog: &catalog, results, memory: Memory::default(), purpose: Purpose::Input };
-            let Some(sharing) = Sharing::new(&run, &pipeline) else { return Ok(()) };
+        self.run.rehearsal(self.opening, |run, opening, gpu| {
+            let Some(sharing) = Sharing::new(run, opening) else { return Ok(()) };
             // Kernels depend on the size of a piece, and on what is in it.
             let unclaimed = Unclaimed::new(sharing.len());
             let pieces = Vec::from_iter(std::iter::from_fn(|| unclaimed.claim()));
@@ -161,7 +157,7 @@ impl Divisible<Stored> for Sharing<'_> {
     fn sample(&self) -> Option<(f64, usize)> {
         let rows = morsel_len() * rayon::current_num_threads();
         // The index of a join would be built for the sample, and again for the run.
-        if self.len() < SAMPLED_PART * rows || self.pipeline.steps.iter().any(|step| !step.sides.is_empty()) {
+        if self.len() < SAMPLED_PART * rows || self.opening.steps.iter().any(|step| !step.sides.is_empty()) {
             return None;
         }
         let start = Instant::now();
