@@ -92,6 +92,8 @@ def arithmetic(operator: str, x: Value, y: Value, dtype: DType) -> Value:
     kind = kind_of(dtype)
     if x.kind in TIMES or y.kind in TIMES:
         return Value(time_arithmetic(operator, x, y, dtype), dtype)
+    if operator == "Plus" and x.kind == y.kind == "string":
+        return x.like(x.expr.binary_join_element_wise(y.expr, ""))
     if kind == "decimal" and {x.kind, y.kind} <= {"decimal", *INTEGERS} and operator in _ON_DECIMALS:
         return Value(_ON_DECIMALS[operator](x, y, dtype.scale), dtype)
     table = _ON_FLOATS if kind == "float" else _ON_INTEGERS if kind in INTEGERS else {}

@@ -4,6 +4,8 @@ import re
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
+import polars as pl
+
 import twinarrow as ta
 from twinarrow import Expr
 from twinarrow._native import respell_regex
@@ -15,6 +17,8 @@ from twinarrow.polars._values import Literal, Value, as_type, choose
 # Unicode's White_Space, which is what Rust trims.
 _WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
+# Since 2.2, `find` counts characters.
+_FINDS_BYTES = pl.__version__.startswith("2.1.")
 
 string = partial(translates, family="StringFunction")
 
@@ -83,9 +87,10 @@ def _any_of(words: list[str]) -> str:
 
 @string("Find", _NONEMPTY)
 def _find(call: Call, x: Value, pattern: Value, literal: bool, _strict: bool) -> Expr:
-    """Polars counts characters, and `find_substring` bytes."""
     pieces = _nonempty(_search(x, pattern, literal)).call("split_pattern", max_splits=1)
-    return as_type(choose(pieces.list_value_length() > 1, pieces.list_element(0).utf8_length()), call.dtype)
+    before = pieces.list_element(0)
+    place = before.binary_length() if _FINDS_BYTES else before.utf8_length()
+    return as_type(choose(pieces.list_value_length() > 1, place), call.dtype)
 
 
 @string("CountMatches", _NONEMPTY)
