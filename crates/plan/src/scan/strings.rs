@@ -1,5 +1,6 @@
 //! Copies strings, most of which are short, into one buffer.
 
+use std::borrow::Cow;
 use std::hint::select_unpredictable;
 
 use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, StringViewArray};
@@ -14,26 +15,45 @@ pub(crate) const SHORT_BYTES: usize = 64;
 /// follows it.
 #[inline(always)]
 pub(crate) fn append_start(bytes: &mut Vec<u8>, from: &[u8], len: usize) {
-    let end = bytes.len() + len;
-    match from.first_chunk::<SHORT_BYTES>() {
-        Some(more) if len <= SHORT_BYTES => bytes.extend_from_slice(more),
-        _ => bytes.extend_from_slice(&from[..len]),
+    /// Kept apart, or the two copies would be merged into one of a varying length.
+    #[inline(never)]
+    fn append(bytes: &mut Vec<u8>, value: &[u8]) {
+        bytes.extend_from_slice(value);
     }
-    bytes.truncate(end);
+
+    let end = bytes.len() + len;
+    match (from.first_chunk::<SHORT_BYTES>(), bytes.spare_capacity_mut().first_chunk_mut::<SHORT_BYTES>()) {
+        (Some(more), Some(room)) if len <= SHORT_BYTES => {
+            room.write_copy_of_slice(more);
+            // SAFETY: at least `len` more bytes have just been written.
+            unsafe { bytes.set_len(end) };
+        }
+        _ => append(bytes, &from[..len]),
+    }
+}
+
+/// A buffer with room after its last string, if it is so short that many strings would lack that.
+fn padded(buffer: &Buffer) -> Cow<'_, [u8]> {
+    if buffer.len() < 64 * SHORT_BYTES {
+        [buffer.as_slice(), &[0; SHORT_BYTES][..]].concat().into()
+    } else {
+        buffer.as_slice().into()
+    }
 }
 
 /// The same strings, with offsets.
 pub(crate) fn joined<O: OffsetSizeTrait>(views: &StringViewArray) -> Result<GenericStringArray<O>, ArrowError> {
     let (mut offsets, mut end) = (vec![O::zero(); views.len() + 1], 0);
+    let nulls = views.nulls();
     for (row, (offset, &view)) in offsets[1..].iter_mut().zip(views.views()).enumerate() {
-        end += view as u32 as usize * usize::from(views.is_valid(row));
+        end += view as u32 as usize * usize::from(nulls.is_none_or(|nulls| nulls.is_valid(row)));
         *offset = O::usize_as(end);
     }
     if O::from_usize(end).is_none() {
         return Err(ArrowError::OffsetOverflowError(end));
     }
     let sources = std::iter::once(views.views().inner()).chain(views.data_buffers().iter());
-    let (mut bytes, sources) = (Vec::with_capacity(end + SHORT_BYTES), Vec::from_iter(sources.map(Buffer::as_slice)));
+    let (mut bytes, sources) = (Vec::with_capacity(end + SHORT_BYTES), Vec::from_iter(sources.map(padded)));
     for (row, (&[start, end], &view)) in offsets.array_windows().zip(views.views()).enumerate() {
         let (len, view) = ((end - start).as_usize(), ByteView::from(view));
         let is_inline = len <= MAX_INLINE_VIEW_LEN as usize;
@@ -43,10 +63,6 @@ pub(crate) fn joined<O: OffsetSizeTrait>(views: &StringViewArray) -> Result<Gene
     }
     // SAFETY: the offsets ascend from zero, and each string is a copy of a valid one.
     Ok(unsafe {
-        GenericStringArray::new_unchecked(
-            OffsetBuffer::new_unchecked(offsets.into()),
-            bytes.into(),
-            views.nulls().cloned(),
-        )
+        GenericStringArray::new_unchecked(OffsetBuffer::new_unchecked(offsets.into()), bytes.into(), nulls.cloned())
     })
 }
