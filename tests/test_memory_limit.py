@@ -14,17 +14,18 @@ import pyarrow as pa
 import pytest
 
 import twinarrow as ta
+from support.compare import assert_same
 from twinarrow._native import read_memory
 
 LIMIT = 4 << 20
-# Three columns of these are ten times the limit.
-ROWS = 10 * LIMIT // 24
 linux = pytest.mark.skipif(sys.platform != "linux", reason="open files are listed by /proc")
 
 
 @pytest.fixture(scope="module")
-def data():
-    return {"k": np.random.default_rng(1).permutation(ROWS), "v": np.arange(ROWS), "x": np.arange(ROWS) / 8}
+def wide():
+    """Ten times the limit in few rows, since an emulated GPU sorts slowly."""
+    keys = np.random.default_rng(1).permutation(10 * LIMIT // 8000)
+    return pa.table({"k": keys, "text": [f"{key:08}" * 1000 for key in keys]})
 
 
 @pytest.fixture
@@ -56,34 +57,40 @@ def check_within_limit(device, query, expected):
     before, done = read_memory(device)[0], 0
     with ta.memory_limit(LIMIT):
         for batch in map(pa.table, query.collect_batches()):
-            for name, values in expected.items():
-                assert np.array_equal(batch[name], values[done : done + len(batch)]), name
+            assert_same(batch, expected.slice(done, len(batch)))
             done += len(batch)
     assert read_memory(device)[1] - before <= 1.25 * LIMIT
-    assert done == len(next(iter(expected.values())))
+    assert done == len(expected)
 
 
-def test_a_sort_of_ten_times_the_limit(device, data):
-    order = np.argsort(data["k"])
-    check_within_limit(device, frame(data).sort("k"), {name: values[order] for name, values in data.items()})
+def test_a_sort_of_ten_times_the_limit(device, wide):
+    check_within_limit(device, frame(wide).sort("k"), wide.sort_by("k"))
 
 
-def test_a_grouping_of_ten_times_the_limit(device, data):
-    keys = data["k"] // 2
-    firsts = keys[np.sort(np.unique(keys, return_index=True)[1])]
-    query = frame({**data, "k": keys}).group_by("k").agg(ta.col("x").sum(), ta.col("v").sum())
-    check_within_limit(device, query, {"k": firsts, **{name: np.bincount(keys, data[name])[firsts] for name in "xv"}})
+def test_a_grouping_of_ten_times_the_limit(device, wide):
+    half = wide[: len(wide) // 2]
+    check_within_limit(device, frame(pa.concat_tables([half, half])).group_by("k").agg(ta.col("text").last()), half)
 
 
-def test_a_join_of_ten_times_the_limit(device, data):
-    query = frame({"v": data["k"]}).join(frame(data), on="v", maintain_order="left")
-    check_within_limit(device, query, {name: values[data["k"]] for name, values in data.items()})
+def test_a_join_of_ten_times_the_limit(device, wide):
+    keys = frame({"k": np.arange(len(wide))})
+    check_within_limit(device, keys.join(frame(wide), on="k", maintain_order="left"), wide.sort_by("k"))
 
 
-def test_one_group_of_ten_times_the_limit(data):
-    query = frame({**data, "k": data["k"] * 0}).group_by("k").agg(ta.col("x").median(), ta.col("v").count_distinct())
+def test_many_narrow_groups_of_ten_times_the_limit():
+    keys = np.random.default_rng(3).permutation(10 * LIMIT // 16)
     with ta.device("cpu"):
-        check_within_limit("cpu", query, {"x": [np.median(data["x"])], "v": [ROWS]})
+        query = frame({"k": keys, "x": keys / 8}).group_by("k").agg(ta.col("x").sum())
+        check_within_limit("cpu", query, pa.table({"k": keys, "x": keys / 8}))
+
+
+def test_one_group_of_ten_times_the_limit():
+    values = np.arange(10 * LIMIT // 16)
+    query = (
+        frame({"k": values * 0, "v": values}).group_by("k").agg(ta.col("v").median(), n=ta.col("v").count_distinct())
+    )
+    with ta.device("cpu"):
+        check_within_limit("cpu", query, pa.table({"k": [0], "v": [np.median(values)], "n": [len(values)]}))
 
 
 def test_a_result_larger_than_the_limit_stays_on_the_host(device):

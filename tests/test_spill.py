@@ -90,6 +90,19 @@ def test_unique(cpu, rng, keep):
     check(keyed(rng, 30).unique("k", keep=keep), spills=False)
 
 
+def test_a_group_whose_result_is_larger_than_any_step_may_take(cpu):
+    check(on_host({"k": np.zeros(700_000), "v": np.arange(700_000)}).lazy().group_by("k").agg(V.implode()))
+
+
+def test_distinct_values_of_a_column(cpu, rng):
+    values = generate.column(rng, pa.float64(), ROWS)
+    frame = on_host({"x": values, "k": values.is_null().cast(pa.int8()).dictionary_encode()}).lazy()
+    check(frame.select(X.unique().abs()))
+    check(frame.select(K.unique()), spills=False)
+    check(frame.select(X.n_unique(), K.count_distinct()))
+    check(frame.group_by("k").agg(all=X.n_unique(), valid=X.count_distinct(), n=ta.len()))
+
+
 @pytest.mark.parametrize("hot", [0, 0.7])
 def test_windows(cpu, rng, hot):
     frame = keyed(rng, 900, hot=hot)

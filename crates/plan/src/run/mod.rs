@@ -66,7 +66,7 @@ enum Purpose {
 }
 
 impl Plan {
-    /// The result, which is on `device` or the host. A GPU reports bad rows when the call [ends](crate::placement::settled).
+    /// The result, on `device` or the host. A GPU reports bad rows when the call [ends](crate::placement::settled).
     pub fn run(&self, device: Device) -> Result<Table> {
         let (memory, mut steps) = (Memory::current()?, self.pipelines.iter().flat_map(|pipeline| &pipeline.steps));
         if memory.is_short() || steps.any(|step| matches!(step.op, Op::Scan { source: Source::Files(_), .. })) {

@@ -115,10 +115,14 @@ impl Workspace {
         Hold::new(&self.memory.held, bytes, self.bytes() / 2)
     }
 
-    /// Room on the host for what a GPU spills, if there is any.
+    /// Room on the host for what a GPU spills, if there is any. Where the two share memory, it would free nothing.
     pub fn hold_aside(&self, bytes: usize) -> Option<Hold> {
-        let most = if self.memory.is_stressed() { self.bytes() } else { limit::host_bytes() / 4 };
-        Hold::new(&self.memory.aside, bytes, most).filter(|_| self.device != Device::Cpu)
+        let most = match self.device {
+            Device::Gpu(_) if self.memory.is_stressed() => self.bytes(),
+            Device::Gpu(gpu) if !gpu.shares_memory() => limit::host_bytes() / 4,
+            _ => return None,
+        };
+        Hold::new(&self.memory.aside, bytes, most)
     }
 
     /// Runs and settles one step within its allowance.

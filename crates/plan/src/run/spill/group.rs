@@ -8,10 +8,10 @@ use twinarrow_kernels::groups::{distinct, distinct_rows};
 use twinarrow_kernels::sort::{SortKey, sort_values};
 use twinarrow_kernels::{Partial, selection};
 
-use super::Stored;
+use super::hot;
 use super::keyed::{InBatches, Keyed};
 use crate::logical::{Definition, Id};
-use crate::run::flow::{self, Flow, Pending};
+use crate::run::flow::{Flow, Pending};
 use crate::run::rows::field;
 use crate::run::rows::scratch::{self, POSITION};
 use crate::run::stream::{self, Parcel, Stream};
@@ -61,15 +61,18 @@ fn merging<T>(
 pub fn group(batches: Stream, keys: &[Definition], calls: &[Definition], space: &Workspace) -> Result<Stream> {
     let first_row = (POSITION, Expr::builtin("min", [field(POSITION)], Options::default()));
     let calls = [calls, if keys.is_empty() { &[] } else { from_ref(&first_row) }].concat();
-    let finish = |parts: &[Rows], device| {
-        let columns = Flow::stored(Rows::concat(parts, device)?, device).aggregate(keys, &calls)?;
-        let len = columns[0].len();
-        Ok(Rows::new(ids(keys).chain(ids(&calls)), columns, len))
-    };
-    let by_totals = |rows: &Stored| merge_groups(stream::totals(rows, keys, &calls, space), keys, &calls, space);
-    let in_batches = flow::is_mergeable(keys, &calls).then_some(&by_totals as InBatches<Rows>);
+    let finish = |parts: &[Rows], device| aggregated(parts, keys, &calls, device);
+    let in_batches: InBatches<Rows> = &|rows| hot::aggregate(rows, keys, &calls, space);
     let keys = Vec::from_iter(keys.iter().filter_map(|(_, key)| key.id()));
-    Keyed { keys: &keys, condense: None, finish: &finish, in_batches, space }.run(numbered_for(&keys, batches))
+    Keyed { keys: &keys, condense: None, finish: &finish, in_batches: Some(in_batches), space }
+        .run(numbered_for(&keys, batches))
+}
+
+/// The keys and aggregates of all the `parts` at once.
+pub(super) fn aggregated(parts: &[Rows], keys: &[Definition], calls: &[Definition], device: Device) -> Result<Rows> {
+    let columns = Flow::stored(Rows::concat(parts, device)?, device).aggregate(keys, calls)?;
+    let len = columns[0].len();
+    Ok(Rows::new(ids(keys).chain(ids(calls)), columns, len))
 }
 
 pub fn unique(batches: Stream, keys: &[Id], keep: Keep, space: &Workspace) -> Result<Stream> {

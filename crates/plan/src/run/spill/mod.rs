@@ -4,6 +4,7 @@
 //! partitions' results back into order.
 
 mod group;
+mod hot;
 mod join;
 mod keyed;
 mod partition;

@@ -76,7 +76,7 @@ impl<P: Parcel> Splitter<'_, P> {
     fn add(&mut self, parts: &[P]) -> Result<()> {
         let arranged = match parts {
             [] => return Ok(()),
-            [only] if only.rows().len <= 1 => Some(self.space.attempt(|device| self.arranged(parts, device))?),
+            [only] if only.rows().len <= 1 => Some(self.space.regardless(|device| self.arranged(parts, device))?),
             _ => self.space.if_it_fits(|device| self.arranged(parts, device))?,
         };
         match (arranged, parts) {

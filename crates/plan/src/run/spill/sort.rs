@@ -116,7 +116,7 @@ impl Sorter {
     fn sorted(&self, parts: &[Rows]) -> Result<Option<Rows>> {
         let sort = |device| self.order.sorted(&Rows::join(parts, device)?, self.limit, &parts[0].ids(), device);
         match parts.iter().map(|part| part.len).sum() {
-            0 | 1 => self.space.attempt(sort).map(Some),
+            0 | 1 => Ok(Some(Rows::concat(parts, Device::Cpu)?.slice(0, self.limit.unwrap_or(1)))),
             _ => self.space.if_it_fits(sort),
         }
     }

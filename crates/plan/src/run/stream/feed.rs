@@ -93,6 +93,16 @@ impl Feed<'_> {
             Op::Aggregate { keys, calls } => self.aggregate(keys, calls)?,
             Op::Unique { keys, keep } => spill::unique(self.stored(), keys, *keep, &space)?,
             Op::Sort { keys, limit } => Sorter::new(Order::lazy(keys), *limit, &space).sort(self.stored())?,
+            Op::Reshape { calls, outputs }
+                if let [(id, call)] = &calls[..]
+                    && call.calls("unique")
+                    && !call.arguments()[0].is_scalar()
+                    && is_all_of(outputs, *id) =>
+            {
+                let mut feed = Feed::over(self.distinct(*id, &call.arguments()[0])?, vec![*id], space, catalog);
+                feed.chain.compute(outputs.clone(), kept);
+                return Ok(feed);
+            }
             Op::Window(calls) => self.window(calls, &kept)?,
             _ => {
                 let (live, input) = (self.chain.live().to_vec(), Stored::keep(self.stored(), &space)?);
@@ -246,6 +256,11 @@ impl Source {
             }
         }
     }
+}
+
+/// Whether some values are made from one column and from no other.
+fn is_all_of(values: &[Definition], column: Id) -> bool {
+    Expr::ids_in(values.iter().map(|(_, value)| value)).into_iter().eq([column])
 }
 
 /// A scan gives no batch if no row passes its filters, and a stream needs one.

@@ -9,11 +9,11 @@ use twinarrow_kernels::Partial;
 use super::feed::Feed;
 use super::passes::{End, Manner, Passes};
 use super::{Chain, Stream};
-use crate::Expr;
 use crate::logical::{Definition, Id};
 use crate::run::flow::{self, Flow};
 use crate::run::rows::{field, scratch};
 use crate::run::{Rows, Stored, Workspace, spill, stream};
+use crate::{Expr, Keep};
 
 /// Exact totals are wider than rows, so they are the better thing to spill only if each stands for this many.
 const ROWS_WORTH_TOTALS: usize = 8;
@@ -47,6 +47,13 @@ impl Feed<'_> {
         let (calls, ids) = (operands.in_calls(calls), operands.ids());
         self.chain.compute(operands.0, ids);
         spill::group(self.stored(), &keys, &calls, &space)
+    }
+
+    /// The distinct `values` as the column `id`.
+    pub(super) fn distinct(self, id: Id, values: &Expr) -> Result<Stream> {
+        let (space, mut feed) = (self.space.clone(), self.into_stored());
+        feed.chain.compute(vec![(id, values.clone())], vec![id]);
+        spill::unique(feed.stored(), &[id], Keep::First, &space)
     }
 
     pub(super) fn window(self, calls: &[Definition], kept: &[Id]) -> Result<Stream> {
