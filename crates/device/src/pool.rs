@@ -43,7 +43,7 @@ impl<B> Pool<B> {
         let fresh = reused.is_none();
         if let Some(charge) = charge.as_ref().filter(|_| fresh) {
             // Idle blocks of other sizes would add up to many times a memory limit.
-            self.trim(charge.out_of() / 2);
+            self.trim(charge.out_of());
         }
         let block = match reused.map_or_else(|| create(size), Ok) {
             Err(Error::OutOfMemory(_)) => {
