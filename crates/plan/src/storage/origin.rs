@@ -1,8 +1,8 @@
 //! One version of one file, wherever it is.
 
 use std::fmt::Display;
-use std::fs::{File, Metadata};
-use std::io;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -67,12 +67,29 @@ impl Origin {
 
     pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
         self.check(&range)?;
-        if let Place::Remote(object) = &self.place {
-            return object.read(range).map_err(|source| self.failure(source));
-        }
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        self.fill(range.start, &mut bytes)?;
-        Ok(bytes.into())
+        let len = (range.end - range.start) as usize;
+        let bytes = match &self.place {
+            &Place::Local { modified } => self.with_file(modified, |mut file| {
+                // Unlike a read into a slice, this does not clear the memory first.
+                let mut bytes = Vec::with_capacity(len);
+                file.seek(SeekFrom::Start(range.start))?;
+                let is_whole = file.take(len as u64).read_to_end(&mut bytes)? == len;
+                if is_whole { Ok(bytes.into()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+            }),
+            Place::Remote(object) => object.read(range),
+            Place::Copied(copy) => {
+                let mut bytes = vec![0; len];
+                copy.fill(range.start, &mut bytes).map(|()| bytes.into())
+            }
+        };
+        bytes.map_err(|source| self.failure(source))
+    }
+
+    /// Reads a local file. Looking at its version afterwards also notices a change during the read.
+    fn with_file<T>(&self, modified: Option<SystemTime>, read: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+        let file = File::open(&self.name)?;
+        let (outcome, now) = (read(&file), file.metadata()?);
+        if (now.len(), now.modified().ok()) == (self.len, modified) { outcome } else { Err(damaged(CHANGED)) }
     }
 
     /// Reads into memory that the caller has.
@@ -80,12 +97,7 @@ impl Origin {
         let range = start..start.saturating_add(bytes.len() as u64);
         self.check(&range)?;
         let filled = match &self.place {
-            &Place::Local { modified } => File::open(&self.name).and_then(|file| {
-                let filled = file.read_exact_at(bytes, start);
-                // Looking afterwards also notices a change during the read.
-                let is_same = |now: Metadata| (now.len(), now.modified().ok()) == (self.len, modified);
-                if is_same(file.metadata()?) { filled } else { Err(damaged(CHANGED)) }
-            }),
+            &Place::Local { modified } => self.with_file(modified, |file| file.read_exact_at(bytes, start)),
             Place::Remote(object) => object.read(range).map(|fetched| bytes.copy_from_slice(&fetched)),
             Place::Copied(copy) => copy.fill(start, bytes),
         };
@@ -93,7 +105,7 @@ impl Origin {
     }
 
     /// The bytes from the first to the last.
-    pub fn reader(&self) -> impl io::Read {
+    pub fn reader(&self) -> impl Read {
         Sequence { origin: self, next: 0, piece: Bytes::new(), ahead: Vec::new() }
     }
 
@@ -159,7 +171,7 @@ struct Sequence<'a> {
     ahead: Vec<Arc<Fetch>>,
 }
 
-impl io::Read for Sequence<'_> {
+impl Read for Sequence<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         const PIECE_BYTES: u64 = 1 << 20;
         const PIECES_AHEAD: u64 = 4;
