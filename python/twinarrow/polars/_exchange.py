@@ -1,4 +1,4 @@
-"""Frames on their way in and out. Nothing is copied but categoricals that must be spelled out."""
+"""Frames on their way in and out. On the CPU they share their memory."""
 
 from typing import Any
 
@@ -65,7 +65,7 @@ def finished(frame: Frame, schema: Types) -> ta.LazyFrame:
 
 
 def exported(table: ta.Table, schema: Types) -> Any:
-    frame = pl.DataFrame(table)
+    frame = pl.DataFrame(_compacted(table))
     changes = [
         _restored(pl.nth(place), found, wanted)
         for place, (found, wanted) in enumerate(zip(frame.dtypes, schema.values(), strict=True))
@@ -75,6 +75,16 @@ def exported(table: ta.Table, schema: Types) -> Any:
         return frame
     # Polars checks each code, and only its streaming engine shares a column among threads.
     return frame.lazy().with_columns(changes).collect(engine="streaming" if frame.height > _FEW_ROWS else "in-memory")
+
+
+def _compacted(table: ta.Table) -> ta.Table:
+    """A few views may point into all of a source's strings, which a GPU would then have to send with them."""
+    if table.num_rows > _FEW_ROWS or str(table.device) == "cpu":
+        return table
+    views = [name for name, stored in table.schema.items() if str(stored) == "string_view"]
+    if not views:
+        return table
+    return table.lazy().with_columns([ta.col(name).cast("large_string").alias(name) for name in views]).collect()
 
 
 def _restored(column: Any, found: DType, wanted: DType) -> Any:
