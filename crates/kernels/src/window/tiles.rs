@@ -220,7 +220,10 @@ fn sum_up<F: Float>(frame: &Frame<Trace>, range: Global<u32>) {
         gpu::thread().eq(0).then(|| {
             store(frame.record(tile), total);
             frame.record(tile).store(2, least.cast::<u64>());
-            (0u64..).zip(extents).for_each(|(side, extent)| range.at(side).raise_to(extent));
+            // Reading first would keep the whole group waiting for the answer.
+            for (side, extent) in (0u64..).zip(extents) {
+                range.at(side).atomic_max(extent);
+            }
         });
     });
 }
@@ -233,7 +236,9 @@ fn sum_rows<F: Float>(frame: &Frame<Trace>, starts: Global<u64>, least: Val<u32>
     };
     let own = || (0..ROWS_PER_THREAD).map(|step| staged.at(gpu::thread() * (ROWS_PER_THREAD + 1) + step));
     let lowest_bit = Format::new::<F>().lowest_bit(least.cast());
-    gpu::for_each_group(tile_count(frame), |tile| {
+    gpu::for_each_group(tile_count(frame), |turn| {
+        // The last tiles that were summed up are still in the cache.
+        let tile = tile_count(frame) - 1 - turn;
         let before_tile = load(starts.skip(tile * 2));
         distances().zip(values::<F>(frame, tile)).for_each(|(distance, bits)| at(distance).store(bits));
         gpu::barrier();

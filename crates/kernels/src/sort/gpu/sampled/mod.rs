@@ -26,7 +26,8 @@ use crate::stress;
 
 /// A radix sort of this many bits takes as few passes.
 const NARROW_BITS: u32 = 24;
-/// The last buckets are half empty, so memory is saved by making them in this many turns. A sample takes one.
+/// The last buckets are half empty. With row numbers they would take more memory than all else, so they are made in
+/// this many turns, which costs 5% of the time.
 const TURNS: usize = 3;
 
 /// A program that gives each row a word.
@@ -103,23 +104,26 @@ impl Sort {
             source = Source::Stored(self.split(&source, len, parents.as_ref(), &children)?);
             parents = Some(children);
         }
-        let (buckets, sorted) =
-            (Buckets::new(self, &sample, &plan, plan.buckets())?, self.allocate_sorted(len, wanted)?);
-        let split_and_finish = |source: &Source, parents: Option<&Buckets>, own: Range<usize>| {
-            let children = buckets.part(own.clone());
-            let items = self.split(source, len, parents, &children)?;
+        let buckets = Buckets::new(self, &sample, &plan, plan.buckets())?;
+        let finish = |items: &Items, own: Range<usize>, sorted: &Sorted| {
             let starts = exclusive_sum(self.gpu, &buckets.lens, own.end)?.slice(8 * own.start, 8 * own.len());
-            self.finish(&items, len, Some((&children, &starts)), &sorted)
+            self.finish(items, len, Some((&buckets.part(own), &starts)), sorted)
         };
-        if let (Source::Stored(items), Some(parents)) = (&source, &parents) {
-            let each = parents.count.div_ceil(if len == self.rows { TURNS } else { 1 });
+        let takes_turns = self.has_rows && len == self.rows;
+        if let (Source::Stored(items), Some(parents), true) = (&source, &parents, takes_turns) {
+            let (sorted, each) = (self.allocate_sorted(len, wanted)?, parents.count.div_ceil(TURNS));
             for own in (0..parents.count).step_by(each).map(|first| first..parents.count.min(first + each)) {
                 let source = Source::Stored(items.skip(own.start * parents.stride));
-                split_and_finish(&source, Some(&parents.part(own.clone())), own.start * plan.fan..own.end * plan.fan)?;
+                let children = own.start * plan.fan..own.end * plan.fan;
+                let items = self.split(&source, len, Some(&parents.part(own)), &buckets.part(children.clone()))?;
+                finish(&items, children, &sorted)?;
             }
-        } else {
-            split_and_finish(&source, None, 0..buckets.count)?;
+            return Ok(sorted);
         }
+        let items = self.split(&source, len, parents.as_ref(), &buckets)?;
+        drop(source);
+        let sorted = self.allocate_sorted(len, wanted)?;
+        finish(&items, 0..buckets.count, &sorted)?;
         Ok(sorted)
     }
 
