@@ -168,6 +168,14 @@ def test_spill_files_are_closed_however_a_query_ends(folder):
     assert result.num_rows == 50_000
 
 
+def test_what_fits_needs_no_folder(folder, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder / "missing"))
+    stream = ta.scan_arrow(pa.table({"v": [3, 1, 2]}).to_reader())
+    assert stream.select(ta.col("v").sort()).collect()["v"].to_pylist() == [1, 2, 3]
+    with pytest.raises(FileNotFoundError, match="missing: cannot spill"):
+        shuffled().sort("v").collect()
+
+
 def test_a_full_disk_is_an_error_that_leaves_the_output_whole(folder):
     target = folder / "out.parquet"
     target.write_text("as it was")

@@ -23,8 +23,17 @@ pub(super) use shelf::detached;
 pub(super) use sort::Sorter;
 pub(super) use stored::Stored;
 
-/// What `work` makes of all its input at once, however large that is.
-pub(super) fn indivisible<P: Parcel>(
+/// What `work` makes of all the batches at once. They are spilled only if they do not fit.
+pub(super) fn at_once(
+    batches: Stream,
+    space: &Workspace,
+    work: impl Fn(&[Rows], Device) -> Result<Rows>,
+) -> Result<Stream> {
+    keyed::Keyed { keys: &[], condense: None, finish: &work, in_batches: None, space }.run(batches)
+}
+
+/// The same for input that has been spilled, however large it is.
+fn indivisible<P: Parcel>(
     input: &Stored<P>,
     space: &Workspace,
     work: impl Fn(&[P], Device) -> Result<Rows>,

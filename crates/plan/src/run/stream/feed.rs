@@ -105,8 +105,8 @@ impl Feed<'_> {
             }
             Op::Window(calls) => self.window(calls, &kept)?,
             _ => {
-                let (live, input) = (self.chain.live().to_vec(), Stored::keep(self.stored(), &space)?);
-                spill::indivisible(&input, &space, |parts, device| {
+                let live = self.chain.live().to_vec();
+                spill::at_once(self.stored(), &space, |parts, device| {
                     Flow::stored(Rows::concat(parts, device)?, device).then(step, &live)?.store(&kept)
                 })?
             }
