@@ -154,13 +154,13 @@ pub(crate) fn convert_all<T: Copy, U, S>(
 ) -> S {
     const LINE: usize = 64;
     const BLOCK: usize = 16 * LINE;
-    let ahead: usize = std::env::var("PACK_AHEAD").ok().and_then(|value| value.parse().ok()).unwrap_or(4096);
+    const AHEAD: usize = 4 * BLOCK;
     let rows = BLOCK / size_of::<T>();
     simd::vectorised(
         #[inline(always)]
         || {
             for (values, targets) in values.chunks(rows).zip(targets.chunks_mut(rows)) {
-                (0..BLOCK).step_by(LINE).for_each(|at| simd::prefetch(values.as_ptr().wrapping_byte_add(ahead + at)));
+                (0..BLOCK).step_by(LINE).for_each(|at| simd::prefetch(values.as_ptr().wrapping_byte_add(AHEAD + at)));
                 for (target, &value) in targets.iter_mut().zip(values) {
                     (state, *target) = step(state, value);
                 }

@@ -20,19 +20,9 @@ pub(crate) trait Backend: Send + Sync {
     fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region>;
     fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
         let source = Concatenation::new(pieces);
-        if std::env::var_os("RING_NT").is_some()
-            && let [only] = pieces
-        {
-            return self.upload_with(source.len(), &|offset, target| {
-                let (from, mut ahead) = (&only[offset..][..target.len()], 4096);
-                crate::simd::stream(from, target, || {
-                    ahead += 64;
-                    crate::simd::prefetch(from.as_ptr().wrapping_add(ahead));
-                });
-                crate::simd::finish_streaming();
-            });
-        }
-        self.upload_with(source.len(), &|offset, target| source.read(offset, target))
+        self.upload_with(source.len(), &|offset, target| {
+            source.read(offset, target, |from, to| to.copy_from_slice(from))
+        })
     }
     /// A back end that can read host memory in place need not copy.
     fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {

@@ -108,13 +108,13 @@ impl<'a> Concatenation<'a> {
     }
 
     /// Fills `target` with the bytes from `offset` on.
-    pub fn read(&self, mut offset: usize, mut target: &mut [u8]) {
+    pub fn read(&self, mut offset: usize, mut target: &mut [u8], copy: fn(&[u8], &mut [u8])) {
         let mut index = self.ends.partition_point(|&end| end <= offset);
         while !target.is_empty() {
             let piece = self.pieces[index];
             let rest = &piece[piece.len() - (self.ends[index] - offset)..];
             let (filled, unfilled) = target.split_at_mut(rest.len().min(target.len()));
-            filled.copy_from_slice(&rest[..filled.len()]);
+            copy(&rest[..filled.len()], filled);
             (offset, target, index) = (offset + filled.len(), unfilled, index + 1);
         }
     }

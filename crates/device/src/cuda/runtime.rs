@@ -18,8 +18,9 @@ use twinarrow_ir::print::CUDA;
 use super::context::Context;
 use super::memory::{DeviceBlock, PinnedBlock};
 use super::nvrtc::Compiler;
-use super::staging::Ring;
+use super::staging::{self, Ring};
 use crate::backend::{Backend, Fill, Program, Region};
+use crate::host::Concatenation;
 use crate::pool::{self, Lease, Pool};
 use crate::usage::{GPUS, HOST};
 use crate::{Download, Error, Result, background, debug, fork, host};
@@ -29,7 +30,7 @@ const SLAB_BYTES: usize = 512 << 10;
 const LARGEST_FROM_SLAB: usize = 32 << 10;
 const CACHE_LINE: usize = 128;
 /// Up to this size the driver's own staging is quickest.
-const SMALL_TRANSFER: usize = 64 << 10;
+pub(super) const SMALL_TRANSFER: usize = 64 << 10;
 /// Pinning costs about ten staged copies, so a larger result is pinned only once its size has recurred, or in
 /// the background.
 const ALWAYS_PINNED: usize = 2 << 20;
@@ -134,6 +135,12 @@ impl Backend for Runtime {
         let slab = zeros.take().filter(|rest| rest.len >= taken).map_or_else(|| self.cleared(SLAB_BYTES), Ok)?;
         *zeros = Some(slab.slice(taken, slab.len - taken));
         Ok(Region { len: bytes, margins: [0; 2], ..slab })
+    }
+
+    fn upload(&'static self, pieces: &[&[u8]]) -> Result<Region> {
+        let source = Concatenation::new(pieces);
+        let copy = staging::copier(source.len());
+        self.upload_with(source.len(), &|offset, target| source.read(offset, target, copy))
     }
 
     fn upload_with(&'static self, len: usize, fill: &Fill) -> Result<Region> {

@@ -17,20 +17,22 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::context::Context;
 use super::memory::PinnedBlock;
+use super::runtime::SMALL_TRANSFER;
 use crate::backend::Fill;
-use crate::{Error, Result, background};
+use crate::{Error, Result, background, simd};
 
 /// Small enough to stay in cache and to start the link early, and large enough to hide the cost of queueing a copy.
 const CHUNK_BYTES: usize = 2 << 20;
 /// Two for each of the threads that it takes to fill the link.
 const SLOTS: usize = 32;
 const MOST_THREADS: usize = SLOTS / 2;
-/// A shorter transfer is cut finer, down to this, so that several threads share it.
-const LEAST_CHUNK_BYTES: usize = 256 << 10;
+/// A shorter transfer is cut into about this many chunks, so that the threads end together.
+const CHUNKS: usize = 8 * MOST_THREADS;
+const LEAST_CHUNK_BYTES: usize = 512 << 10;
 
 pub(super) struct Ring {
     context: Context,
-    /// Pinning is slow, so a slot is made when its turn first comes.
+    /// Pinning is slow, so a slot is made when it is first used.
     slots: [Mutex<Option<Slot>>; SLOTS],
     turn: AtomicUsize,
     /// The shared workers may all be decoding or computing, and the link should not wait for them.
@@ -46,14 +48,25 @@ struct Slot {
 // SAFETY: the driver lets any thread use an event.
 unsafe impl Send for Slot {}
 
-fn tuned(name: &str, usual: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
+fn chunk_bytes(len: usize) -> usize {
+    (len / CHUNKS).next_power_of_two().clamp(LEAST_CHUNK_BYTES, CHUNK_BYTES)
 }
 
-fn chunk_bytes(len: usize) -> usize {
-    (len / tuned("RING_PARTS", SLOTS))
-        .next_power_of_two()
-        .clamp(tuned("RING_LEAST", LEAST_CHUNK_BYTES), tuned("RING_CHUNK", CHUNK_BYTES))
+/// What best fills the slots in an upload of `len` bytes. In a short one the card reads a slot as soon as it is
+/// written, and it reads memory sooner than it does a core's cache.
+pub(super) fn copier(len: usize) -> fn(&[u8], &mut [u8]) {
+    const AHEAD: usize = 4096;
+    if !(SMALL_TRANSFER..=SLOTS * LEAST_CHUNK_BYTES).contains(&len) {
+        return |source, target| target.copy_from_slice(source);
+    }
+    |source, target| {
+        let mut next = source.as_ptr().wrapping_add(AHEAD);
+        simd::stream(source, target, || {
+            simd::prefetch(next);
+            next = next.wrapping_add(64);
+        });
+        simd::finish_streaming();
+    }
 }
 
 impl Ring {
@@ -71,7 +84,8 @@ impl Ring {
         let pass = || {
             let start = Instant::now();
             // SAFETY: the caller gives the room.
-            unsafe { self.upload(Self::BYTES, &|_, _| {}, address) }?;
+            let send = |slot| unsafe { self.send(slot, CHUNK_BYTES, address + (slot * CHUNK_BYTES) as u64, |_| {}) };
+            (0..SLOTS).try_for_each(send)?;
             self.context.wait()?;
             Ok(Self::BYTES as f64 / start.elapsed().as_secs_f64())
         };
@@ -86,22 +100,17 @@ impl Ring {
     pub unsafe fn upload(&self, len: usize, fill: &Fill, address: u64) -> Result<()> {
         let (chunk_bytes, next) = (chunk_bytes(len), AtomicUsize::new(0));
         let offsets = || from_fn(|| Some(next.fetch_add(chunk_bytes, Relaxed)).filter(|&offset| offset < len));
-        let own = tuned("RING_OWN", 0) == 1 && !background::is_current();
-        let send = |(slot, offset): (usize, usize)| {
-            let slot = if own { slot } else { self.turn.fetch_add(1, Relaxed) };
-            self.with_slot(slot, chunk_bytes.min(len - offset), |staged, copied| {
-                fill(offset, staged);
-                // SAFETY: the caller gives the room, and the event keeps the slot from reuse until the copy ends.
-                Ok(self.context.enter(|stream| unsafe {
-                    result::memcpy_htod_async(address + offset as u64, staged, stream)?;
-                    event::record(copied, stream)
-                })?)
+        // A thread that keeps to two slots finds them in its own cache.
+        let feed = |pair: usize| {
+            [2 * pair, 2 * pair + 1].into_iter().cycle().zip(offsets()).try_for_each(|(slot, offset)| {
+                let (bytes, target) = (chunk_bytes.min(len - offset), address + offset as u64);
+                // SAFETY: the caller gives the room.
+                unsafe { self.send(slot, bytes, target, |staged| fill(offset, staged)) }
             })
         };
-        let threads = len.div_ceil(chunk_bytes).min(tuned("RING_THREADS", MOST_THREADS));
-        let feed = |thread: usize| [2 * thread, 2 * thread + 1].into_iter().cycle().zip(offsets()).try_for_each(send);
-        if threads == 1 || background::is_current() {
-            return feed(0);
+        let threads = len.div_ceil(chunk_bytes).min(MOST_THREADS).min(rayon::current_num_threads());
+        if threads == 1 {
+            return feed(self.turn.fetch_add(1, Relaxed) % MOST_THREADS);
         }
         let mut others = Ok(());
         // This thread begins while the others wake.
@@ -110,6 +119,19 @@ impl Ring {
             feed(0)
         });
         own.and(others)
+    }
+
+    /// # Safety
+    /// `address` must have room for `len` bytes.
+    unsafe fn send(&self, slot: usize, len: usize, address: u64, fill: impl FnOnce(&mut [u8])) -> Result<()> {
+        self.with_slot(slot, len, |staged, copied| {
+            fill(staged);
+            // SAFETY: the caller gives the room, and the event keeps the slot from reuse until the copy ends.
+            Ok(self.context.enter(|stream| unsafe {
+                result::memcpy_htod_async(address, staged, stream)?;
+                event::record(copied, stream)
+            })?)
+        })
     }
 
     fn feeders(&self) -> Result<&ThreadPool> {
@@ -140,7 +162,7 @@ impl Ring {
         })
     }
 
-    /// Lends `copy` the first `len` bytes of the next slot, once the card is done with it, and the slot's event.
+    /// Lends `copy` the first `len` bytes of a slot, once the card is done with it, and the slot's event.
     fn with_slot(
         &self,
         slot: usize,

@@ -9,7 +9,7 @@ pub(super) const LATENCY: f64 = 80e-6;
 const COLDNESS: f64 = 3.0;
 /// A route that lost is tried again once the winner has run for this many times what the try would waste.
 const PATIENCE: f64 = 64.0;
-/// A route that has become this much quicker has been given other data, which the other routes have not seen.
+/// A route that has become this much quicker has been given other data, so the other routes are timed afresh.
 const SURPRISE: f64 = 1.5;
 /// Less work than this, in seconds of the CPU, is not worth cutting into pieces.
 const SHARED_FROM: f64 = 4e-3;
@@ -104,13 +104,10 @@ impl History {
 
     pub fn record(&mut self, route: Route, load: Load, seconds: f64) {
         let (time, own) = (seconds / load.values as f64, self.of(route));
-        let is_surprising = own.earlier.and(own.best()).is_some_and(|best| time * SURPRISE < best);
-        for trials in &mut self.trials {
-            trials.passed_over += time;
-            if is_surprising {
-                (trials.latest, trials.earlier) = (trials.best(), None);
-            }
+        if own.earlier.and(own.best()).is_some_and(|best| time * SURPRISE < best) {
+            self.trials = Default::default();
         }
+        self.trials.iter_mut().for_each(|trials| trials.passed_over += time);
         self.trials[route as usize] = Trials { latest: Some(time), earlier: own.latest, passed_over: 0.0 };
     }
 
