@@ -145,6 +145,12 @@ def test_equalities_become_keys_and_no_order_needs_a_cross_join():
     assert query.collect().num_rows == 100
 
 
+def test_a_source_that_describes_the_groups_is_probed_last():
+    orders = frame(400, "order", "owner").filter(col("order") < 100)
+    joined = orders.join(frame(200, "owner", "name"), on="owner").join(frame(800, "order"), on="order")
+    assert "owner" in pipelines(joined.group_by("owner", "name").len())[-1].rpartition("join with")[2].splitlines()[0]
+
+
 def test_an_equality_of_floats_stays_a_predicate():
     nans = ta.table({"x": [float("nan"), 1.0]}).lazy()
     assert nans.join_where(nans, col("x") == col("x_right")).collect().num_rows == 1

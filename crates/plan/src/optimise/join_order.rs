@@ -17,17 +17,31 @@ const MOST_PARTS: usize = 16;
 /// How many times larger a side may be and still be built, if its keys seem distinct: then the probe fuses.
 const DISTINCT_KEYS_ADVANTAGE: f64 = 8.0;
 
+/// How many times as many matches a join may have and still go before that of a source that
+/// [describes](JoinGraph::describes) the groups.
+const LATE_FETCH_ADVANTAGE: f64 = 4.0;
+
 /// Returns the estimated rows of `node`.
 pub(super) fn order_joins(node: &mut Node, catalog: &Catalog, shared: &[f64]) -> f64 {
+    order(node, &Ids::new(), catalog, shared)
+}
+
+/// `grouped` are the columns by which the rows of `node` are grouped next, if they are.
+fn order(node: &mut Node, grouped: &Ids, catalog: &Catalog, shared: &[f64]) -> f64 {
     if is_free(node, catalog) {
-        let mut graph = JoinGraph::default();
+        let mut graph = JoinGraph { grouped: grouped.clone(), ..JoinGraph::default() };
         graph.take_apart(take(node), catalog, shared);
         let joined = graph.join_all(catalog);
         *node = joined.node;
         return joined.rows;
     }
+    let grouped = match &node.op {
+        Op::Aggregate { keys, .. } => keys.iter().filter_map(|(_, value)| value.id()).collect(),
+        Op::Filter(_) | Op::Compute(_) => grouped.clone(),
+        _ => Ids::new(),
+    };
     let inputs: Vec<f64> =
-        recurse(|| node.inputs.iter_mut().map(|input| order_joins(input, catalog, shared)).collect());
+        recurse(|| node.inputs.iter_mut().map(|input| order(input, &grouped, catalog, shared)).collect());
     let rows = estimate::rows(&node.op, &inputs, shared, catalog);
     choose_build_side(node, &inputs, catalog);
     rows
@@ -58,6 +72,8 @@ struct Part {
 struct JoinGraph {
     parts: Vec<Part>,
     joins: usize,
+    /// The columns by which the result is grouped.
+    grouped: Ids,
     /// Sets of columns that must all be equal.
     classes: Vec<Ids>,
     predicates: Vec<Expr>,
@@ -85,15 +101,29 @@ impl JoinGraph {
     fn join_all(mut self, catalog: &Catalog) -> Part {
         while self.parts.len() > 1 {
             let pairs = (0..self.parts.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
-            let costs = pairs
-                .map(|(first, second)| (self.cost(&self.parts[first], &self.parts[second], catalog), first, second));
-            let ((_, rows), first, second) =
+            let costs = pairs.map(|(first, second)| {
+                let parts = [&self.parts[first], &self.parts[second]];
+                let (is_cross, rows) = self.cost(parts[0], parts[1], catalog);
+                let delay = if parts.iter().any(|part| self.describes(part)) { LATE_FETCH_ADVANTAGE } else { 1.0 };
+                ((is_cross, rows * delay), rows, first, second)
+            });
+            let (_, rows, first, second) =
                 costs.min_by(|(a, ..), (b, ..)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).expect("there are two parts");
             let (right, left) = (self.parts.remove(second), self.parts.remove(first));
             let joined = self.join(left, right, rows, catalog);
             self.parts.insert(first, joined);
         }
         self.parts.pop().expect("a join has inputs")
+    }
+
+    /// Whether a part is a whole source that describes the groups: they are by its key and by more of its columns.
+    /// If the last pass probes it, those columns are fetched once for each group and never compared.
+    fn describes(&self, part: &Part) -> bool {
+        let mut own = self.classes.iter().filter(|class| !class.is_disjoint(&part.columns));
+        let is_key = |id| self.classes.iter().any(|class| class.contains(id));
+        matches!(part.node.op, Op::Scan { .. })
+            && own.any(|class| !class.is_disjoint(&self.grouped))
+            && self.grouped.intersection(&part.columns).any(|id| !is_key(id))
     }
 
     /// Whether two parts have no key in common, and their matches.
