@@ -139,10 +139,6 @@ impl Stream for Staged<'_> {
     }
 }
 
-fn tune(name: &str, usual: u32) -> u32 {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual)
-}
-
 /// What a device leaves of all the rows.
 struct Totals {
     layout: Layout,

@@ -51,7 +51,6 @@ pub struct Job<'a> {
     pub reduction: &'a Reduction,
     /// A stream's are not known.
     pub rows: Option<usize>,
-    pub bits: u32,
     pub workers: usize,
     /// Whether it is known that no two rows have one key.
     pub are_keys_distinct: bool,
@@ -70,10 +69,7 @@ impl Job<'_> {
 
     /// Enough partitions that one stays in cache even if every row is a group.
     pub fn partition_bits(&self) -> u32 {
-        self.rows
-            .map_or(9, |rows| (rows >> 16).max(1).ilog2().clamp(6, 10))
-            .min(stress::size(10, 2) as u32)
-            .min(self.bits)
+        self.rows.map_or(9, |rows| (rows >> 16).max(1).ilog2().clamp(6, 10)).min(stress::size(10, 2) as u32)
     }
 
     pub fn format(&self, kind: Kind) -> &Format {

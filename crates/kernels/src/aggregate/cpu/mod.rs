@@ -112,7 +112,6 @@ fn run<R>(
         fleeting,
         held: AtomicUsize::new(0),
         formats: Default::default(),
-        bits: if workers > 1 { super::tune("C_BITS", 10) } else { 10 },
     };
     let mut workers: SmallVec<[Worker; 1]> = (0..workers).map(|number| Worker::new(&job, number)).collect();
     let (mut partitions, next) = (Partitions::new(&job), AtomicUsize::new(0));

@@ -23,8 +23,8 @@ use crate::cpu::{TILE, Tile};
 use crate::program::Failure;
 use crate::stress;
 
-/// What a thread's table may take, for a little more than the second-level cache.
-const TABLE_BYTES: usize = 4 << 20;
+/// What a thread's table may take, as its share of the last cache.
+const TABLE_BYTES: usize = 8 << 20;
 /// A group of a thread's table costs as much to make and merge as this many rows gain by it.
 const ROWS_TO_REPAY: usize = 8;
 
@@ -129,11 +129,8 @@ impl<'a> Worker<'a> {
             // By the birthday rule, were the keys equally likely.
             let keys = groups.max(groups * rows / (2 * (rows - groups) + 1));
             let own_rows = self.job.rows.map_or(usize::MAX, |rows| rows / self.job.workers);
-            self.limit = stress::size(
-                TABLE_BYTES / 4 * crate::aggregate::tune("C_TABLE", 8) as usize / self.table.bytes_each(),
-                24,
-            );
-            if keys < self.limit.min(own_rows / (ROWS_TO_REPAY / 8 * crate::aggregate::tune("C_REPAY", 6) as usize)) {
+            self.limit = stress::size(TABLE_BYTES / self.table.bytes_each(), 24);
+            if keys < self.limit.min(own_rows / ROWS_TO_REPAY) {
                 return Ok(());
             }
         }

@@ -112,7 +112,11 @@ impl<'a> Table<'a> {
         let at_home = |(step, probe)| {
             (probe, self.record(is_wanted(step).select(Probe::home(probe, self.bits), 0)), is_wanted(step))
         };
-        let claims = Probe::claim_together(&probes.iter().enumerate().map(at_home).collect::<Vec<_>>());
+        let homes: Vec<_> = probes.iter().enumerate().map(at_home).collect();
+        let claims = match spec.claims_together {
+            true => Probe::claim_together(&homes),
+            false => homes.iter().map(|&(probe, home, _)| [probe.glance(home).is_known, V::lit(false)]).collect(),
+        };
         let (fresh, mut slots) = (Variable::<u32>::new(0), Vec::new());
         for (step, (probe, [is_own, is_new])) in probes.iter().zip(claims).enumerate() {
             let slot = Variable::new(is_wanted(step).select(probe.home(self.bits), NO_SLOT));

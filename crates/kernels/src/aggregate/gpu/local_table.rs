@@ -8,7 +8,7 @@ use super::add::Adder;
 use super::device_table::{CROWDED, Table};
 use super::passes::many_rows;
 use super::record::{Record, SharedRecords};
-use super::table::{self, Glance, NO_SLOT, Probe};
+use super::table::{self, NO_SLOT, Probe};
 use crate::gpu::Row;
 use crate::program::Lane;
 
@@ -85,13 +85,17 @@ impl LocalTable {
     pub fn add_rows(self, adder: &Adder, rows: &[Row]) -> Val<u32> {
         let Adder { spec, inputs, .. } = *adder;
         let probes: Vec<_> = rows.iter().map(|row| Probe::new(spec.reduction, spec.layout, inputs, row)).collect();
-        let glances: Vec<_> = probes.iter().map(|probe| probe.glance(self.record(probe.home(self.bits)))).collect();
+        let is_known = |probe: &Probe| probe.glance(self.record(probe.home(self.bits))).is_known;
+        let known: Vec<_> = probes.iter().map(is_known).collect();
         let left = Variable::<u32>::new(0);
-        for (step, ((row, probe), glance)) in rows.iter().zip(&probes).zip(glances).enumerate() {
+        for (step, ((row, probe), known)) in rows.iter().zip(&probes).zip(known).enumerate() {
             let slot = Variable::new(row.live.select(probe.home(self.bits), NO_SLOT));
-            gpu::any(row.live & !glance.is_known).then(|| {
-                (row.live & !glance.is_known).then(|| {
-                    (!self.look_further(&spec, probe, &slot, glance)).then(|| {
+            let unknown = gpu::ballot(row.live & !known);
+            unknown.ne(0).then(|| {
+                (row.live & !known).then(|| {
+                    // Where most lanes missed, the key is new to the tile, and an earlier step may have placed it.
+                    let is_away = unknown.count_ones().le(SUBGROUP / 2);
+                    (!self.look_further(&spec, probe, &slot, is_away)).then(|| {
                         let (found_slot, found) = self.find(probe, |_| {});
                         slot.set(found.select(found_slot, NO_SLOT));
                         left.set(left.get() | found.select(0, 1 << 31 >> step));
@@ -104,13 +108,13 @@ impl LocalTable {
         left.get()
     }
 
-    /// Most keys that a `glance` missed are there: a few slots on, or at home by now. Reading finds them sooner than
+    /// Most keys that a glance missed are there: a few slots away, or at home by now. Reading finds them sooner than
     /// claiming does. Moves `slot` from the home, and says whether it is then the key's.
-    fn look_further(self, spec: &Spec, probe: &Probe, slot: &Variable<u32>, glance: Glance) -> Val<bool> {
+    fn look_further(self, spec: &Spec, probe: &Probe, slot: &Variable<u32>, is_away: Val<bool>) -> Val<bool> {
         if spec.is_crowded {
             return V::lit(false);
         }
-        let (is_known, is_taken) = (Variable::new(false), Variable::new(glance.has_earlier_row));
+        let (is_known, is_taken) = (Variable::new(false), Variable::new(is_away));
         let left = Variable::new(self.probes);
         repeat_while(
             || left.get().gt(0),

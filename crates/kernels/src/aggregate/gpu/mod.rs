@@ -69,6 +69,8 @@ struct Spec<'a> {
     cells: u32,
     /// Whether most rows are expected to find no room there.
     is_crowded: bool,
+    /// Whether waiting for each atomic of a claim in turn would cost more than the registers to overlap them.
+    claims_together: bool,
 }
 
 impl<'a> Run<'a> {

@@ -118,7 +118,9 @@ fn fill(
     // More would mostly be cleared and merged for nothing.
     let cells = shared_cells(layout, target).min(stress::size(if is_large { 8192 } else { 2048 }, 32) as u32);
     let unroll = if census.is_some() { run.unroll.min(4) } else { run.unroll };
-    let spec = Spec { reduction, layout, unroll, cells, is_crowded: false };
+    // Scattered short keys wait on memory whatever is done.
+    let claims_together = reduction.key_words.len() > 1 || census.is_some_and(|census| census.is_clustered);
+    let spec = Spec { reduction, layout, unroll, cells, is_crowded: false, claims_together };
     if let Some(&Census { groups, is_clustered: false }) = census.filter(|_| is_large)
         && let Some(hands) = Hands::new(groups, run.rows, cells)
         && let Some(deck) = Deck::new(reduction, run.unroll, target)

@@ -27,7 +27,7 @@ pub(super) fn reduce(run: &Run) -> Result<Totals> {
 
     let fitting = gpu.target().shared_bytes.min(32 << 10) / (4 * (layout.words + 1));
     let cells = fitting.min(SUBGROUP).checked_ilog2().map_or(0, |bits| 1 << bits);
-    let spec = Spec { reduction, layout: &layout, unroll, cells, is_crowded: false };
+    let spec = Spec { reduction, layout: &layout, unroll, cells, is_crowded: false, claims_together: false };
     let launch = run.persistent("aggregate", RESIDENT_THREADS, unroll);
     gpu.launch(launch, &spec, (&run.inputs, records.typed::<u32>()), aggregate)?;
     run.inputs.defer_checks(gpu)?;
