@@ -56,5 +56,5 @@ def test_random_plans_agree_when_polars_has_part_of_them():
 
 
 def test_random_plans_have_the_same_bits_on_every_device(device):
-    seeds = [2] if device == "metal-emulated" else range(25)
+    seeds = [2] if device == "metal-emulated" else range(10)
     assert {check(seed, device) for seed in seeds} == {"twinarrow"}

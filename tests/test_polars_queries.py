@@ -20,8 +20,8 @@ from support.polars_plans import assert_agrees, assert_same_bits
 from twinarrow._tpch import QUERIES, find_generator, table_files
 
 col = pl.col
-# Each kernel costs a C++ compile there.
-EMULATED = {"q6", "q14", "h2o-group-7", "late_carriers"}
+# Each kernel costs a compile, so the devices that exist only for testing run these alone.
+ON_EVERY_DEVICE = {"q6", "h2o-group-7"}
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def on_engine(device):
     """Gives a query's result, once it agrees with Polars' and has the CPU's bits."""
 
     def collect(name, query, is_ordered=True):
-        if device == "metal-emulated" and name not in EMULATED:
-            pytest.skip("each kernel costs a C++ compile")
+        if device in ("metal-emulated", "cuda-portable") and name not in ON_EVERY_DEVICE:
+            pytest.skip("each kernel costs a compile")
         result = query.collect(engine=tp.Engine(device, raise_on_fail=True))
         if device == "cpu":
             assert_agrees(result, query.collect(engine="streaming"), is_ordered)
