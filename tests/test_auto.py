@@ -95,6 +95,16 @@ tc.add_checked(numbers, 1)
     assert launches_once_prepared(run(script)) == 2
 
 
+def test_a_gpu_that_fails_leaves_the_work_to_the_cpu():
+    script = """
+prepare(lambda: (tc.add(numbers, numbers), totals.collect()))
+assert tc.add(numbers, numbers).equals(pc.add(numbers, numbers))
+assert pc.sum(pa.table(totals.collect())["v"]).as_py() == sum(range(10, 1000))
+"""
+    # No compiler knows this architecture, so the emulator can build nothing.
+    assert "metal-emulated ran" not in run(script, TWINARROW_CHECK_CUDA="sm_1").stderr
+
+
 def test_a_pipeline_is_shared_between_two_devices():
     script = """
 print("prepared", file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-//! What happens when a GPU cannot build a kernel.
+//! What happens when a GPU cannot build a kernel, or is full.
 
 use std::sync::Mutex;
 
@@ -9,6 +9,19 @@ static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 fn builds_only_on_the_cpu(device: Device) -> Result<Device> {
     if device == Device::Cpu { Ok(device) } else { Err(Error::Compile("too many registers".into())) }
+}
+
+#[test]
+fn only_auto_leaves_the_work_of_a_full_gpu_to_the_cpu() -> Result<()> {
+    let gpu: Device = "metal-emulated".parse()?;
+    let step = |device| if device == Device::Cpu { Ok(device) } else { Err(Error::OutOfMemory("full".into())) };
+
+    Placement::replace(Some(Placement::On(gpu)));
+    assert!(matches!(placement::run(gpu, step), Err(Error::OutOfMemory(_))));
+
+    Placement::replace(Some(Placement::Auto));
+    assert_eq!(placement::run(gpu, step)?, Device::Cpu);
+    Ok(())
 }
 
 #[test]

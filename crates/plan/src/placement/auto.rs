@@ -313,8 +313,12 @@ impl<W: Work> Call<'_, W> {
         mark(kind, route, Readiness::Preparing);
         let is_queued = background::submit(move || {
             if let Some(gpu) = start() {
-                // A failure shows again when the route is tried, where it can be weighed and reported.
-                let _ = batch::apart(gpu, || rehearsal(gpu));
+                // Any other error shows again when the route is tried, where it can be reported.
+                if let Err(Error::Device(_) | Error::OutOfMemory(_)) = batch::apart(gpu, || rehearsal(gpu)) {
+                    known(kind, |Known { history, .. }| {
+                        history.record_failure(route, load, history.cpu_seconds(load).unwrap_or(START_SECONDS));
+                    });
+                }
                 mark(kind, route, Readiness::Ready);
             }
         });
