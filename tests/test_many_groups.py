@@ -118,6 +118,19 @@ def test_strings_that_differ_in_one_byte_or_in_length(run, longest):
     assert run(aggregate, table, ["k"], [([], "count_all")]).to_pydict() == {"k": keys, "count_all": counts}
 
 
+@pytest.mark.parametrize("run_length", [4, 7])
+def test_sorted_chunks_in_another_order(rng, run_length):
+    """With runs of 7, groups span chunks that are no longer neighbours."""
+    chunk = scaled("cpu") // 40 * 4
+    keys = pa.array(np.arange(10 * chunk) // run_length)
+    keys = pa.chunked_array([keys[at * chunk : (at + 1) * chunk] for at in (0, 9, 1, 2, 3, 6, 7, 4, 5, 8)])
+    table = pa.table({"k": keys, "v": rng.integers(0, 99, len(keys))})
+    with ta.device("cpu"):
+        result = pa.table(aggregate(table, ["k"], [("v", "sum")]))
+    assert result["k"].combine_chunks().equals(keys.unique())
+    assert result.sort_by("k").equals(table.group_by("k").aggregate([("v", "sum")]).sort_by("k"))
+
+
 def test_sorted_keys_under_a_filter(run, device, rng):
     """A run may lose its first rows, or all of them, and may span several threads' shares."""
     rows = scaled(device)

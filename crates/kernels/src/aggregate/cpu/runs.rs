@@ -76,11 +76,13 @@ static STARTS_SO_FAR: [[u8; 8]; 256] = {
     table
 };
 
-/// Puts tables of runs in the order of their rows, and says whether their keys then ascend.
+/// Puts tables of runs in the order of their rows, and says whether they share keys only where one goes on from the last.
 pub fn line_up(tables: &mut [Partial]) -> bool {
     tables.sort_by_key(|table| table.groups.first_row(1));
     let ends = |table: &Partial| [1, table.groups.len() as u32].map(|id| table.groups.key(id));
-    tables.iter().flat_map(ends).is_sorted()
+    let mut by_key: Vec<_> = tables.iter().map(ends).zip(0usize..).collect();
+    by_key.sort_unstable();
+    by_key.is_sorted_by(|([_, last], place), ([first, _], next)| last < first || (last == first && *next == place + 1))
 }
 
 /// Writes all the groups of tables that have been [lined up](line_up). Returns their strings.

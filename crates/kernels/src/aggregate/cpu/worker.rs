@@ -27,6 +27,8 @@ use crate::stress;
 const TABLE_BYTES: usize = 8 << 20;
 /// A group of a thread's table costs as much to make and merge as this many rows gain by it.
 const ROWS_TO_REPAY: usize = 8;
+/// Sorted files may come in another order than their keys. Each fall may also repeat all the groups so far.
+const MOST_FALLS: usize = 8;
 
 #[repr(align(128))]
 pub struct Worker<'a> {
@@ -43,7 +45,9 @@ pub struct Worker<'a> {
     to_pass: usize,
     /// While keys ascend or are all distinct, the last so far and the table for this part's.
     run: Option<(KeyWords, Option<Partial<'a>>)>,
-    /// A table for each part in which they did.
+    /// How often they have started again from a lower key.
+    falls: usize,
+    /// A table for each part in which they ascended.
     pub runs: Vec<Partial<'a>>,
     pub retired: Vec<Partial<'a>>,
     pub buckets: ByKind<Option<Box<Buckets<'a>>>>,
@@ -69,6 +73,7 @@ impl<'a> Worker<'a> {
             is_on_trial: true,
             to_pass: 0,
             run: (job.reduction.is_grouped() && job.reduction.key_texts.is_empty() && !is_small).then(Default::default),
+            falls: 0,
             runs: Vec::new(),
             retired: Vec::new(),
             buckets: ByKind::default(),
@@ -89,16 +94,8 @@ impl<'a> Worker<'a> {
     }
 
     fn try_add(&mut self, tile: &Tile) -> Result<()> {
-        let reduction = self.job.reduction;
-        if let Some((last, table)) = &mut self.run {
-            if self.job.are_keys_distinct || (*last <= key_at(reduction, tile, 0) && ascends(reduction, tile)) {
-                *last = key_at(reduction, tile, tile.len() - 1);
-                let likely = self.runs.last().map_or(0, |table| table.groups.len() / 16 * 17);
-                table.get_or_insert_with(|| Partial::new(reduction, Intake::Runs).expecting(likely)).add(tile);
-                return Ok(());
-            }
-            self.end_part();
-            self.run = None;
+        if self.add_as_runs(tile) {
+            return Ok(());
         }
         if self.to_pass > 0 {
             self.to_pass = self.to_pass.saturating_sub(tile.len());
@@ -109,6 +106,27 @@ impl<'a> Worker<'a> {
             self.rows += tile.bits(self.job.reduction.live).count();
         }
         if self.table.groups.len() >= self.limit && !self.job.is_small() { self.judge() } else { Ok(()) }
+    }
+
+    /// Says whether it could. Once it cannot, it never does again.
+    fn add_as_runs(&mut self, tile: &Tile) -> bool {
+        let Job { reduction, are_keys_distinct, .. } = *self.job;
+        let Some((last, _)) = &self.run else { return false };
+        if !are_keys_distinct {
+            if *last > key_at(reduction, tile, 0) {
+                self.end_part();
+                self.falls += 1;
+            }
+            if self.falls > MOST_FALLS || !ascends(reduction, tile) {
+                self.end_part();
+                self.run = None;
+            }
+        }
+        let Some((last, table)) = &mut self.run else { return false };
+        *last = key_at(reduction, tile, tile.len() - 1);
+        let likely = self.runs.last().map_or(0, |table| table.groups.len() / 16 * 17);
+        table.get_or_insert_with(|| Partial::new(reduction, Intake::Runs).expecting(likely)).add(tile);
+        true
     }
 
     /// The next rows need not follow on from the last.
