@@ -13,7 +13,11 @@ STRESS := TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3
 # Each kernel costs an emulated GPU a compile, so GPUs repeat only the tests of the operators that the others build on.
 STRESSED := cumulative distinct join many_groups sort
 STRESSED_ON_CPU := edge_cases encodings group_by join_asof moments over picks placement quantiles rank relational \
-	rolling select selection
+	rolling select selection csv ndjson ipc parquet sinks skipping optimiser key_filters
+PLANS := lazy query select relational checked join
+SPILLED := $(PLANS) group_by over distinct join_asof sort stacking labels sinks key_filters optimiser
+# With spilling forced, this would write 2^40 rows to disk.
+UNSPILLED := tests/test_join.py::test_a_result_too_large_is_refused
 
 .PHONY: build test test-rust test-python test-stress lint format demo bench wheel clean
 .NOTPARALLEL:
@@ -30,9 +34,13 @@ test-python: build
 	$(PYTEST) $(ARGS)
 
 # What hashes, partitions, sorts or scans runs again down the paths of large and unlucky inputs, on 3 threads.
+# Then plans run with no optimiser, with spilling forced, and split between two devices.
 test-stress: build
 	$(STRESS) $(PYTEST) $(STRESSED:%=tests/test_%.py) $(ARGS)
 	$(STRESS) TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(STRESSED_ON_CPU:%=tests/test_%.py) $(ARGS)
+	TWINARROW_STRESS=no-optimiser TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(PLANS:%=tests/test_%.py) $(ARGS)
+	TWINARROW_STRESS=spill TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(SPILLED:%=tests/test_%.py) --deselect $(UNSPILLED) $(ARGS)
+	TWINARROW_STRESS=two-devices TWINARROW_TEST_DEVICES=auto $(PYTEST) $(PLANS:%=tests/test_%.py) $(ARGS)
 
 lint: $(INSTALLED)
 	cargo fmt --all --check
