@@ -138,7 +138,7 @@ impl Relation {
         self.probe_built(&built)
     }
 
-    /// Drops rows by one of several keys, if there is one that is quick to look up and that few rows are likely to match.
+    /// Drops rows by one of several keys, if one is quick to look up and few rows are likely to match it.
     fn sift(&mut self, right: &Side, join: &Join) -> Result<()> {
         for (&key, other) in join.left_keys.iter().zip(pick(&right.columns, &join.right_keys)?) {
             if let Some(sieve) = Index::sieve(&other, join.nulls_match, self.device)? {

@@ -50,7 +50,7 @@ fn telling_keys(plan: &Logical) -> Ids {
     while let Some((node, is_joined)) = pending.pop() {
         match &node.op {
             Op::Join(join) => {
-                // The longer source's keys are taken to be among the shorter's, unless that source may have to be built.
+                // The longer source's keys are taken to be among the shorter's, unless it may have to be built.
                 let tells = |own: Id, other: Id| join.kind != JoinKind::Inner || rows(own) <= rows(other);
                 let pairs = join.keys.iter().flat_map(|&(left, right)| [(left, right), (right, left)]);
                 keys.extend(pairs.filter(|&(own, other)| tells(own, other)).map(|(own, _)| own));
