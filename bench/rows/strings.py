@@ -4,12 +4,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as arrow
 
-from bench.columns import CUSTOMERS, Column
+from bench.columns import CUSTOMERS, Column, generate
 from bench.rows.shapes import per_row
 
 
 def _drawn_from(description: str, strings: list[str], shares: list[float] | None = None) -> Column:
     return Column(description, lambda random, size: pa.array(strings).take(random.choice(len(strings), size, p=shares)))
+
+
+def _copy_of(column: Column) -> Column:
+    return Column(f"a copy of {column.description}", lambda _, size: pa.concat_arrays([generate(column, size)]))
 
 
 def _draw_spaced(random: np.random.Generator, size: int) -> pa.Array:
@@ -44,9 +48,9 @@ ROWS = [
         ]
         for shape, (column, max_size) in SHAPES.items()
     ),
-    # Both sides are the same, so each row is read to its end.
+    # Both sides are equal, so each row is read to its end.
     *(
-        per_row(name + shape, {"a": column, "b": column}, compute, expression, sql, max_size=max_size)
+        per_row(name + shape, {"a": column, "b": _copy_of(column)}, compute, expression, sql, max_size=max_size)
         for name, compute, expression, sql in [
             ("strings-equal", lambda pc, a, b: pc.equal(a, b), lambda a, b: a == b, "a = b"),
             ("strings-less", lambda pc, a, b: pc.less(a, b), lambda a, b: a < b, "a < b"),

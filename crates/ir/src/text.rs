@@ -1,5 +1,7 @@
 //! Byte strings in a machine's memory, however their column lays them out.
 
+use std::cmp::Ordering;
+
 use crate::{Machine, Operand, V, Var, repeat_while};
 
 /// `len` bytes at an address. The default, all zeros, is the empty string.
@@ -126,12 +128,32 @@ impl<M: Machine> Text<M> {
         at.get()
     }
 
+    /// How two texts order, if `M` computes at once and can see all that they share in one look at each.
+    #[inline(always)]
+    fn order_at_a_glance(self, other: Self) -> Option<Ordering> {
+        let lens = (self.len.known()?, other.len.known()?);
+        let common = Some(lens.0.min(lens.1)).filter(|&common| common <= 16)?;
+        let start = |text: Self| {
+            // SAFETY: the first byte is the text's own.
+            let words = unsafe { M::load_nearby::<2>(text.address.0, text.address.0, text.len.0) }?;
+            let [low, high] = [V::<M, u64>(words[0]).known()?, V::<M, u64>(words[1]).known()?];
+            Some((u128::from(high) << 64 | u128::from(low)).swap_bytes())
+        };
+        // Neither is empty if it could be loaded.
+        let (own, others) = (start(self)?, start(other)?);
+        let unshared = 128 - 8 * common as u32;
+        Some((own >> unshared, lens.0).cmp(&(others >> unshared, lens.1)))
+    }
+
     /// Whether the bytes are the same.
     #[inline(always)]
     pub fn eq(self, other: Self) -> V<M, bool> {
         self.len.eq(other.len).choose(
             #[inline(always)]
             || {
+                if let Some(order) = self.order_at_a_glance(other) {
+                    return V::lit(order.is_eq());
+                }
                 if let Some(same) = self.in_bulk(|own| other.in_bulk(|other| Some(own == other))) {
                     return V::lit(same);
                 }
@@ -145,6 +167,9 @@ impl<M: Machine> Text<M> {
     /// Whether this comes first in byte order.
     #[inline(always)]
     pub fn lt(self, other: Self) -> V<M, bool> {
+        if let Some(order) = self.order_at_a_glance(other) {
+            return V::lit(order.is_lt());
+        }
         if let Some(is_less) = self.in_bulk(|own| other.in_bulk(|other| Some(own < other))) {
             return V::lit(is_less);
         }

@@ -212,9 +212,12 @@ fn far_places<M: Machine>(text: Text<M>, bounds: (V<M, i64>, V<M, i64>)) -> (V<M
 
 /// [`places`] of characters, for indices that [are far](are_far).
 fn far_finder() -> RowFunction {
-    row!(far_places).sharing(Sharing::Long, |text: Text<Trace>, bounds: (Val<i64>, Val<i64>)| {
-        far_places_by(text, bounds, |part| part.len() - together::count_bytes(part, continuations))
-    })
+    row!(far_places).or_on_ascii(row!(places::<false>), SHORT_ROW).sharing(
+        Sharing::Long,
+        |text: Text<Trace>, bounds: (Val<i64>, Val<i64>)| {
+            far_places_by(text, bounds, |part| part.len() - together::count_bytes(part, continuations))
+        },
+    )
 }
 
 #[inline(always)]

@@ -14,7 +14,7 @@ use twinarrow_ir::{Int, Type, with_type, with_width};
 use crate::cpu::TILE;
 use crate::cpu::bits::{self, Bits};
 use crate::cpu::compress::compress;
-use crate::cpu::simd::vectorised;
+use crate::cpu::simd::{prefetch, vectorised};
 use crate::cpu::workers::morsel_len;
 use crate::strings::{Filler, Packed};
 
@@ -146,15 +146,7 @@ impl<'a> Sieve<'a> {
 
     /// `S` is the type of the offsets.
     fn strings<S: Int>(&self, large: bool) -> Result<Packed> {
-        let measure = |task: &Task| {
-            let mut bytes = 0;
-            task.for_each_string::<S>(
-                #[inline(always)]
-                |string| bytes += string.end - string.start,
-            );
-            bytes
-        };
-        let mut starts: Vec<usize> = self.tasks.par_iter().map(measure).chain([0]).collect();
+        let mut starts: Vec<usize> = self.tasks.par_iter().map(Task::kept_bytes::<S>).chain([0]).collect();
         let bytes = starts.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
         let packed = Packed::allocate(Device::Cpu, self.len, bytes, large)?;
         self.tasks.par_iter().zip(starts.par_windows(2)).for_each(|(task, bounds)| {
@@ -179,6 +171,24 @@ impl Task<'_> {
         (self.chunk.values.address() as *const T).wrapping_add(self.chunk.offset + self.rows.start)
     }
 
+    /// The bytes of the kept strings. Masking every length vectorises, as visiting the kept ones does not.
+    fn kept_bytes<S: Int>(&self) -> usize {
+        // SAFETY: the chunk has an offset before and after each row.
+        let offsets = unsafe { std::slice::from_raw_parts(self.entries::<S>(), self.rows.len() + 1) };
+        self.with_kept(
+            #[inline(always)]
+            move |kept| {
+                let mut bytes = 0;
+                for ((starts, ends), word) in offsets.chunks(64).zip(offsets[1..].chunks(64)).zip(kept.words) {
+                    for (bit, (start, end)) in starts.iter().zip(ends).enumerate() {
+                        bytes += end.minus(*start).to_word() & (word >> bit & 1).wrapping_neg();
+                    }
+                }
+                bytes as usize
+            },
+        )
+    }
+
     /// Visits the place in the heap of each kept string.
     #[inline(always)]
     fn for_each_string<S: Int>(&self, mut visit: impl FnMut(Range<usize>)) {
@@ -201,10 +211,15 @@ impl Task<'_> {
         let source = &self.chunk.heap_buffers()[0];
         let (mut filler, heap) =
             (Filler::<T>::new(packed, self.targets.start, bytes, Some(source)), source.address() as usize);
-        // SAFETY: the strings lie in the heap, and were measured for these rows and bytes.
+        // The processor does not fetch past the end of a page by itself.
+        const AHEAD: usize = 2048;
         self.for_each_string::<S>(
             #[inline(always)]
-            move |string| unsafe { filler.push(heap + string.start, string.end - string.start) },
+            move |string| {
+                prefetch((heap + string.start + AHEAD) as *const u8);
+                // SAFETY: the strings lie in the heap, and were measured for these rows and bytes.
+                unsafe { filler.push(heap + string.start, string.end - string.start) }
+            },
         );
     }
 }
