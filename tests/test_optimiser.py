@@ -252,7 +252,7 @@ ROWS = np.arange(300_000)
 
 @pytest.mark.parametrize(("bound", "built"), [(1_000, "b"), (299_000, "a")])
 def test_the_side_that_a_filter_leaves_smaller_is_built(stored, bound, built):
-    query = stored(a=ROWS[:20_000]).join(stored(b=ROWS).filter(col("b") < bound), left_on="a", right_on="b")
+    query = stored(a=ROWS[:60_000]).join(stored(b=ROWS).filter(col("b") < bound), left_on="a", right_on="b")
     assert f"columns: {built}" in pipelines(query)[0]
 
 
