@@ -170,8 +170,8 @@ def test_spill_files_are_closed_however_a_query_ends(folder):
 
 def test_what_fits_needs_no_folder(folder, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(folder / "missing"))
-    stream = ta.scan_arrow(pa.table({"v": [3, 1, 2]}).to_reader())
-    assert stream.select(ta.col("v").sort()).collect()["v"].to_pylist() == [1, 2, 3]
+    stream = ta.scan_arrow(pa.table({"v": [3, None, 2]}).to_reader())
+    assert stream.select(ta.col("v").drop_null()).collect()["v"].to_pylist() == [3, 2]
     with pytest.raises(FileNotFoundError, match="missing: cannot spill"):
         shuffled().sort("v").collect()
 

@@ -13,7 +13,7 @@ use twinarrow_device::{Device, Result};
 use super::vault::{Extent, Mapped, Vault};
 use crate::logical::Id;
 use crate::run::workspace::Hold;
-use crate::run::{Rows, Workspace};
+use crate::run::{Rows, Workspace, order};
 use crate::scan::in_order;
 use crate::sink::compacted;
 
@@ -51,6 +51,8 @@ impl Shelf {
         let Some(hold) = self.space.hold_aside(rows.bytes()) else { return self.write(rows, ranges) };
         let (rows, hold) = (self.with_known_dictionaries(rows)?, Arc::new(hold));
         self.space.spilling(rows.bytes(), || {
+            // A download lies in memory that its GPU needs back.
+            let rows = rows.take(&rows.ids(), &order::row_numbers(0..rows.len, Device::Cpu)?)?;
             let piece = |range: &Range<usize>| {
                 Ok(Piece::Held { rows: detached(&rows.slice(range.start, range.len()))?, _hold: Some(hold.clone()) })
             };
