@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use twinarrow_column::{Column, Storage, Table};
+use twinarrow_column::{Column, Table};
 use twinarrow_device::{Device, Result, limit};
 use twinarrow_kernels::selection;
 
 use super::Rows;
 use super::flow::Pending;
+use super::spill::detached;
 use crate::catalog::Catalog;
 use crate::logical::{Definition, Id};
 use crate::scan::{Lifetime, Reader, Skipping, Waves, in_order};
-use crate::sink::compacted;
 use crate::{Expr, Scan};
 
 /// A column that no plan has.
@@ -125,15 +125,7 @@ impl Files {
             return Ok(rows);
         }
         let (columns, len) = self.pending.select(&rows, &self.kept, Device::Cpu)?;
-        Ok(Rows::new(self.kept.iter().copied(), columns.into_iter().map(detached).collect::<Result<Vec<_>>>()?, len))
+        // Views would keep alive the strings of the rows that were dropped.
+        detached(&Rows::new(self.kept.iter().copied(), columns, len))
     }
-}
-
-/// Views would keep alive the strings of the rows that were dropped.
-fn detached(column: Column) -> Result<Column> {
-    if column.storage() != Storage::Views {
-        return Ok(column);
-    }
-    let chunks = Vec::from_iter(column.to_arrow()?.iter().map(compacted));
-    Ok(Column::from_arrow(column.data_type(), &chunks)?.with_label(column.label()))
 }
