@@ -151,4 +151,5 @@ def _equal(actual: pa.ChunkedArray, expected: pa.ChunkedArray) -> bool:
 def _close(actual: pa.ChunkedArray, expected: pa.ChunkedArray, tolerance: float) -> bool:
     left, right = (column.cast(pa.float64(), safe=False).fill_null(0).to_numpy() for column in (actual, expected))
     # A result near zero may be the difference of large terms, so its error scales with the column.
-    return np.allclose(left, right, rtol=tolerance, atol=FLOAT_TOLERANCE * np.abs(right).mean(), equal_nan=True)
+    scale = np.abs(np.nan_to_num(right, posinf=0, neginf=0)).mean()
+    return np.allclose(left, right, rtol=tolerance, atol=FLOAT_TOLERANCE * scale, equal_nan=True)

@@ -17,9 +17,12 @@ pytest.importorskip("duckdb")
 def test_every_row_agrees_with_every_peer(tmp_path):
     names = {line.split()[1] for line in python("-m", "bench", "--list").stdout.splitlines()}
     small = ["--size=3k", "--scale-factor=0.01", "--seconds=0", "--device=cpu"]
-    python("-m", "bench", *small, "--data", tmp_path, "--csv", tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open() as file:
-        assert {record["row"] for record in csv.DictReader(file) if record["contender"] == "twinarrow"} == names
+    timed = set()
+    for rows in ([], ["--family=h2o", "--interface=polars"]):
+        python("-m", "bench", *rows, *small, "--data", tmp_path, "--csv", tmp_path / "out.csv")
+        with (tmp_path / "out.csv").open() as file:
+            timed |= {record["row"] for record in csv.DictReader(file) if record["contender"].startswith("twinarrow")}
+    assert timed == names
 
 
 def test_one_run_covers_both_gpu_modes():
