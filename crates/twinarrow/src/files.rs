@@ -29,8 +29,8 @@ pub fn scan_arrow(stream: impl RecordBatchReader + Send + 'static) -> Result<Laz
 }
 
 impl LazyFrame {
-    /// Runs it as its batches are taken, if it is a scan followed by filters and projections. Any other query runs
-    /// whole for the first batch. With `rows`, every batch but the last has that many.
+    /// Runs it as its batches are taken, although a grouping or a sort reads all of its input for the first.
+    /// With `rows`, every batch but the last has that many.
     pub fn collect_batches(&self, rows: Option<NonZeroUsize>) -> Result<Batches> {
         let batches = self.batches()?;
         Ok(Batches(if let Some(rows) = rows { batches.with_rows(rows) } else { batches }))
