@@ -22,8 +22,8 @@ pub mod stress;
 pub mod strings;
 pub mod window;
 
-pub use cpu::workers;
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Partial, Pending, Statistic, Stream};
+pub use cpu::workers;
 pub use gpu::together;
 pub use memo::Memo;
 pub use program::{
