@@ -64,7 +64,9 @@ assert str(result.device) == "cpu" and result.to_pylist()[-1] == 1998
 
 
 def test_a_prepared_pipeline_leaves_the_cpu_and_is_explained():
+    # A median cannot be shared, so the CPU cannot take all its pieces first.
     script = """
+totals = table.lazy().select(ta.col("v").median())
 assert places(totals) == ["cpu"]
 expected = pa.table(totals.collect())
 prepare(totals.collect)
