@@ -112,11 +112,13 @@ impl Sort {
         let takes_turns = self.has_rows && len == self.rows;
         if let (Source::Stored(items), Some(parents), true) = (&source, &parents, takes_turns) {
             let (sorted, each) = (self.allocate_sorted(len, wanted)?, parents.count.div_ceil(TURNS));
+            // Metal frees nothing until the next wait, so the turns share their room.
+            let moved = self.allocate_items(each * plan.fan * buckets.stride)?;
             for own in (0..parents.count).step_by(each).map(|first| first..parents.count.min(first + each)) {
                 let source = Source::Stored(items.skip(own.start * parents.stride));
                 let children = own.start * plan.fan..own.end * plan.fan;
-                let items = self.split(&source, len, Some(&parents.part(own)), &buckets.part(children.clone()))?;
-                finish(&items, children, &sorted)?;
+                self.split_into(&source, len, Some(&parents.part(own)), &buckets.part(children.clone()), &moved)?;
+                finish(&moved, children, &sorted)?;
             }
             return Ok(sorted);
         }

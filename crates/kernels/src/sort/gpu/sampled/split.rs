@@ -128,16 +128,29 @@ impl Sort {
         parents: Option<&Buckets>,
         children: &Buckets,
     ) -> Result<Items> {
-        let (moved, tiling) = (self.allocate_items(children.count * children.stride)?, tiling(self.gpu.target()));
+        let moved = self.allocate_items(children.count * children.stride)?;
+        self.split_into(source, len, parents, children, &moved)?;
+        Ok(moved)
+    }
+
+    /// [`split`](Self::split) into items that have room for `children`.
+    pub(super) fn split_into(
+        &self,
+        source: &Source,
+        len: usize,
+        parents: Option<&Buckets>,
+        children: &Buckets,
+        moved: &Items,
+    ) -> Result<()> {
+        let tiling = tiling(self.gpu.target());
         let multiplier = (hash_factor() >> 32) as u32;
         let span = parents.map_or(len, |parents| parents.count * parents.stride) as u64;
         self.gpu.launch(
             Launch::per_group("split_buckets", tiling[0], span.div_ceil((tiling[0] * tiling[1]).into())),
             &tiling[1],
-            ((source, parents, span), (&moved, children), multiplier, self.overflowed.typed()),
+            ((source, parents, span), (moved, children), multiplier, self.overflowed.typed()),
             |&count, (from, to, multiplier, overflowed)| split(count, from, to, multiplier, overflowed),
-        )?;
-        Ok(moved)
+        )
     }
 }
 
