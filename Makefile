@@ -13,7 +13,7 @@ STRESS := TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3
 # Each kernel costs an emulated GPU a compile, so GPUs repeat only the tests of the operators that the others build on.
 STRESSED := cumulative distinct join many_groups sort
 STRESSED_ON_CPU := edge_cases encodings group_by join_asof moments over picks placement quantiles rank relational \
-	rolling select selection csv ndjson ipc parquet sinks skipping optimiser key_filters
+	ranges sort_lists window_types rolling select selection csv ndjson ipc parquet sinks skipping optimiser key_filters
 PLANS := lazy query select relational checked join
 SPILLED := $(PLANS) group_by over distinct join_asof sort stacking labels sinks key_filters optimiser
 # With spilling forced, this would write 2^40 rows to disk.

@@ -196,3 +196,20 @@ def test_a_row_that_cannot_fit_is_an_error_with_the_sizes(device):
         with pytest.raises(MemoryError, match=r"cannot allocate \d+ bytes"):
             words.select(ta.col("s").binary_repeat(2**40)).collect()
         assert words.select(ta.col("s").binary_repeat(2)).collect()["s"].to_pylist() == ["xx"] * 100
+
+
+def test_a_stream_of_dictionaries_is_let_go_as_it_is_totalled():
+    key = pa.array(["a", "b"]).dictionary_encode()
+    rows, count, held = 1 << 17, 800, []
+    keys = key.take(np.arange(rows) % 2)
+
+    def batches():
+        for number in range(count):
+            held.append(pa.total_allocated_bytes())
+            yield pa.record_batch({"k": keys, "v": pa.repeat(number, rows)})
+
+    stream = pa.RecordBatchReader.from_batches(pa.schema({"k": key.type, "v": pa.int64()}), batches())
+    with ta.device("cpu"):
+        totals = ta.scan_arrow(stream).group_by("k").agg(ta.col("v").sum()).collect()
+    assert totals["v"].to_pylist() == [sum(range(count)) * rows // 2] * 2
+    assert max(held) - held[0] < count * rows * 8 / 2

@@ -219,6 +219,7 @@ def test_a_refusal_shows_only_its_code(server, scheme):
         ("s3://bucket/a//b", {}, OSError, "empty part"),
         ("s3://bucket/t", {"aws_secret": "hush"}, ValueError, "'aws_secret'"),
         ("s3://bucket/t", {"allow_http": "hush"}, ValueError, "cannot be opened"),
+        ("s3://bucket/t", {"aws_region": "e", "timeout": "hushehush"}, ValueError, "failed to parse"),
         ("s3://bucket/t", {"max_retries": "hush"}, ValueError, "whole number"),
         ("s3://bucket/t", {"token": ["hush"]}, TypeError, "'token'"),
         ("http://me:hush@{}:x/t", {}, ValueError, "valid host"),

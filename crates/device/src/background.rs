@@ -10,7 +10,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use crate::{Error, Result, fork};
+use crate::{Error, Result, fork, watch};
 
 /// Each job keeps its inputs alive, so only a few may queue.
 const MOST_JOBS: usize = 32;
@@ -96,8 +96,11 @@ pub fn submit(job: impl FnOnce() + Send + 'static) -> bool {
 
 /// Waits until every job has ended.
 pub fn finish() {
-    if !fork::has_lost_gpus() {
-        drop(once(|state| state.unfinished == 0 || state.is_stopped));
+    let is_busy = |state: &mut State| state.unfinished > 0 && !state.is_stopped;
+    while !fork::has_lost_gpus()
+        && CHANGED.wait_timeout_while(state(), watch::INTERVAL, is_busy).is_ok_and(|(_, wait)| wait.timed_out())
+    {
+        watch::check();
     }
 }
 

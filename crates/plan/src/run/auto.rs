@@ -63,6 +63,10 @@ fn outline(pipeline: &Pipeline) -> Kind {
 impl Run<'_> {
     /// Runs a pipeline of a plan for `device`.
     pub(super) fn placed(&self, pipeline: &Pipeline, device: Device) -> Result<Stored> {
+        if matches!(&pipeline.steps[0].op, Op::Scan { source: Source::Files(scan), .. } if !scan.is_repeatable()) {
+            // A stream cannot start again on another device, though each of its batches can.
+            return self.pipeline(pipeline, pipeline.device(device));
+        }
         if self.purpose == Purpose::Types || self.memory.is_short() || !may_move(pipeline, device) {
             return placement::run(pipeline.device(device), |device| self.pipeline(pipeline, device));
         }
@@ -71,7 +75,9 @@ impl Run<'_> {
         if !work.is_in_memory() || !auto::may_move(device, values) {
             return work.run(Device::Cpu);
         }
-        let (kind, sharing) = (outline(pipeline).over(work.columns()), Sharing::new(self, work.opening));
+        let kind = outline(pipeline).over(work.columns());
+        // Shared work does not spill.
+        let sharing = Sharing::new(self, work.opening).filter(|_| self.fits(work.opening, Device::Cpu));
         if stress::shares_all_work() {
             return work.on_both(kind, sharing.as_ref());
         }
@@ -91,14 +97,11 @@ impl Run<'_> {
         };
         match &opening.start {
             Start::Files(files)
-                if has(needs_all)
-                    && !has(|op| matches!(op, Op::Slice(_)))
-                    && files.bytes().is_some()
-                    && self.fits(&opening, Device::Cpu) =>
+                if has(needs_all) && !has(|op| matches!(op, Op::Slice(_))) && self.fits(&opening, Device::Cpu) =>
             {
                 let (scan, read) = (Activity::Step(pipeline.steps[0].address()), || files.read(usize::MAX));
                 match timeline::span(scan, Device::Cpu, read, |rows| Some(rows.len)) {
-                    Err(Error::OutOfMemory(_)) if opening.is_repeatable() => Ok(opening),
+                    Err(Error::OutOfMemory(_)) => Ok(opening),
                     rows => Ok(Opening { start: Start::Stored(rows?.into()), ..opening }),
                 }
             }

@@ -141,7 +141,7 @@ impl Run<'_> {
         let fits = self.fits(opening, device);
         if fits && self.memory.limit.is_none() {
             match self.whole(opening, device) {
-                Err(error @ Error::OutOfMemory(_)) if opening.is_repeatable() => {
+                Err(error @ Error::OutOfMemory(_)) => {
                     if !self.workspace(opening, device)?.wants_fewer_rows(&error) {
                         return Err(error);
                     }
@@ -164,6 +164,7 @@ impl Run<'_> {
     }
 
     /// Whether to try a pipeline on all its rows at once. If they do not fit after all, it starts again in batches.
+    /// A stream can be read only once, so it never does.
     fn fits(&self, opening: &Opening, device: Device) -> bool {
         let inputs = || self.inputs(opening);
         if self.memory.is_stressed() || inputs().any(|input| input.whole().is_none()) {
@@ -183,7 +184,7 @@ impl Run<'_> {
             (Start::Files(files), None) if device != Device::Cpu => {
                 files.bytes().is_some_and(|bytes| bytes <= BATCH_BYTES)
             }
-            (Start::Files(files), None) => files.bytes().map_or_else(|| opening.only_totals(), |bytes| bytes <= room()),
+            (Start::Files(files), None) => files.bytes().is_some_and(|bytes| bytes <= room()),
             (_, None) => inputs().all(|input| input.len() < MEASURED_FROM) || weight() <= room(),
         }
     }

@@ -5,7 +5,7 @@ use twinarrow_device::timeline::{self, Activity};
 use twinarrow_device::{Device, Result};
 
 use super::files::Files;
-use super::{Purpose, Rows, Run, Stored, flow, key_filters};
+use super::{Purpose, Rows, Run, Stored, key_filters};
 use crate::logical::{Id, Op};
 use crate::pipeline::{Pipeline, Step};
 use crate::{Expr, Source};
@@ -106,12 +106,6 @@ fn filters(steps: &[Step]) -> impl Iterator<Item = (&[Expr], &[Id])> {
 impl Opening<'_> {
     pub fn is_repeatable(&self) -> bool {
         !matches!(&self.start, Start::Files(files) if !files.is_repeatable())
-    }
-
-    /// Whether its rows go straight into an aggregate that keeps none of them.
-    pub fn only_totals(&self) -> bool {
-        matches!(&self.last.op, Op::Aggregate { keys, calls } if flow::is_mergeable(keys, calls))
-            && self.steps.iter().all(|step| matches!(step.op, Op::Filter(_) | Op::Compute(_) | Op::Aggregate { .. }))
     }
 
     /// Whether its first rows can come out before its last are read.

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use twinarrow_device::{Error, Result, limit, watch};
+use twinarrow_device::{Result, limit, scratch, watch};
 use twinarrow_kernels::stress;
 
 use super::origin::{Origin, Place, failure};
@@ -43,22 +43,22 @@ impl Scratch {
             watch::check();
             let mut block = Vec::new();
             len += (&mut reader).take(BLOCK_BYTES as u64).read_to_end(&mut block).map_err(|e| failure(&name, e))?;
-            blocks.push(self.keep(block).map_err(|source| Error::Io { path: std::env::temp_dir(), source })?);
+            blocks.push(self.keep(block)?);
         }
         Ok(Origin { name, len: len as u64, place: Place::Copied(Copied(blocks).into()) })
     }
 
-    fn keep(&self, mut block: Vec<u8>) -> io::Result<Block> {
+    fn keep(&self, mut block: Vec<u8>) -> Result<Block> {
         let mut room = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(left) = room.in_memory.checked_sub(block.len()) {
             room.in_memory = left;
             block.shrink_to_fit();
             return Ok(Block::Held(block));
         }
-        let (file, start) = (room.file.clone().map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?, room.written);
+        let (file, start) = (room.file.clone().map_or_else(|| scratch::file().map(Arc::new), Ok)?, room.written);
         (room.file, room.written) = (Some(file.clone()), start + block.len() as u64);
         drop(room);
-        file.write_all_at(&block, start).map(|()| Block::Written(file, start))
+        file.write_all_at(&block, start).map(|()| Block::Written(file, start)).map_err(scratch::error)
     }
 }
 

@@ -75,8 +75,10 @@ impl Store {
                 Unusable::Key(key) => format!("storage_options has '{key}', which this store does not take"),
                 Unusable::Value(error) => {
                     let hide = |cause: String, value: &String| cause.replace(value, "***");
-                    let values = self.options.values().filter(|value| !value.is_empty());
-                    format!("the store cannot be opened: {}", values.fold(error.to_string(), hide))
+                    // A short value is no secret, and hiding it would cut up the words and the longer values.
+                    let mut values: Vec<&String> = self.options.values().filter(|value| value.len() > 3).collect();
+                    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+                    format!("the store cannot be opened: {}", values.into_iter().fold(error.to_string(), hide))
                 }
             };
             io::Error::new(ErrorKind::InvalidInput, cause)
