@@ -254,6 +254,9 @@ NODES = [
     FRAME.join_where(TOTALS, col("units") < col("units_right"), how="left").sort(pl.all()),
     FRAME.join_where(TOTALS, col("units") + col("units_right") > 4).sort(pl.all()),
     FRAME.join(TOTALS, how="cross", maintain_order="left_right").select(pl.len()),
+    FRAME.join(
+        pl.LazyFrame({"a": [8], "b": [9]}), left_on=["units", "units"], right_on=["a", "b"], how="full", coalesce=True
+    ).sort(pl.all()),
 ]
 
 
@@ -288,6 +291,56 @@ def test_parquet_scans(tmp_path):
         agrees(scan.slice(1, 3).sort("size", "kind", maintain_order=True))
         agrees(scan.filter(col("day") > date(2024, 1, 3)).select(pl.len()))
     is_left_to_polars(pl.scan_parquet(tmp_path / "parts", include_file_paths="path").sort("day"), "include_file_paths")
+
+
+def test_a_hive_key_comes_from_the_folder(tmp_path):
+    (tmp_path / "units=9").mkdir()
+    SALES.write_parquet(tmp_path / "units=9" / "0.parquet")
+    assert pl.scan_parquet(tmp_path).select(col("units").sum()).collect(engine=LENIENT).item() == 45
+
+
+@pytest.mark.parametrize("nulls", ["NA", ["", "NA"]])
+def test_the_text_for_a_null_may_be_quoted(nulls, tmp_path):
+    (tmp_path / "csv").write_text('a,b\n"NA",1\nx,"NA"\n"",2\nNA,3\n')
+    agrees(pl.scan_csv(tmp_path / "csv", null_values=nulls).sort("b"))
+
+
+def test_an_enum_keeps_its_order_when_taken_out_of_a_list_or_a_struct():
+    frame = SALES.lazy().with_columns(col("shop").cast(pl.Enum(["b", "a"])))
+    lists, structs = frame.group_by("day").agg("shop"), frame.select(both=pl.struct("shop", "day"))
+    agrees(lists.explode("shop").sort("shop", "day"))
+    agrees(lists.select(col("shop").explode()).sort("shop"))
+    agrees(lists.select(col("shop").list.first().max()))
+    agrees(structs.unnest("both").sort("shop", "day"))
+    agrees(structs.select(col("both").struct.field("shop") > "b"))
+    is_left_to_polars(lists.sort("shop", "day"), "lists of categories")
+
+
+def test_a_merge_keeps_nulls_last():
+    side = pl.LazyFrame({"key": [1, 2, None]})
+    query = side.merge_sorted(side, "key")
+    assert_frame_equal(query.collect(engine=LENIENT), query.collect(engine="streaming"))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        col("units").shift(None),
+        col("units").rolling_sum_by("day", "-2d"),
+        col("units").rolling_sum_by("row", "2h"),
+        col("units").sum().rolling("row", period="2h"),
+        col("day").dt.strftime("%F 01").str.to_datetime("%F %I"),
+    ],
+)
+def test_arguments_that_polars_refuses_are_refused(expression):
+    with pytest.raises(pl.exceptions.PolarsError):
+        SALES.with_row_index("row").lazy().select(expression).collect(engine=LENIENT)
+
+
+def test_polars_does_not_run_a_query_again_after_its_batches(monkeypatch, tmp_path):
+    monkeypatch.setattr(pl.StreamingEngine, "collect_batches", None)
+    TOTALS.sink_parquet(tmp_path / "totals", engine=STRICT)
+    assert_frame_equal(pl.read_parquet(tmp_path / "totals"), TOTALS.collect())
 
 
 def test_text_scans(tmp_path):

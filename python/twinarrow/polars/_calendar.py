@@ -59,6 +59,11 @@ def viewed_span(view: SpanView) -> Span:
     return Span(*(-part if is_negative else part for part in (months, weeks, days, nanoseconds)))
 
 
+def counts_integers(view: SpanView) -> bool:
+    """Whether it is written like `3i`, or is empty."""
+    return view[4] or not any(view[:4])
+
+
 def zone_of(dtype: DType) -> str | None:
     return getattr(dtype, "time_zone", None)
 

@@ -8,7 +8,6 @@ import polars as pl
 import twinarrow as ta
 from twinarrow import Expr
 from twinarrow.polars import _ranges, _windows
-from twinarrow.polars._calendar import viewed_span
 from twinarrow.polars._casts import convert, from_ticks
 from twinarrow.polars._format import fields, known
 from twinarrow.polars._hidden import Hidden
@@ -36,9 +35,7 @@ class Scope:
     def rolling(self, index: Value, options: Any) -> "Scope":
         """The same columns, where an aggregate is that of the window that `options` give each row."""
         scope = Scope(self._view, self._hidden, self._node, self._types, self._renamed)
-        scope._range = _ranges.around(
-            index, viewed_span(options.offset), viewed_span(options.period), options.closed_window
-        )
+        scope._range = _ranges.around(index, options.offset, options.period, options.closed_window)
         return scope
 
     def rolled(self, node: int) -> Value:

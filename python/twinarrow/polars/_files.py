@@ -4,11 +4,15 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+import polars as pl
+
 import twinarrow as ta
 from twinarrow.polars._exchange import adopted
 from twinarrow.polars._format import fields, known, require_defaults
 from twinarrow.polars._frame import Frame
+from twinarrow.polars._logic import looked_up
 from twinarrow.polars._types import INTEGERS, Types, Unsupported, arrow_type, kind_of
+from twinarrow.polars._values import Value, choose
 
 _SCAN_DEFAULTS = {
     **dict.fromkeys(("column_mapping", "default_values", "deletion_files", "include_file_paths", "table_statistics")),
@@ -55,7 +59,18 @@ def scanned(view: Any, schema: Types) -> Frame:
         lazy = lazy.select(list(stored or found)).with_row_index(*index)
         found |= lazy.collect_schema()
     values = {name: adopted(name, found[name], dtype) for name, dtype in schema.items()}
+    if view.hive_parts is not None:
+        if form != "parquet":
+            raise Unsupported(f"Hive partitions of {form}")
+        keys, held = pl.DataFrame._from_pydf(view.hive_parts), ta.scan_parquet(view.paths[:1]).collect_schema()
+        values |= {key.name: _as_folders(values[key.name], key) for key in keys if key.name in held.keys() & values}
     return Frame(lazy, dict.fromkeys(found)).select(values).sliced(options["n_rows"])
+
+
+def _as_folders(column: Value, folders: Any) -> Value:
+    """A Hive key that the files hold too. twinarrow reads it from them, and Polars from the folders' names."""
+    expr, members = looked_up(column, folders.unique())
+    return column.like(column.expr.ensure(expr.is_in(members), "a file's Hive key differs from its folder's"))
 
 
 def _parquet(paths: list[str], settings: dict[str, Any], _: Types, has_partitions: bool) -> ta.LazyFrame:
@@ -80,7 +95,7 @@ def _csv(paths: list[str], settings: dict[str, Any], schema: Types, _: bool) -> 
     ((scope, nulls),) = (parsing["null_values"] or {"AllColumns": []}).items()
     if scope not in ("AllColumns", "AllColumnsSingle"):
         raise Unsupported("null values by column")
-    return ta.scan_csv(
+    lazy = ta.scan_csv(
         paths,
         has_header=True,
         separator=chr(parsing["separator"]),
@@ -93,6 +108,10 @@ def _csv(paths: list[str], settings: dict[str, Any], schema: Types, _: bool) -> 
         infer_schema=False,
         decimal_comma=False,
     )
+    # To Polars, the text for a null is one in quotes too.
+    words = [nulls] if isinstance(nulls, str) else nulls
+    texts = [name for name, dtype in schema.items() if words and kind_of(dtype) == "string"]
+    return lazy.with_columns([choose(~ta.col(name).is_in(words), ta.col(name)).alias(name) for name in texts])
 
 
 def _ndjson(paths: list[str], settings: dict[str, Any], schema: Types, _: bool) -> ta.LazyFrame:

@@ -57,7 +57,8 @@ class _Join:
         joined = Frame(self._rows(), self.left.types if self.kind in _FILTERING else self.types)
         columns = {name: joined.column(source) for name, source in self.sources.items()}
         if self.kind == "Full" and self.coalesce:
-            for left, right in zip(_names(self.view.left_on), _names(self.view.right_on), strict=True):
+            # A left key that is in several pairs is filled from the first.
+            for left, right in zip(_names(self.view.left_on)[::-1], _names(self.view.right_on)[::-1], strict=True):
                 if left in columns:
                     sides = (joined.column(name) for name in (left, self.renamed[right]))
                     first, second = alike(convert(side, self.schema[left]) for side in sides)

@@ -180,7 +180,7 @@ def _is_close(_: Call, x: Value, y: Value, absolute: float, relative: float, nan
     return close.or_(a.is_nan().and_(b.is_nan())) if nans_equal else close
 
 
-def _looked_up(x: Value, members: pl.Series) -> tuple[Expr, ta.Array]:
+def looked_up(x: Value, members: pl.Series) -> tuple[Expr, ta.Array]:
     """A value, and a set that twinarrow searches for it as Polars does."""
     kind = kind_of(members.dtype)
     if x.kind in CODED or kind in CODED:
@@ -194,7 +194,7 @@ def _looked_up(x: Value, members: pl.Series) -> tuple[Expr, ta.Array]:
 @translates("BooleanFunction.IsIn")
 def _is_in(_: Call, x: Value, lists: Value, nulls_equal: bool) -> Expr:
     if isinstance(lists, Literal):
-        expr, members = _looked_up(x, lists.members)
+        expr, members = looked_up(x, lists.members)
         return expr.is_in(members) if nulls_equal else expr.is_in(members).and_(expr.true_unless_null())
     return list_contains(lists, x, nulls_equal)
 
@@ -215,7 +215,7 @@ def _replaced(x: Value, old: Value, new: Value, to: pl.DataType) -> tuple[Expr, 
         values = values.new_from_index(0, len(keys))
     if len(values) != len(keys) or keys.n_unique() != len(keys) or kind_of(to) in CODED:
         raise Unsupported("a mapping that is not one to one, or is to categories")
-    expr, members = _looked_up(x, keys)
+    expr, members = looked_up(x, keys)
     place = expr.index_in(members)
     return place.is_valid(), place.value_at(host_array(values))
 

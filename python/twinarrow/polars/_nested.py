@@ -3,23 +3,29 @@
 import polars as pl
 
 from twinarrow import Expr
+from twinarrow.polars._casts import convert
 from twinarrow.polars._logic import list_contains
 from twinarrow.polars._table import Call, translates
-from twinarrow.polars._types import Unsupported, children
+from twinarrow.polars._types import DType, Unsupported, children, kind_of
 from twinarrow.polars._values import Value, as_type, choose
 
 translates("ListFunction.Length")(lambda call, x: as_type(x.among("list").list_value_length(), call.dtype))
 translates("ListFunction.Contains")(lambda _, lists, x, nulls_equal: list_contains(lists, x, nulls_equal))
 
 
+def taken_out(x: Value, dtype: DType) -> Value:
+    """An item or a field whose type in Polars is `dtype`. An enum is nested as strings, which sort in another order."""
+    return convert(x, dtype) if kind_of(dtype) == "enum" else x
+
+
 @translates("ListFunction.Get", limits="A literal position")
-def _get(_: Call, x: Value, index: Value, null_outside: bool) -> Value:
+def _get(call: Call, x: Value, index: Value, null_outside: bool) -> Value:
     place, length = int(index.constant), x.among("list").list_value_length()
     position = length.add(place) if place < 0 else place
     item = x.expr.list_element(position)
     if null_outside:
         item = choose(length > (place if place >= 0 else -place - 1), item)
-    return x.like(item, children(x.dtype)[0])
+    return taken_out(x.like(item, children(x.dtype)[0]), call.dtype)
 
 
 @translates("ListFunction.Slice", limits="Literal bounds, from the start")
@@ -48,4 +54,4 @@ def field(x: Value, name: str) -> Value:
     return x.like(x.among("struct").struct_field([place]), children(x.dtype)[place])
 
 
-translates("StructFunction.FieldByName")(lambda _, x, name: field(x, name))
+translates("StructFunction.FieldByName")(lambda call, x, name: taken_out(field(x, name), call.dtype))

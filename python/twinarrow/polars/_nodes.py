@@ -11,11 +11,11 @@ from twinarrow.polars._files import scanned
 from twinarrow.polars._frame import Frame, named, types_of
 from twinarrow.polars._groups import group_by
 from twinarrow.polars._joins import join
-from twinarrow.polars._nested import field
+from twinarrow.polars._nested import field, taken_out
 from twinarrow.polars._node import Node, in_place, values, where
 from twinarrow.polars._resident import resident
 from twinarrow.polars._sequences import arranged, have_same_rows, require_in_place
-from twinarrow.polars._types import INT64, ORDERED, STRING, Unsupported, children
+from twinarrow.polars._types import INT64, ORDERED, STRING, Unsupported, children, has_codes
 from twinarrow.polars._values import Literal, Value, alike
 
 
@@ -51,7 +51,7 @@ def _select(node: Node) -> Frame:
     if len(node.view.expr) == 1:
         name, (kind, view) = node.view.expr[0].output_name, scope.look(node.view.expr[0].node)
         if kind == "Explode":
-            return _exploded(_selected(frame, {name: scope.value(view.expr)}), [name], *view.options)
+            return _exploded(node, _selected(frame, {name: scope.value(view.expr)}), [name], *view.options)
     return _selected(frame, values(scope, node.view.expr))
 
 
@@ -78,7 +78,11 @@ def _with_columns(node: Node) -> Frame:
 
 def _sort(node: Node) -> Frame:
     frame, (_, nulls_last, descending) = node.input, node.view.sort_options
-    keys = [key.ordered().among(ORDERED, "list", "null") for key in in_place(node.scope(), node.view.by_column)]
+    scope, keys = node.scope(), []
+    for key, expression in zip(in_place(scope, node.view.by_column), node.view.by_column, strict=True):
+        if key.kind == "list" and has_codes(scope.dtype(expression.node)):
+            raise Unsupported("sorting by lists of categories")
+        keys.append(key.ordered().among(ORDERED, "list", "null"))
     nulls_last, descending = (flags[0] if len(flags) == 1 else flags for flags in (nulls_last, descending))
     bounds = node.view.slice
     if bounds is not None:
@@ -103,7 +107,11 @@ def _union(node: Node) -> Frame:
 
 
 def _merge_sorted(node: Node) -> Frame:
-    both = _stacked([node.inputs[node.view.input_left], node.inputs[node.view.input_right]])
+    sides = [node.inputs[node.view.input_left], node.inputs[node.view.input_right]]
+    # Polars merges sides whose nulls come last too, and keeps them there.
+    key = ta.col(node.view.key[0])
+    checked = key.ensure(key.is_valid() | (key.cum_count() == 0), "the keys of a merge are not sorted with nulls first")
+    both = _stacked([side.then(side.lazy.with_columns(checked.alias(node.view.key[0]))) for side in sides])
     return both.then(both.lazy.sort([both.column(name).ordered().among(ORDERED) for name in node.view.key]))
 
 
@@ -133,23 +141,24 @@ def _row_index(node: Node, name: str, offset: int) -> Frame:
     return numbered.select({each: index if each == name else numbered.column(each) for each in schema})
 
 
-def _exploded(frame: Frame, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
+def _exploded(node: Node, frame: Frame, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Frame:
     for name in names:
         frame.column(name).among("list", "array")
     lazy = frame.lazy.explode(names, empty_as_null=empty_as_null, keep_nulls=keep_nulls)
-    return Frame(lazy, frame.types | {name: children(frame.types[name])[0] for name in names})
+    schema = node.schema
+    items = {name: taken_out(Value(ta.col(name), children(frame.types[name])[0]), schema[name]) for name in names}
+    return Frame(lazy.with_columns(named(items)), frame.types | types_of(items))
 
 
 def _unnest(node: Node, names: list[str], separator: str | None) -> Frame:
-    frame, columns = node.input, {}
+    frame, schema, columns = node.input, node.schema, {}
     for name, dtype in frame.types.items():
         if name not in names:
             columns[name] = frame.column(name)
             continue
         for each in dtype.fields:
-            columns[each.name if separator is None else name + separator + each.name] = field(
-                frame.column(name), each.name
-            )
+            own = each.name if separator is None else name + separator + each.name
+            columns[own] = taken_out(field(frame.column(name), each.name), schema[own])
     return frame.select(columns)
 
 
@@ -163,7 +172,7 @@ def _unpivot(node: Node, index: list[str], on: list[str], variable: str, value: 
 
 
 MAP_FUNCTIONS: dict[str, Callable[..., Frame]] = {
-    "explode": lambda node, *options: _exploded(node.input, *options),
+    "explode": lambda node, *options: _exploded(node, node.input, *options),
     "hint_sorted": lambda node, _keys: node.input,
     "rechunk": lambda node: node.input,
     "row_index": _row_index,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from twinarrow import Expr
-from twinarrow.polars._calendar import Span, SpanView, offset_by, viewed_span
+from twinarrow.polars._calendar import Span, SpanView, counts_integers, offset_by, viewed_span
 from twinarrow.polars._casts import STRICT, convert
 from twinarrow.polars._sequences import require_in_place, require_plain
 from twinarrow.polars._table import Call, Entry, translates
@@ -29,10 +29,18 @@ class Range(NamedTuple):
         return result
 
 
-def around(index: Value, offset: Span, period: Span, closed: str) -> Range:
+def around(index: Value, shift: SpanView | None, size: SpanView, closed: str) -> Range:
+    """Windows of `size` that start `shift` from each row. With no shift, they end at it."""
+    period = viewed_span(size)
+    back = Span(*(-part for part in period))
+    offset = back if shift is None else viewed_span(shift)
     require_in_place(index)
     require_plain(index)
     index.among(INSTANTS, INTEGERS)
+    if min(period) < 0 or not any(period):
+        raise Unsupported("a period that is not positive")
+    if index.kind in INTEGERS and not all(counts_integers(span) for span in (size, shift or size)):
+        raise Unsupported("a span of time on an index of integers")
     if index.kind != "datetime":
         index = convert(index, pl.Datetime("us") if index.kind == "date" else INT64, STRICT)
 
@@ -41,16 +49,10 @@ def around(index: Value, offset: Span, period: Span, closed: str) -> Range:
             bound = offset_by(value, span)
             # The ends of months can make a bound step back, where Polars' stays.
             return value.like(bound.cum_max() if span.months else bound)
-        if any(span[:3]):
-            raise Unsupported("a span of time on an index of integers")
         return value.like(value.expr.add_checked(span.nanoseconds))
 
     start = moved(index, offset)
-    end = (
-        index
-        if offset == tuple(-part for part in period)
-        else moved(index.like(offset_by(index, offset)) if any(offset[:3]) else start, period)
-    )
+    end = index if offset == back else moved(index.like(offset_by(index, offset)) if any(offset[:3]) else start, period)
     after_start, before_end = _OPEN_ENDS[closed]
     return Range(index.physical, start.physical.add(after_start), end.physical.subtract(before_end))
 
@@ -60,8 +62,7 @@ def _rolling_by(
 ) -> Expr:
     require_in_place(x)
     require_plain(x)
-    is_extreme, period = statistic in ("min", "max"), viewed_span(size)
-    window = around(by, Span(*(-part for part in period)), period, closed)
+    is_extreme, window = statistic in ("min", "max"), around(by, None, size, closed)
     values = x.among(MACHINE_NUMBERS, {"decimal", *TIMES} if is_extreme else {"boolean"})
     options = dict(zip(["ddof"][: len(more)], more, strict=True))
     result = window.of(statistic, values, least, **options).over(order_by=window.by)

@@ -119,6 +119,8 @@ class Run:
         except REFUSALS as error:
             if self._raise_on_fail or (rows and not is_ordered):
                 raise _as_polars_error(error) from error
+        else:
+            return
         yield from POLARS.collect_batches(self._frame.slice(rows), optimizations=self._optimizations)
 
     def explain(self) -> str:

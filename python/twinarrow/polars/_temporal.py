@@ -202,7 +202,9 @@ def _strptime(
     if not exact or kind_of(dtype) not in INSTANTS or zone_of(dtype) or not (text or is_date):
         raise Unsupported(f"parsing as {dtype} in this way")
     pattern = _checked_format(text or "%Y-%m-%d", not is_date)
-    if not (re.search("%F|%Y", pattern) and re.search("%F|%d|%j", pattern)) or ("%H" in pattern) != ("%M" in pattern):
+    has_date = re.search("%F|%Y", pattern) and re.search("%F|%d|%j", pattern)
+    has_hour = "%H" in pattern or "%I" in pattern
+    if not has_date or has_hour != ("%M" in pattern) or ("%I" in pattern) != ("%p" in pattern):
         raise Unsupported("a format with part of a date or of a time")
     seconds = x.text.strptime(pattern, "s", error_is_null=True)
     # The two parsers forgive different things. They agree on text that prints back as it was, or has no digit.

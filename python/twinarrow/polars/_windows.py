@@ -55,7 +55,9 @@ window("cum_min")(partial(_running_extreme, "cum_min"))
 window("cum_max")(partial(_running_extreme, "cum_max"))
 
 
-def _shifted(call: Call, x: Value, by: int) -> Value:
+def _shifted(call: Call, x: Value, by: int | None) -> Value:
+    if by is None:
+        raise Unsupported("a null distance")
     return x.like(along(call, x, lambda values: values.shift(by)))
 
 
