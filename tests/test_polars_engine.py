@@ -316,6 +316,11 @@ def test_an_enum_keeps_its_order_when_taken_out_of_a_list_or_a_struct():
     is_left_to_polars(lists.sort("shop", "day"), "lists of categories")
 
 
+def test_a_year_of_five_digits_has_a_sign():
+    query = SALES.lazy().select(col("day").dt.offset_by("9000y").cast(pl.String))
+    assert query.collect(engine=LENIENT)[0, 0] == "+11024-01-01"
+
+
 def test_a_merge_keeps_nulls_last():
     side = pl.LazyFrame({"key": [1, 2, None]})
     query = side.merge_sorted(side, "key")

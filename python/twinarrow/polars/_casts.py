@@ -151,10 +151,10 @@ def _retimed(value: Value, to: DType) -> Expr | None:
 
 def _printed(value: Value) -> Expr | None:
     x = value.expr
-    if value.kind in {"boolean", "date", "binary", *INTEGERS}:
+    if value.kind in {"boolean", "binary", *INTEGERS}:
         return x.cast(arrow_type(STRING))
-    if value.kind == "datetime" and value.dtype.time_zone is None:
-        return x.cast(arrow_type(STRING))
+    if value.kind == "date" or (value.kind == "datetime" and value.dtype.time_zone is None):
+        return x.cast(arrow_type(STRING)).ensure(x.year() <= 9999, "a year cannot be printed as Polars does")
     if value.kind == "decimal" and value.dtype.scale <= 6:  # Smaller values get exponents in Arrow.
         return x.cast(arrow_type(STRING))
     if value.kind != "float":
