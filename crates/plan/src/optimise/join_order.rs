@@ -2,6 +2,7 @@
 //!
 //! Neighbouring inner joins are taken apart, and the two parts with the fewest matches are joined until one is left.
 
+use std::iter::successors;
 use std::mem::take;
 
 use foldhash::HashMap;
@@ -116,12 +117,13 @@ impl JoinGraph {
         self.parts.pop().expect("a join has inputs")
     }
 
-    /// Whether a part is a whole source that describes the groups: they are by its key and by more of its columns.
+    /// Whether a part is one source that describes the groups: they are by its key and by more of its columns.
     /// If the last pass probes it, those columns are fetched once for each group and never compared.
     fn describes(&self, part: &Part) -> bool {
         let mut own = self.classes.iter().filter(|class| !class.is_disjoint(&part.columns));
         let is_key = |id| self.classes.iter().any(|class| class.contains(id));
-        matches!(part.node.op, Op::Scan { .. })
+        let mut steps = successors(Some(&part.node), |node| node.inputs.first());
+        steps.all(|node| matches!(node.op, Op::Scan { .. } | Op::Filter(_) | Op::Compute(_)))
             && own.any(|class| !class.is_disjoint(&self.grouped))
             && self.grouped.intersection(&part.columns).any(|id| !is_key(id))
     }
@@ -145,7 +147,7 @@ impl JoinGraph {
         for class in &self.classes {
             for &one in class.intersection(&left.columns) {
                 for &other in class.intersection(&right.columns) {
-                    let leader = |id| std::iter::successors(Some(id), |id| self.leaders.get(id).copied()).last();
+                    let leader = |id| successors(Some(id), |id| self.leaders.get(id).copied()).last();
                     if let Some((follower, leader)) = leader(one).zip(leader(other)).filter(|(a, b)| a != b) {
                         self.leaders.insert(follower, leader);
                         keys.push((one, other));
