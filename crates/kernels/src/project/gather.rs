@@ -134,7 +134,7 @@ impl Gathering {
         };
         let packed = match self.estimated.into_inner().flatten() {
             Some(packed) if suits(&packed) => Packed { heap: packed.heap.slice(0, bytes), ..packed },
-            Some(packed) => moved(&packed, Packed::allocate(Device::Cpu, self.len, bytes, self.large)?),
+            Some(packed) => moved(packed, Packed::allocate(Device::Cpu, self.len, bytes, self.large)?, &held),
             None => Packed::allocate(Device::Cpu, self.len, bytes, self.large)?,
         };
         // SAFETY: the heap has the sum of all sizes, and nothing else has these morsels.
@@ -143,13 +143,21 @@ impl Gathering {
     }
 }
 
-/// `to`, with what has been placed in `from`.
-fn moved(from: &Packed, to: Packed) -> Packed {
+/// `to`, with what has been placed in `from`, which is all but the `held` morsels.
+fn moved(from: Packed, to: Packed, held: &[Held]) -> Packed {
     const TASK: usize = 1 << 20;
+    let (width, from) = (from.offset_type.bytes(), from.closed());
+    // Offsets are read as numbers, so none may be left unwritten.
+    for Held { first_row, starts, .. } in held {
+        // SAFETY: these rows are in the output.
+        unsafe {
+            (from.offsets.address() as *mut u8).add(first_row * width).write_bytes(0, starts.words().len() * width)
+        };
+    }
     let (bytes, offsets) = (from.heap.len().min(to.heap.len()), to.offsets.len() / to.offset_type.bytes());
     // SAFETY: both have these bytes and offsets, and tasks do not overlap. What was never placed is written later.
     workers::for_each((0..bytes.max(offsets)).step_by(TASK), |start| unsafe {
-        let [source, target] = [from, &to].map(|packed| (packed.heap.address() as *mut u8).wrapping_add(start));
+        let [source, target] = [&from, &to].map(|packed| (packed.heap.address() as *mut u8).wrapping_add(start));
         target.copy_from_nonoverlapping(source, bytes.saturating_sub(start).min(TASK));
         let (source, target) = (from.offsets.address(), to.offsets.address());
         for row in start..offsets.min(start + TASK) {
