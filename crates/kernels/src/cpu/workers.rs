@@ -18,15 +18,15 @@ pub fn morsel_len() -> usize {
 
 /// How many parts `rows` rows make.
 pub fn morsel_count(rows: usize) -> usize {
-    rows.div_ceil(morsel_len())
+    Morsels { len: morsel_len(), rows }.count()
 }
 
 /// The rows of one part.
 pub fn morsel(part: usize, rows: usize) -> Range<usize> {
-    part * morsel_len()..rows.min((part + 1) * morsel_len())
+    Morsels { len: morsel_len(), rows }.get(part)
 }
 
-/// Rows in parts of another length than [`morsel_len`], which is a multiple of 64.
+/// Rows in parts of one length, which is a multiple of 64.
 #[derive(Clone, Copy)]
 pub struct Morsels {
     pub(super) len: usize,

@@ -179,7 +179,7 @@ impl Run<'_> {
         };
         match (&opening.start, self.memory.limit) {
             (Start::Files(_), Some(_)) => false,
-            (_, Some(limit)) => weight() <= limit / 8,
+            (_, Some(_)) => self.memory.allows(weight),
             // In batches, decoding overlaps with the upload and the kernels.
             (Start::Files(files), None) if device != Device::Cpu => {
                 files.bytes().is_some_and(|bytes| bytes <= BATCH_BYTES)

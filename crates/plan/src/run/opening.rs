@@ -55,7 +55,7 @@ impl Run<'_> {
             }
             Op::Scan { source: Source::Files(_), .. } => {
                 // A filter has an index of its own.
-                let is_small = |rows: &&Rows| self.memory.limit.is_none_or(|limit| rows.weight() <= limit / 8);
+                let is_small = |rows: &&Rows| self.memory.allows(|| rows.weight());
                 let side = |side: usize| self.results[side].whole().filter(is_small).cloned();
                 let narrowed = key_filters::narrowed(steps, side, self.catalog)?;
                 return Ok((Start::Files(files(&narrowed)), 1 + filters(steps).count()));

@@ -18,6 +18,8 @@ pub(super) const BATCH_BYTES: usize = 64 << 20;
 /// Kernels have tables of fixed sizes, so with less a step might not run on a single row.
 const LEAST_ALLOWANCE: usize = 4 << 20;
 const LEAST_BYTES: usize = 256 << 10;
+/// An operator takes at once one part in so many of a limit.
+const OPERAND_SHARES: usize = 8;
 /// The least that is worth a read from disk.
 const PIECE_BYTES: usize = 16 << 10;
 
@@ -54,6 +56,11 @@ impl Memory {
         Ok(Self { limit: limit::current()?, ..Self::default() })
     }
 
+    /// Whether the limit lets an operator take rows of this `weight` at once.
+    pub fn allows(&self, weight: impl FnOnce() -> usize) -> bool {
+        self.limit.is_none_or(|limit| weight() <= limit / OPERAND_SHARES)
+    }
+
     /// Whether inputs are cut into a few pieces however small they are.
     pub fn is_stressed(&self) -> bool {
         self.limit.is_none() && stress::forces_spilling()
@@ -86,7 +93,7 @@ impl Workspace {
 
     /// The most [weight](super::Rows::weight) that an operator which needs all its rows takes at once.
     pub fn operand_bytes(&self) -> usize {
-        self.bytes() / if self.memory.limit.is_some() { 8 } else { 4 }
+        self.bytes() / if self.memory.limit.is_some() { OPERAND_SHARES } else { 4 }
     }
 
     /// The weight of a batch.
