@@ -19,7 +19,7 @@ SPILLED := $(PLANS) group_by over distinct join_asof sort stacking labels sinks 
 # With spilling forced, this would write 2^40 rows to disk.
 UNSPILLED := tests/test_join.py::test_a_result_too_large_is_refused
 
-.PHONY: build test test-rust test-python test-stress lint format demo bench wheel clean
+.PHONY: build test test-rust test-python test-stress lint format demo bench sweep wheel clean
 .NOTPARALLEL:
 
 build: $(INSTALLED)
@@ -59,6 +59,9 @@ demo: build
 
 bench: build
 	$(BIN)/python -m bench $(ARGS)
+
+sweep: build
+	PYTHONPATH=tests $(BIN)/python -m bench.sweep $(ARGS)
 
 wheel: $(INSTALLED)
 	$(BIN)/maturin build --release --out dist

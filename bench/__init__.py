@@ -1,1 +1,1 @@
-"""twinarrow beside its peers. `python -m bench --help` lists the options, and docs/benchmarks.md gives the method."""
+"""twinarrow beside its peers. `python -m bench --help` lists the options, and docs/benchmarking.md has the method."""

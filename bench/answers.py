@@ -1,8 +1,9 @@
 """Compares answers across libraries, which differ in container, column names and types."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -73,42 +74,65 @@ def _columns(answer: Any) -> list[Any]:
     return [pa.array(np.atleast_1d(answer))]
 
 
-def _as_bag(table: pa.Table) -> pa.Table:
-    """A table of integers as one sorted column of row hashes, which is far quicker than sorting its rows."""
-    hashes = np.zeros(table.num_rows, np.uint64)
-    for column in table.columns:
-        hashes = (hashes ^ column.cast(pa.int64()).fill_null(-(2**63)).to_numpy().view(np.uint64)) * 0x9E3779B97F4A7C15
-        hashes ^= hashes >> 29
-    return pa.table({"0": np.sort(hashes)})
+def _fingerprint(table: pa.Table, null: int) -> int | None:
+    """A sum of 64-bit hashes of the rows, which no order changes, if all are numbers. It takes far less than a sort."""
+
+    def of_part(part: pa.Table) -> int:
+        hashes = np.zeros(part.num_rows, np.uint64)
+        for column in part.columns:
+            if pa.types.is_floating(column.type):
+                column = column.cast(pa.float64()).combine_chunks().view(pa.int64())
+            hashes ^= column.cast(pa.int64()).fill_null(null).to_numpy().view(np.uint64)
+            for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+                hashes *= factor
+                hashes ^= hashes >> 29
+        return int(hashes.sum())
+
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    if not all(any(is_kind(dtype) for is_kind in kinds) for dtype in table.schema.types):
+        return None
+    try:
+        return int(sum(_in_parts(of_part, table)) % 2**64)
+    except pa.ArrowInvalid:  # A cast would have changed a value.
+        return None
 
 
 class Expected:
     """The answer that all others must match. See `Row.keys` and `Row.is_bag`."""
 
     def __init__(self, table: pa.Table, keys: int, is_bag: bool = False) -> None:
-        self._comparable = _as_bag if is_bag else lambda table: table
-        self.table, self.keys = table, keys
+        self.table, self.keys, self.is_bag = table, keys, is_bag
         self._last_exact = table
+        self._fingerprint = cache(partial(_fingerprint, table))
 
     def check(self, actual: pa.Table, tolerance: float | None = None) -> None:
         """Raises `WrongAnswer` unless the tables agree. See `Row.approximate` for the tolerance."""
         if actual.shape != self.table.shape:
             raise WrongAnswer(f"its shape is {actual.shape}, not {self.table.shape}")
         # twinarrow gives the same rows in the same order on every device, so one sort serves them all.
-        if all(_in_parts(pa.Table.equals, actual, self._last_exact)):
+        if tolerance == math.inf or all(_in_parts(pa.Table.equals, actual, self._last_exact)):
             return
-        pairs = zip(_in_order(self._comparable(actual), self.keys), self._ordered, strict=True)
-        for position, (ours, theirs) in enumerate(pairs):
+        if not ((self.keys or self.is_bag) and self._has_same_rows(actual, tolerance)):
+            self._compare_in_order(actual, tolerance)
+        if tolerance is None:
+            self._last_exact = actual
+
+    def _has_same_rows(self, actual: pa.Table, tolerance: float | None) -> bool:
+        null = -(2**63) if tolerance is None else 0
+        return self._fingerprint(null) is not None and self._fingerprint(null) == _fingerprint(actual, null)
+
+    def _compare_in_order(self, actual: pa.Table, tolerance: float | None) -> None:
+        if self.is_bag:
+            raise WrongAnswer("its rows differ")
+        for position, (ours, theirs) in enumerate(zip(_in_order(actual, self.keys), self._ordered, strict=True)):
             if position < self.keys and not all(_in_parts(_equal, ours, theirs)):
                 raise WrongAnswer("its keys differ")
             if position >= self.keys and not all(_in_parts(partial(_agree, tolerance), ours, theirs)):
                 raise WrongAnswer(f"column {position} differs")
-        if tolerance is None:
-            self._last_exact = actual
 
     @cached_property
     def _ordered(self) -> list[pa.ChunkedArray]:
-        return _in_order(self._comparable(self.table), self.keys)
+        return _in_order(self.table, self.keys)
 
 
 def _in_order(table: pa.Table, keys: int) -> list[pa.ChunkedArray]:

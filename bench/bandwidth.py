@@ -1,6 +1,5 @@
 """Copy bandwidth, the ceiling for an operation that touches each byte once. Bytes read and written both count."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
@@ -8,10 +7,11 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from bench.contender import Contender
+from bench.contender import Contender, Effort
+from bench.host import usable_cores
 
 _COPY_BYTES = 1 << 29  # Far larger than any cache.
-_SECONDS = 0.1
+_EFFORT = Effort(seconds=0.1, runs=3)
 
 
 def copy_bandwidth(device: str) -> float | None:
@@ -21,8 +21,11 @@ def copy_bandwidth(device: str) -> float | None:
     return _host()  # Metal shares the host's memory.
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def copy_share(contender: Contender, bytes_moved: int | None, seconds: float) -> float | None:
+    if bytes_moved is None or contender.mode == "host":
+        return None
+    bandwidth = copy_bandwidth(contender.device)
+    return bytes_moved / seconds / bandwidth if bandwidth else None
 
 
 @cache
@@ -47,4 +50,4 @@ def _cuda(ordinal: int) -> float:
 
 
 def _rate(copy: Contender) -> float:
-    return 2 * _COPY_BYTES / copy.repeat(_SECONDS).wall
+    return 2 * _COPY_BYTES / copy.repeat(_EFFORT).wall

@@ -1,9 +1,8 @@
 """Recipes for seeded input columns."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +25,21 @@ class Column:
         return replace(self, variant=self.variant + 1)
 
 
-@lru_cache(maxsize=10)
+_GENERATED: dict[tuple[Column, int], pa.Array] = {}
+
+
 def generate(column: Column, size: int) -> pa.Array:
+    if (column, size) not in _GENERATED:
+        _GENERATED[column, size] = _draw(column, size)
+    return _GENERATED[column, size]
+
+
+def keep_only(columns: Collection[tuple[Column, int]]) -> None:
+    for unwanted in _GENERATED.keys() - columns:
+        del _GENERATED[unwanted]
+
+
+def _draw(column: Column, size: int) -> pa.Array:
     random = np.random.default_rng(zlib.crc32(repr(column).encode()))
     values = column.draw(random, size)
     if not column.null_share:
@@ -75,13 +87,11 @@ def hex_keys(distinct: int) -> Column:
     """Strings of 12 bytes: "k", then a code uniform over [0, distinct) in 11 hexadecimal digits."""
 
     def draw(random: np.random.Generator, size: int) -> pa.Array:
-        codes = np.arange(distinct)
-        digits = np.frombuffer(b"0123456789abcdef", np.uint8)
-        keys = np.full((distinct, 12), ord("k"), np.uint8)
-        for place in range(11):
-            keys[:, 11 - place] = digits[(codes >> 4 * place) & 15]
-        text = keys.view("S12").ravel()[random.integers(0, distinct, size)]
-        return pa.Array.from_buffers(pa.binary(12), size, [None, pa.py_buffer(text.view(np.uint8))]).cast(pa.string())
+        codes = random.integers(0, distinct, size)
+        fours = np.array([f"{number:04x}" for number in range(min(distinct, 1 << 16))], "S4")
+        text = np.stack([fours[(codes >> shift).astype(np.uint16)] for shift in (32, 16, 0)], axis=1).view(np.uint8)
+        text[:, 0] = ord("k")
+        return pa.Array.from_buffers(pa.binary(12), size, [None, pa.py_buffer(text)]).cast(pa.string())
 
     return Column(f"{distinct} hex keys", draw)
 

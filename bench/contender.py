@@ -1,5 +1,6 @@
 """One library's way to run one row, and how it is timed."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -9,8 +10,15 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-MIN_RUNS = 3
 MAX_RUNS = 2000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The least time and the fewest runs for which a contender is repeated."""
+
+    seconds: float
+    runs: int
 
 
 @dataclass(frozen=True)
@@ -43,18 +51,18 @@ class Contender:
         with self.scope():
             return self._clock()
 
-    def repeat(self, seconds: float) -> Timing:
-        """Runs for about `seconds`. Each answer is dropped before the next run, so its memory can be reused."""
+    def repeat(self, effort: Effort) -> Timing:
+        """Each answer is dropped before the next run, so its memory can be reused."""
         timings: list[Timing] = []
         with self.scope():
             if self.settle:
                 self.settle()
-            deadline = time.perf_counter() + seconds
-            while len(timings) < MIN_RUNS or (len(timings) < MAX_RUNS and time.perf_counter() < deadline):
+            deadline = time.perf_counter() + effort.seconds
+            while len(timings) < effort.runs or (len(timings) < MAX_RUNS and time.perf_counter() < deadline):
                 timings.append(self._clock()[1])
         return Timing(
-            wall=statistics.median(timing.wall for timing in timings),
-            cpu=statistics.median(timing.cpu for timing in timings),
+            wall=statistics.median_low(timing.wall for timing in timings),
+            cpu=statistics.median_low(timing.cpu for timing in timings),
             runs=len(timings),
         )
 
@@ -66,8 +74,9 @@ class Contender:
         return answer, Timing(wall, time.process_time() - cpu_start, runs=1)
 
 
-def in_fresh_interpreter(library: str, script: str) -> Contender:
+def in_fresh_interpreter(library: str, script: str, device: str = "cpu") -> Contender:
     def run() -> None:
-        subprocess.run([sys.executable, "-c", script.format(library=library)], check=True)
+        environment = os.environ | {"TWINARROW_DEVICE": device}
+        subprocess.run([sys.executable, "-c", script.format(library=library)], env=environment, check=True)
 
-    return Contender(library, run)
+    return Contender(library, run, device=device, mode="cpu" if device == "cpu" else "host")

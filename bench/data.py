@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from glob import glob
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -48,7 +48,7 @@ class Files:
     joined: tuple["Files", ...] = ()
 
     def read(self) -> pa.Table:
-        return pq.read_table(self._paths, columns=list(self.columns))
+        return pa.table({name: _read_column(self.pattern, name) for name in self.columns})
 
     @property
     def size(self) -> int:
@@ -65,6 +65,11 @@ class Files:
         return sorted(glob(self.pattern))
 
 
+@cache
+def _read_column(pattern: str, name: str) -> pa.ChunkedArray:
+    return pq.read_table(sorted(glob(pattern)), columns=[name])[name]
+
+
 Data = Generated | Files
 
 # Neighbouring rows mostly share their input, so a short memory saves most loads without hoarding device memory.
@@ -79,7 +84,15 @@ def data_for(row: Row, size: int, scale_factor: float, folder: Path | None) -> D
             for table, columns in tables
         )
         return replace(first, joined=tuple(rest))
-    size = min(size, row.max_size or size) if row.inputs else 0
+    return generated(row, capped(row, size))
+
+
+def capped(row: Row, size: int) -> int:
+    return min(size, row.max_size or size) if row.inputs else 0
+
+
+def generated(row: Row, size: int) -> Generated:
+    assert not isinstance(row.inputs, Lineitem)
     right = Generated(tuple(row.right.columns.items()), max(1, int(size * row.right.share))) if row.right else None
     return Generated(tuple(row.inputs.items()), size, right, row.saved_as)
 

@@ -1,22 +1,29 @@
 """Runs one row: checks each contender's answer, then times it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import ModuleType
 
 import pyarrow as pa
 
 from bench import answers, ours
-from bench.contender import Contender, Timing
+from bench.contender import Contender, Effort, Timing
 from bench.data import Data, read_is_timed
 from bench.peers import CPU_PEERS, PEERS, installed
 from bench.row import Row
 from twinarrow._native import read_memory
 
-# A CPU peer is dropped when its first run is both this many times the best first run, and long enough to matter.
-DROP_RATIO = 4
-DROP_SECONDS = 0.05
+# A CPU peer is hopeless when it is many times slower than the best, and slow enough to matter. Fixed costs blur a small
+# input's times, so there the ratio must be greater.
+HOPELESS_RATIO = 2.5
+HOPELESS_RATIO_IF_SMALL = 4
+SMALL = 10**7
+# A hopeless first run of this many seconds is not repeated.
+NOT_REPEATED_FROM = 0.05
+# A hopeless time of this many seconds keeps a peer out of the row's larger sizes.
+DROPPED_FROM = 0.015
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,37 @@ class Outcome:
     skipped: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
+    def fastest(self, mode: str) -> Result | None:
+        """Of the peers."""
+        rivals = (peer for peer in self.peers if peer.contender.mode == mode)
+        return min(rivals, key=lambda peer: peer.timing.wall, default=None)
 
-def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], seconds: float) -> Outcome:
+
+def try_peers(row: Row, data: Data, peers: list[str]) -> Outcome:
+    """Times only the CPU peers, and checks nothing. What they raise is reported at the row's real size."""
+    outcome = Outcome(size=data.size)
+    for contender in _contenders(row, data, [peer for peer in peers if peer in CPU_PEERS]):
+        with suppress(Exception):
+            _, timing = contender.run_once()
+            if timing.wall < NOT_REPEATED_FROM:
+                _, timing = contender.run_once()
+            outcome.peers.append(Result(contender, timing))
+    return outcome
+
+
+def hopeless(outcome: Outcome) -> set[str]:
+    """The names of the peers that need not be timed at a larger size."""
+    walls = {peer.contender.name: peer.timing.wall for peer in outcome.peers if peer.contender.mode == "cpu"}
+    return {name for name, wall in walls.items() if wall > max(_limit(min(walls.values()), outcome.size), DROPPED_FROM)}
+
+
+def _limit(best_seconds: float, size: int) -> float:
+    return best_seconds * (HOPELESS_RATIO_IF_SMALL if size < SMALL else HOPELESS_RATIO)
+
+
+def measure(
+    row: Row, data: Data, targets: list[ours.Target], peers: list[str], effort: Effort, dropped: Collection[str]
+) -> Outcome:
     """A contender that raises or answers wrongly is recorded as a failure, and the others still run."""
     outcome = Outcome(size=data.size)
     if not (found := _reference(row, data, peers)):
@@ -59,7 +95,7 @@ def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], 
         peak = read_memory(contender.device)[1] - held if is_metered else None
         if contender.library in CPU_PEERS:
             best_first_run = min(best_first_run, timing.wall)
-            if timing.wall > max(DROP_RATIO * best_first_run, DROP_SECONDS):
+            if timing.wall > max(_limit(best_first_run, outcome.size), NOT_REPEATED_FROM):
                 return Result(contender, timing)
         answer_bytes = reference_bytes
         if not is_reference:
@@ -68,9 +104,11 @@ def measure(row: Row, data: Data, targets: list[ours.Target], peers: list[str], 
             expected.check(answer, row.approximate.get(meaning))
         del answer
         moved = None if input_bytes is None else input_bytes + answer_bytes
-        return Result(contender, contender.repeat(seconds), moved, peak)
+        return Result(contender, contender.repeat(effort), moved, peak)
 
-    for contender in (*ours.contenders(row, data, targets), *_contenders(row, data, peers)):
+    # The reference is last, when it is known whether it is worth repeating.
+    rivals = sorted(_contenders(row, data, peers, dropped), key=lambda rival: rival.name == reference.name)
+    for contender in (*ours.contenders(row, data, targets), *rivals):
         try:
             (outcome.ours if contender.library == "twinarrow" else outcome.peers).append(try_out(contender))
         except Exception as error:
@@ -86,9 +124,10 @@ def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _contenders(row: Row, data: Data, libraries: list[str]) -> Iterator[Contender]:
+def _contenders(row: Row, data: Data, libraries: list[str], dropped: Collection[str] = ()) -> Iterator[Contender]:
     for library in libraries:
-        yield from PEERS[library](row, data)
+        if library not in dropped:  # Which saves loading its input.
+            yield from (contender for contender in PEERS[library](row, data) if contender.name not in dropped)
 
 
 def _reference(row: Row, data: Data, peers: list[str]) -> tuple[Contender, pa.Table, int, Timing] | None:

@@ -19,7 +19,7 @@ from bench.written import write
 MODES = ("resident", "cpu", "host")
 INTERFACES = ("native", "polars")
 # `auto` times a kind of work on each route before it settles on one.
-_TRIALS_OF_AUTO = 8
+_TRIALS_OF_AUTO = 6
 
 
 class Target(NamedTuple):
@@ -37,7 +37,8 @@ def targets(devices: list[str], modes: list[str], interfaces: list[str]) -> list
 
 def contenders(row: Row, data: Data, chosen: list[Target]) -> Iterator[Contender]:
     if row.script:
-        yield in_fresh_interpreter("twinarrow", row.script)
+        for device in dict.fromkeys(target.device for target in chosen):
+            yield in_fresh_interpreter("twinarrow", row.script, device)
         return
     if read_is_timed(data):  # Files are on the host, so no such run counts as resident.
         chosen = list(dict.fromkeys(t._replace(mode="host") if t.mode == "resident" else t for t in chosen))
@@ -85,8 +86,8 @@ def _in_place(row: Row, data: Data, device: str) -> Callable[[], Any]:
 
 def _from_host(row: Row, data: Data, device: str) -> Callable[[], Any]:
     if read_is_timed(data):
-        scan = scanner(ta, data)
-        return lambda: _collect(row, scan())
+        scans = [scanner(ta, each) for each in (data, *others(data))]
+        return lambda: _collect(row, *(scan() for scan in scans))
     table = data.read()
     if row.compute and not row.fused:
         return partial(row.compute, tc, *(column.chunk(0) for column in table.columns))

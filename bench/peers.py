@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
+from shutil import which
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +12,9 @@ import pyarrow.compute as pc
 
 from bench.contender import Contender, in_fresh_interpreter
 from bench.data import Data, Files, Generated, keep_loaded, others, read_is_timed, scanner
-from bench.row import Idiom, Row
+from bench.gpu_peers import GPU_PEERS
+from bench.row import Row
+from bench.tpch import columns_read
 from bench.written import write
 
 
@@ -32,8 +35,10 @@ def _polars(row: Row, data: Data) -> Iterator[Contender]:
 
 def polars_sources(data: Data) -> list[Callable[[], Any]]:
     """For each of a row's tables, what starts a Polars query on it."""
-    first = scanner(import_module("polars"), data) if read_is_timed(data) else _polars_frame(data).lazy
-    return [first, *(_polars_frame(other).lazy for other in others(data))]
+    polars = import_module("polars")
+    return [
+        scanner(polars, each) if read_is_timed(data) else _polars_frame(each).lazy for each in (data, *others(data))
+    ]
 
 
 def polars_query(row: Row, sources: list[Callable[[], Any]]) -> Any:
@@ -82,7 +87,10 @@ def _duckdb_of_files(data: Files) -> Any:
     for files in (data, *data.joined):
         if files.table not in present:
             source = database.read_parquet(files.pattern)
-            (source.create_view if data.read_is_timed else source.create)(files.table)
+            if data.read_is_timed:
+                source.create_view(files.table)
+            else:
+                source.select(*columns_read(files.table)).create(files.table)
     return database
 
 
@@ -116,40 +124,12 @@ def _unboxed(result: Any) -> Any:
     return result.as_py() if hasattr(result, "as_py") else result
 
 
-def _torch(row: Row, data: Data) -> Iterator[Contender]:
-    if row.torch:
-        torch = import_module("torch")
-        tensors = [torch.tensor(values, device="cuda") for values in _numpy_columns(data)]
-        yield _on_gpu("torch", partial(row.torch, torch, *tensors), torch.cuda.synchronize)
-
-
-def _cupy(row: Row, data: Data) -> Iterator[Contender]:
-    if row.cupy:
-        cupy = import_module("cupy")
-        arrays = [cupy.asarray(values) for values in _numpy_columns(data)]
-        yield _on_gpu("cupy", partial(row.cupy, cupy, *arrays), cupy.cuda.runtime.deviceSynchronize)
-
-
-def _numpy_columns(data: Data) -> list[Any]:
-    return [column.to_numpy() for column in data.read().columns]
-
-
-def _on_gpu(library: str, call: Idiom, synchronize: Callable[[], None]) -> Contender:
-    def run() -> Any:
-        result = call()
-        synchronize()
-        return result
-
-    return Contender(library, run, device="cuda", mode="resident")
-
-
 Peer = Callable[[Row, Data], Iterator[Contender]]
 
 # The first exact answer in this order is the one that all others must match.
 CPU_PEERS: dict[str, Peer] = {"polars": _polars, "duckdb": _duckdb, "pyarrow": _pyarrow}
-GPU_PEERS: dict[str, Peer] = {"torch": _torch, "cupy": _cupy}
-PEERS = CPU_PEERS | GPU_PEERS
+PEERS: dict[str, Peer] = {**CPU_PEERS, **GPU_PEERS}
 
 
 def installed(names: list[str]) -> list[str]:
-    return [name for name in names if find_spec(name)]
+    return [name for name in names if (find_spec("cupy") and which("nvcc") if name == "cub" else find_spec(name))]

@@ -18,7 +18,7 @@ class Lineitem:
     table: str = "lineitem"
     """Another of TPC-H's tables to read in its place."""
     joined: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    """More tables and their columns, which `lazy` gets in turn. They are always loaded first."""
+    """More tables and their columns, which `lazy` gets in turn. They are loaded or scanned as the first is."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Row:
     """`(torch, *tensors)`. Tensors have no nulls, so the inputs must have none."""
     cupy: Idiom | None = None
     """`(cupy, *arrays)`, likewise."""
+    cub: Idiom | None = None
+    """`(bench.cub, *arrays)`, likewise."""
     script: str | None = None
     """Python for a fresh interpreter, with `{library}` standing for `twinarrow` or `pyarrow`."""
 
@@ -81,6 +83,9 @@ class Row:
     is_bag: bool = False
     """The answer's rows come in any order, may repeat, and hold only integers."""
     approximate: Mapping[str, float] = field(default_factory=dict)
-    """Peers whose meaning differs from Arrow's, each with its relative error. For them a null equals zero."""
+    """Peers whose meaning differs from Arrow's, each with its relative error. For them a null equals zero.
+
+    With an infinite error, only the answer's shape is checked.
+    """
     reads_input: bool = True
-    """False where metadata gives the answer, so that a share of bandwidth would mean nothing."""
+    """False for views and early exits, where neither a share of bandwidth nor a speed-up would mean anything."""

@@ -19,6 +19,7 @@ from bench.rows import (
     selection,
     skew,
     sort,
+    start,
     strings,
     temporal,
     text_files,
@@ -46,8 +47,10 @@ FAMILIES = {
     "nested": nested.ROWS,
     "chains": chains.ROWS,
     "tpch": tpch.ROWS,
+    "tpch-parquet": tpch.FROM_PARQUET,
     "h2o": h2o.ROWS,
     "files": files.ROWS,
     "text-files": text_files.ROWS,
     "latency": latency.ROWS,
+    "start": start.ROWS,
 }

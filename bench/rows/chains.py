@@ -7,6 +7,7 @@ import pyarrow.compute
 
 from bench.columns import floats, keys, row_numbers
 from bench.row import Row
+from bench.rows.group_by import torch_sum_by_key
 
 SALES = {"region": keys(5), "amount": floats(0, 500)}
 field = pyarrow.compute.field
@@ -19,6 +20,11 @@ def _eager_forms(row: Row) -> list[Row]:
 
 def _filter_sum_by_key(pc: Any, table: Any) -> Any:
     return table.filter(pc.equal(table["region"], 2)).group_by("k").aggregate([("amount", "sum")])
+
+
+def _torch_filter_sum_by_key(torch: Any, region: Any, amount: Any, k: Any) -> Any:
+    kept = (region == 2).nonzero().flatten()
+    return torch_sum_by_key(torch, k[kept], amount[kept])
 
 
 FILTER_SUM = Row(
@@ -44,6 +50,7 @@ FILTER_GROUP_SUM = Row(
     table=_filter_sum_by_key,
     acero=lambda table: table.filter(field("region") == 2).group_by("k").aggregate([("amount", "sum")]),
     sql="select k, sum(amount) from t where region = 2 group by k",
+    torch=_torch_filter_sum_by_key,
     keys=1,
 )
 

@@ -1,5 +1,6 @@
 """Choices among columns, set lookups and the row hash."""
 
+import math
 from typing import Any
 
 import pyarrow as pa
@@ -35,7 +36,7 @@ def _hash64(pc: Any, a: Any) -> Any:
     def word(bits: int) -> pa.Scalar:
         return pa.scalar(bits, pa.uint64())
 
-    x = pc.add(pc.coalesce(a.view(pa.uint64()), word(0x243F6A8885A308D3)), word(0x9E3779B97F4A7C15))
+    x = pc.add(pc.coalesce(a.cast(pa.uint64(), safe=False), word(0x243F6A8885A308D3)), word(0x9E3779B97F4A7C15))
     for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
         x = pc.multiply(pc.bit_wise_xor(x, pc.shift_right(x, word(shift))), word(factor))
     return pc.bit_wise_xor(x, pc.shift_right(x, word(31)))
@@ -61,6 +62,20 @@ ROWS = [
     _is_in("is-in", ONE_INT, TENS),
     _is_in("is-in-sparse", {"a": integers(0, 10**6)}, SPARSE),
     _is_in("is-in-strings", {"a": CUSTOMERS}, NAMES),
-    Row("index-in", ONE_INT, compute=lambda pc, a: pc.index_in(a, pa.array(TENS))),
-    Row("hash64", ONE_INT, compute=_hash64),
+    per_row(
+        "index-in",
+        ONE_INT,
+        lambda pc, a: pc.index_in(a, pa.array(TENS)),
+        lambda a: a.replace_strict(TENS, range(len(TENS)), default=None),
+        f"list_position({TENS}, a) - 1",
+    ),
+    # Polars and DuckDB use hashes of their own.
+    per_row(
+        "hash64",
+        ONE_INT,
+        _hash64,
+        lambda a: a.hash(),
+        "hash(a)",
+        approximate=dict.fromkeys(("polars", "duckdb"), math.inf),
+    ),
 ]

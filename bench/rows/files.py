@@ -18,7 +18,7 @@ def _scan(name: str, rows: Idiom, where: str) -> Row:
         Lineitem(_COLUMNS, from_parquet=True),
         fused=True,
         lazy=lambda library, frame: rows(library, frame).select(*_COLUMNS),
-        sql=f"select * from lineitem where {where}",
+        sql=f"select {', '.join(_COLUMNS)} from lineitem where {where}",
     )
 
 

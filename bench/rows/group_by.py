@@ -7,7 +7,7 @@ from bench.row import Row
 from bench.rows.shapes import grouped
 
 
-def _torch_sum_by_key(torch: Any, k: Any, v: Any) -> Any:
+def torch_sum_by_key(torch: Any, k: Any, v: Any) -> Any:
     # Told nothing of the keys, as no other contender is: bincount finds their range.
     present = torch.bincount(k).nonzero().flatten()
     return present.int(), torch.bincount(k, weights=v)[present]
@@ -17,7 +17,7 @@ def _rows(label: str, groups: int, groups_per_key: int) -> list[Row]:
     by_int = {"k": keys(groups)}
     by_pair = {"k": keys(groups_per_key), "l": keys(groups_per_key).another()}
     return [
-        grouped(f"group-sum-float-{label}", "sum", FLOATS, by_int, torch=_torch_sum_by_key),
+        grouped(f"group-sum-float-{label}", "sum", FLOATS, by_int, torch=torch_sum_by_key),
         *(
             grouped(f"group-{function}-{label}", function, NULLABLE_INTS, by_int)
             for function in ("sum", "mean", "min", "max", "count")

@@ -1,7 +1,11 @@
-"""Small calls, where the cost of a call outweighs the work, and the cost of starting up."""
+"""Small calls, where the cost of a call outweighs the work."""
+
+from dataclasses import replace
 
 from bench.columns import INTS, keys
+from bench.matrix import LATENCY_SIZES
 from bench.row import Row
+from bench.rows.group_by import torch_sum_by_key
 from bench.rows.shapes import grouped
 
 
@@ -24,13 +28,9 @@ def _rows(label: str, size: int) -> list[Row]:
             torch=lambda torch, v: v[v > 0],
             max_size=size,
         ),
-        grouped(f"small-group-sum-{label}", "sum", INTS, {"k": keys(1000)}, max_size=size),
+        grouped(f"small-group-sum-{label}", "sum", INTS, {"k": keys(1000)}, torch=torch_sum_by_key, max_size=size),
     ]
 
 
-ROWS = [
-    *_rows("1k", 1000),
-    *_rows("100k", 100_000),
-    *_rows("1M", 1_000_000),
-    Row("import", {}, script="import {library}"),
-]
+_PLAIN = [row for label, size in LATENCY_SIZES.items() for row in _rows(label, size)]
+ROWS = [*_PLAIN, *(replace(row, name=f"{row.name}-batched", batched=True) for row in _PLAIN)]

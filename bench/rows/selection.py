@@ -54,7 +54,7 @@ ROWS = [
         sql="select v from t where v is not null",
     ),
     Row(
-        "slice",
+        "slice-view",
         {"v": NULLABLE_INTS},
         compute=lambda pc, v: v[1000:-1000],
         lazy=lambda pl, frame: frame.select(pl.col("v").slice(1000, pl.len().clip(2000) - 2000)),
@@ -65,12 +65,14 @@ ROWS = [
         {"v": POSITIVE_INTS, "mask": booleans(0.3), "r": integers(0, 1)},
         compute=lambda pc, v, mask, r: pc.replace_with_mask(v, mask, r),
         lazy=_replace_in_turn,
+        torch=lambda torch, v, mask, r: v.masked_scatter(mask, r),
     ),
     Row(
         "indices-nonzero",
         {"mask": booleans(0.3)},
         compute=lambda pc, mask: pc.indices_nonzero(mask),
         lazy=lambda pl, frame: frame.select(pl.col("mask").arg_true().cast(pl.UInt64)),
+        torch=lambda torch, mask: mask.nonzero().flatten(),
     ),
     Row("scatter", {"v": INTS, "i": PERMUTATION}, compute=lambda pc, v, i: pc.scatter(v, i)),
     Row("run-end-round-trip", {"v": RUNS}, compute=lambda pc, v: pc.run_end_decode(pc.run_end_encode(v))),

@@ -11,6 +11,15 @@ from bench.columns import CUSTOMERS, NULLABLE_FLOATS, NULLABLE_INTS, WIDE_FLOATS
 from bench.row import Idiom, Row
 
 STRING_ROWS = 10_000_000
+_GPU_SORTS: dict[str, Idiom] = {
+    "torch": lambda torch, v: v.sort().values,
+    "cupy": lambda cupy, v: cupy.sort(v),
+    "cub": lambda cub, v: cub.sort(v),
+}
+_GPU_ARGSORTS: dict[str, Idiom] = {
+    "torch": lambda torch, v: v.argsort(stable=True),
+    "cub": lambda cub, v: cub.argsort(v),
+}
 
 
 def _draw_addresses(random: np.random.Generator, size: int) -> pa.Array:
@@ -76,13 +85,19 @@ def _top_k(k: int) -> Row:
     )
 
 
-def _rank(tiebreaker: str) -> Row:
+def _rank(tiebreaker: str, torch: Idiom) -> Row:
     return Row(
         f"rank-{tiebreaker}",
         {"v": WIDE_INTS},
         compute=lambda pc, v: pc.rank(v, tiebreaker=tiebreaker),
         lazy=lambda pl, frame: frame.select(pl.col("v").rank(tiebreaker)),
+        torch=torch,
     )
+
+
+def _torch_rank_min(torch: Any, v: Any) -> Any:
+    ordered, order = v.sort()
+    return torch.empty_like(order).scatter_(0, order, torch.searchsorted(ordered, ordered) + 1)
 
 
 def _partition(pc: Any, v: Any) -> Any:
@@ -103,27 +118,39 @@ def _median(name: str, compute: Idiom, sql: str, **more: Any) -> Row:
 
 
 ROWS = [
-    _argsort_column("argsort-int", WIDE_INTS, torch=lambda torch, v: v.argsort(stable=True)),
-    _argsort_column("argsort-float", WIDE_FLOATS, torch=lambda torch, v: v.argsort(stable=True)),
-    _sort("sort-float", WIDE_FLOATS, torch=lambda torch, v: v.sort().values, cupy=lambda cupy, v: cupy.sort(v)),
+    _argsort_column("argsort-int", WIDE_INTS, **_GPU_ARGSORTS),
+    _argsort_column("argsort-float", WIDE_FLOATS, **_GPU_ARGSORTS),
+    _sort("sort-float", WIDE_FLOATS, **_GPU_SORTS),
     _argsort_column("argsort-string", CUSTOMERS, max_size=STRING_ROWS),
     _sort("sort-string", CUSTOMERS, max_size=STRING_ROWS),
-    _argsort("argsort-two-keys", {"a": keys(1000), "b": keys(100_000)}, table=_lexsort),
+    _argsort(
+        "argsort-two-keys",
+        {"a": keys(1000), "b": keys(100_000)},
+        table=_lexsort,
+        torch=lambda torch, a, b: (a.long() << 32 | b).argsort(stable=True),
+    ),
     _argsort_column("argsort-int-nulls", WIDE_INTS.with_nulls()),
     _argsort_column("argsort-float-nulls", NULLABLE_FLOATS),
     _sort("sort-float-nulls", NULLABLE_FLOATS),
-    _sort("sort-int", WIDE_INTS, torch=lambda torch, v: v.sort().values, cupy=lambda cupy, v: cupy.sort(v)),
-    _argsort_column("argsort-sorted", ASCENDING, torch=lambda torch, v: v.argsort(stable=True)),
-    _argsort_column("argsort-few-values", FEW_VALUES, torch=lambda torch, v: v.argsort(stable=True)),
-    _argsort_column("argsort-small-range", keys(1000), torch=lambda torch, v: v.argsort(stable=True)),
+    _sort("sort-int", WIDE_INTS, **_GPU_SORTS),
+    _argsort_column("argsort-sorted", ASCENDING, **_GPU_ARGSORTS),
+    _argsort_column("argsort-few-values", FEW_VALUES, **_GPU_ARGSORTS),
+    _argsort_column("argsort-small-range", keys(1000), torch=_GPU_ARGSORTS["torch"]),
     _argsort_column("argsort-long-strings", ADDRESSES, max_size=STRING_ROWS),
-    _argsort_column("argsort-repeats", REPEATS, torch=lambda torch, v: v.argsort(stable=True)),
+    _argsort_column("argsort-repeats", REPEATS, **_GPU_ARGSORTS),
     Row("sort-lists", {"v": LISTS}, lazy=lambda library, frame: frame.sort("v"), fused=True, max_size=STRING_ROWS),
     _top_k(100),
     _top_k(10_000),
-    _rank("min"),
-    _rank("dense"),
-    Row("partition-nth", {"v": WIDE_INTS}, compute=_partition),
+    _rank("min", _torch_rank_min),
+    _rank("dense", lambda torch, v: v.unique(return_inverse=True)[1] + 1),
+    Row(
+        "partition-nth",
+        {"v": WIDE_INTS},
+        compute=_partition,
+        # These have no partition that gives indices, so they sort.
+        lazy=lambda pl, frame: frame.select(pl.col("v").gather(pl.col("v").arg_sort().gather(pl.len() // 2))),
+        cub=lambda cub, v: v[cub.argsort(v)[len(v) // 2 :][:1]],
+    ),
     _median("quantile", lambda pc, v: pc.quantile(v), "quantile_cont"),
     _median("tdigest", lambda pc, v: pc.tdigest(v), "approx_quantile", approximate={"pyarrow": 0.05, "duckdb": 0.05}),
     Row(

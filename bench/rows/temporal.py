@@ -22,7 +22,9 @@ def _timestamps(first: int, zone: str | None = None) -> Column:
 
 def _printed(time_format: str) -> Column:
     def draw(random: np.random.Generator, size: int) -> pa.Array:
-        return arrow.strftime(NAIVE.draw(random, size).cast(pa.timestamp("s"), safe=False), time_format)
+        seconds = NAIVE.draw(random, size).cast(pa.timestamp("s"), safe=False)
+        # A cast prints the same, many times sooner.
+        return seconds.cast(pa.string()) if time_format == FORMAT else arrow.strftime(seconds, time_format)
 
     return Column(f"timestamps as {time_format}", draw)
 

@@ -1,5 +1,6 @@
-"""TPC-H on tables already loaded, and Q1 and Q6 from Parquet too. Their size is set by `--scale-factor`."""
+"""TPC-H on tables already loaded, and from Parquet. Its size is set by `--scale-factor`."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from types import SimpleNamespace
@@ -70,21 +71,18 @@ def _acero_q6(table: pa.Table) -> pa.Table:
     return _acero(table, where, [], {"revenue": (col("l_extendedprice") * col("l_discount"), "sum")})
 
 
-def _rows(query: Query, in_acero: Idiom) -> list[Row]:
-    return [
-        Row(
-            query.name + suffix,
-            Lineitem(query.columns, from_parquet),
-            fused=True,
-            lazy=query.plan,
-            sql=query.sql,
-            acero=in_acero,
-            # Polars rounds each decimal product to two places, and leaves means as doubles.
-            # Half a cent is a tenth of the mean discount.
-            approximate={"polars": 0.1},
-        )
-        for suffix, from_parquet in (("", False), ("-parquet", True))
-    ]
+def _row(query: Query, in_acero: Idiom) -> Row:
+    return Row(
+        query.name,
+        Lineitem(query.columns),
+        fused=True,
+        lazy=query.plan,
+        sql=query.sql,
+        acero=in_acero,
+        # Polars rounds each decimal product to two places, and leaves means as doubles.
+        # Half a cent is a tenth of the mean discount.
+        approximate={"polars": 0.1},
+    )
 
 
 def _join_row(query: JoinQuery) -> Row:
@@ -98,4 +96,12 @@ def _join_row(query: JoinQuery) -> Row:
     return Row(query.name, inputs, fused=True, lazy=lazy, sql=query.sql, approximate={"polars": 1e-4})
 
 
-ROWS = [*_rows(Q1, _acero_q1), *_rows(Q6, _acero_q6), *map(_join_row, JOIN_QUERIES)]
+def _from_parquet(row: Row) -> Row:
+    assert isinstance(row.inputs, Lineitem)
+    return replace(row, name=f"{row.name}-parquet", inputs=replace(row.inputs, from_parquet=True))
+
+
+ROWS = sorted(
+    [_row(Q1, _acero_q1), _row(Q6, _acero_q6), *map(_join_row, JOIN_QUERIES)], key=lambda row: int(row.name[1:])
+)
+FROM_PARQUET = [_from_parquet(row) for row in ROWS]

@@ -45,7 +45,13 @@ ROWS = [
         lambda v: v.cum_sum(),
         compute=lambda pc, v: pc.cumulative_sum(v, skip_nulls=True),
     ),
-    _expression("cumulative-prod", RATES, lambda v: v.cum_prod(), compute=lambda pc, v: pc.cumulative_prod(v)),
+    _expression(
+        "cumulative-prod",
+        RATES,
+        lambda v: v.cum_prod(),
+        compute=lambda pc, v: pc.cumulative_prod(v),
+        torch=lambda torch, v: v.cumprod(0),
+    ),
     _expression(
         "cumulative-max",
         WIDE_INTS,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.tpch import plans
+from twinarrow._tpch import QUERIES
 
 _TABLES = {
     "l": "lineitem",
@@ -42,3 +43,9 @@ class JoinQuery:
 
 _TEXT = Path(__file__).with_name("queries.sql").read_text()
 JOIN_QUERIES = [JoinQuery(name, sql) for name, sql in re.findall(r"^-- (q\d+)\n(.*?);$", _TEXT, re.M | re.S)]
+
+
+def columns_read(table: str) -> list[str]:
+    """The columns of a table that any of the 22 queries reads."""
+    alone = {name for query in QUERIES for name in query.columns if table == "lineitem"}
+    return sorted(alone.union(*(query.columns.get(table, ()) for query in JOIN_QUERIES)))
