@@ -16,7 +16,7 @@ from bench.peers import polars_query, polars_sources
 from bench.row import Row
 from bench.written import write
 
-MODES = ("resident", "cpu", "host")
+MODES = ("resident", "cpu", "host", "auto")
 INTERFACES = ("native", "polars")
 # `auto` times a kind of work on each route before it settles on one.
 _TRIALS_OF_AUTO = 6
@@ -29,9 +29,12 @@ class Target(NamedTuple):
 
 
 def targets(devices: list[str], modes: list[str], interfaces: list[str]) -> list[Target]:
-    """Those that make sense: the CPU has the `cpu` mode, `auto` has `host`, and a GPU all but `cpu`."""
+    """Those that make sense: the CPU has the `cpu` mode, `auto` has `host`, and a GPU both `resident` and `host`."""
     allowed = {"cpu": ["cpu"], "auto": ["host"]}
-    chosen = (Target(*choice) for choice in product(devices, modes, interfaces))
+    places = list(product(devices, modes))
+    if "auto" in modes and ("auto", "host") not in places:
+        places.append(("auto", "host"))
+    chosen = (Target(device, mode, interface) for (device, mode), interface in product(places, interfaces))
     return [target for target in chosen if target.mode in allowed.get(target.device, ["resident", "host"])]
 
 

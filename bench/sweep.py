@@ -75,7 +75,8 @@ def sweep(name: str, large: int) -> list[Timed]:
     timings = list(_screen(tc.get_function(name).declaration))
     if not timings:
         return []
-    worst = max(timings, key=lambda timed: timed.slowness)
+    # Calls on the null type lose by much, and matter little.
+    worst = max(timings, key=lambda timed: ("(null" not in str(timed.case), timed.slowness))
     again = (_time(worst.case, worst.shape, rows) for rows in (SMALL, large))
     return [*timings, *filter(None, again)]
 
@@ -100,10 +101,11 @@ def _screen(function: Any) -> Iterator[Timed]:
 
 def _accepts(case: Any) -> bool:
     try:
-        case.call(tc)
+        call(tc, case, "plain", SMALL)()
     except REFUSALS:
-        return bool(case.function == "random" and case.dtype == pa.int64())
-    return True
+        return False
+    # It reads no column, so one type is enough.
+    return bool(case.function != "random" or case.dtype == pa.int64())
 
 
 def _time(case: Any, shape: str, rows: int) -> Timed | None:
@@ -155,6 +157,8 @@ def _argument(function: str, name: str, values: pa.Array, shape: str, rows: int,
             return values
         case "indices":
             return _permutation(rows).cast(values.type)
+        case "by" | "upper" | "lower":  # Ranges of ten rows.
+            return pa.array(np.arange(rows) - 9 * (name == "lower"))
         case "pivot_keys":  # A key that is asked for must not repeat.
             return pa.concat_arrays([values, pa.repeat(values[0], rows - len(values))])
         case "values" if function == "search_sorted":

@@ -40,11 +40,11 @@ def test_every_row_agrees_with_every_peer(tmp_path):
     assert timed == names
 
 
-def test_one_run_covers_both_gpu_modes():
-    options = ["--size=3k", "--seconds=0", "--no-peers", "--device=metal-emulated", "--mode=resident,host"]
+def test_one_run_covers_several_modes():
+    options = ["--size=3k", "--seconds=0", "--no-peers", "--device=metal-emulated", "--mode=resident,host,auto"]
     options += ["--precompile"]
     output = python("-m", "bench", "add", "filter-sum", "group-sum-1k", *options).stdout
-    assert (output.count("metal-emulated resident"), output.count("metal-emulated host")) == (3, 3)
+    assert [output.count(mode) for mode in ("emulated resident", "emulated host", "auto host")] == [3, 3, 3]
 
 
 WRONG_ADD = """
