@@ -6,6 +6,7 @@ use std::sync::Arc;
 use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 
+use crate::foreign::{ForeignWork, Owner};
 use crate::host::Concatenation;
 use crate::{Download, Result};
 
@@ -27,6 +28,14 @@ pub(crate) trait Backend: Send + Sync {
     /// A back end that can read host memory in place need not copy.
     fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {
         self.upload(&[bytes])
+    }
+    /// # Safety
+    /// As for [`Device::borrow`](crate::Device::borrow).
+    unsafe fn borrow(&'static self, address: u64, len: usize, owner: Owner) -> Result<Region>;
+    /// # Safety
+    /// As for [`DeviceId::wait_for`](crate::foreign::DeviceId::wait_for).
+    unsafe fn wait_for(&self, _: ForeignWork) -> Result<()> {
+        Ok(())
     }
     fn download(&'static self, region: &Region) -> Result<Download>;
     fn build(&'static self, kernel: &Kernel, target: Target) -> Result<Box<dyn Program>>;

@@ -12,6 +12,7 @@ use twinarrow_ir::{SUBGROUP, Target, trace};
 
 use crate::backend::{Backend, Program, Region};
 use crate::buffer::Storage;
+use crate::foreign::DeviceId;
 use crate::kernel_cache::KernelCache;
 use crate::timeline::{self, Activity};
 use crate::{
@@ -43,6 +44,7 @@ pub(crate) struct Hardware {
     pub processors: u32,
     pub shares_memory: bool,
     pub target: Target,
+    pub id: Option<DeviceId>,
 }
 
 impl Gpu {
@@ -73,6 +75,10 @@ impl Gpu {
     /// Whether its memory is the host's, so that no link lies between them.
     pub fn shares_memory(&self) -> bool {
         self.hardware.shares_memory
+    }
+
+    pub(crate) fn id(&self) -> Option<DeviceId> {
+        self.hardware.id
     }
 
     /// How much memory it has.

@@ -7,9 +7,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyList, PySlice};
 use twinarrow::Error;
+use twinarrow_interchange::{DeviceId, shared_id};
 
 use crate::convert::capsule::{self, Chunked};
-use crate::convert::{self, from_values, numpy, to_values};
+use crate::convert::{self, from_values, numpy, tensor, to_values};
 use crate::data_type::DataType;
 use crate::device::Device;
 use crate::error::{Result, guarded, released, unexpected};
@@ -20,10 +21,10 @@ use crate::scalar::Scalar;
 #[pyclass(frozen, extends = Operand, module = "twinarrow")]
 pub struct Array(pub twinarrow::Array);
 
-/// An array of `values`: anything with the Arrow PyCapsule interface, NumPy, pandas or a sequence.
+/// An array of `values`: anything with the Arrow PyCapsule interface, a tensor, NumPy, pandas or a sequence.
 ///
-/// With no `device`, data on a GPU stays there and host data goes to the current device. The CPU shares Arrow and
-/// NumPy memory, which must not change afterwards.
+/// With no `device`, data on a GPU stays there and host data goes to the current device. Memory that stays on its
+/// device is shared, and must not change afterwards.
 #[pyfunction]
 #[pyo3(signature = (values, r#type=None, *, device=None))]
 pub fn array<'py>(
@@ -136,6 +137,49 @@ impl Array {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyCapsule>> {
         capsule::export_stream(py, released(py, || Chunked::of_array(&self.0))?)
+    }
+
+    #[pyo3(signature = (requested_schema=None, **keywords))]
+    #[expect(unused_variables, reason = "the interface lets a producer keep its own types")]
+    fn __arrow_c_device_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> Result<capsule::Pair<'py>> {
+        capsule::export_device_array(py, twinarrow_interchange::Rows::Array(self.0.clone()), keywords)
+    }
+
+    /// `pyarrow.array` asks for this first. Without it, it would take the device array, which its functions cannot read.
+    #[pyo3(signature = (r#type=None))]
+    #[expect(unused_variables, reason = "pyarrow casts the result")]
+    fn __arrow_array__<'py>(&self, py: Python<'py>, r#type: Option<Bound<'py, PyAny>>) -> Result<Bound<'py, PyAny>> {
+        let class = py.import("pyarrow")?.getattr("Array")?;
+        Ok(class.call_method1("_import_from_c_capsule", self.__arrow_c_array__(py, None)?)?)
+    }
+
+    #[pyo3(signature = (*, stream=None, max_version=None, dl_device=None, copy=None))]
+    #[expect(unused_variables, reason = "the values are ready for every stream")]
+    fn __dlpack__<'py>(
+        &self,
+        py: Python<'py>,
+        stream: Option<Bound<'py, PyAny>>,
+        max_version: Option<(u32, u32)>,
+        dl_device: Option<(i32, i32)>,
+        copy: Option<bool>,
+    ) -> Result<Bound<'py, PyCapsule>> {
+        let id = dl_device.map(|(kind, number)| DeviceId { kind, number });
+        tensor::to_dlpack(py, &self.0, max_version.is_some_and(|(major, _)| major > 0), id, copy)
+    }
+
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        let DeviceId { kind, number } = shared_id(self.0.device());
+        (kind, number)
+    }
+
+    #[getter]
+    fn __cuda_array_interface__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
+        tensor::to_cuda_interface(py, &self.0)
     }
 
     fn __len__(&self) -> usize {

@@ -21,8 +21,8 @@ pub struct Table(pub twinarrow::Table);
 
 /// A table of `data`: anything with the Arrow PyCapsule interface, a pandas frame, or a dict of columns.
 ///
-/// With no `device`, data on a GPU stays there and host data goes to the current device. The CPU shares Arrow and
-/// NumPy memory, which must not change afterwards.
+/// With no `device`, data on a GPU stays there and host data goes to the current device. Memory that stays on its
+/// device is shared, and must not change afterwards.
 #[pyfunction]
 #[pyo3(signature = (data, *, device=None))]
 pub fn table(data: &Bound<'_, PyAny>, device: Option<Device>) -> Result<Table> {
@@ -257,6 +257,28 @@ impl Table {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyCapsule>> {
         capsule::export_stream(py, released(py, || Chunked::of_table(&self.0))?)
+    }
+
+    #[pyo3(signature = (requested_schema=None, **keywords))]
+    #[expect(unused_variables, reason = "the interface lets a producer keep its own types")]
+    fn __arrow_c_device_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> Result<capsule::Pair<'py>> {
+        capsule::export_device_array(py, twinarrow_interchange::Rows::Table(self.0.clone()), keywords)
+    }
+
+    #[pyo3(signature = (requested_schema=None, **keywords))]
+    #[expect(unused_variables, reason = "the interface lets a producer keep its own types")]
+    fn __arrow_c_device_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> Result<Bound<'py, PyCapsule>> {
+        capsule::export_device_stream(py, twinarrow_interchange::Rows::Table(self.0.clone()), keywords)
     }
 
     fn __len__(&self) -> usize {

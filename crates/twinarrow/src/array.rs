@@ -124,6 +124,18 @@ impl Array {
     }
 }
 
+impl From<Column> for Array {
+    fn from(column: Column) -> Self {
+        Self(column)
+    }
+}
+
+impl From<Array> for Column {
+    fn from(array: Array) -> Self {
+        array.0
+    }
+}
+
 macro_rules! operators {
     ($($operator:ident $(<$other_type:ident>)?::$method:ident($($other:ident)?) => $function:literal;)*) => {$(
         impl$(<$other_type: Argument>)? ops::$operator$(<$other_type>)? for &Array {

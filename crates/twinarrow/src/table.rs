@@ -171,6 +171,12 @@ impl Table {
     }
 }
 
+impl From<twinarrow_column::Table> for Table {
+    fn from(table: twinarrow_column::Table) -> Self {
+        Self(table)
+    }
+}
+
 fn sort_key(&SortField { descending, nulls_first, .. }: &SortField, column: Column) -> sort::SortKey {
     sort::SortKey { descending, nulls_first, ..sort::SortKey::ascending(column) }
 }

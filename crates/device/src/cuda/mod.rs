@@ -1,5 +1,6 @@
 //! CUDA. The driver and NVRTC are loaded at run time, so one build serves hosts with and without them.
 
+mod allocation;
 mod context;
 mod memory;
 mod nvrtc;
@@ -15,9 +16,11 @@ use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 use twinarrow_ir::print::CUDA;
 
+pub(crate) use allocation::mark_lent;
 pub use nvrtc::add_library_folder;
 
 use crate::backend::Backend;
+use crate::foreign::DeviceId;
 use crate::gpu::Hardware;
 use crate::{Error, Gpu, Result, fork};
 use nvrtc::Compiler;
@@ -65,6 +68,7 @@ impl Card {
             processors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             shares_memory: false,
             target: full_target(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?),
+            id: Some(DeviceId::cuda(number)),
         };
         let architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -104,6 +108,15 @@ pub(crate) fn usable() -> impl Iterator<Item = &'static Gpu> {
 pub(crate) fn gpu(number: usize) -> Result<&'static Gpu> {
     let card = Card::find(number)?;
     Ok(card.gpu.get_or_init(|| Gpu::new(format!("cuda:{number}"), card.hardware.clone(), || card.start())))
+}
+
+/// The number of the card whose memory has this address.
+pub(crate) fn holder(address: u64) -> Option<i32> {
+    let (mut number, attribute) = (0, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+    CARDS.as_ref().ok()?;
+    // SAFETY: the driver has started. It takes any address, and writes one integer.
+    unsafe { sys::cuPointerGetAttribute((&raw mut number).cast(), attribute, address) }.result().ok()?;
+    Some(number)
 }
 
 /// The first card, held to Metal's limits.

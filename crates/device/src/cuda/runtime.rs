@@ -15,11 +15,13 @@ use twinarrow_ir::Target;
 use twinarrow_ir::kernel::Kernel;
 use twinarrow_ir::print::CUDA;
 
+use super::allocation::{Allocation, Memory};
 use super::context::Context;
 use super::memory::{DeviceBlock, PinnedBlock};
 use super::nvrtc::Compiler;
 use super::staging::{self, Ring};
 use crate::backend::{Backend, Fill, Program, Region};
+use crate::foreign::{ForeignWork, Owner};
 use crate::host::Concatenation;
 use crate::pool::{self, Lease, Pool};
 use crate::usage::{GPUS, HOST};
@@ -37,6 +39,8 @@ const ALWAYS_PINNED: usize = 2 << 20;
 const MAX_GROUPS: u64 = i32::MAX as u64;
 
 pub(super) struct Runtime {
+    /// A card's handle is its number.
+    card: sys::CUdevice,
     context: Context,
     compiler: Compiler,
     device_pool: Pool<DeviceBlock>,
@@ -52,6 +56,7 @@ impl Runtime {
     pub fn start(card: sys::CUdevice, memory_bytes: usize, compiler: Compiler) -> Result<&'static Self> {
         let context = Context::new(card)?;
         Ok(Box::leak(Box::new(Self {
+            card,
             context,
             compiler,
             device_pool: Pool::new(memory_bytes / 2, &GPUS),
@@ -123,7 +128,9 @@ impl Backend for Runtime {
     fn allocate(&'static self, bytes: usize) -> Result<Region> {
         let margin = Region::margin_for(bytes);
         let block = self.device_pool.lease(bytes + 2 * margin, |size| DeviceBlock::new(self.context, size))?;
-        Ok(Region { address: block.address + margin as u64, len: bytes, margins: [margin; 2], owner: Arc::new(block) })
+        let address = block.address + margin as u64;
+        let owner = Allocation::new(self.context, Memory::Pooled { _block: block });
+        Ok(Region { address, len: bytes, margins: [margin; 2], owner })
     }
 
     fn allocate_zeroed(&'static self, bytes: usize) -> Result<Region> {
@@ -156,6 +163,26 @@ impl Backend for Runtime {
             self.context.enter(|stream| unsafe { result::memcpy_htod_async(region.address, pageable, stream) })?;
         }
         Ok(region)
+    }
+
+    unsafe fn borrow(&'static self, address: u64, len: usize, owner: Owner) -> Result<Region> {
+        // A kernel that met a wrong address would leave the card unusable.
+        if super::holder(address) != Some(self.card) {
+            return Err(Error::Invalid(format!("the address {address:#x} is not in the memory of cuda:{}", self.card)));
+        }
+        let owner = Allocation::new(self.context, Memory::Borrowed { _owner: owner });
+        Ok(Region { address, len, margins: [0; 2], owner })
+    }
+
+    unsafe fn wait_for(&self, work: ForeignWork) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Ok(self.context.enter(|_| unsafe {
+            match work {
+                ForeignWork::Event(event) => result::event::synchronize(*event.cast()),
+                ForeignWork::Stream(stream) => result::stream::synchronize(stream as sys::CUstream),
+                ForeignWork::All => result::ctx::synchronize(),
+            }
+        })?)
     }
 
     fn download(&'static self, region: &Region) -> Result<Download> {

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use twinarrow_ir::Target;
 use twinarrow_ir::print::Source;
 
+use crate::foreign::DeviceId;
 use crate::gpu::Hardware;
 use crate::metal::{Driver, Mapped, Runtime, Span};
 use crate::{Gpu, Result, host};
@@ -36,7 +37,8 @@ pub(crate) fn is(gpu: &Gpu) -> bool {
 fn gpu_on(emulator: Emulator) -> Gpu {
     let (model, memory_bytes) = ("Metal, emulated on the host".into(), host::physical_bytes() / 2);
     // It claims a link, so that what is done to spare one is tested without a card.
-    let hardware = Hardware { model, memory_bytes, processors: 2, shares_memory: false, target: Target::PORTABLE };
+    let (target, id) = (Target::PORTABLE, Some(DeviceId::EMULATED));
+    let hardware = Hardware { model, memory_bytes, processors: 2, shares_memory: false, target, id };
     let runtime = Runtime::new(emulator, memory_bytes);
     Gpu::new("metal-emulated".into(), hardware, move || Ok(runtime))
 }

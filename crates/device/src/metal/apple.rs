@@ -69,8 +69,8 @@ impl Apple {
     fn into_gpu(self, number: usize) -> Gpu {
         let (model, memory_bytes) =
             (self.device.name().to_string(), self.device.recommendedMaxWorkingSetSize() as usize);
-        let hardware =
-            Hardware { model, memory_bytes, processors: ASSUMED_CORES, shares_memory: true, target: Target::PORTABLE };
+        let (processors, target) = (ASSUMED_CORES, Target::PORTABLE);
+        let hardware = Hardware { model, memory_bytes, processors, shares_memory: true, target, id: None };
         let runtime = Runtime::new(self, memory_bytes);
         Gpu::new(format!("metal:{number}"), hardware, move || Ok(runtime))
     }

@@ -12,6 +12,7 @@ use twinarrow_ir::print::METAL;
 use super::queue::Queue;
 use super::{Driver, Mapped, Span};
 use crate::backend::{Backend, Fill, Program, Region};
+use crate::foreign::Owner;
 use crate::host::{self, BYTES_PER_TASK};
 use crate::pool::{Lease, Pool};
 use crate::usage::GPUS;
@@ -102,6 +103,13 @@ impl<D: Driver> Backend for Runtime<D> {
     fn share(&'static self, bytes: &arrow_buffer::Buffer) -> Result<Region> {
         let is_suitable = bytes.len() >= SHARED_FROM && bytes.as_ptr().cast::<u128>().is_aligned();
         is_suitable.then(|| self.wrap(bytes)).flatten().map_or_else(|| self.upload(&[bytes]), Ok)
+    }
+
+    /// Only the emulator, whose addresses are the host's, is lent memory. Queued work keeps its regions.
+    unsafe fn borrow(&'static self, address: u64, len: usize, owner: Owner) -> Result<Region> {
+        // SAFETY: the caller's promise.
+        let bytes = unsafe { host::view(address as *mut u8, len, owner) };
+        self.wrap(&bytes).ok_or_else(|| Error::Device(format!("Metal cannot read {len} bytes at {address:#x}")))
     }
 
     fn download(&'static self, region: &Region) -> Result<Download> {

@@ -1,62 +1,28 @@
 //! The Arrow PyCapsule interface, in both directions and without a copy.
 
 use std::ffi::CStr;
-use std::ops::Range;
-use std::slice::from_ref;
-use std::sync::Arc;
 
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
-use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{ArrayRef, StructArray, make_array};
-use arrow_data::ArrayData;
-use arrow_schema::ffi::Flags;
-use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, UnionMode};
+use arrow_array::ArrayRef;
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_schema::{Field, FieldRef};
+use pyo3::exceptions::PyNotImplementedError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyDict};
 use twinarrow::Error;
+pub use twinarrow_interchange::{Chunked, as_struct, export_schema, unnamed};
+use twinarrow_interchange::{DeviceArray, DeviceStream, HostStream, Received, Rows, Trust, import_schema};
 
-use super::stream;
-use crate::error::Result;
+use crate::error::{Failure, Result, guarded, released};
 
 const SCHEMA: &CStr = c"arrow_schema";
 const ARRAY: &CStr = c"arrow_array";
 const STREAM: &CStr = c"arrow_array_stream";
+const DEVICE_ARRAY: &CStr = c"arrow_device_array";
+const DEVICE_STREAM: &CStr = c"arrow_device_array_stream";
 
 /// A schema capsule and an array capsule.
 pub type Pair<'py> = (Bound<'py, PyCapsule>, Bound<'py, PyCapsule>);
-
-/// Arrow data as the interface carries it. A table's chunks are struct arrays.
-pub struct Chunked {
-    pub field: FieldRef,
-    pub chunks: Vec<ArrayRef>,
-}
-
-impl From<ArrayRef> for Chunked {
-    fn from(array: ArrayRef) -> Self {
-        Self { field: unnamed(array.data_type()).into(), chunks: vec![array] }
-    }
-}
-
-impl Chunked {
-    pub fn of_array(array: &twinarrow::Array) -> twinarrow::Result<Self> {
-        Ok(Self { field: array.field().into(), chunks: array.to_chunks()? })
-    }
-
-    pub fn of_table(table: &twinarrow::Table) -> twinarrow::Result<Self> {
-        let chunks = table.to_batches()?.into_iter().map(|batch| Arc::new(StructArray::from(batch)) as ArrayRef);
-        Ok(Self { field: as_struct(table.schema()).into(), chunks: chunks.collect() })
-    }
-}
-
-/// A schema as the interface carries it.
-pub fn as_struct(schema: &Schema) -> Field {
-    Field::new_struct("", schema.fields().clone(), false).with_metadata(schema.metadata().clone())
-}
-
-pub fn unnamed(data_type: &DataType) -> Field {
-    Field::new("", data_type.clone(), true)
-}
 
 /// The field or type that an object describes, if it has the interface.
 pub fn import_field(object: &Bound<'_, PyAny>) -> Result<Option<Field>> {
@@ -64,92 +30,66 @@ pub fn import_field(object: &Bound<'_, PyAny>) -> Result<Option<Field>> {
     field_in(&export.call0()?).map(Some)
 }
 
-/// An object's data, if it has the interface.
-pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
+/// An object's data, if it has the interface. It stays on its device if it can be used there.
+pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
+    match import_from_device(object) {
+        Ok(None) => import_from_host(object),
+        Err(unusable @ Failure::Engine(Error::NotImplemented(_) | Error::Device(_))) => {
+            import_from_host(object)?.map(Some).ok_or(unusable)
+        }
+        received => received,
+    }
+}
+
+fn import_from_device(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
+    let py = object.py();
+    // pyarrow says so, which spares its arrays and batches a longer way.
+    if object.getattr_opt(intern!(py, "is_cpu"))?.is_some_and(|is_cpu| is_cpu.extract().unwrap_or(false)) {
+        return Ok(None);
+    }
+    if let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_device_stream__"))? {
+        let capsule = export.call0()?;
+        // SAFETY: a capsule of this name holds an `ArrowDeviceArrayStream`, which its consumer may move out.
+        let stream = unsafe { DeviceStream::from_raw(pointer(&capsule, DEVICE_STREAM)?) };
+        return released(py, || stream.drain(Trust::Contents)).map(Some);
+    }
+    let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_device_array__"))? else { return Ok(None) };
+    let (field, capsule) = take_array(&export)?;
+    // SAFETY: a capsule of this name holds an `ArrowDeviceArray`, which its consumer may move out.
+    let array = unsafe { DeviceArray::from_raw(pointer(&capsule, DEVICE_ARRAY)?) };
+    released(py, || Received::new(field, [Ok(array)], Trust::Contents)).map(Some)
+}
+
+fn import_from_host(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
     let py = object.py();
     if let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_array__"))? {
-        let (schema, array) = take_array(&export)?;
-        let field = Arc::new(field_in(&schema)?);
-        return Ok(Some(Chunked { chunks: Vec::from_iter(import_chunk(array, field.data_type())?), field }));
+        let (field, capsule) = take_array(&export)?;
+        // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
+        let array = unsafe { FFI_ArrowArray::from_raw(pointer(&capsule, ARRAY)?) };
+        return guarded(|| Received::new(field, [Ok(array.into())], Trust::Contents)).map(Some);
     }
     let Some(stream) = take_stream(object)? else { return Ok(None) };
     // The producer may need the GIL on other threads to make its batches.
-    Ok(Some(py.detach(|| stream::drain(stream))?))
+    py.detach(|| guarded(|| stream.drain(Trust::Contents))).map(Some)
 }
 
 /// Calls an object's `__arrow_c_stream__` method, if it has one.
-pub(super) fn take_stream(object: &Bound<'_, PyAny>) -> PyResult<Option<FFI_ArrowArrayStream>> {
+pub(super) fn take_stream(object: &Bound<'_, PyAny>) -> PyResult<Option<HostStream>> {
     let Some(export) = object.getattr_opt(intern!(object.py(), "__arrow_c_stream__"))? else { return Ok(None) };
     let capsule = export.call0()?;
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`, which its consumer may move out.
-    Ok(Some(unsafe { FFI_ArrowArrayStream::from_raw(pointer(&capsule, STREAM)?) }))
+    Ok(Some(unsafe { HostStream::from_raw(pointer(&capsule, STREAM)?) }))
 }
 
-/// Calls an `__arrow_c_array__` method, for its schema's capsule and its array.
-fn take_array<'py>(export: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyAny>, FFI_ArrowArray)> {
+/// Calls a method that exports one array, for its field and its capsule.
+fn take_array<'py>(export: &Bound<'py, PyAny>) -> Result<(FieldRef, Bound<'py, PyAny>)> {
     let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = export.call0()?.extract()?;
-    // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
-    Ok((schema, unsafe { FFI_ArrowArray::from_raw(pointer(&array, ARRAY)?) }))
-}
-
-/// `None` for an empty chunk, whose offsets may point past the buffers that came with it.
-pub(super) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType) -> twinarrow::Result<Option<ArrayRef>> {
-    if array.is_released() {
-        return Err(Error::Invalid("the Arrow array was already consumed".into()));
-    }
-    if array.is_empty() {
-        return Ok(None);
-    }
-    // SAFETY: the producer vouches that the array is valid for the type that it declared.
-    let imported = unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?;
-    let is_flat = imported.child_data().is_empty() && imported.data_type() == data_type;
-    Ok(Some(make_array(if is_flat { imported } else { restored(&imported, data_type, 0..imported.len()) })))
-}
-
-/// Polars gives the null type a buffer, which arrow-rs refuses. A struct with no fields may have one or not.
-fn nulls_as_structs(data_type: &DataType) -> DataType {
-    let field = |field: &FieldRef| Field::clone(field).with_data_type(nulls_as_structs(field.data_type()));
-    match data_type {
-        DataType::Null => DataType::Struct(Fields::empty()),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(field).collect()),
-        DataType::List(item) => DataType::List(field(item).into()),
-        DataType::LargeList(item) => DataType::LargeList(field(item).into()),
-        DataType::FixedSizeList(item, size) => DataType::FixedSizeList(field(item).into(), *size),
-        other => other.clone(),
-    }
-}
-
-/// Some `rows` of imported data as `data_type`, with null arrays restored and offsets passed down to the children that
-/// they apply to. arrow-rs would apply an offset twice to a struct that lies inside another.
-fn restored(data: &ArrayData, data_type: &DataType, rows: Range<usize>) -> ArrayData {
-    use DataType as D;
-    let (types, stride) = match data_type {
-        D::Null => return ArrayData::new_null(data_type, rows.len()),
-        D::Struct(fields) => (fields.iter().map(|field| field.data_type()).collect(), Some(1)),
-        D::Union(_, UnionMode::Sparse) => (data.child_data().iter().map(ArrayData::data_type).collect(), Some(1)),
-        D::FixedSizeList(item, size) => (vec![item.data_type()], Some(*size as usize)),
-        D::List(item) | D::LargeList(item) => (vec![item.data_type()], None),
-        _ => (data.child_data().iter().map(ArrayData::data_type).collect::<Vec<_>>(), None),
-    };
-    let (start, len) = (data.offset() + rows.start, rows.len());
-    let child = |(child, data_type): (&ArrayData, _)| {
-        restored(child, data_type, stride.map_or(0..child.len(), |stride| start * stride..(start + len) * stride))
-    };
-    // A sparse union's tags are the only buffer beside such children.
-    let (offset, skipped) = if stride.is_some() { (0, start) } else { (start, 0) };
-    let builder = ArrayData::builder(data_type.clone())
-        .len(len)
-        .offset(offset)
-        .nulls(data.nulls().map(|nulls| nulls.slice(rows.start, len)))
-        .buffers(data.buffers().iter().map(|buffer| buffer.slice(skipped)).collect())
-        .child_data(data.child_data().iter().zip(types).map(child).collect());
-    // SAFETY: these are rows of valid data, in the same layout.
-    unsafe { builder.build_unchecked() }
+    Ok((field_in(&schema)?.into(), array))
 }
 
 fn field_in(capsule: &Bound<'_, PyAny>) -> Result<Field> {
     // SAFETY: a capsule of this name holds an `ArrowSchema`, and outlives the borrow.
-    Ok(Field::try_from(unsafe { &*pointer::<FFI_ArrowSchema>(capsule, SCHEMA)? })?)
+    Ok(import_schema(unsafe { &*pointer::<FFI_ArrowSchema>(capsule, SCHEMA)? })?)
 }
 
 fn pointer<T>(capsule: &Bound<'_, PyAny>, name: &CStr) -> PyResult<*mut T> {
@@ -158,30 +98,6 @@ fn pointer<T>(capsule: &Bound<'_, PyAny>, name: &CStr) -> PyResult<*mut T> {
 
 pub fn export_field<'py>(py: Python<'py>, field: &Field) -> Result<Bound<'py, PyCapsule>> {
     Ok(PyCapsule::new_with_value(py, export_schema(field)?, SCHEMA)?)
-}
-
-pub(super) fn export_schema(field: &Field) -> twinarrow::Result<FFI_ArrowSchema> {
-    let mut schema = FFI_ArrowSchema::try_from(field)?;
-    mark_sorted_maps(&mut schema, field.data_type());
-    Ok(schema)
-}
-
-/// arrow-rs overwrites this flag with those of the field.
-fn mark_sorted_maps(schema: &mut FFI_ArrowSchema, data_type: &DataType) {
-    use DataType as D;
-    if let D::Map(_, true) = data_type {
-        schema.flags |= Flags::MAP_KEYS_SORTED.bits();
-    }
-    let fields = match data_type {
-        D::Struct(fields) => &fields[..],
-        D::List(item) | D::LargeList(item) | D::ListView(item) | D::LargeListView(item) => from_ref(item),
-        D::FixedSizeList(item, _) | D::Map(item, _) => from_ref(item),
-        _ => &[],
-    };
-    for (index, field) in fields.iter().enumerate() {
-        // SAFETY: the schema owns a child for each of these fields.
-        mark_sorted_maps(unsafe { &mut **schema.children.add(index) }, field.data_type());
-    }
 }
 
 pub fn export_array<'py>(py: Python<'py>, field: &Field, array: &ArrayRef) -> Result<Pair<'py>> {
@@ -197,5 +113,26 @@ pub fn export_lazily(
     field: FieldRef,
     chunks: impl Iterator<Item = twinarrow::Result<ArrayRef>> + Send + 'static,
 ) -> Result<Bound<'_, PyCapsule>> {
-    Ok(PyCapsule::new_with_value(py, stream::produce(field, chunks), STREAM)?)
+    Ok(PyCapsule::new_with_value(py, HostStream::of_arrays(field, chunks), STREAM)?)
+}
+
+/// The keywords of a device method, which later versions of the interface may add to.
+pub type Extensions<'a, 'py> = Option<&'a Bound<'py, PyDict>>;
+
+pub fn export_device_array<'py>(py: Python<'py>, rows: Rows, keywords: Extensions) -> Result<Pair<'py>> {
+    refuse_extensions(keywords)?;
+    let array = released(py, || rows.to_device_array())?;
+    Ok((export_field(py, &rows.field())?, PyCapsule::new_with_value(py, array, DEVICE_ARRAY)?))
+}
+
+pub fn export_device_stream<'py>(py: Python<'py>, rows: Rows, keywords: Extensions) -> Result<Bound<'py, PyCapsule>> {
+    refuse_extensions(keywords)?;
+    Ok(PyCapsule::new_with_value(py, released(py, || rows.to_device_stream())?, DEVICE_STREAM)?)
+}
+
+fn refuse_extensions(keywords: Extensions) -> PyResult<()> {
+    match keywords.into_iter().flatten().find(|(_, value)| !value.is_none()) {
+        Some((name, _)) => Err(PyNotImplementedError::new_err(format!("the keyword '{name}' is not supported"))),
+        None => Ok(()),
+    }
 }

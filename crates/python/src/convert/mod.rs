@@ -1,29 +1,27 @@
 //! Between Python's objects and the engine's.
 
 pub mod capsule;
-mod flat;
 pub mod from_values;
 mod nested;
 pub mod numpy;
 pub mod pyarrow;
-mod stream;
+pub mod tensor;
 pub mod to_values;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array as _, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
-use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
+use arrow_array::RecordBatchReader;
+use arrow_schema::DataType;
 use pyo3::exceptions::PyImportError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyMapping, PyString, PyTuple};
-use twinarrow::{Argument, Datum, Error};
+use twinarrow::{Argument, Datum, Device, Error};
+use twinarrow_interchange::{Received, Trust};
 
 use crate::array::Array;
 use crate::error::{Failure, Result, guarded, released, unexpected};
 use crate::imported;
 use crate::scalar::Scalar;
 use crate::table::Table;
-use capsule::Chunked;
 use pyarrow::Pyarrow;
 
 /// What an argument came as. The greatest among a call's arguments decides what its result comes back as.
@@ -69,13 +67,16 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
         }
     }
     if let Some(data) = arrow(object)? {
-        pyarrow.map_or(Ok(()), |pyarrow| pyarrow.remember(object, &data.field))?;
-        let form =
-            if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? { Form::Single } else { Form::Chunked };
+        pyarrow.map_or(Ok(()), |pyarrow| pyarrow.remember(object, data.field()))?;
+        let form = match data {
+            Received::Gpu(..) => Form::Resident,
+            _ if object.hasattr(intern!(object.py(), "__arrow_c_array__"))? => Form::Single,
+            _ => Form::Chunked,
+        };
         // The interface carries a table as a struct that cannot be null, but not every producer says so.
-        let is_table = matches!(data.field.data_type(), DataType::Struct(_))
-            && (!data.field.is_nullable() || object.hasattr(intern!(object.py(), "columns"))?);
-        return Ok((if is_table { into_table(data)?.datum()? } else { into_array(&data)?.datum()? }, form));
+        let is_table = matches!(data.field().data_type(), DataType::Struct(_))
+            && (!data.field().is_nullable() || object.hasattr(intern!(object.py(), "columns"))?);
+        return Ok((guarded(|| if is_table { data.into_table()?.datum() } else { data.into_array()?.datum() })?, form));
     }
     if let Some(scalar) = from_values::scalar(object)? {
         return Ok((scalar, Form::Single));
@@ -85,7 +86,8 @@ fn other_datum(object: &Bound<'_, PyAny>) -> Result<(Datum, Form)> {
         return Ok((Datum::Scalar(guarded(|| record.value(0))?), Form::Single));
     }
     let unknown = || Error::Type(format!("Got unexpected argument type {} for compute function", object.get_type()));
-    Ok((array_if_any(object)?.ok_or_else(unknown)?.datum()?, Form::Single))
+    let array = array_if_any(object)?.ok_or_else(unknown)?;
+    Ok((array.datum()?, if array.device() == Device::Cpu { Form::Single } else { Form::Resident }))
 }
 
 /// Anything that holds a column. It stays where it is.
@@ -98,18 +100,22 @@ fn array_if_any(object: &Bound<'_, PyAny>) -> Result<Option<twinarrow::Array>> {
         return Ok(Some(array.get().0.clone()));
     }
     if let Some(data) = arrow(object)? {
-        return into_array(&data).map(Some);
+        return guarded(|| data.into_array()).map(Some);
+    }
+    if let Some(tensor) = tensor::import(object)? {
+        return Ok(Some(tensor));
     }
     if let Some(plain) = from_pandas(object)? {
         return array_if_any(&plain);
     }
     let is_sequence =
         object.try_iter().is_ok() && !object.is_instance_of::<PyString>() && !object.is_instance_of::<PyDict>();
-    match numpy::import(object)? {
-        Some(values) => into_array(&values.into()).map(Some),
-        None if is_sequence => into_array(&from_values::array(object)?.into()).map(Some),
-        None => Ok(None),
-    }
+    let values = match numpy::import(object)? {
+        Some(values) => values,
+        None if is_sequence => from_values::array(object)?,
+        None => return Ok(None),
+    };
+    guarded(|| Received::Host(values.into()).into_array()).map(Some)
 }
 
 /// Anything that holds named columns. It stays where it is.
@@ -118,7 +124,7 @@ pub fn table(object: &Bound<'_, PyAny>) -> Result<twinarrow::Table> {
         return Ok(table.get().0.clone());
     }
     if let Some(data) = arrow(object)? {
-        return into_table(data);
+        return guarded(|| data.into_table());
     }
     if let Some(columns) = from_pandas(object)? {
         return table(&columns);
@@ -133,7 +139,7 @@ pub fn table(object: &Bound<'_, PyAny>) -> Result<twinarrow::Table> {
 }
 
 /// The data behind the PyCapsule interface. pandas has the interface even where it lacks pyarrow to serve it.
-fn arrow(object: &Bound<'_, PyAny>) -> Result<Option<Chunked>> {
+fn arrow(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
     match capsule::import(object) {
         Err(Failure::Python(error)) if error.is_instance_of::<PyImportError>(object.py()) => Ok(None),
         imported => imported,
@@ -149,42 +155,10 @@ fn from_pandas<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
     Ok(Some(plain).filter(|plain| !plain.is_none()))
 }
 
-fn into_array(data: &Chunked) -> Result<twinarrow::Array> {
-    guarded(|| Ok(twinarrow::Array::on_host(data.field.data_type(), &data.chunks)?.described_by(&data.field)))
-}
-
-fn into_table(data: Chunked) -> Result<twinarrow::Table> {
-    let schema = table_schema(&data.field)?;
-    guarded(|| {
-        let batches = data.chunks.iter().map(|chunk| record_batch(&schema, chunk));
-        twinarrow::Table::on_host(schema.clone(), &batches.collect::<twinarrow::Result<Vec<_>>>()?)
-    })
-}
-
 /// The batches of an object's Arrow stream, none of which is asked for here.
 pub fn record_stream(object: &Bound<'_, PyAny>) -> Result<impl RecordBatchReader + Send + use<>> {
     let stream = capsule::take_stream(object)?.ok_or_else(|| unexpected(object, "an Arrow stream"))?;
-    let chunks = released(object.py(), || stream::Consumer::new(stream))?;
-    let schema = table_schema(&chunks.field)?;
-    let declared = schema.clone();
-    let batch = move |chunk: twinarrow::Result<ArrayRef>| record_batch(&schema, &chunk?);
-    let batches = chunks.map(batch).map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into())));
-    Ok(RecordBatchIterator::new(batches, declared))
-}
-
-fn table_schema(field: &Field) -> twinarrow::Result<SchemaRef> {
-    match field.data_type() {
-        DataType::Struct(fields) => Ok(Schema::new_with_metadata(fields.clone(), field.metadata().clone()).into()),
-        _ => Err(Error::Type("expected a table, but got a single column; pass {name: column}".into())),
-    }
-}
-
-fn record_batch(schema: &SchemaRef, chunk: &ArrayRef) -> twinarrow::Result<RecordBatch> {
-    if chunk.null_count() > 0 {
-        return Err(Error::Invalid("a struct array with null rows is not a table".into()));
-    }
-    let options = RecordBatchOptions::new().with_row_count(Some(chunk.len()));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), chunk.as_struct().columns().to_vec(), &options)?)
+    released(object.py(), || stream.into_reader(Trust::Contents))
 }
 
 /// One item, or the items of a list or tuple.

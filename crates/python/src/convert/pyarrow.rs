@@ -11,11 +11,12 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyType};
-use twinarrow::{Argument, Datum, Literal, Output, TypeName};
+use twinarrow::{Datum, Literal, Output, TypeName};
 use twinarrow_column::Column;
+use twinarrow_interchange::{export_in_place, import_column};
 
 use super::capsule::{self, Chunked};
-use super::{Form, flat, from_values};
+use super::{Form, from_values};
 use crate::error::{Result, guarded};
 use crate::imported;
 
@@ -93,7 +94,7 @@ impl Pyarrow {
         let Some(data_type) = self.known_type(object)? else { return Ok(None) };
         let mut exported = FFI_ArrowArray::empty();
         object.call_method1(intern!(object.py(), "_export_to_c"), (&raw mut exported as usize,))?;
-        guarded(|| flat::import(exported, data_type).map(Some))
+        guarded(|| import_column(exported, data_type).map(Some))
     }
 
     /// The object's rows, if it is a chunked array whose one chunk is a [known array](Self::known_array).
@@ -212,8 +213,7 @@ impl Exported {
     }
 
     fn flat(rows: &twinarrow::Array) -> Option<Self> {
-        let Ok(Datum::Column(column)) = rows.datum() else { return None };
-        flat::export(&column).map(|array| Self { field: rows.field(), array })
+        export_in_place(&rows.clone().into()).map(|array| Self { field: rows.field(), array })
     }
 }
 

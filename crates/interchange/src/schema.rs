@@ -1,0 +1,58 @@
+//! Types as the C data interface carries them.
+
+use std::slice::from_ref;
+
+use arrow_array::ffi::FFI_ArrowSchema;
+use arrow_schema::ffi::Flags;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use twinarrow::{Error, Result};
+
+/// A schema as the interface carries it.
+pub fn as_struct(schema: &Schema) -> Field {
+    Field::new_struct("", schema.fields().clone(), false).with_metadata(schema.metadata().clone())
+}
+
+/// A type as the interface carries it.
+pub fn unnamed(data_type: &DataType) -> Field {
+    Field::new("", data_type.clone(), true)
+}
+
+pub(crate) fn table_schema(field: &Field) -> Result<SchemaRef> {
+    match field.data_type() {
+        DataType::Struct(fields) => Ok(Schema::new_with_metadata(fields.clone(), field.metadata().clone()).into()),
+        _ => Err(Error::Type("expected a table, but got a single column; pass {name: column}".into())),
+    }
+}
+
+/// The field that an `ArrowSchema` describes.
+pub fn import_schema(schema: &FFI_ArrowSchema) -> Result<Field> {
+    if schema.release.is_none() || schema.format.is_null() {
+        return Err(Error::Invalid("the Arrow schema was already released, or has no format".into()));
+    }
+    Ok(Field::try_from(schema)?)
+}
+
+/// An `ArrowSchema` for a field.
+pub fn export_schema(field: &Field) -> Result<FFI_ArrowSchema> {
+    let mut schema = FFI_ArrowSchema::try_from(field)?;
+    mark_sorted_maps(&mut schema, field.data_type());
+    Ok(schema)
+}
+
+/// arrow-rs overwrites this flag with those of the field.
+fn mark_sorted_maps(schema: &mut FFI_ArrowSchema, data_type: &DataType) {
+    use DataType as D;
+    if let D::Map(_, true) = data_type {
+        schema.flags |= Flags::MAP_KEYS_SORTED.bits();
+    }
+    let fields = match data_type {
+        D::Struct(fields) => &fields[..],
+        D::List(item) | D::LargeList(item) | D::ListView(item) | D::LargeListView(item) => from_ref(item),
+        D::FixedSizeList(item, _) | D::Map(item, _) => from_ref(item),
+        _ => &[],
+    };
+    for (index, field) in fields.iter().enumerate() {
+        // SAFETY: the schema owns a child for each of these fields.
+        mark_sorted_maps(unsafe { &mut **schema.children.add(index) }, field.data_type());
+    }
+}
