@@ -5,7 +5,9 @@
 use arrow_schema::DataType;
 
 use super::sample_options;
-use super::samples::{self, CHOICE, CONDITIONS, INDEX, LABEL, MASK, RANGES, RUNS, Range};
+use super::samples::{
+    self, CHOICE, CONDITIONS, INDEX, LABEL, MASK, NEVER_FALSE, RANGES, RISING, RUNS, Range, TRAILING,
+};
 use crate::{Expr, Function, Kind, LazyFrame, Options, Result, Table, call_with, col};
 
 /// How many calls share a kernel.
@@ -122,22 +124,26 @@ fn calls(
     samples: &Table,
 ) -> Option<(Vec<Expr>, DataType)> {
     let arity = function.arguments.len() + usize::from(function.is_variadic());
+    let named = |place: usize| match *function.arguments.get(place)? {
+        "mask" | "selection_filter" => Some(MASK),
+        "indices" if function.kind() == Kind::Whole => Some(INDEX),
+        "pivot_keys" => Some(LABEL),
+        "condition" => Some(NEVER_FALSE),
+        "by" | "upper" => Some(RISING),
+        "lower" => Some(TRAILING),
+        _ => (function.name == "run_end_decode").then_some(RUNS),
+    };
     let call = |special: Option<(usize, &str)>, range| -> Result<Expr> {
-        let argument = |place| match special {
-            Some((special_place, name)) if special_place == place => col(name),
+        let argument = |place| match (special, named(place)) {
+            (Some((special_place, name)), _) if special_place == place => col(name),
+            (_, Some(name)) => col(name),
             _ => col(samples::name(data_type, range, place)),
         };
         Expr::apply(function, (0..arity).map(argument).collect(), options.clone())
     };
     let separator = samples::name(&DataType::Utf8, Range::Wild, 1);
-    let named = function.arguments.iter().enumerate().find_map(|(place, &name)| match name {
-        "mask" | "selection_filter" => Some((place, MASK)),
-        "indices" if function.kind() == Kind::Whole => Some((place, INDEX)),
-        "pivot_keys" => Some((place, LABEL)),
-        _ => (function.name == "run_end_decode").then_some((place, RUNS)),
-    });
     let specials = match (function.kind(), arity) {
-        _ if named.is_some() => vec![named],
+        _ if (0..arity).any(|place| named(place).is_some()) => vec![None],
         (_, 2) => vec![None, Some((1, CHOICE)), Some((1, separator.as_str()))],
         (_, 3) if function.arguments[0] == "indices" => vec![Some((0, CHOICE))],
         (_, 3) => vec![Some((0, MASK)), Some((0, CONDITIONS)), None],

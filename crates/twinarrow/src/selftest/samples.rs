@@ -35,6 +35,13 @@ pub const LABEL: &str = "label";
 /// A run-end encoded column.
 pub const RUNS: &str = "runs";
 
+/// A boolean column of nulls and trues.
+pub const NEVER_FALSE: &str = "never false";
+
+/// A column that ascends, and one that is a little less: the keys and bounds of windows.
+pub const RISING: &str = "rising";
+pub const TRAILING: &str = "trailing";
+
 /// A time zone with daylight saving.
 pub const ZONE: &str = "Europe/Madrid";
 
@@ -85,6 +92,9 @@ pub fn table(chunk_rows: usize) -> Result<Table> {
         (CONDITIONS.to_owned(), conditions()?),
         (LABEL.to_owned(), Arc::new(StringArray::from_iter_values((0..ROWS).map(|row| row.to_string())))),
         (RUNS.to_owned(), runs()?),
+        (NEVER_FALSE.to_owned(), Arc::new(BooleanArray::from_iter(noise(0, |_| true)))),
+        (RISING.to_owned(), Arc::new(Int64Array::from_iter_values((0..ROWS as i64).map(|row| row / 3)))),
+        (TRAILING.to_owned(), Arc::new(Int64Array::from_iter_values((0..ROWS as i64).map(|row| row / 3 - 30)))),
     ];
     for data_type in types() {
         for (range, argument) in RANGES.into_iter().flat_map(|range| (0..ARGUMENTS).map(move |place| (range, place))) {
