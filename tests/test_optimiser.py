@@ -148,7 +148,7 @@ def test_equalities_become_keys_and_no_order_needs_a_cross_join():
 @pytest.mark.parametrize("is_filtered", [False, True])
 def test_a_source_that_describes_the_groups_is_probed_last(is_filtered):
     orders, owners = frame(400, "order", "owner").filter(col("order") < 100), frame(200, "owner", "name")
-    owners = owners.filter(col("name") > 5) if is_filtered else owners
+    owners = owners.filter(col("name") != 5) if is_filtered else owners
     joined = orders.join(owners, on="owner").join(frame(800, "order"), on="order")
     assert "owner" in pipelines(joined.group_by("owner", "name").len())[-1].rpartition("join with")[2].splitlines()[0]
 
