@@ -64,6 +64,21 @@ def test_grouping_goes_by_value_across_chunks(run, rng):
     assert result.to_pydict() == expected.to_pydict()
 
 
+@pytest.mark.parametrize("values", [["yam", "fig", "unused", ""], ["fig", "yam", "unused", "fig"], FRUIT.to_pylist()])
+def test_many_rows_group_by_value_and_keep_their_dictionary(run, rng, values):
+    size = 33_000
+    codes = pa.array(rng.choice([3, 0, 1], size), pa.int8(), mask=rng.random(size) < 0.1)
+    keys = pa.DictionaryArray.from_arrays(codes, values, ordered=True).slice(5)
+    table = pa.table({"k": keys, "v": rng.integers(0, 99, len(keys))})
+    plain = table.set_column(0, "k", decoded(keys))
+    for calls in [("v", "sum")], [("v", "count_distinct")]:
+        result = run(aggregate, table, ["k"], calls)
+        assert result.to_pydict() == run(aggregate, plain, ["k"], calls).to_pydict()
+        assert (result["k"].type, result["k"].chunk(0).dictionary) == (keys.type, keys.dictionary)
+    assert run(tc.unique, keys).equals(result["k"].chunk(0))
+    assert run(tc.value_counts, keys).to_pylist() == expect("value_counts", decoded(keys)).to_pylist()
+
+
 def test_a_null_among_the_values_is_a_null(run):
     x = pa.DictionaryArray.from_arrays([1, 1, 0, 2, 1], ["fig", None, "yam"])
     assert run(tc.count, x).as_py() == 2

@@ -1,6 +1,7 @@
 //! Filters, groups and reduces rows, in one pass.
 
 mod batches;
+mod coded;
 mod staged;
 
 use std::sync::Arc;
@@ -67,6 +68,13 @@ impl Aggregate {
 
     /// The result over inputs of `rows` rows. With no keys it may be on the host.
     pub fn run(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
+        match self.keys.iter().any(|&key| self.coded_input(key, inputs).is_some()) {
+            true => self.run_by_codes(inputs, rows, device),
+            false => self.run_by_values(inputs, rows, device),
+        }
+    }
+
+    fn run_by_values(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
         if !self.is_mergeable() {
             return self.run_in_stages(inputs, rows, device);
         }

@@ -5,6 +5,7 @@ use twinarrow_column::Column;
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::{Machine, V};
 
+use super::codes::{by_codes, simplest};
 use super::{reduce, repeats};
 use crate::selection::take;
 use crate::sort::sort_pairs;
@@ -23,6 +24,10 @@ pub enum Keep {
 
 /// The distinct rows of one or more columns, in order of first appearance.
 pub fn distinct(keys: &[Column]) -> Result<Vec<Column>> {
+    by_codes(keys, distinct_values)
+}
+
+fn distinct_values(keys: &[Column]) -> Result<Vec<Column>> {
     let Some(repeats) = repeats::find_if_dense(keys)? else { return few_distinct(keys) };
     let kept = Projection::apply(&keys.len(), &[keys, &[repeats]].concat(), keys[0].len(), |&width, builder| {
         drop_marked(builder, Source::Input(width));
@@ -49,12 +54,14 @@ fn drop_marked(builder: &mut Builder, marks: Source) {
 
 /// [`distinct`], followed by how many times each occurs as an `int64`.
 pub fn value_counts(keys: &[Column]) -> Result<Vec<Column>> {
-    reduce(&(), &[], keys, keys[0].len(), keys[0].device(), |(), _| Ok(vec![Measure::count(Lane::TRUE)]))
+    by_codes(keys, |keys| {
+        reduce(&(), &[], keys, keys[0].len(), keys[0].device(), |(), _| Ok(vec![Measure::count(Lane::TRUE)]))
+    })
 }
 
 /// The rows that are kept, as ascending `uint64`s. There must be at least one key.
 pub fn distinct_rows(keys: &[Column], rows: usize, keep: Keep, device: Device) -> Result<Column> {
-    let keys = keys.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
+    let keys = simplest(keys)?.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
     if keep == Keep::First
         && let Some(repeats) = repeats::find(&keys)?
     {

@@ -1,6 +1,7 @@
 //! Tells which group each row is in, for the operators that need more than running totals.
 
 mod bytes;
+mod codes;
 mod collect;
 mod counting;
 mod distinct;
@@ -17,6 +18,7 @@ use std::sync::OnceLock;
 
 use arrow_schema::DataType;
 pub use bytes::any_or_all;
+pub use codes::{telling_codes, with_dictionary_of};
 pub use collect::{Wanted, first_occurrences};
 pub use distinct::{Keep, distinct, distinct_rows, value_counts};
 pub use ids::dictionary_encode;
@@ -53,7 +55,7 @@ impl Groups {
         if keys.is_empty() {
             return Ok(Self::whole(rows, device));
         }
-        let keys = keys.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
+        let keys = codes::simplest(keys)?.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
         let Some([first_rows, ids]) = few::number(&keys)? else {
             return Ok(Self::starting_at(distinct_rows(&keys, rows, Keep::First, device)?, keys, rows));
         };
