@@ -123,6 +123,15 @@ def test_corner_cases_as_interleaved_groups(run, rng):
     assert_grouped_is_exact(run, pa.array(keys), pa.array(values))
 
 
+def test_values_that_are_not_finite_spoil_only_their_groups(run, rng):
+    keys, values = rng.integers(0, 8, 12_000), rng.uniform(0, 1000, 12_000)
+    for key, special, rows in (0, NAN, slice(None)), (1, INF, slice(11_000, None)), (2, -INF, slice(9000, None)):
+        values[rows][keys[rows] == key] = special
+    assert_grouped_is_exact(run, keys, values)
+    for last in INF, -INF, 1.0:
+        assert_whole_is_exact(run, pa.array([INF, *rng.uniform(0, 1000, 3000), last]))
+
+
 def test_groups_of_very_different_magnitude(run, rng):
     keys = rng.integers(-50, 51, 5000)
     assert_grouped_is_exact(run, keys, np.ldexp(rng.uniform(-1, 1, 5000), keys * 20))

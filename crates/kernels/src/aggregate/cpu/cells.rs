@@ -31,7 +31,7 @@ pub struct Part {
     limbs: Window,
     pub cutter: Cutter,
     /// The [`special`](crate::aggregate::accumulator::special) flags, up to the last cell that has any.
-    flags: Vec<u8>,
+    pub flags: Vec<u8>,
     pub champions: Vec<Champion>,
 }
 

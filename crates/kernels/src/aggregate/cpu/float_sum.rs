@@ -6,6 +6,7 @@ use super::cells::Cells;
 use crate::aggregate::accumulator::{Double, Scaled};
 use crate::aggregate::layout::Window;
 use crate::cpu::TILE;
+use crate::cpu::bits::{self, Bits};
 use crate::cpu::simd::vectorised;
 
 fn double(bits: u64) -> Double<Native> {
@@ -13,17 +14,44 @@ fn double(bits: u64) -> Double<Native> {
 }
 
 impl Cells<'_> {
+    /// Runs `add` on a tile. Once a sum has met values that are not finite, they are first taken out, since one would
+    /// keep the whole tile from being cut into digits.
+    pub fn with_usual<R>(
+        &mut self,
+        part: usize,
+        values: &[u64],
+        cell: &dyn Fn(usize) -> usize,
+        add: impl FnOnce(&mut Self, &[u64]) -> R,
+    ) -> R {
+        if self.parts[part].flags.is_empty() {
+            return add(self, values);
+        }
+        let finite = self.flag_and_clear(part, values, cell);
+        add(self, &finite[..values.len()])
+    }
+
+    /// The values, with zeros for those that are not finite. They are noted in their rows' cells.
+    fn flag_and_clear(&mut self, part: usize, values: &[u64], cell: &dyn Fn(usize) -> usize) -> [u64; TILE] {
+        let (mut finite, mut marks, mut words) = ([0; TILE], [0; TILE], [0; TILE / 64]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (&bits, (finite, mark)) in values.iter().zip(finite.iter_mut().zip(&mut marks)) {
+                    let is_finite = double(bits).is_finite().get();
+                    (*finite, *mark) = (if is_finite { bits } else { 0 }, u8::from(!is_finite));
+                }
+            },
+        );
+        bits::pack(&marks, values.len(), &mut words);
+        Bits { words: &words, len: values.len() }
+            .for_each_set(|row| self.flag(part, cell(row), double(values[row]).flag().get() as u8));
+        finite
+    }
+
     /// Adds each value to its row's `cell`. There must be [room](Self::make_room) for a digit from each.
     pub fn add_by_bits(&mut self, part: usize, values: &[u64], squared: bool, cell: &dyn Fn(usize) -> usize) {
-        let (mut finite, mut cells) = ([0; TILE], [0; TILE]);
-        for (row, &bits) in values.iter().enumerate() {
-            cells[row] = cell(row);
-            if double(bits).is_finite().get() {
-                finite[row] = bits;
-            } else {
-                self.flag(part, cells[row], double(bits).flag().get() as u8);
-            }
-        }
+        let (finite, mut cells) = (self.flag_and_clear(part, values, cell), [0; TILE]);
+        cells[..values.len()].iter_mut().enumerate().for_each(|(row, own)| *own = cell(row));
         let values = &finite[..values.len()];
         if squared {
             self.add_terms(part, values, &cells, |bits| double(bits).finite().squared()[0]);

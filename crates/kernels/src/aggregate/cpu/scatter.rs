@@ -87,11 +87,15 @@ impl Cells<'_> {
                     }
                 }
                 Accumulator::FloatSum { lane, squared } => {
-                    match self.parts[part].cutter.cut(batch.words(lane), squared, own) {
-                        Some(limbs) => limbs
-                            .zip(&*own)
-                            .for_each(|(limb, digits)| limb.into_iter().for_each(|limb| add(limb, &digits.0[..len]))),
-                        None => self.add_by_bits(part, batch.words(lane), squared, cell),
+                    let limbs = self.with_usual(part, batch.words(lane), cell, |cells, values| {
+                        let limbs = cells.parts[part].cutter.cut(values, squared, own);
+                        if limbs.is_none() {
+                            cells.add_by_bits(part, values, squared, cell);
+                        }
+                        limbs
+                    });
+                    for (limb, digits) in limbs.into_iter().flatten().zip(&*own) {
+                        limb.into_iter().for_each(|limb| add(limb, &digits.0[..len]));
                     }
                 }
                 Accumulator::Best { value, candidate, greatest } => {

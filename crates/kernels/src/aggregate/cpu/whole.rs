@@ -31,9 +31,11 @@ impl Cells<'_> {
                     }
                 }
                 Accumulator::FloatSum { lane, squared } => {
-                    if self.add_floats(part, batch.words(lane), squared, &mut batch.trickle()).is_none() {
-                        self.add_by_bits(part, batch.words(lane), squared, &|_| 0);
-                    }
+                    self.with_usual(part, batch.words(lane), &|_| 0, |cells, values| {
+                        if cells.add_floats(part, values, squared, &mut batch.trickle()).is_none() {
+                            cells.add_by_bits(part, values, squared, &|_| 0);
+                        }
+                    })
                 }
                 Accumulator::Best { value, candidate, greatest } => {
                     compete(&mut self.parts[part].champions, batch, value, candidate, greatest, |_| 0);
