@@ -39,9 +39,16 @@ pub(super) static FUNCTIONS: &[Function] = &[Function::rows("cast", &["input"], 
         _ => None,
     })
     .with_special(cast_dictionary)
-    .with_shortcut(|input, settings| {
-        (input.data_type() == settings.data_type("target_type")).then(|| input.clone().with_label(None))
-    })];
+    .with_shortcut(|input, settings| relabelled(input, settings.data_type("target_type")))];
+
+/// A cast that changes no byte and cannot fail.
+fn relabelled(input: &Column, to: &DataType) -> Option<Column> {
+    use DataType as D;
+    let pair = (input.data_type(), to);
+    (pair.0 == to
+        || matches!(pair, (D::Utf8, D::Binary) | (D::LargeUtf8, D::LargeBinary) | (D::Utf8View, D::BinaryView)))
+    .then(|| input.with_type(to.clone()))
+}
 
 /// The ways in which a cast may change a value without failing. By default there are none.
 #[derive(Clone, Copy, Default)]
