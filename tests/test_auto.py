@@ -81,6 +81,20 @@ with ta.memory_limit("1GB"):
     assert launches_once_prepared(run(script)) > 0
 
 
+def test_a_prepared_scan_is_decoded_on_the_gpu(tmp_path):
+    script = f"""
+import pyarrow.parquet as pq
+pq.write_table(pa.table({{"v": np.arange(70_000) // 1000}}), "{tmp_path}/t")
+total = ta.scan_parquet("{tmp_path}/t").select(ta.col("v").sum())
+assert "scan on cpu" in total.explain()
+prepare(total.collect)
+assert "scan on cpu" not in total.explain()
+result = total.collect()
+assert str(result.device) == "cpu" and result.to_pydict() == {{"v": [1000 * sum(range(70))]}}
+"""
+    assert "ran   parquet_dictionary" in run(script).stderr.partition("prepared\n")[2]
+
+
 def test_a_bad_row_is_reported_and_not_held_against_the_gpu():
     script = """
 prepare(lambda: tc.add_checked(numbers, 1))

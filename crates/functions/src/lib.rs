@@ -44,6 +44,7 @@ pub use labels::{mentions_label, relabelled};
 pub use options::{OptionArray, OptionField, OptionKind, OptionValue, Options, OptionsClass, SortField};
 pub use registry::{functions, lookup};
 pub use scalar::{Scalar, Value};
+pub use text::{is_not_utf8, is_not_utf8_together, view_of};
 pub use topics::sort::sort_column;
 pub use twinarrow_kernels::Shapes;
 pub use types::TypeName;

@@ -62,7 +62,7 @@ fn text_equal<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
 
 /// A string's view, but for where a long one lies.
 #[inline(always)]
-fn view_of<M: Machine>(text: Text<M>) -> Wide<M> {
+pub fn view_of<M: Machine>(text: Text<M>) -> Wide<M> {
     Wide { low: text.len().min(u64::from(u32::MAX)) | (text.word(0) << 32), high: text.word(4) }
 }
 
@@ -95,13 +95,17 @@ fn text_less<M: Machine>(a: Text<M>, b: Text<M>) -> V<M, bool> {
 
 /// Whether bytes are not UTF-8.
 pub(crate) fn test_of_malformed() -> RowFunction {
-    row!(is_not_utf8).sharing(Sharing::Long, |text: Text<Trace>| {
-        together::any(text, |piece| is_not_utf8(text.slice(piece.start, piece.end)))
-    })
+    row!(is_not_utf8).sharing(Sharing::Long, is_not_utf8_together)
 }
 
+/// [`is_not_utf8`] of a text that a whole subgroup has.
+pub fn is_not_utf8_together(text: Text<Trace>) -> V<Trace, bool> {
+    together::any(text, |piece| is_not_utf8(text.slice(piece.start, piece.end)))
+}
+
+/// Whether bytes are not UTF-8.
 #[inline(always)]
-fn is_not_utf8<M: Machine>(text: Text<M>) -> V<M, bool> {
+pub fn is_not_utf8<M: Machine>(text: Text<M>) -> V<M, bool> {
     let (at, step) = (Var::<M, u64>::new(0), Var::<M, u64>::new(1));
     repeat_while(
         || step.get().ne(0) & at.get().lt(text.len()),

@@ -1,5 +1,7 @@
 //! Plans as text.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::Function;
@@ -7,26 +9,27 @@ use twinarrow_functions::Function;
 use crate::logical::{Definition, Id, Op, Ordering};
 use crate::pipeline::Step;
 use crate::run::key_filters;
-use crate::{Expr, Plan, Slice, Source, col};
+use crate::{Expr, Plan, Scan, Slice, Source, col};
 
 impl Plan {
     /// Each pipeline in the order in which they run. `@n` stands for the rows that pipeline stores.
     pub fn explain(&self, device: Device) -> Result<String> {
         self.schema()?;
         let (names, mut lines) = (Names::new(self), Vec::new());
-        for (number, (pipeline, placement)) in self.pipelines.iter().zip(self.placements(device)).enumerate() {
+        let placed = self.pipelines.iter().zip(self.placements(device));
+        for (number, (pipeline, (placement, decoder))) in placed.enumerate() {
             lines.push(format!("@{number} = pipeline on {placement}"));
             if let Some(Function { name, host_reason: Some(reason), .. }) = pipeline.host_function() {
                 lines.push(format!("  {name} runs on the host because {reason}"));
             }
             lines.extend(pipeline.from.map(|from| format!("  read @{from}")));
-            // The host filters each batch of a file as it decodes it.
+            // Each batch of a file is filtered where it is decoded.
             let mut is_scanning = false;
             let mut narrowings = key_filters(&pipeline.steps, &self.catalog).into_iter();
             for step in &pipeline.steps {
                 is_scanning &= matches!(step.op, Op::Filter(_));
-                let place = if is_scanning && placement != "cpu" { " on cpu" } else { "" };
-                lines.extend(names.step(step)?.iter().map(|line| format!("  {line}{place}")));
+                let place = if is_scanning && decoder == Device::Cpu && placement != "cpu" { " on cpu" } else { "" };
+                lines.extend(names.step(step, decoder)?.iter().map(|line| format!("  {line}{place}")));
                 for narrowing in &mut narrowings {
                     let keys = list(narrowing.keys.iter().map(|&(scanned, _)| names.of(scanned).to_owned()));
                     lines.push(format!("  narrowed by the keys of @{}: {keys}", narrowing.side));
@@ -80,21 +83,26 @@ impl Names {
         list(pairs.iter().map(|&(left, right)| format!("{} = {}", self.of(left), self.of(right))))
     }
 
-    pub fn step(&self, Step { op, sides, .. }: &Step) -> Result<Vec<String>> {
+    /// `decoder` is where any files are decoded.
+    pub fn step(&self, Step { op, sides, .. }: &Step, decoder: Device) -> Result<Vec<String>> {
         let sides = list(sides.iter().map(|side| format!("@{side}")));
         let defined = list(op.defined().into_iter().map(|id| self.of(id).to_owned()));
         Ok(match op {
             Op::Scan { source, columns, skipping } => {
                 let origin = match source {
                     Source::Table(table) => format!("table on {}: {} rows", table.device(), table.rows()),
-                    Source::Files(scan) => format!("scan on cpu: {scan}"),
+                    Source::Files(scan) => format!("scan on {decoder}: {scan}"),
                 };
                 let read = format!("read {} of {} columns: {defined}", columns.len(), source.schema().fields().len());
                 let skips = match (source, skipping) {
                     (Source::Files(scan), Some(skipping)) => Some(skipping.describe(scan)?),
                     _ => None,
                 };
-                [origin, read].into_iter().chain(skips).collect()
+                let on_host = match (source, decoder) {
+                    (Source::Files(scan), Device::Gpu(_)) => self.left_to_host(scan, columns),
+                    _ => None,
+                };
+                [origin, read].into_iter().chain(on_host).chain(skips).collect()
             }
             Op::Shared { columns, .. } => vec![format!("read {sides}: {}", self.equalities(columns))],
             Op::Concat(_) => vec![format!("concat {sides}: {defined}")],
@@ -138,6 +146,13 @@ impl Names {
                 [line].into_iter().chain(by).collect()
             }
         })
+    }
+
+    fn left_to_host(&self, scan: &Arc<Scan>, columns: &[(Id, usize)]) -> Option<String> {
+        let on_gpu = scan.gpu_columns(&Vec::from_iter(columns.iter().map(|&(_, position)| position)))?;
+        let others = (0..columns.len()).filter(|place| !on_gpu.contains(place));
+        let names = list(others.map(|place| self.of(columns[place].0).to_owned()));
+        (on_gpu.len() < columns.len()).then(|| format!("decode on cpu: {names}"))
     }
 
     fn ordering(&self, &Ordering { column, descending, nulls_last }: &Ordering) -> String {

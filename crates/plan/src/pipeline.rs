@@ -1,6 +1,7 @@
 //! Plans as they run: pipelines, each of which ends where its rows must be stored.
 
 use std::mem::take;
+use std::sync::Arc;
 
 use twinarrow_device::{Device, Result};
 use twinarrow_functions::Function;
@@ -11,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::expr::Reach;
 use crate::logical::{Id, Node, Op};
 use crate::optimise::{optimise, prune};
-use crate::{Expr, Query, recurse};
+use crate::{Expr, Query, Scan, Source, recurse};
 
 /// A query, fused and ready to run on any device.
 pub struct Plan {
@@ -21,7 +22,7 @@ pub struct Plan {
     pub(crate) outputs: Vec<Expr>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pipeline {
     /// The pipeline whose rows it starts with, unless its first step has rows of its own.
     pub from: Option<usize>,
@@ -67,6 +68,20 @@ impl Pipeline {
     /// A function that keeps it on the host.
     pub fn host_function(&self) -> Option<&'static Function> {
         Reach::of(self.steps.iter().flat_map(|step| step.op.expressions())).host
+    }
+
+    /// The files that it starts with and the columns that it reads of them, if a GPU would decode those. Under a limit
+    /// on its rows, the host decodes no more than it must.
+    pub fn scan_for_gpu(&self) -> Option<(&Arc<Scan>, Vec<usize>)> {
+        let Op::Scan { source: Source::Files(scan), columns, .. } = &self.steps[0].op else { return None };
+        let positions = Vec::from_iter(columns.iter().map(|&(_, position)| position));
+        let reads_all = !self.steps.iter().any(|step| matches!(step.op, Op::Slice(_)));
+        (reads_all && scan.gpu_columns(&positions).is_some()).then_some((scan, positions))
+    }
+
+    /// Where its files are decoded and filtered when it runs on `device`.
+    pub fn decoder(&self, device: Device) -> Device {
+        if device != Device::Cpu && self.scan_for_gpu().is_some() { device } else { Device::Cpu }
     }
 
     /// The pipelines that it reads.

@@ -58,8 +58,7 @@ impl Plan {
             let first = steps.len();
             for step in &pipeline.steps {
                 places.insert(std::ptr::from_ref(step).addr(), (first, steps.len()));
-                let description = names.step(step)?.iter().map(|line| line.trim()).collect::<Vec<_>>().join("; ");
-                steps.push(StepProfile { pipeline: number, description, ..StepProfile::default() });
+                steps.push(StepProfile { pipeline: number, ..StepProfile::default() });
             }
         }
         let charged = |span: Span| {
@@ -70,6 +69,10 @@ impl Plan {
         };
         let mut profile = Profile { spans: spans.into_iter().map(charged).collect(), steps };
         profile.add_up();
+        for (step, ran) in self.pipelines.iter().flat_map(|pipeline| &pipeline.steps).zip(&mut profile.steps) {
+            let lines = names.step(step, ran.devices.first().copied().unwrap_or(Device::Cpu))?;
+            ran.description = lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("; ");
+        }
         Ok((result, profile))
     }
 }

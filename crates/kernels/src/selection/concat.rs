@@ -82,20 +82,22 @@ fn in_one_layout(pieces: Vec<Column>) -> Result<Vec<Column>> {
     if can_join && pieces.iter().all(|piece| piece.storage() == first) {
         return Ok(pieces);
     }
-    let widest = |piece: Column| {
-        if matches!(piece.storage(), Storage::Wide | Storage::Offsets(Type::I64) | Storage::Lists(Type::I64)) {
-            return Ok(piece);
-        }
-        let stored = Projection::apply(&(), from_ref(&piece), piece.len(), |(), builder| {
-            let stored = builder.moved(Source::Input(0), None);
-            vec![match builder.decode(stored) {
-                text @ Vector { form: Form::Text(_), .. } => Vector { data_type: DataType::LargeBinary, ..text },
-                other => builder.arrow_layout(other),
-            }]
-        })?;
-        Ok(stored[0].with_type(piece.data_type().clone()))
-    };
     pieces.into_iter().map(widest).collect()
+}
+
+/// A column in the layout that holds any values of its type. Views are copied out of the buffers that they point into.
+pub fn widest(piece: Column) -> Result<Column> {
+    if matches!(piece.storage(), Storage::Wide | Storage::Offsets(Type::I64) | Storage::Lists(Type::I64)) {
+        return Ok(piece);
+    }
+    let stored = Projection::apply(&(), from_ref(&piece), piece.len(), |(), builder| {
+        let stored = builder.moved(Source::Input(0), None);
+        vec![match builder.decode(stored) {
+            text @ Vector { form: Form::Text(_), .. } => Vector { data_type: DataType::LargeBinary, ..text },
+            other => builder.arrow_layout(other),
+        }]
+    })?;
+    Ok(stored[0].with_type(piece.data_type().clone()))
 }
 
 /// Gives the pieces codes of one dictionary, and returns it.

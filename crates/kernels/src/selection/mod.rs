@@ -15,7 +15,7 @@ mod replace;
 mod sift;
 
 pub use coding::{decode, encode, has_codes_for};
-pub use concat::{concat, concat_tables};
+pub use concat::{concat, concat_tables, widest};
 pub use displace::displace;
 pub use explode::{Explode, explode, exploded_type};
 pub use invert::invert;

@@ -11,6 +11,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataP
 use twinarrow_column::NARROW_DIGITS;
 use twinarrow_device::{Error, Result};
 
+use super::gpu::Chunk;
 use super::row_group;
 use crate::scan::{Decoded, Format, Lifetime, Request, Zones, open_each};
 use crate::storage::{Origin, guarded};
@@ -140,6 +141,10 @@ impl Format for ParquetFile {
 
     fn read(self: Arc<Self>, part: usize, request: &Request) -> Result<Decoded> {
         Ok(Box::new(row_group::Decoder::new(self, part, request)?))
+    }
+
+    fn chunk(&self, part: usize, column: usize, layout: &DataType) -> Option<Chunk<'_>> {
+        self.chunk_for_gpu(part, column, layout)
     }
 
     fn layout(&self, column: usize, lifetime: Lifetime) -> Option<DataType> {

@@ -18,12 +18,17 @@ use crate::placement::{self, Route};
 use crate::{Plan, Source};
 
 impl Plan {
-    /// Where each pipeline would run now in a plan for `device`, such as `cpu`, `cuda:0` or `cpu and cuda:0`.
-    pub(crate) fn placements(&self, device: Device) -> Vec<String> {
-        let place = |pipeline: &Pipeline| match may_move(pipeline, device).then(|| auto::foreseen(outline(pipeline))) {
-            Some(Some((Route::Gpu, gpu))) => gpu.to_string(),
-            Some(Some((Route::Shared, gpu))) => format!("{} and {gpu}", Device::Cpu),
-            _ => pipeline.device(device).to_string(),
+    /// Where each pipeline would run now in a plan for `device`, such as `cpu`, `cuda:0` or `cpu and cuda:0`, and where
+    /// its files would be decoded.
+    pub(crate) fn placements(&self, device: Device) -> Vec<(String, Device)> {
+        let place = |pipeline: &Pipeline| {
+            let foreseen = |kind: Option<Kind>| kind.filter(|_| may_move(pipeline, device)).and_then(auto::foreseen);
+            match (foreseen(decoding(pipeline).map(|(kind, _)| kind)), foreseen(Some(outline(pipeline)))) {
+                (Some((Route::Gpu, gpu)), _) => (gpu.to_string(), gpu),
+                (_, Some((Route::Gpu, gpu))) => (gpu.to_string(), Device::Cpu),
+                (_, Some((Route::Shared, gpu))) => (format!("{} and {gpu}", Device::Cpu), Device::Cpu),
+                _ => (pipeline.device(device).to_string(), pipeline.decoder(pipeline.device(device))),
+            }
         };
         self.pipelines.iter().map(place).collect()
     }
@@ -60,6 +65,14 @@ fn outline(pipeline: &Pipeline) -> Kind {
     Kind::new(Outline(pipeline))
 }
 
+/// The kind of a pipeline with the decoding of its files, and the values in those, if a GPU can do that too.
+fn decoding(pipeline: &Pipeline) -> Option<(Kind, usize)> {
+    let (scan, positions) = pipeline.scan_for_gpu()?;
+    let fields = Vec::from_iter(positions.iter().map(|&position| scan.schema().field(position)));
+    let kind = Kind::new((outline(pipeline), fields, scan.rows().leading_zeros()));
+    Some((kind, scan.rows().saturating_mul(positions.len())))
+}
+
 impl Run<'_> {
     /// Runs a pipeline of a plan for `device`.
     pub(super) fn placed(&self, pipeline: &Pipeline, device: Device) -> Result<Stored> {
@@ -70,9 +83,16 @@ impl Run<'_> {
         if self.purpose == Purpose::Types || self.memory.is_short() || !may_move(pipeline, device) {
             return placement::run(pipeline.device(device), |device| self.pipeline(pipeline, device));
         }
+        match decoding(pipeline).filter(|_| !stress::shares_all_work()) {
+            Some((kind, values)) => auto::run(kind, values, &Decodable { run: self, pipeline }),
+            None => self.decoded_on_host(pipeline),
+        }
+    }
+
+    fn decoded_on_host(&self, pipeline: &Pipeline) -> Result<Stored> {
         let work = Movable { run: self, opening: &self.opened_on_host(pipeline)? };
         let values = work.columns().map(Column::len).sum();
-        if !work.is_in_memory() || !auto::may_move(device, values) {
+        if !work.is_in_memory() || !auto::may_move(Device::Cpu, values) {
             return work.run(Device::Cpu);
         }
         let kind = outline(pipeline).over(work.columns());
@@ -109,18 +129,64 @@ impl Run<'_> {
         }
     }
 
-    /// Calls `rehearse` with copies of this run and of `opening`, which keep only the results that it reads.
+    /// Calls `rehearse` with copies of this run and of `opening`.
     pub(super) fn rehearsal(&self, opening: &Opening, rehearse: fn(&Run, &Opening, Device) -> Result<()>) -> Rehearsal {
-        let is_read = |number| opening.steps.iter().any(|step| step.sides.contains(&number));
+        let (start, live, steps) = (opening.start.clone(), opening.live.clone(), opening.steps.to_vec());
+        self.rehearsal_of(opening.steps, move |run, gpu| {
+            rehearse(run, &Opening { start, live, steps: &steps, last: &steps[steps.len() - 1] }, gpu)
+        })
+    }
+
+    /// Calls `rehearse` with a copy of this run, which keeps only the results that `steps` read.
+    fn rehearsal_of(
+        &self,
+        steps: &[Step],
+        rehearse: impl FnOnce(&Run, Device) -> Result<()> + Send + 'static,
+    ) -> Rehearsal {
+        let is_read = |number| steps.iter().any(|step| step.sides.contains(&number));
         let kept =
             |(number, rows): (usize, &Stored)| if is_read(number) { rows.clone() } else { Rows::default().into() };
         let (catalog, results) = (self.catalog.clone(), self.results.iter().enumerate().map(kept).collect());
-        let (start, live, steps) = (opening.start.clone(), opening.live.clone(), opening.steps.to_vec());
         Box::new(move |gpu| {
-            let run = Run { catalog: &catalog, results, memory: Memory::default(), purpose: Purpose::Input };
-            rehearse(&run, &Opening { start, live, steps: &steps, last: &steps[steps.len() - 1] }, gpu)
+            rehearse(&Run { catalog: &catalog, results, memory: Memory::default(), purpose: Purpose::Input }, gpu)
         })
     }
+}
+
+/// A pipeline whose files a GPU can decode. If the host does, the rest of it may still move.
+struct Decodable<'a> {
+    run: &'a Run<'a>,
+    pipeline: &'a Pipeline,
+}
+
+impl Work for Decodable<'_> {
+    type Output = Stored;
+
+    fn run(&self, device: Device) -> Result<Stored> {
+        let &Self { run, pipeline } = self;
+        match device {
+            Device::Cpu => run.decoded_on_host(pipeline),
+            Device::Gpu(_) => Movable { run, opening: &run.opening(pipeline, device)? }.run(device),
+        }
+    }
+
+    fn traffic(&self, output: &Stored) -> usize {
+        let files = self.pipeline.scan_for_gpu().and_then(|(scan, positions)| scan.gpu_traffic(&positions).ok());
+        let sides = self.pipeline.inputs().map(|side| &self.run.results[side]);
+        traffic(sides, output).saturating_add(files.unwrap_or(usize::MAX))
+    }
+
+    fn rehearsal(&self) -> Rehearsal {
+        let pipeline = self.pipeline.clone();
+        let rehearse = move |run: &Run, gpu| Decodable { run, pipeline: &pipeline }.run(gpu).map(drop);
+        self.run.rehearsal_of(&self.pipeline.steps, rehearse)
+    }
+}
+
+/// The bytes that cross a link to make `output` of `inputs`.
+fn traffic<'a>(inputs: impl Iterator<Item = &'a Stored>, output: &'a Stored) -> usize {
+    let columns = |rows: &'a Stored| rows.whole().into_iter().flat_map(|rows| rows.columns.values());
+    inputs.flat_map(columns).map(Column::upload_bytes).chain(columns(output).map(Column::download_bytes)).sum()
 }
 
 struct Movable<'a> {
@@ -163,8 +229,7 @@ impl Work for Movable<'_> {
     }
 
     fn traffic(&self, output: &Stored) -> usize {
-        let results = output.whole().into_iter().flat_map(|rows| rows.columns.values());
-        self.columns().map(Column::upload_bytes).chain(results.map(Column::download_bytes)).sum()
+        traffic(self.run.inputs(self.opening), output)
     }
 
     fn rehearsal(&self) -> Rehearsal {

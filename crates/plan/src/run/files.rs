@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use twinarrow_column::{Column, Table};
-use twinarrow_device::{Device, Result, limit};
+use twinarrow_column::{Column, Storage, Table};
+use twinarrow_device::{Device, Gpu, Result, limit};
 use twinarrow_kernels::selection;
 
-use super::Rows;
 use super::flow::Pending;
 use super::spill::detached;
+use super::stream::Stream;
+use super::{Rows, Workspace};
 use crate::catalog::Catalog;
 use crate::logical::{Definition, Id};
-use crate::scan::{Lifetime, Reader, Skipping, Waves, in_order};
+use crate::scan::{Lifetime, Reader, Skipping, in_order};
 use crate::{Expr, Scan};
 
 /// A column that no plan has.
@@ -29,10 +30,12 @@ pub(super) struct Files {
     pending: Pending,
     /// The columns that are read after those.
     kept: Vec<Id>,
+    /// What decodes and filters them. A GPU may still leave batches to the host.
+    pub device: Device,
 }
 
 impl Files {
-    pub fn new(scan: &Arc<Scan>, columns: &[(Id, usize)], skipping: &Option<Skipping>) -> Self {
+    pub fn new(scan: &Arc<Scan>, columns: &[(Id, usize)], skipping: &Option<Skipping>, device: Device) -> Self {
         let (ids, positions): (Vec<Id>, _) = columns.iter().copied().unzip();
         Self {
             scan: scan.clone(),
@@ -41,6 +44,7 @@ impl Files {
             positions,
             skipping: skipping.clone(),
             pending: Pending::default(),
+            device,
         }
     }
 
@@ -54,10 +58,14 @@ impl Files {
         self.pending.filters.iter().any(|predicate| catalog.can_fail(predicate))
     }
 
-    /// The rows that pass, on the host: all of them, or at least the first `len`.
+    /// The rows that pass, where they were decoded: all of them, or at least the first `len`.
     pub fn read(&self, len: usize) -> Result<Rows> {
         if len == 0 {
             return self.passing(&Reader::new(&self.scan, self.positions.clone(), Lifetime::Stored)?.read(0)?);
+        }
+        if let Device::Gpu(gpu) = self.device {
+            let pieces = self.clone().on_gpu(gpu, gpu.memory_bytes() / 4)?.collect::<Result<Vec<_>>>()?;
+            return if pieces.is_empty() { self.read(0) } else { Rows::concat_in_place(&pieces, self.device) };
         }
         if self.pending.filters.is_empty() {
             return self.passing(&self.stored_reader(None)?.read(len)?);
@@ -73,9 +81,18 @@ impl Files {
         Ok(Rows::new(self.kept.iter().copied(), columns, pieces.iter().map(|rows| rows.len).sum()))
     }
 
-    /// The rows that pass, on the host and a batch at a time. What is held meanwhile stays near `bytes`.
-    pub fn batches(self, bytes: Option<usize>) -> Result<Waves<Rows>> {
-        Ok(self.stored_reader(bytes)?.waves(move |batch| self.passing(&batch)))
+    /// The rows that pass, a batch at a time. There may be no batch.
+    pub fn batches(self, space: &Workspace) -> Result<Stream> {
+        match self.device {
+            Device::Cpu => {
+                Ok(Box::new(self.stored_reader(space.reader_bytes())?.waves(move |batch| self.passing(&batch))))
+            }
+            Device::Gpu(gpu) => self.on_gpu(gpu, space.operand_bytes()),
+        }
+    }
+
+    fn on_gpu(self, gpu: &'static Gpu, bytes: usize) -> Result<Stream> {
+        Ok(self.stored_reader(None)?.on_gpu(gpu, bytes, move |batch| self.passing(&batch)?.map(apart_from_pages)))
     }
 
     /// A guess at the size of its columns once they are decoded. That of a stream is not known.
@@ -124,8 +141,14 @@ impl Files {
         if self.pending.filters.is_empty() {
             return Ok(rows);
         }
-        let (columns, len) = self.pending.select(&rows, &self.kept, Device::Cpu)?;
+        let (columns, len) = self.pending.select(&rows, &self.kept, decoded.device())?;
         // Views would keep alive the strings of the rows that were dropped.
         detached(&Rows::new(self.kept.iter().copied(), columns, len))
     }
+}
+
+/// On a GPU, the views of long strings would keep alive every page of their batch.
+fn apart_from_pages(column: &Column) -> Result<Column> {
+    let has_pages = column.storage() == Storage::Views && !column.chunks()[0].heap_buffers().is_empty();
+    if has_pages && column.device() != Device::Cpu { selection::widest(column.clone()) } else { Ok(column.clone()) }
 }

@@ -58,11 +58,13 @@ pub(crate) fn key_filters(steps: &[Step], catalog: &Catalog) -> Vec<KeyFilter> {
     filters
 }
 
-/// The same steps, with a scan that leaves out rows which later joins would drop. `side` gives the rows of a pipeline.
+/// The same steps, with a scan that leaves out rows which later joins would drop. `side` gives the rows of a pipeline,
+/// and `device` decodes the scan.
 pub(super) fn narrowed<'s>(
     steps: &'s [Step],
     side: impl Fn(usize) -> Option<Rows>,
     catalog: &Catalog,
+    device: Device,
 ) -> Result<Cow<'s, [Step]>> {
     let filters = key_filters(steps, catalog);
     if filters.is_empty() {
@@ -83,7 +85,7 @@ pub(super) fn narrowed<'s>(
             }
         }
         if filter.is_selective(built.len, scan.rows(), catalog) {
-            tests.push(filter.test(&built, catalog)?);
+            tests.push(filter.test(&built, catalog, device)?);
         }
     }
     *skipping = skipping.take().into_iter().chain(skipping_by(&ranges, scan, columns, catalog)).reduce(Skipping::and);
@@ -104,9 +106,9 @@ impl KeyFilter {
         2 * built <= scanned && self.keys.iter().any(is_few)
     }
 
-    fn test(&self, built: &Rows, catalog: &Catalog) -> Result<Expr> {
+    fn test(&self, built: &Rows, catalog: &Catalog, device: Device) -> Result<Expr> {
         let (own, others): (Vec<Id>, Vec<Id>) = self.keys.iter().copied().unzip();
-        let index = Index::new(&built.pick(&others)?.0, built.len, self.nulls_equal, Need::Existence, Device::Cpu)?;
+        let index = Index::new(&built.pick(&others)?.0, built.len, self.nulls_equal, Need::Existence, device)?;
         Ok(Expr::among(own.into_iter().map(|id| catalog.field(id)).collect(), index))
     }
 }

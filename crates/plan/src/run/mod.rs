@@ -83,7 +83,9 @@ impl Plan {
 
     /// The result's schema, found by running every pipeline on no rows.
     pub fn schema(&self) -> Result<SchemaRef> {
-        Ok(self.table(Device::Cpu, Memory::default(), Purpose::Types)?.schema().clone())
+        // A profile is not to show its steps as run on the CPU.
+        let (table, _) = timeline::record(|| self.table(Device::Cpu, Memory::default(), Purpose::Types));
+        Ok(table?.schema().clone())
     }
 
     fn table(&self, device: Device, memory: Memory, purpose: Purpose) -> Result<Table> {
@@ -180,6 +182,10 @@ impl Run<'_> {
         match (&opening.start, self.memory.limit) {
             (Start::Files(_), Some(_)) => false,
             (_, Some(_)) => self.memory.allows(weight),
+            // Its pages, and its rows before they are filtered, take room too.
+            (Start::Files(files), None) if files.device != Device::Cpu => {
+                files.bytes().is_some_and(|bytes| bytes <= room() / 2)
+            }
             // In batches, decoding overlaps with the upload and the kernels.
             (Start::Files(files), None) if device != Device::Cpu => {
                 files.bytes().is_some_and(|bytes| bytes <= BATCH_BYTES)
@@ -201,6 +207,8 @@ impl Run<'_> {
         let reduces =
             |step: &Step| matches!(step.op, Op::Aggregate { .. } | Op::Slice(_) | Op::Sort { limit: Some(_), .. });
         let keeps_all = self.purpose != Purpose::Batches && !opening.steps.iter().any(reduces);
-        Ok(self.memory.workspace(device, largest, keeps_all)?.at(opening.last))
+        let space = self.memory.workspace(device, largest, keeps_all)?.at(opening.last);
+        let is_decoded = matches!(&opening.start, Start::Files(files) if files.device != Device::Cpu);
+        Ok(if is_decoded && self.purpose != Purpose::Batches { space.for_decoded_rows() } else { space })
     }
 }

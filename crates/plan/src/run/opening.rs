@@ -36,29 +36,31 @@ impl Run<'_> {
             let rows = self.results[from].clone();
             return Ok(Opening { live: rows.ids(), start: Start::Stored(rows), steps, last });
         }
-        let place = if matches!(steps[0].op, Op::Scan { source: Source::Files(_), .. }) { Device::Cpu } else { device };
+        let is_files = matches!(steps[0].op, Op::Scan { source: Source::Files(_), .. });
+        let place = if is_files { pipeline.decoder(device) } else { device };
         let stored = |(start, _): &(Start, usize)| match start {
             Start::Stored(rows) if steps.len() > 1 => Some(rows.len()),
             _ => None,
         };
-        let (start, taken) = timeline::span(Activity::Step(steps[0].address()), place, || self.start(steps), stored)?;
+        let start = || self.start(steps, place);
+        let (start, taken) = timeline::span(Activity::Step(steps[0].address()), place, start, stored)?;
         Ok(Opening { start, live: steps[taken - 1].kept.clone(), steps: &steps[taken..], last })
     }
 
-    /// The rows of the first of `steps`, and the number of steps that they stand for.
-    fn start(&self, steps: &[Step]) -> Result<(Start, usize)> {
+    /// The rows of the first of `steps`, and the number of steps that they stand for. Files are for `device`.
+    fn start(&self, steps: &[Step], device: Device) -> Result<(Start, usize)> {
         let sides = || steps[0].sides.iter().map(|&side| self.results[side].clone());
         let start = match &steps[0].op {
             Op::Scan { source: Source::Table(table), columns, .. } => Start::Stored(self.scan(table, columns)?.into()),
             Op::Scan { source: Source::Files(_), .. } if self.purpose == Purpose::Types => {
-                Start::Stored(files(&steps[..1]).read(0)?.into())
+                Start::Stored(files(&steps[..1], Device::Cpu).read(0)?.into())
             }
             Op::Scan { source: Source::Files(_), .. } => {
                 // A filter has an index of its own.
                 let is_small = |rows: &&Rows| self.memory.allows(|| rows.weight());
                 let side = |side: usize| self.results[side].whole().filter(is_small).cloned();
-                let narrowed = key_filters::narrowed(steps, side, self.catalog)?;
-                return Ok((Start::Files(files(&narrowed)), 1 + filters(steps).count()));
+                let narrowed = key_filters::narrowed(steps, side, self.catalog, device)?;
+                return Ok((Start::Files(files(&narrowed, device)), 1 + filters(steps).count()));
             }
             Op::Shared { columns, .. } => match self.results[steps[0].sides[0]].whole() {
                 Some(rows) => Start::Stored(rows.renamed(columns.iter().copied()).into()),
@@ -87,11 +89,11 @@ impl Run<'_> {
 }
 
 /// The scan that `steps` start with, and the filters that follow it.
-fn files(steps: &[Step]) -> Files {
+fn files(steps: &[Step], device: Device) -> Files {
     let Op::Scan { source: Source::Files(scan), columns, skipping } = &steps[0].op else {
         unreachable!("it scans files")
     };
-    let mut files = Files::new(scan, columns, skipping);
+    let mut files = Files::new(scan, columns, skipping, device);
     filters(steps).for_each(|(predicates, kept)| files.filter(predicates, kept));
     files
 }

@@ -15,6 +15,8 @@ use crate::placement;
 
 /// Enough rows to keep every core or a GPU's link busy for a few milliseconds.
 pub(super) const BATCH_BYTES: usize = 64 << 20;
+/// The same for rows that a GPU has decoded, which cross no link.
+const DECODED_BATCH_BYTES: usize = 1 << 30;
 /// Kernels have tables of fixed sizes, so with less a step might not run on a single row.
 const LEAST_ALLOWANCE: usize = 4 << 20;
 const LEAST_BYTES: usize = 256 << 10;
@@ -49,6 +51,7 @@ pub(super) struct Workspace {
     step: usize,
     /// Whether every row that is made will be stored, so that a join too large for the host is hopeless.
     keeps_all: bool,
+    most_batch_bytes: usize,
 }
 
 impl Memory {
@@ -77,7 +80,8 @@ impl Memory {
             true => largest().max(1 << 10),
             false => limit::free_bytes(device)?.min(self.limit.unwrap_or(usize::MAX)).max(LEAST_BYTES),
         };
-        Ok(Workspace { device, memory: self.clone(), bytes: Arc::new(bytes.into()), step: 0, keeps_all })
+        let (memory, bytes) = (self.clone(), Arc::new(bytes.into()));
+        Ok(Workspace { device, memory, bytes, step: 0, keeps_all, most_batch_bytes: BATCH_BYTES })
     }
 }
 
@@ -85,6 +89,11 @@ impl Workspace {
     /// The same, for work that is charged to `step`.
     pub fn at(&self, step: &Step) -> Self {
         Self { step: step.address(), ..self.clone() }
+    }
+
+    /// The same, for rows that its GPU decodes.
+    pub fn for_decoded_rows(self) -> Self {
+        Self { most_batch_bytes: DECODED_BATCH_BYTES, ..self }
     }
 
     fn bytes(&self) -> usize {
@@ -98,7 +107,7 @@ impl Workspace {
 
     /// The weight of a batch.
     pub fn batch_bytes(&self) -> usize {
-        (self.operand_bytes() / 2).min(BATCH_BYTES)
+        (self.operand_bytes() / 2).min(self.most_batch_bytes)
     }
 
     /// What a reader may hold, if that is less than it might want.

@@ -7,6 +7,8 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field};
 use twinarrow_device::Result;
 
+use crate::parquet::gpu::Chunk;
+
 /// The batches of one part, in order. It is not asked again after an error.
 pub(crate) type Decoded = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
@@ -33,6 +35,11 @@ pub(crate) trait Format: Send + Sync + 'static {
 
     /// Starts to decode a part. A batch has the requested columns alone, and a length even if there are none.
     fn read(self: Arc<Self>, part: usize, request: &Request) -> Result<Decoded>;
+
+    /// A column of a part as it is stored, if a GPU can decode that to `layout`.
+    fn chunk(&self, _part: usize, _column: usize, _layout: &DataType) -> Option<Chunk<'_>> {
+        None
+    }
 
     /// A layout of a column that is cheaper to decode than its field's type, if there is one.
     fn layout(&self, _column: usize, _lifetime: Lifetime) -> Option<DataType> {

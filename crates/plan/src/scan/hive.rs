@@ -10,6 +10,7 @@ use arrow_select::take::take;
 use twinarrow_device::{Error, Result};
 
 use super::{Decoded, Format, Lifetime, Request, Zones, unnamed_batch};
+use crate::parquet::gpu::Chunk;
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -111,6 +112,10 @@ impl Format for Partitioned {
             }
             unnamed_batch(columns, rows)
         })))
+    }
+
+    fn chunk(&self, part: usize, column: usize, layout: &DataType) -> Option<Chunk<'_>> {
+        (column < self.width).then(|| self.file.chunk(part, column, layout))?
     }
 
     fn layout(&self, column: usize, lifetime: Lifetime) -> Option<DataType> {

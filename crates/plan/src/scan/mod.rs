@@ -4,6 +4,7 @@ mod budget;
 mod format;
 mod hive;
 pub(crate) mod likely;
+mod on_gpu;
 mod probe;
 mod reader;
 mod record_stream;

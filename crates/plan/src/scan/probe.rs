@@ -42,7 +42,7 @@ impl Reader {
             let mut reader = Self::new(&self.scan, columns, Lifetime::Brief)?;
             let Request { columns, layouts, .. } = reader.request;
             reader.request = Request { columns, layouts, ..self.request.clone() };
-            self.probe = Some(Box::new(Probe { reader, sieve: Box::new(sieve), has_given_up: false.into() }));
+            self.probe = Some(Arc::new(Probe { reader, sieve: Box::new(sieve), has_given_up: false.into() }));
         }
         Ok(self)
     }

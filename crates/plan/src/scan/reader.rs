@@ -38,13 +38,14 @@ pub(crate) struct Reader {
     pub(super) request: Request,
     /// In the order of their rows.
     pub(super) parts: Vec<Part>,
-    pub(super) probe: Option<Box<Probe>>,
+    pub(super) probe: Option<Arc<Probe>>,
     /// How many parts a wave decodes, and how many rows of each.
     pub(super) open_parts: usize,
     pub(super) wave_rows: usize,
     decoded_bytes: AtomicUsize,
 }
 
+#[derive(Clone)]
 pub(super) struct Part {
     pub file: usize,
     /// Its number in the file.
@@ -122,9 +123,34 @@ impl Reader {
         Ok(self)
     }
 
+    /// A reader of only some of its parts.
+    pub(super) fn of_parts(&self, parts: &[Part]) -> Self {
+        let (scan, schema, probe) = (self.scan.clone(), self.schema.clone(), self.probe.clone());
+        Self {
+            scan,
+            schema,
+            probe,
+            request: self.request.clone(),
+            parts: parts.to_vec(),
+            decoded_bytes: 0.into(),
+            ..*self
+        }
+    }
+
+    /// The same for the columns at some `places` among its own. It leaves out no row for a probe.
+    pub(super) fn of_columns(self, places: &[usize]) -> Result<Self> {
+        let columns = places.iter().map(|&place| self.request.columns[place]).collect();
+        let layouts = places.iter().map(|&place| self.request.layouts[place].clone()).collect();
+        let (schema, request) = (self.schema.project(places)?.into(), Request { columns, layouts, ..self.request });
+        Ok(Self { schema, request, probe: None, ..self })
+    }
+
     /// The first `rows` rows of parts that are read whole.
     pub fn read(mut self, rows: usize) -> Result<Table> {
-        self.request.batch_rows = self.request.batch_rows.min(rows.max(1));
+        if rows == 0 {
+            return self.table(&[]);
+        }
+        self.request.batch_rows = self.request.batch_rows.min(rows);
         let lens: Option<Vec<usize>> = self.parts.iter().map(|part| part.rows).collect();
         let (reader, mut left) = (Arc::new(self), rows);
         let share = |len: usize| {

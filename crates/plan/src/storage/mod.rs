@@ -16,7 +16,7 @@ pub(crate) use copy::Scratch;
 pub(crate) use draft::Draft;
 use location::Address;
 pub use location::Location;
-pub(crate) use origin::{Origin, Window, drain, guarded};
+pub(crate) use origin::{Fill, Origin, Window, drain, guarded};
 pub(crate) use remote::Fetch;
 use remote::Stores;
 pub(crate) use turns::{in_turn, readers};

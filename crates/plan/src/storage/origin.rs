@@ -18,6 +18,9 @@ use super::remote::{Fetch, Object};
 
 pub(super) const CHANGED: &str = "the file has changed since it was scanned";
 
+/// Reads the bytes from a position on.
+pub(crate) type Fill<'a> = dyn Fn(u64, &mut [u8]) -> io::Result<()> + 'a;
+
 /// A file as a scan first saw it. It holds no descriptor, as a scan may have many files.
 #[derive(Clone)]
 pub(crate) struct Origin {
@@ -94,12 +97,20 @@ impl Origin {
 
     /// Reads into memory that the caller has.
     pub fn fill(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
-        let range = start..start.saturating_add(bytes.len() as u64);
-        self.check(&range)?;
+        self.check(&(start..start.saturating_add(bytes.len() as u64)))?;
+        self.with_fill(|fill| fill(start, bytes))
+    }
+
+    /// The same for several ranges that have been [checked](Self::check). A local file is opened once.
+    pub fn with_fill(&self, read: impl FnOnce(&Fill) -> io::Result<()>) -> Result<()> {
         let filled = match &self.place {
-            &Place::Local { modified } => self.with_file(modified, |file| file.read_exact_at(bytes, start)),
-            Place::Remote(object) => object.read(range).map(|fetched| bytes.copy_from_slice(&fetched)),
-            Place::Copied(copy) => copy.fill(start, bytes),
+            &Place::Local { modified } => {
+                self.with_file(modified, |file| read(&|start, bytes| file.read_exact_at(bytes, start)))
+            }
+            Place::Remote(object) => read(&|start, bytes| {
+                object.read(start..start + bytes.len() as u64).map(|fetched| bytes.copy_from_slice(&fetched))
+            }),
+            Place::Copied(copy) => read(&|start, bytes| copy.fill(start, bytes)),
         };
         filled.map_err(|source| self.failure(source))
     }

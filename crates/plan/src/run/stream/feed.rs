@@ -265,7 +265,7 @@ fn is_all_of(values: &[Definition], column: Id) -> bool {
 
 /// A scan gives no batch if no row passes its filters, and a stream needs one.
 fn scanned(files: Files, space: &Workspace) -> Result<Stream> {
-    let (mut none, mut batches) = (Some(files.read(0)), files.batches(space.reader_bytes())?);
+    let (mut none, mut batches) = (Some(files.read(0)), files.batches(space)?);
     Ok(Box::new(iter::from_fn(move || {
         let none = none.take();
         batches.next().or(none)
