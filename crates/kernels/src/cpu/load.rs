@@ -2,6 +2,7 @@
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 use twinarrow_column::{Column, Storage, ViewWords};
@@ -10,6 +11,7 @@ use twinarrow_ir::{Native, Scalar, Text, Type, V, Wide, with_width};
 
 use super::bits::Bits;
 use super::compress::compress;
+use super::locator::Locator;
 use super::simd::{prefetch, vectorised};
 use super::workers::{Morsels, morsel_len};
 use super::{TILE, bits};
@@ -79,6 +81,7 @@ impl Sources {
 pub struct Reader {
     pub column: Column,
     pub chunks: SmallVec<[ChunkReader; 1]>,
+    locator: OnceLock<Locator>,
 }
 
 #[derive(Clone, Copy)]
@@ -106,7 +109,7 @@ impl Reader {
         if storage == Storage::Views && chunks.len() > 1 {
             chunks.iter_mut().zip(column.view_buffers().1).for_each(|(chunk, count)| chunk.earlier_buffers = count);
         }
-        Self { column, chunks }
+        Self { column, chunks, locator: OnceLock::new() }
     }
 
     /// The mean length of a few strings from all over the column.
@@ -191,9 +194,10 @@ impl Reader {
                 }
                 Rows::Indexed(indices) => {
                     // Searching first leaves the loads nothing to wait for but memory.
-                    let mut places = [None; TILE];
+                    let (mut places, locator) = ([None; TILE], self.locator_for(indices.len()));
                     for (place, &index) in places.iter_mut().zip(indices).filter(|(_, index)| **index < column_len) {
-                        let (chunk, row) = self.column.locate(index as usize);
+                        let (chunk, row) =
+                            locator.map_or_else(|| self.column.locate(index as usize), |of| of.locate(index as usize));
                         self.chunks[chunk].entries(part).fetch(row);
                         *place = Some((&self.chunks[chunk], row));
                     }
@@ -202,6 +206,11 @@ impl Reader {
                 }
             }
         }
+    }
+
+    /// A few rows would not repay making one.
+    fn locator_for(&self, rows: usize) -> Option<&Locator> {
+        (rows >= stress::size(TILE / 4, 8)).then(|| self.locator.get_or_init(|| Locator::new(&self.column)))
     }
 
     /// Whether these rows seem to lie too far apart for the cache, or for the processor to foresee.

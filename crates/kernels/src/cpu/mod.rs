@@ -6,6 +6,7 @@ pub(crate) mod compress;
 mod crew;
 mod evaluator;
 mod load;
+mod locator;
 pub(crate) mod lookahead;
 mod schedule;
 pub(crate) mod shortcut;
