@@ -124,22 +124,29 @@ impl Sample {
     /// after it if it is 1.
     fn before_pivot(&self, builder: &mut Builder, keys: &Keys, share: f64, side: f64) -> Lane {
         let (len, deviations) = (self.order.len() as f64, stress::size(4, 1) as f64);
-        let place = share * len + side * deviations * ((len * share * (1.0 - share)).sqrt() + 1.0);
+        let margin = deviations * ((len * share * (1.0 - share)).sqrt() + 1.0);
+        let place = share * len + side * margin;
         if !(0.0..len).contains(&place) {
             return if side < 0.0 { Lane::FALSE } else { Lane::TRUE };
         }
         let (place, (slots, first)) = (place as usize, read(builder, keys, None));
-        let index = self.order[place] as usize;
-        let nearby = &self.order[place.saturating_sub(1)..self.order.len().min(place + 2)];
-        let is_rare = nearby.iter().filter(|&&other| self.fields[other as usize] == self.fields[index]).count() == 1;
-        match self.fields[index] {
-            // So few rows share this field that it hardly matters which side they take.
-            Some(pivot) if is_rare => before_field(builder, keys.orders[0], &first, pivot),
-            _ => {
+        match self.separating_field(place, side as isize, margin as isize) {
+            Some(pivot) => before_field(builder, keys.orders[0], &first, pivot),
+            None => {
+                let index = self.order[place] as usize;
                 let row = sampled_row::<Native>(V(index as u64), V(self.order.len() as u64), V(self.population as u64));
                 before(builder, &slots, self.lanes.iter().map(|words| words[index]), row.get())
             }
         }
+    }
+
+    /// A first field that can serve as the pivot at `place`, with all the rows that tie there between the pivots.
+    /// There is none if the ties go on for more than `margin` places towards `side`.
+    fn separating_field(&self, place: usize, side: isize, margin: isize) -> Option<u64> {
+        let field = |step| self.order.get(place.checked_add_signed(step)?).map(|&index| self.fields[index as usize]);
+        let own = field(0)?;
+        let next = (1..=margin).map_while(|step| field(side * step)).find(|&next| next != own)?;
+        if side < 0 { own } else { next }
     }
 }
 
