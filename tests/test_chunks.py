@@ -71,3 +71,10 @@ def test_merging_chunks_does_not_overflow_a_variance(run):
     table = pa.table({"k": [0, 0], "v": pa.chunked_array([[1.5e308], [1.5e308]])})
     result = run(lambda: ta.table(table).group_by("k", use_threads=False).aggregate([("v", "variance")]))
     assert result["v_variance"].to_pylist() == [0.0]
+
+
+@pytest.mark.parametrize("rows", [slice(1, None), slice(None, -1), slice(70, -9), slice(5000, 5003), slice(3, 3)])
+def test_a_slice_has_the_null_count_of_its_rows(rng, rows):
+    values = column(rng, pa.int32(), 9000)[5:]
+    sliced = ta.array(values, device="cpu")[rows]
+    assert sliced.null_count == pa.array(sliced).null_count == values[rows].null_count

@@ -20,6 +20,16 @@ pub struct Bitmap {
     pub zeros: Option<usize>,
 }
 
+impl Bitmap {
+    /// The clear bits among some `rows` of all `len`, if that follows from a few bits outside them.
+    fn zeros_in(&self, rows: Range<usize>, len: usize) -> Option<usize> {
+        const FEW: usize = 4096;
+        let zeros = self.zeros.filter(|_| len - rows.len() <= FEW && self.buffer.device() == Device::Cpu)?;
+        let ones = |bits: Range<usize>| self.buffer.host().count_set_bits_offset(self.offset + bits.start, bits.len());
+        Some(zeros + ones(0..rows.start) + ones(rows.end..len) - (len - rows.len()))
+    }
+}
+
 impl From<Buffer> for Bitmap {
     fn from(buffer: Buffer) -> Self {
         Self { buffer, offset: 0, zeros: None }
@@ -90,8 +100,8 @@ impl Chunk {
     pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
         let mut chunk = Self { len: rows.len(), offset: self.offset + rows.start, ..self.clone() };
         if let Some(validity) = chunk.validity.as_mut().filter(|_| rows.len() < self.len) {
+            validity.zeros = validity.zeros_in(rows.clone(), self.len);
             validity.offset += rows.start;
-            validity.zeros = None;
         }
         chunk
     }

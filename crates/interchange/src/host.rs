@@ -102,10 +102,12 @@ fn restored(data: &ArrayData, data_type: &DataType, rows: Range<usize>) -> Array
     };
     // A sparse union's tags are the only buffer beside such children.
     let (offset, skipped) = if stride.is_some() { (0, start) } else { (start, 0) };
+    // Slicing counts the nulls again.
+    let nulls = data.nulls().map(|nulls| if nulls.len() == len { nulls.clone() } else { nulls.slice(rows.start, len) });
     let builder = ArrayData::builder(data_type.clone())
         .len(len)
         .offset(offset)
-        .nulls(data.nulls().map(|nulls| nulls.slice(rows.start, len)))
+        .nulls(nulls)
         .buffers(data.buffers().iter().map(|buffer| buffer.slice(skipped)).collect())
         .child_data(data.child_data().iter().zip(types).map(child).collect());
     // SAFETY: these are rows of valid data, in the same layout.

@@ -17,7 +17,9 @@ pub fn record_batches(table: &Table) -> Result<Vec<RecordBatch>> {
     let batch = |&[start, end]: &[usize; 2]| {
         let piece = |(chunks, ends): (&Vec<ArrayRef>, &Vec<usize>)| {
             let chunk = ends.partition_point(|&chunk_end| chunk_end <= start);
-            chunks[chunk].slice(start - (ends[chunk] - chunks[chunk].len()), end - start)
+            let (whole, len) = (&chunks[chunk], end - start);
+            // Slicing counts the nulls again.
+            if whole.len() == len { whole.clone() } else { whole.slice(start - (ends[chunk] - whole.len()), len) }
         };
         let (pieces, options) = (columns.iter().zip(&ends).map(piece), RecordBatchOptions::new());
         let options = options.with_row_count(Some(end - start));
