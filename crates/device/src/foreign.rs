@@ -49,12 +49,16 @@ impl DeviceId {
 
     /// Where its memory can be computed on. Of two devices on one card, that is the one that the user has named.
     pub fn device(self) -> Result<Device> {
-        match (self.kind, Placement::current()?) {
-            (kind, _) if kind == Self::CPU.kind || kind == Self::CUDA_PINNED => Ok(Device::Cpu),
-            (_, Placement::On(named)) if named.id() == Some(self) => Ok(named),
-            (Self::CUDA | Self::CUDA_MANAGED, _) => self.card(),
+        match self.kind {
+            kind if kind == Self::CPU.kind || kind == Self::CUDA_PINNED => Ok(Device::Cpu),
+            _ if let Ok(Placement::On(named)) = Placement::current()
+                && named.id() == Some(self) =>
+            {
+                Ok(named)
+            }
+            Self::CUDA | Self::CUDA_MANAGED => self.card(),
             _ if self == Self::EMULATED => emulated::gpu().map(Device::Gpu),
-            (kind, _) => Err(Error::NotImplemented(format!(
+            kind => Err(Error::NotImplemented(format!(
                 "the data is on a device of type {kind}, and only the memory of the CPU and of CUDA can be shared"
             ))),
         }

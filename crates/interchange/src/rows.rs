@@ -1,9 +1,7 @@
 //! Arrays and tables on any device, on their way out and in. The interfaces carry a table as a struct.
 
-use std::sync::Arc;
-
+use arrow_array::StructArray;
 use arrow_array::ffi::FFI_ArrowArray;
-use arrow_array::{ArrayRef, StructArray};
 use arrow_schema::{Field, FieldRef};
 use twinarrow::{Array, Device, Error, Result, Table, synchronize};
 use twinarrow_column::{Chunk, Column, Storage};
@@ -31,15 +29,17 @@ impl Rows {
         }
     }
 
-    /// The rows as one array. Several chunks are copied together.
-    pub fn to_device_array(&self) -> Result<DeviceArray> {
-        if let Some(on_gpu) = self.on_gpu()? {
-            return Ok(on_gpu);
-        }
-        Ok(from_host(match self {
-            Self::Array(array) => array.to_arrow()?,
-            Self::Table(table) => Arc::new(StructArray::from(table.to_arrow()?)),
+    /// The rows as one array on the host. Several chunks are copied together.
+    pub fn to_host_array(&self) -> Result<FFI_ArrowArray> {
+        Ok(FFI_ArrowArray::new(&match self {
+            Self::Array(array) => array.to_arrow()?.to_data(),
+            Self::Table(table) => StructArray::from(table.to_arrow()?).into(),
         }))
+    }
+
+    /// The rows as one array on their device. Several chunks are copied together.
+    pub fn to_device_array(&self) -> Result<DeviceArray> {
+        self.on_gpu()?.map_or_else(|| self.to_host_array().map(DeviceArray::from), Ok)
     }
 
     /// The rows in the chunks that they have.
@@ -49,7 +49,7 @@ impl Rows {
             (None, Self::Array(array)) => Chunked::of_array(array)?,
             (None, Self::Table(table)) => Chunked::of_table(table)?,
         };
-        Ok(on_host.chunks.into_iter().map(from_host).collect())
+        Ok(on_host.chunks.iter().map(|chunk| FFI_ArrowArray::new(&chunk.to_data()).into()).collect())
     }
 
     /// A stream of its [chunks](Self::to_device_chunks).
@@ -77,10 +77,6 @@ impl Rows {
         let array = export_on_gpu(&column, gpu)?;
         synchronize().map(|()| Some(DeviceArray::new(array, id)))
     }
-}
-
-fn from_host(array: ArrayRef) -> DeviceArray {
-    FFI_ArrowArray::new(&array.to_data()).into()
 }
 
 /// What has been imported, and has yet to be taken for an array or a table.

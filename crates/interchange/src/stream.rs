@@ -1,5 +1,6 @@
 //! Arrow's C stream interfaces for chunks of any type. arrow-rs has the host's only, for record batches only.
 
+use std::any::Any;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -11,8 +12,9 @@ use twinarrow::{Error, Result};
 
 use crate::host::{import_chunk, record_batch};
 use crate::schema::table_schema;
-use crate::{DeviceArray, Received, Trust, export_schema, import_schema};
+use crate::{DeviceArray, DeviceId, Received, Trust, export_schema, import_schema};
 
+const ENOMEM: c_int = 12;
 const EINVAL: c_int = 22;
 
 /// An `ArrowArrayStream`.
@@ -110,9 +112,9 @@ impl<Kind, Chunk: From<FFI_ArrowArray> + Into<DeviceArray>> Stream<Kind, Chunk> 
 }
 
 impl DeviceStream {
-    /// The sort of device that all its chunks are on.
-    pub fn device_type(&self) -> i32 {
-        self.device_type
+    /// Whether its chunks are in the host's ordinary memory.
+    pub fn is_on_host(&self) -> bool {
+        self.device_type == DeviceId::CPU.kind
     }
 }
 
@@ -148,16 +150,19 @@ impl<Kind, Chunk: From<FFI_ArrowArray>> Stream<Kind, Chunk> {
     unsafe fn answer<T>(stream: *mut Self, out: *mut T, make: fn(&mut Producer<Chunk>) -> Result<T>) -> c_int {
         // SAFETY: the caller's promise.
         let producer = unsafe { &mut *(*stream).private_data.cast::<Producer<Chunk>>() };
-        let made = catch_unwind(AssertUnwindSafe(|| make(producer).map_err(|error| error.to_string())));
-        match made.unwrap_or_else(|_| Err("a bug in twinarrow".into())) {
+        let made = catch_unwind(AssertUnwindSafe(|| make(producer)));
+        match made.unwrap_or_else(|panic| Err(Error::Device(describe_panic(&*panic)))) {
             Ok(value) => {
                 // SAFETY: the caller's promise.
                 unsafe { out.write(value) };
                 0
             }
-            Err(message) => {
-                producer.last_error = CString::new(message.replace('\0', "")).unwrap_or_default();
-                EINVAL
+            Err(error) => {
+                producer.last_error = CString::new(error.to_string().replace('\0', "")).unwrap_or_default();
+                match error {
+                    Error::OutOfMemory(_) => ENOMEM,
+                    _ => EINVAL,
+                }
             }
         }
     }
@@ -194,4 +199,21 @@ impl HostStream {
     pub fn of_arrays(field: FieldRef, chunks: impl Iterator<Item = Result<ArrayRef>> + Send + 'static) -> Self {
         Self::new((), field, chunks.map(|chunk| Ok(FFI_ArrowArray::new(&chunk?.to_data()))))
     }
+}
+
+/// The chunks of each of `batches`, which are taken one at a time.
+pub fn flattened<Batch, Chunk>(
+    batches: impl Iterator<Item = Result<Batch>>,
+    chunks: impl Fn(Batch) -> Result<Vec<Chunk>>,
+) -> impl Iterator<Item = Result<Chunk>> {
+    batches.flat_map(move |batch| match batch.and_then(&chunks) {
+        Ok(chunks) => chunks.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    })
+}
+
+/// What to tell another language of a panic that was stopped at the border.
+pub fn describe_panic(panic: &(dyn Any + Send)) -> String {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+    format!("a bug in twinarrow: {}", message.unwrap_or("a panic"))
 }

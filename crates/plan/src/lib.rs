@@ -23,6 +23,7 @@ pub mod profile;
 mod query;
 mod run;
 mod scan;
+mod serial;
 mod sink;
 mod storage;
 mod text;
@@ -31,9 +32,12 @@ pub use expr::{Expr, Then, When, cast_options, col, corr, cov, len, lit, when};
 pub use ipc::IpcCodec;
 pub use parquet::{ParquetCodec, ParquetOptions};
 pub use pipeline::Plan;
-pub use query::{AsofOptions, ConcatOptions, JoinOptions, Operation, Query, RowOrder, Slice, SortKey, Source};
+pub use query::{
+    AsofOptions, ConcatOptions, FileFormat, JoinOptions, Operation, Query, RowOrder, Slice, SortKey, Source,
+};
 pub use run::{Batches, sort_table};
 pub use scan::{Hive, Scan};
+pub use serial::{Reading, Writing, from_ipc, parse_options, parse_type, to_ipc};
 pub use sink::record_batches;
 pub use storage::Location;
 pub use text::{CsvOptions, CsvSinkOptions, Inference, NdjsonOptions, NullValues, QuoteStyle};

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 use twinarrow_column::Table;
-use twinarrow_device::Device;
+use twinarrow_device::{Device, Result};
 use twinarrow_functions::Scalar;
 
 use crate::expr::Reach;
-use crate::{Direction, Explode, Expr, JoinKind, Keep, Scan};
+use crate::{CsvOptions, Direction, Explode, Expr, Hive, JoinKind, Keep, Location, NdjsonOptions, Scan};
 
 /// An operation and the queries that it reads. Cloning shares it, and what is shared runs once.
 #[derive(Clone)]
@@ -19,6 +19,23 @@ struct Node {
     inputs: Vec<Query>,
     device: Device,
     has_branches: bool,
+    files: Option<Box<Files>>,
+}
+
+/// What a scan was made from, which is all that a serialised query keeps of it.
+pub(crate) struct Files {
+    pub locations: Vec<Location>,
+    pub format: FileFormat,
+}
+
+/// How to read files.
+#[derive(Clone)]
+#[allow(missing_docs)]
+pub enum FileFormat {
+    Parquet(Hive),
+    Ipc(Hive),
+    Csv(Box<CsvOptions>),
+    Ndjson(NdjsonOptions),
 }
 
 impl Query {
@@ -29,7 +46,19 @@ impl Query {
             _ => inputs.iter().map(Self::device).find(|device| *device != Device::Cpu).unwrap_or(Device::Cpu),
         };
         let has_branches = inputs.len() > 1 || inputs.iter().any(Self::has_branches);
-        Self(Arc::new(Node { operation, inputs, device, has_branches }))
+        Self(Arc::new(Node { operation, inputs, device, has_branches, files: None }))
+    }
+
+    /// The rows of files, which are opened here. Each source is a file, a folder or a glob.
+    pub fn scan(sources: impl IntoIterator<Item: Into<Location>>, format: FileFormat) -> Result<Self> {
+        let files = Files { locations: sources.into_iter().map(Into::into).collect(), format };
+        let operation = Operation::Scan(Source::Files(files.open()?.into()));
+        let (inputs, files) = (Vec::new(), Some(files.into()));
+        Ok(Self(Arc::new(Node { operation, inputs, device: Device::Cpu, has_branches: false, files })))
+    }
+
+    pub(crate) fn files(&self) -> Option<&Files> {
+        self.0.files.as_deref()
     }
 
     /// The first GPU that holds one of its tables, or else the CPU.
@@ -53,6 +82,18 @@ impl Query {
     /// The same for all its clones.
     pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
+    }
+}
+
+impl Files {
+    fn open(&self) -> Result<Scan> {
+        let sources = self.locations.clone();
+        match &self.format {
+            FileFormat::Parquet(hive) => Scan::parquet(sources, *hive),
+            FileFormat::Ipc(hive) => Scan::ipc(sources, *hive),
+            FileFormat::Csv(options) => Scan::csv(sources, options),
+            FileFormat::Ndjson(options) => Scan::ndjson(sources, options),
+        }
     }
 }
 

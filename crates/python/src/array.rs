@@ -15,6 +15,7 @@ use crate::data_type::DataType;
 use crate::device::Device;
 use crate::error::{Result, guarded, released, unexpected};
 use crate::operand::Operand;
+use crate::pickle::{self, Recipe};
 use crate::scalar::Scalar;
 
 /// An immutable Arrow column on some device. Make one with `twinarrow.array`.
@@ -180,6 +181,10 @@ impl Array {
     #[getter]
     fn __cuda_array_interface__<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
         tensor::to_cuda_interface(py, &self.0)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Recipe<'py>> {
+        pickle::column(py, "array", self.0.clone())
     }
 
     fn __len__(&self) -> usize {

@@ -67,6 +67,10 @@ impl Device {
         PyString::new(py, &self.__str__()).hash()
     }
 
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (String,))> {
+        Ok((py.import("twinarrow")?.getattr("device")?, (self.__str__(),)))
+    }
+
     fn __str__(&self) -> String {
         self.0.to_string()
     }

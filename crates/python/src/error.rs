@@ -11,6 +11,7 @@ use pyo3::exceptions::{
 };
 use pyo3::prelude::*;
 use twinarrow::Error;
+use twinarrow_interchange::describe_panic;
 
 use crate::imported;
 use crate::progress::Onlooker;
@@ -85,10 +86,7 @@ pub fn guarded<T>(work: impl FnOnce() -> twinarrow::Result<T>) -> Result<T> {
     twinarrow_device::fork::revive_threads();
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(result) => Ok(result?),
-        Err(panic) => {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-            Err(PyRuntimeError::new_err(format!("a bug in twinarrow: {}", message.unwrap_or("a panic"))).into())
-        }
+        Err(panic) => Err(PyRuntimeError::new_err(describe_panic(&*panic)).into()),
     }
 }
 

@@ -10,6 +10,7 @@ use crate::convert::{from_values, one_or_many};
 use crate::data_type::DataType;
 use crate::error::{Result, guarded, unexpected};
 use crate::operand::Operand;
+use crate::pickle::{self, Recipe};
 
 /// A computation on columns. Every compute function is a method.
 #[pyclass(frozen, subclass, extends = Operand, module = "twinarrow")]
@@ -188,6 +189,10 @@ impl Expr {
     #[pyo3(signature = (ddof=1))]
     fn std<'py>(&self, py: Python<'py>, ddof: i64) -> PyResult<Bound<'py, Self>> {
         Self::wrap(py, self.0.clone().std(ddof))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Recipe<'py>> {
+        pickle::expr(py, &self.0)
     }
 
     fn __bool__(&self) -> PyResult<bool> {

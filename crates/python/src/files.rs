@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use arrow_array::{ArrayRef, StructArray};
 use arrow_schema::SchemaRef;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 use twinarrow::{Error, Hive, IpcCodec, Location, ParquetCodec};
+use twinarrow_interchange::{Chunked, flattened};
 
 use crate::convert::{self, capsule, one_or_many};
 use crate::data_type::schema_dict;
@@ -52,9 +52,14 @@ pub fn path(object: &Bound<'_, PyAny>) -> Result<PathBuf> {
     object.extract().map_err(|_| unexpected(object, "a path"))
 }
 
-/// A path or a URL, with the options of its store. No error shows the value of one.
+/// A path or a URL, with the options of its store.
 pub fn location(object: &Bound<'_, PyAny>, storage_options: Option<&Bound<'_, PyAny>>) -> Result<Location> {
-    let Some(given) = storage_options else { return Ok(path(object)?.into()) };
+    let options = storage_options.map(store_options).transpose()?;
+    Ok(Location::from(path(object)?).with_options(options.unwrap_or_default()))
+}
+
+/// No error shows the value of one.
+pub fn store_options(given: &Bound<'_, PyAny>) -> Result<Vec<(String, String)>> {
     let option = |(key, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
         let key: String = key.extract().map_err(|_| unexpected(&key, "a string as a key of storage_options"))?;
         let flag = || value.extract::<bool>().map(|flag| flag.to_string());
@@ -64,8 +69,7 @@ pub fn location(object: &Bound<'_, PyAny>, storage_options: Option<&Bound<'_, Py
         Ok((key, text))
     };
     let options = given.cast::<PyDict>().map_err(|_| unexpected(given, "a dict for storage_options"))?;
-    let options = options.iter().filter(|(_, value)| !value.is_none()).map(option).collect::<Result<Vec<_>>>()?;
-    Ok(Location::from(path(object)?).with_options(options))
+    options.iter().filter(|(_, value)| !value.is_none()).map(option).collect()
 }
 
 /// One or several.
@@ -147,14 +151,8 @@ impl Batches {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> Result<Bound<'py, PyCapsule>> {
         let tables = self.tables.clone();
-        let chunks = std::iter::from_fn(move || next(&tables).transpose()).flat_map(|table| {
-            match table.and_then(|table| table.to_batches()) {
-                Ok(batches) => {
-                    batches.into_iter().map(|batch| Ok(Arc::new(StructArray::from(batch)) as ArrayRef)).collect()
-                }
-                Err(error) => vec![Err(error)],
-            }
-        });
+        let tables = std::iter::from_fn(move || next(&tables).transpose());
+        let chunks = flattened(tables, |table| Ok(Chunked::of_table(&table)?.chunks));
         capsule::export_lazily(py, capsule::as_struct(&self.schema).into(), chunks)
     }
 }

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use twinarrow::{AsofOptions, ConcatOptions, Direction, Explode, JoinOptions, Keep, ParquetOptions, RowOrder, SortKey};
+use twinarrow::{
+    AsofOptions, ConcatOptions, Direction, Explode, JoinOptions, Keep, ParquetOptions, Reading, RowOrder, SortKey,
+    Writing,
+};
 
 use crate::convert;
 use crate::data_type::schema_dict;
@@ -15,6 +18,7 @@ use crate::error::{Result, guarded, released};
 use crate::expr::{conjunction, listed, many, or_column};
 use crate::files::{self, Batches};
 use crate::function::wrap;
+use crate::pickle::{self, Recipe};
 use crate::table::Table;
 pub use arguments::choice;
 use arguments::{Given, JOIN_KINDS, all_names, distance, flags, pairs};
@@ -60,6 +64,10 @@ pub fn concat<'py>(items: &Bound<'py, PyAny>, how: &str) -> Result<Bound<'py, Py
 }
 
 /// A lazy frame, or one over a table.
+fn named(inputs: Option<&Bound<'_, PyDict>>) -> Result<Vec<(String, twinarrow::Query)>> {
+    inputs.into_iter().flatten().map(|(name, data)| Ok((name.extract()?, frame(&data)?.into()))).collect()
+}
+
 fn frame(data: &Bound<'_, PyAny>) -> Result<twinarrow::LazyFrame> {
     data.cast::<LazyFrame>().map_or_else(|_| Ok(convert::table(data)?.lazy()), |frame| Ok(frame.get().0.clone()))
 }
@@ -383,6 +391,41 @@ impl LazyFrame {
     #[pyo3(signature = (*, optimized=true))]
     fn explain(&self, optimized: bool) -> Result<String> {
         guarded(|| self.0.clone().optimised(optimized).explain())
+    }
+
+    /// The query as JSON, with its tables embedded. Each table or frame in `inputs` is written as its name alone.
+    ///
+    /// Storage options that may be secret are left out, and such a URL is an error, unless `credentials` is true.
+    #[pyo3(signature = (*, inputs=None, credentials=false))]
+    fn serialize(&self, py: Python<'_>, inputs: Option<&Bound<'_, PyDict>>, credentials: bool) -> Result<String> {
+        let writing = Writing { inputs: named(inputs)?, credentials, must_be_whole: false };
+        released(py, || self.0.serialize_with(&writing))
+    }
+
+    /// The query that `serialize` wrote. `inputs` has data or a frame for each name in it. Its files are opened here.
+    #[staticmethod]
+    #[pyo3(signature = (plan, *, inputs=None, storage_options=None))]
+    fn deserialize(
+        py: Python<'_>,
+        plan: &str,
+        inputs: Option<&Bound<'_, PyDict>>,
+        storage_options: Given,
+    ) -> Result<Self> {
+        let storage_options = storage_options.map(files::store_options).transpose()?;
+        let reading = Reading { inputs: named(inputs)?, storage_options };
+        released(py, || twinarrow::LazyFrame::deserialize_with(plan, &reading)).map(Self)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Recipe<'py>> {
+        pickle::frame(py, &self.0)
+    }
+
+    fn __copy__(slf: Bound<'_, Self>) -> Bound<'_, Self> {
+        slf
+    }
+
+    fn __deepcopy__<'py>(slf: Bound<'py, Self>, _memo: &Bound<'py, PyAny>) -> Bound<'py, Self> {
+        slf
     }
 
     fn __repr__(&self) -> String {

@@ -11,6 +11,7 @@ mod function;
 mod lazy;
 mod operand;
 mod options;
+mod pickle;
 mod process;
 mod progress;
 mod regex;
@@ -41,6 +42,7 @@ mod _native {
         function::{Function, call_function, functions},
         lazy::{LazyFrame, LazyGroupBy, concat, query},
         operand::Operand,
+        pickle::restore,
         process::warm_up,
         regex::respell_regex,
         scalar::Scalar,

@@ -19,6 +19,10 @@ fn operate<'py>(function: &str, operands: &[Object<'py>]) -> Result<Object<'py>>
 
 #[pymethods]
 impl Operand {
+    fn __copy__(slf: Bound<'_, Self>) -> Bound<'_, Self> {
+        slf
+    }
+
     fn __add__<'py>(slf: Bound<'py, Self>, other: Object<'py>) -> Result<Object<'py>> {
         operate("add_checked", &[slf.into_any(), other])
     }

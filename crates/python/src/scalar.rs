@@ -8,6 +8,7 @@ use crate::convert::to_values;
 use crate::data_type::DataType;
 use crate::error::{Result, guarded};
 use crate::operand::Operand;
+use crate::pickle::{self, Recipe};
 
 /// One typed value. Inside `batch()` a GPU may still be computing it, and reading it waits.
 #[pyclass(frozen, extends = Operand, module = "twinarrow")]
@@ -40,6 +41,10 @@ impl Scalar {
 
     fn __getitem__<'py>(&self, py: Python<'py>, field: &str) -> Result<Bound<'py, Self>> {
         Ok(Self::wrap(py, guarded(|| self.0.field(field))?)?)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Recipe<'py>> {
+        pickle::column(py, "scalar", guarded(|| self.0.to_array()?.to(twinarrow::Device::Cpu))?)
     }
 
     fn __bool__(&self, py: Python<'_>) -> Result<bool> {

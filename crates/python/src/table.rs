@@ -14,6 +14,7 @@ use crate::expr::{Expr, or_column};
 use crate::function::invoke;
 use crate::lazy::{LazyFrame, choice};
 use crate::options;
+use crate::pickle::{self, Recipe};
 
 /// Immutable named columns of one length on one device. Make one with `twinarrow.table`.
 #[pyclass(frozen, module = "twinarrow")]
@@ -279,6 +280,14 @@ impl Table {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> Result<Bound<'py, PyCapsule>> {
         capsule::export_device_stream(py, twinarrow_interchange::Rows::Table(self.0.clone()), keywords)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<Recipe<'py>> {
+        pickle::table(py, "table", &self.0)
+    }
+
+    fn __copy__(slf: Bound<'_, Self>) -> Bound<'_, Self> {
+        slf
     }
 
     fn __len__(&self) -> usize {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use arrow_array::RecordBatchReader;
 use arrow_schema::SchemaRef;
-use twinarrow_plan::Scan;
+use twinarrow_plan::{FileFormat, Query, Scan};
 
 use crate::{Hive, IpcCodec, LazyFrame, Location, ParquetOptions, Result, Table};
 
@@ -15,12 +15,12 @@ pub fn scan_parquet(sources: impl IntoIterator<Item: Into<Location>>) -> Result<
 
 /// As [`scan_parquet`], and folders named `key=value` can become columns.
 pub fn scan_parquet_with(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<LazyFrame> {
-    Scan::parquet(sources, hive).map(LazyFrame::scanning)
+    Query::scan(sources, FileFormat::Parquet(hive)).map(LazyFrame::from)
 }
 
 /// The rows of files in Arrow's IPC file or stream format. Only headers and dictionaries are read here.
 pub fn scan_ipc(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<LazyFrame> {
-    Scan::ipc(sources, hive).map(LazyFrame::scanning)
+    Query::scan(sources, FileFormat::Ipc(hive)).map(LazyFrame::from)
 }
 
 /// The rows of any Arrow stream. It is read by the first query to run, and a second is an error.

@@ -15,8 +15,8 @@ use crate::{
 /// Cloning shares it, and a frame that a query reads twice is computed once.
 #[derive(Clone)]
 pub struct LazyFrame {
-    query: Query,
-    is_optimised: bool,
+    pub(crate) query: Query,
+    pub(crate) is_optimised: bool,
 }
 
 /// A frame and the keys to group it by.

@@ -28,6 +28,7 @@ mod lazy;
 mod scalar;
 mod scope;
 mod selftest;
+mod serial;
 mod sorting;
 mod table;
 mod text_files;
@@ -40,7 +41,7 @@ pub use group_by::{Aggregation, GroupBy};
 pub use join::{JoinType, TableJoin};
 pub use lazy::{LazyFrame, LazyGroupBy, concat};
 pub use scalar::Scalar;
-pub use scope::{Batch, batch, devices, with_device, with_memory_limit};
+pub use scope::{Batch, batch, devices, with_device, with_memory_limit, with_placement};
 pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
 pub use text_files::{scan_csv, scan_ndjson};
@@ -59,3 +60,4 @@ pub use twinarrow_plan::{
     JoinKind, JoinOptions, Keep, NdjsonOptions, NullValues, ParquetCodec, ParquetOptions, QuoteStyle, RowOrder,
     SortKey, Then, When, cast_options, col, corr, cov, len, lit, when,
 };
+pub use twinarrow_plan::{Query, Reading, Writing, parse_options, parse_type};

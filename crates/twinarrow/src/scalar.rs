@@ -52,6 +52,17 @@ impl TryFrom<&Literal> for Scalar {
     }
 }
 
+impl TryFrom<Array> for Scalar {
+    type Error = Error;
+
+    fn try_from(row: Array) -> Result<Self> {
+        match row.len() {
+            1 => Ok(Self(vec![row.0].into())),
+            rows => Err(Error::Invalid(format!("a scalar has one row, not {rows}"))),
+        }
+    }
+}
+
 impl fmt::Debug for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Scalar({})", TypeName(&self.data_type()))

@@ -13,6 +13,11 @@ pub fn devices() -> Vec<Device> {
 
 /// Runs `work` with `device` as this thread's named device.
 pub fn with_device<T>(device: Device, work: impl FnOnce() -> T) -> T {
+    with_placement(Placement::On(device), work)
+}
+
+/// As [`with_device`], and the choice may be `auto`.
+pub fn with_placement<T>(placement: Placement, work: impl FnOnce() -> T) -> T {
     struct Restore(Option<Placement>);
 
     impl Drop for Restore {
@@ -21,7 +26,7 @@ pub fn with_device<T>(device: Device, work: impl FnOnce() -> T) -> T {
         }
     }
 
-    let _restore = Restore(Placement::replace(Some(Placement::On(device))));
+    let _restore = Restore(Placement::replace(Some(placement)));
     work()
 }
 

@@ -1,6 +1,6 @@
 //! Queries that start from CSV or NDJSON, or that end in CSV.
 
-use twinarrow_plan::Scan;
+use twinarrow_plan::{FileFormat, Query};
 
 use crate::{CsvOptions, CsvSinkOptions, LazyFrame, Location, NdjsonOptions, Result};
 
@@ -8,12 +8,12 @@ use crate::{CsvOptions, CsvSinkOptions, LazyFrame, Location, NdjsonOptions, Resu
 ///
 /// The files are read in part here, to find their layout and infer their types.
 pub fn scan_csv(sources: impl IntoIterator<Item: Into<Location>>, options: &CsvOptions) -> Result<LazyFrame> {
-    Scan::csv(sources, options).map(LazyFrame::scanning)
+    Query::scan(sources, FileFormat::Csv(options.clone().into())).map(LazyFrame::from)
 }
 
 /// The rows of files with a JSON object on each line. They are read in part here, to infer their fields and types.
 pub fn scan_ndjson(sources: impl IntoIterator<Item: Into<Location>>, options: &NdjsonOptions) -> Result<LazyFrame> {
-    Scan::ndjson(sources, options).map(LazyFrame::scanning)
+    Query::scan(sources, FileFormat::Ndjson(options.clone())).map(LazyFrame::from)
 }
 
 impl LazyFrame {

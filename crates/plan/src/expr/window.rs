@@ -45,7 +45,7 @@ impl Expr {
     }
 
     /// This call with more keys, and with ties in its own order broken by `order`.
-    pub(super) fn within(&self, keys: &[Self], order: &[SortKey]) -> Self {
+    pub(crate) fn within(&self, keys: &[Self], order: &[SortKey]) -> Self {
         let ((function, options), own) = (self.function().expect("it is a call"), self.window());
         let order: Vec<SortKey> = own.order().chain(order.iter().cloned()).collect();
         let directions = order.iter().map(|key| (key.descending, key.nulls_last)).collect();

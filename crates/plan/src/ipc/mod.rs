@@ -11,4 +11,4 @@ pub use write::IpcCodec;
 const MAGIC: &[u8] = b"ARROW1";
 
 /// What comes before the length of a message.
-const CONTINUATION: [u8; 4] = [0xff; 4];
+pub(crate) const CONTINUATION: [u8; 4] = [0xff; 4];

@@ -64,6 +64,18 @@ impl Location {
         self
     }
 
+    /// The path or URL and the options, secrets included.
+    pub(crate) fn as_given(&self) -> (&Path, Options) {
+        (&self.typed, self.options.clone())
+    }
+
+    /// How it is shown, if it is a URL that has a user, a password or a query.
+    pub(crate) fn name_without_secret(&self) -> Result<Option<PathBuf>> {
+        let Address::Remote(link @ Link { kind: Kind::Web, .. }) = self.address()? else { return Ok(None) };
+        let is_bare = link.root.username().is_empty() && link.root.password().is_none() && link.root.query().is_none();
+        Ok((!is_bare).then(|| link.name(link.key)))
+    }
+
     pub(super) fn address(&self) -> Result<Address<'_>> {
         let is_scheme = |(scheme, _): &(&str, _)| !scheme.is_empty() && !scheme.contains(['/', '.']);
         let parts = self.typed.to_str().and_then(|typed| typed.trim_start().split_once(":/")).filter(is_scheme);

@@ -19,6 +19,7 @@ mod values;
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
+use serde::{Deserialize, Serialize};
 use twinarrow_device::{Error, Result};
 
 pub use csv::{CsvOptions, CsvSinkOptions, NullValues, QuoteStyle};
@@ -29,7 +30,8 @@ use crate::storage::in_turn;
 use parts::Parts;
 
 /// The rows of each text file from which the types of its columns are inferred.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Inference {
     /// Up to 8 MiB, spread from the start to the end. A column that has no value there is looked for in the rest.
     #[default]

@@ -1,15 +1,18 @@
 //! What a user can say of a CSV file.
 
 use arrow_schema::DataType;
+use serde::{Deserialize, Serialize};
 use twinarrow_device::{Error, Result};
 
+use crate::serial::types::columns;
 use crate::text::Inference;
 
 /// What stands for a missing value, unless the user says otherwise.
 pub(super) const USUAL_NULLS: [&str; 7] = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N"];
 
 /// How to read CSV files. What is left as `None` is worked out from each file, and is an error if it is in doubt.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct CsvOptions {
     /// Whether the first row names the columns.
     pub has_header: Option<bool>,
@@ -30,8 +33,10 @@ pub struct CsvOptions {
     /// Whether a row with nothing in any field is dropped, or is a row of nulls.
     pub skip_blank_rows: Option<bool>,
     /// The name and type of every column, in the file's order.
+    #[serde(serialize_with = "columns::serialize", deserialize_with = "columns::optional")]
     pub schema: Option<Vec<(String, DataType)>>,
     /// The types of some columns.
+    #[serde(with = "columns")]
     pub schema_overrides: Vec<(String, DataType)>,
     /// Names for the first columns.
     pub new_columns: Vec<String>,
@@ -75,7 +80,8 @@ impl Default for CsvOptions {
 }
 
 /// The words that stand for a missing value in a CSV file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum NullValues {
     /// `NA`, `NULL` and the like. Among inferred strings they are in doubt, and so an error.
     Usual,

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields};
 use memchr::memchr_iter;
+use serde::{Deserialize, Serialize};
 use twinarrow_device::{Error, Result};
 
 use build::{Objects, Reader};
@@ -20,13 +21,17 @@ use super::values::Reading;
 use super::{Inference, check_names, declared, decoded, of_each};
 use crate::Location;
 use crate::scan::{Decoded, Format, Hive, Request, Scan, open_each};
+use crate::serial::types::columns;
 
 /// How to read NDJSON files.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct NdjsonOptions {
     /// The fields to read, and their types. Any others are left out.
+    #[serde(serialize_with = "columns::serialize", deserialize_with = "columns::optional")]
     pub schema: Option<Vec<(String, DataType)>>,
     /// The types of some fields.
+    #[serde(with = "columns")]
     pub schema_overrides: Vec<(String, DataType)>,
     /// Where the fields and their types are inferred from.
     pub inference: Inference,
