@@ -8,6 +8,11 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+C_LIBRARY := $(TARGET)/release/libtwinarrow_c.$(if $(filter Darwin,$(shell uname)),dylib,so)
+# As a dependency, cbindgen would change serde's features and have everything built twice.
+CBINDGEN := $(TARGET)/tools/bin/cbindgen
+HEADER := --quiet --config crates/capi/cbindgen.toml --output crates/capi/include/twinarrow.h crates/capi/src/lib.rs
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8
 STRESS := TWINARROW_STRESS=constant-hash,tiny-tiles RAYON_NUM_THREADS=3
 # Each kernel costs an emulated GPU a compile, so GPUs repeat only the tests of the operators that the others build on.
@@ -19,19 +24,23 @@ SPILLED := $(PLANS) group_by over distinct join_asof sort stacking labels sinks 
 # With spilling forced, this would write 2^40 rows to disk.
 UNSPILLED := tests/test_join.py::test_a_result_too_large_is_refused
 
-.PHONY: build test test-rust test-python test-stress lint format demo bench sweep wheel clean
+.PHONY: build test test-rust test-python test-c test-stress lint format demo bench sweep wheel clean
 .NOTPARALLEL:
 
 build: $(INSTALLED)
 	$(BIN)/maturin develop --release
 
-test: test-rust test-python test-stress
+test: test-rust test-python test-c test-stress
 
 test-rust: $(INSTALLED)
 	cargo test --release --no-fail-fast --workspace --exclude twinarrow-python
 
 test-python: build
 	$(PYTEST) $(ARGS)
+
+test-c: build
+	cargo build --release -p twinarrow-capi --target-dir $(TARGET)
+	TWINARROW_C_LIBRARY=$(C_LIBRARY) $(BIN)/pytest tests/test_c.py
 
 # What hashes, partitions, sorts or scans runs again down the paths of large and unlucky inputs, on 3 threads.
 # Then plans run with no optimiser, with spilling forced, and split between two devices.
@@ -42,14 +51,16 @@ test-stress: build
 	TWINARROW_STRESS=spill TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(SPILLED:%=tests/test_%.py) --deselect $(UNSPILLED) $(ARGS)
 	TWINARROW_STRESS=two-devices TWINARROW_TEST_DEVICES=auto $(PYTEST) $(PLANS:%=tests/test_%.py) $(ARGS)
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(CBINDGEN)
+	$(CBINDGEN) --verify $(HEADER)
 	cargo fmt --all --check
 	cargo clippy --release --workspace --all-targets -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict python bench scripts
 
-format: $(INSTALLED)
+format: $(INSTALLED) $(CBINDGEN)
+	$(CBINDGEN) $(HEADER)
 	cargo fmt --all
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
@@ -68,6 +79,9 @@ wheel: $(INSTALLED)
 
 clean:
 	rm -rf .venv dist target python/twinarrow/*.so
+
+$(CBINDGEN):
+	cargo install --quiet --locked --debug --root $(TARGET)/tools cbindgen@0.29.4
 
 # Dependency groups need pip 25.1.
 $(INSTALLED): pyproject.toml

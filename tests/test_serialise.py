@@ -1,4 +1,4 @@
-"""Plans as JSON, and pickles. The files in `stored` were written by the first release that had them: never change them."""
+"""Plans as JSON, and pickles. The first release that had them wrote the files in `stored`: never change those."""
 
 import base64
 import copy

@@ -13,6 +13,7 @@ CPU, EMULATED = (1, 0), (12, 0x7477)
 _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 
 
 class ArrowArray(ctypes.Structure):
@@ -43,6 +44,10 @@ class Tensor(ctypes.Structure):
         ("data", ctypes.c_void_p),
         ("device", ctypes.c_int32 * 2),
     ]
+
+
+def pointer(capsule):
+    return _pointer(capsule, _name(capsule))
 
 
 def device_array(capsule):
