@@ -125,6 +125,14 @@ def test_every_encoding(rng, tmp_path, version):
     assert_finds_scattered_rows(tmp_path, table, **options)
 
 
+@pytest.mark.parametrize("encoding", ["DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"])
+def test_strings_may_not_share_a_character(tmp_path, encoding):
+    table = pa.table({"x": pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())})
+    options = {"use_dictionary": False, "column_encoding": encoding, "write_statistics": False}
+    with pytest.raises(OSError, match=r"halves.*UTF-?8"):
+        read(write(tmp_path / "halves", table, **options))
+
+
 def test_nested_and_rarer_types(tmp_path):
     path = write(tmp_path / "t.parquet", nested_table(), row_group_size=70)
     expected = pq.read_table(path)

@@ -184,13 +184,24 @@ def test_the_host_takes_few_values_first_rows_and_a_huge_page(sales, tmp_path):
     check(ta.scan_parquet(write(tmp_path / "t", pa.table({"x": range(LEAST_VALUES)}), **pages)), "both")
 
 
-def test_batches_stay_within_a_memory_limit(device, tmp_path):
-    limit, rows = 32 << 20, 600_000
-    scan = ta.scan_parquet(write(tmp_path / "t", pa.table({"x": np.arange(rows) // 1000}), row_group_size=50_000))
-    before = read_memory(device)[0]
+def test_batches_come_in_order_and_within_a_memory_limit(device, tmp_path):
+    limit, row = 96 << 20, np.arange(240_000)
+    text = pa.array(["short", "a string that is longer than a view"]).take(row // 1000 % 2)
+    scan = ta.scan_parquet(write(tmp_path / "t", pa.table({"x": row // 100, "text": text}), row_group_size=20_000))
+    query, before = scan.filter((ta.col("x") & 63) == 0), read_memory(device)[0]
     with ta.memory_limit(limit):
-        check(scan.select(ta.col("x").max()))
-    assert read_memory(device)[1] - before <= limit
+        check(query)
+        batches = list(map(pa.table, query.collect_batches()))
+    assert read_memory(device)[1] - before <= limit / 4
+    assert len(batches) > 1
+    assert pa.concat_tables(batches)["text"].combine_chunks() == text.filter(row // 100 % 64 == 0)
+
+
+def test_a_file_that_has_changed_is_refused(sales, tmp_path):
+    with open(tmp_path / "sales", "ab") as file:
+        file.write(b"more")
+    with pytest.raises(OSError, match="has changed"):
+        sales.collect()
 
 
 @pytest.mark.parametrize("size", [3, 20, 2000])

@@ -150,7 +150,7 @@ impl Names {
 
     fn left_to_host(&self, scan: &Arc<Scan>, columns: &[(Id, usize)]) -> Option<String> {
         let on_gpu = scan.gpu_columns(&Vec::from_iter(columns.iter().map(|&(_, position)| position)))?;
-        let others = (0..columns.len()).filter(|place| !on_gpu.contains(place));
+        let others = (0..columns.len()).filter(|place| on_gpu.binary_search(place).is_err());
         let names = list(others.map(|place| self.of(columns[place].0).to_owned()));
         (on_gpu.len() < columns.len()).then(|| format!("decode on cpu: {names}"))
     }

@@ -1,5 +1,6 @@
 //! The Parquet format. A row group is a part of a scan, and a piece of a sink.
 
+mod delta_text;
 pub(crate) mod gpu;
 mod pages;
 mod read;

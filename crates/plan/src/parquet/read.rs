@@ -140,7 +140,8 @@ impl Format for ParquetFile {
     }
 
     fn read(self: Arc<Self>, part: usize, request: &Request) -> Result<Decoded> {
-        Ok(Box::new(row_group::Decoder::new(self, part, request)?))
+        let batches = Box::new(row_group::Decoder::new(self.clone(), part, request)?);
+        Ok(self.with_text_checked(part, &request.columns, batches))
     }
 
     fn chunk(&self, part: usize, column: usize, layout: &DataType) -> Option<Chunk<'_>> {

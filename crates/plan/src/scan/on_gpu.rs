@@ -159,7 +159,8 @@ impl GpuReader {
         if wanted < rows {
             columns = selection::filter(&columns, &wanted_mask(parts, rows)?.to(device)?)?;
         }
-        let others = Vec::from_iter((0..host.request.columns.len()).filter(|place| !places.contains(place)));
+        let others =
+            Vec::from_iter((0..host.request.columns.len()).filter(|place| places.binary_search(place).is_err()));
         if !others.is_empty() {
             let table = host.of_parts(parts).of_columns(&others)?.read(usize::MAX)?;
             for (&place, column) in others.iter().zip(table.columns()) {

@@ -39,9 +39,13 @@ impl Page {
         let start = start + bytes.len() - input.0.len();
         let (len, body) = (header[2]?, start..start + header[3]?);
         let (kind, encoding, skipped, codec) = match (header[1]?, header[5].or(header[7]).or(header[8])?) {
-            (0, 5) => (Kind::Version1 { has_runs_of_levels: encoding(details[3]?)? == Encoding::RLE }, 2, 0, codec),
+            (0, 5) => {
+                let (of_levels, _of_repetitions) = (encoding(details[3]?)?, encoding(details[4]?)?);
+                (Kind::Version1 { has_runs_of_levels: of_levels == Encoding::RLE }, 2, 0, codec)
+            }
             (2, 7) => (Kind::Dictionary, 2, 0, codec),
-            (3, 8) => {
+            // With no nesting, each value is a row.
+            (3, 8) if details[3] == details[1] => {
                 let levels = start + details[6]?..start + details[6]? + details[5]?;
                 let (skipped, codec) = (levels.end - start, codec.filter(|_| details[7] != Some(0)));
                 (Kind::Version2 { levels, nulls: details[2]? }, 4, skipped, codec)

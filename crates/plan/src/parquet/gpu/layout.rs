@@ -81,7 +81,7 @@ pub(super) fn table(gpu: &'static Gpu, chunks: &[Chunk], staged: Staged, outputs
         return Ok(None);
     }
     let written = outputs.iter().flat_map(|output| output.validity.iter().chain([&output.values]));
-    Table::new(gpu, &records, heaps, written.cloned().chain([scratch]).collect(), outputs.len()).map(Some)
+    Table::new(gpu, records, heaps, written.cloned().chain([scratch]).collect(), outputs.len()).map(Some)
 }
 
 /// Where the next page writes.

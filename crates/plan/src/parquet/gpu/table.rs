@@ -130,13 +130,13 @@ pub(super) struct Status(Vec<u32>);
 impl Table {
     pub fn new(
         gpu: &'static Gpu,
-        records: &[Record],
+        records: Vec<Record>,
         heaps: [Buffer; 4],
         buffers: Vec<Buffer>,
         columns: usize,
     ) -> Result<Self> {
         let steps = records.iter().fold(0, |steps, record| steps | record[Field::Steps]);
-        let words = Vec::from_iter(records.iter().map(|record| record.0));
+        let words = Vec::from_iter(records.into_iter().map(|record| record.0));
         let records = gpu.upload(&[bytemuck::cast_slice(words.as_flattened())])?;
         let status = Device::Gpu(gpu).allocate_zeroed(8 * (1 + columns))?;
         Ok(Self { gpu, heaps, buffers, records, steps, status })
