@@ -1,4 +1,4 @@
-# Every target sets up what it needs. All builds use the release profile, so dependencies compile once.
+# Every target sets up what it needs. All builds but SQL's use the release profile, so dependencies compile once.
 
 PYTHON ?= python3
 # Passed on to pytest, the demo or the benchmarks, as in: make bench ARGS="sum --size 50M"
@@ -23,17 +23,18 @@ PLANS := lazy query select relational checked join
 SPILLED := $(PLANS) group_by over distinct join_asof sort stacking labels sinks key_filters optimiser
 # With spilling forced, this would write 2^40 rows to disk.
 UNSPILLED := tests/test_join.py::test_a_result_too_large_is_refused
+SQL := --package twinarrow-datafusion --package twinarrow-sql
 
-.PHONY: build test test-rust test-python test-c test-stress lint format demo bench sweep wheel clean
+.PHONY: build test test-rust test-python test-c test-stress test-sql lint format demo cluster-demo bench sweep wheel clean
 .NOTPARALLEL:
 
 build: $(INSTALLED)
 	$(BIN)/maturin develop --release
 
-test: test-rust test-python test-c test-stress
+test: test-rust test-python test-c test-stress test-sql
 
 test-rust: $(INSTALLED)
-	cargo test --release --no-fail-fast --workspace --exclude twinarrow-python
+	cargo test --release --no-fail-fast
 
 test-python: build
 	$(PYTEST) $(ARGS)
@@ -51,10 +52,18 @@ test-stress: build
 	TWINARROW_STRESS=spill TWINARROW_TEST_DEVICES=cpu $(PYTEST) $(SPILLED:%=tests/test_%.py) --deselect $(UNSPILLED) $(ARGS)
 	TWINARROW_STRESS=two-devices TWINARROW_TEST_DEVICES=auto $(PYTEST) $(PLANS:%=tests/test_%.py) $(ARGS)
 
+# DataFusion takes long to compile, so it is built once and unoptimised, and clippy runs as part of that build.
+test-sql: export RUSTC_WORKSPACE_WRAPPER := clippy-driver
+test-sql: export CLIPPY_ARGS := -Dwarnings
+test-sql: $(INSTALLED)
+	cargo build $(SQL) --bins --tests
+	cargo test $(SQL)
+	$(BIN)/pytest crates/sql/tests $(ARGS)
+
 lint: $(INSTALLED) $(CBINDGEN)
 	$(CBINDGEN) --verify $(HEADER)
 	cargo fmt --all --check
-	cargo clippy --release --workspace --all-targets -- -D warnings
+	cargo clippy --release --all-targets -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict python bench scripts
@@ -67,6 +76,10 @@ format: $(INSTALLED) $(CBINDGEN)
 
 demo: build
 	$(BIN)/python -m twinarrow demo $(ARGS)
+
+cluster-demo:
+	cargo build $(SQL)
+	$(PYTHON) -m bench.cluster target/debug/twinarrow-sql
 
 bench: build
 	$(BIN)/python -m bench $(ARGS)

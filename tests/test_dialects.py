@@ -1,4 +1,4 @@
-"""The functions that pyarrow lacks, and that the Polars engine is made from."""
+"""The functions that pyarrow lacks, and that the Polars and SQL engines are made from."""
 
 import random
 import re
@@ -54,6 +54,17 @@ def test_a_rounded_decimal_that_does_not_fit_raises(run):
 def test_try_cast_gives_null_for_what_does_not_fit(run):
     assert run(tc.try_cast, pa.array([1.9, -1.0, float("nan"), None]), "uint8").to_pylist() == [1, None, None, None]
     assert run(tc.try_cast, pa.array(["7", "x", "300"]), "int8").to_pylist() == [7, None, None]
+
+
+def test_reinterpret_keeps_bits_and_digits(run):
+    bits = pa.array([-(2**63), -1, None, 0x3FF << 52])
+    floats = run(tc.reinterpret, bits, "float64")
+    assert repr(floats.to_pylist()) == "[-0.0, nan, None, 1.0]"
+    assert run(tc.reinterpret, floats, "int64") == bits
+    prices = pa.array([Decimal("-1.25"), None], pa.decimal128(20, 2))
+    assert run(tc.reinterpret, prices, pa.decimal128(20, 0)).to_pylist() == [-125, None]
+    with pytest.raises(pa.ArrowNotImplementedError):
+        tc.reinterpret(bits, "float32")
 
 
 def test_value_at_gives_null_outside_the_set(run):

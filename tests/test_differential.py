@@ -152,7 +152,7 @@ def test_any_types_give_a_result_or_an_ordinary_error(name):
         assert all(isinstance(attempt(case, tc), pa.Array | pa.ArrowException) for case in calls)
 
 
-FOR_DIALECTS = {"divide_rounded", "ensure", "multiply_rounded", "try_cast", "value_at"}
+FOR_DIALECTS = {"divide_rounded", "ensure", "multiply_rounded", "reinterpret", "try_cast", "value_at"}
 
 
 def test_functions_that_pyarrow_lacks_have_tests_of_their_own():

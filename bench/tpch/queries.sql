@@ -31,7 +31,7 @@ where c_custkey = o_custkey and l_orderkey = o_orderkey and l_suppkey = s_suppke
 group by all order by revenue desc;
 
 -- q7
-select seller.n_name as seller, buyer.n_name as buyer, year(l_shipdate) as year,
+select seller.n_name as seller, buyer.n_name as buyer, extract(year from l_shipdate) as year,
        sum(l_extendedprice * (1 - l_discount)) as revenue
 from supplier, lineitem, orders, customer, nation seller, nation buyer
 where s_suppkey = l_suppkey and o_orderkey = l_orderkey and c_custkey = o_custkey
@@ -41,7 +41,7 @@ where s_suppkey = l_suppkey and o_orderkey = l_orderkey and c_custkey = o_custke
 group by all order by 1, 2, 3;
 
 -- q8
-select year(o_orderdate) as year,
+select extract(year from o_orderdate) as year,
        sum(case when seller.n_name = 'BRAZIL' then l_extendedprice * (1 - l_discount) else 0 end)::double
        / sum(l_extendedprice * (1 - l_discount))::double as share
 from part, supplier, lineitem, orders, customer, nation buyer, nation seller, region
@@ -52,7 +52,7 @@ where p_partkey = l_partkey and s_suppkey = l_suppkey and l_orderkey = o_orderke
 group by all order by 1;
 
 -- q9
-select n_name, year(o_orderdate) as year,
+select n_name, extract(year from o_orderdate) as year,
        sum(l_extendedprice * (1 - l_discount) - ps_supplycost * l_quantity) as profit
 from part, supplier, lineitem, partsupp, orders, nation
 where s_suppkey = l_suppkey and ps_suppkey = l_suppkey and ps_partkey = l_partkey and p_partkey = l_partkey
@@ -72,11 +72,11 @@ with stock as (
   select ps_partkey, ps_supplycost * ps_availqty as worth from partsupp, supplier, nation
   where ps_suppkey = s_suppkey and s_nationkey = n_nationkey and n_name = 'GERMANY')
 select ps_partkey, sum(worth) as worth from stock
-group by all having sum(worth) * 10000 > (select sum(worth) from stock) order by 2 desc, 1;
+group by all having sum(worth) * 10000 > (select sum(worth) as total from stock) order by 2 desc, 1;
 
 -- q12
-select l_shipmode, count(*) filter (o_orderpriority in ('1-URGENT', '2-HIGH')) as high,
-       count(*) filter (o_orderpriority not in ('1-URGENT', '2-HIGH')) as low
+select l_shipmode, count(*) filter (where o_orderpriority in ('1-URGENT', '2-HIGH')) as high,
+       count(*) filter (where o_orderpriority not in ('1-URGENT', '2-HIGH')) as low
 from orders, lineitem
 where o_orderkey = l_orderkey and l_shipmode in ('MAIL', 'SHIP') and l_commitdate < l_receiptdate
   and l_shipdate < l_commitdate and l_receiptdate >= date '1994-01-01' and l_receiptdate < date '1995-01-01'
@@ -154,8 +154,8 @@ group by all order by waits desc, s_name limit 100;
 
 -- q22
 with chosen as (
-  select c_custkey, c_acctbal, c_phone[1:2] as code from customer
-  where c_phone[1:2] in ('13', '31', '23', '29', '30', '18', '17'))
+  select c_custkey, c_acctbal, substring(c_phone, 1, 2) as code from customer
+  where substring(c_phone, 1, 2) in ('13', '31', '23', '29', '30', '18', '17'))
 select code, count(*) as customers, sum(c_acctbal) as balance from chosen
 where c_acctbal > (select avg(c_acctbal) from chosen where c_acctbal > 0)
   and not exists (select 1 from orders where o_custkey = c_custkey)

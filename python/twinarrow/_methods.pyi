@@ -532,6 +532,8 @@ class FunctionMethods:
         self, /, method: Literal["average", "min", "max", "dense", "ordinal"] = "average", *, descending: bool = False
     ) -> Expr:
         """Rank as Polars does: null stays null, and NaN is greatest."""
+    def reinterpret(self, /, target_type: TypeLike = None) -> Expr:
+        """Take the same bits, or a decimal's digits, as another type."""
     def remainder(self, divisor: object, /) -> Expr:
         """Take the remainder that has the dividend's sign."""
     def remainder_checked(self, divisor: object, /) -> Expr:

@@ -203,6 +203,9 @@ class RankValuesOptions(FunctionOptions):
         self, /, method: Literal["average", "min", "max", "dense", "ordinal"] = "average", *, descending: bool = False
     ) -> None: ...
 
+class ReinterpretOptions(FunctionOptions):
+    def __init__(self, /, target_type: TypeLike = None) -> None: ...
+
 class ReplaceSliceOptions(FunctionOptions):
     def __init__(self, /, start: int, stop: int, replacement: str | bytes) -> None: ...
 
@@ -1783,6 +1786,16 @@ def rank_values(
     memory_pool: object = None,
 ) -> Any:
     """Rank as Polars does: null stays null, and NaN is greatest."""
+
+def reinterpret(
+    input: object,
+    /,
+    target_type: TypeLike = None,
+    *,
+    options: ReinterpretOptions | OptionsLike = None,
+    memory_pool: object = None,
+) -> Any:
+    """Take the same bits, or a decimal's digits, as another type."""
 
 def remainder(dividend: object, divisor: object, /, *, memory_pool: object = None) -> Any:
     """Take the remainder that has the dividend's sign."""

@@ -22,7 +22,7 @@ pub mod stress;
 pub mod strings;
 pub mod window;
 
-pub use aggregate::{Aggregation, Consumer, Key, Measure, Partial, Pending, Statistic, Stream};
+pub use aggregate::{Aggregation, Consumer, Key, Measure, Partial, Pending, Role, Statistic, Stream};
 pub use cpu::workers;
 pub use gpu::together;
 pub use memo::Memo;

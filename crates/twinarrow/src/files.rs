@@ -1,6 +1,8 @@
 //! Queries that start from files and streams, or that end in them.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::PathBuf;
 
 use arrow_array::RecordBatchReader;
 use arrow_schema::SchemaRef;
@@ -16,6 +18,11 @@ pub fn scan_parquet(sources: impl IntoIterator<Item: Into<Location>>) -> Result<
 /// As [`scan_parquet`], and folders named `key=value` can become columns.
 pub fn scan_parquet_with(sources: impl IntoIterator<Item: Into<Location>>, hive: Hive) -> Result<LazyFrame> {
     Query::scan(sources, FileFormat::Parquet(hive)).map(LazyFrame::from)
+}
+
+/// The row groups that start within a range of the bytes of each Parquet file, so that machines can share files.
+pub fn scan_parquet_ranges(files: &[(PathBuf, Range<u64>)]) -> Result<LazyFrame> {
+    Scan::parquet_ranges(files).map(LazyFrame::scanning)
 }
 
 /// The rows of files in Arrow's IPC file or stream format. Only headers and dictionaries are read here.

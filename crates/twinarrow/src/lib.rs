@@ -32,11 +32,12 @@ mod serial;
 mod sorting;
 mod table;
 mod text_files;
+mod totals;
 
 pub use argument::Argument;
 pub use array::Array;
 pub use compute::{Decimals, Output, apply, call, call_with, device_for};
-pub use files::{Batches, scan_arrow, scan_ipc, scan_parquet, scan_parquet_with};
+pub use files::{Batches, scan_arrow, scan_ipc, scan_parquet, scan_parquet_ranges, scan_parquet_with};
 pub use group_by::{Aggregation, GroupBy};
 pub use join::{JoinType, TableJoin};
 pub use lazy::{LazyFrame, LazyGroupBy, concat};
@@ -45,6 +46,7 @@ pub use scope::{Batch, batch, devices, with_device, with_memory_limit, with_plac
 pub use selftest::{Report, sample_options, selftest};
 pub use table::Table;
 pub use text_files::{scan_csv, scan_ndjson};
+pub use totals::Totals;
 pub use twinarrow_device::watch::{Progress, run as watch};
 pub use twinarrow_device::{Device, Error, Placement, Result, add_library_folder, synchronize};
 pub use twinarrow_functions::{

@@ -3,12 +3,13 @@
 use arrow_schema::DataType;
 use twinarrow_column::Column;
 use twinarrow_device::Result;
-use twinarrow_kernels::Vector;
+use twinarrow_kernels::{Form, Vector};
 
 use super::cast::{Allow, convert};
-use crate::call::Call;
-use crate::decimal::rounded;
+use crate::call::{Call, result};
+use crate::decimal::{Digits, rounded};
 use crate::number::comparison::{Relation, relate};
+use crate::types::element;
 use crate::{Function, Operand, OptionField, OptionKind, OptionsClass, Scalar};
 
 static SCALE_OPTIONS: OptionsClass = OptionsClass {
@@ -21,6 +22,16 @@ static TRY_CAST_OPTIONS: OptionsClass = OptionsClass {
     name: "TryCastOptions",
     positional: 1,
     fields: &[OptionField::required("target_type", OptionKind::Type, "The type to cast to, which is not nested.")],
+};
+
+static REINTERPRET_OPTIONS: OptionsClass = OptionsClass {
+    name: "ReinterpretOptions",
+    positional: 1,
+    fields: &[OptionField::required(
+        "target_type",
+        OptionKind::Type,
+        "For a float, the signed integer of its width, and the reverse. For a decimal128, one with as many digits.",
+    )],
 };
 
 static VALUE_AT_OPTIONS: OptionsClass = OptionsClass {
@@ -52,6 +63,13 @@ pub(super) static FUNCTIONS: &[Function] = &[
     .with_options(&SCALE_OPTIONS),
     Function::rows("try_cast", &["input"], "Convert to another type, with null for what does not fit.", try_cast)
         .with_options(&TRY_CAST_OPTIONS),
+    Function::rows(
+        "reinterpret",
+        &["input"],
+        "Take the same bits, or a decimal's digits, as another type.",
+        reinterpret,
+    )
+    .with_options(&REINTERPRET_OPTIONS),
     Function::rows("value_at", &["indices"], "Pick from a set by position, with null outside it.", value_at)
         .with_options(&VALUE_AT_OPTIONS),
     Function::rows("ensure", &["values", "condition"], "Give the values, raising where a condition is false.", ensure)
@@ -71,6 +89,22 @@ fn try_cast(call: &mut Call) -> Result<Vector> {
         converted.valid = call.builder.and_not(converted.valid, failed);
     }
     Ok(converted)
+}
+
+fn reinterpret(call: &mut Call) -> Result<Vector> {
+    use DataType::{Decimal128, Float32, Float64, Int32, Int64};
+    let ([input], to) = (call.arguments(), call.settings.data_type("target_type"));
+    let form = match (input.data_type(), to) {
+        (Float32, Int32) | (Int32, Float32) | (Float64, Int64) | (Int64, Float64) => {
+            let element = element(to).expect("a number has one lane");
+            Form::Plain(call.vector(&input)?.form.lanes()[0].reinterpret(element))
+        }
+        (Decimal128(digits, _), Decimal128(room, _)) if digits == room => {
+            Digits::of(call, &input)?.stored(call.builder, to)
+        }
+        _ => return Err(call.no_kernel()),
+    };
+    Ok(result(to.clone(), form))
 }
 
 fn value_at(call: &mut Call) -> Result<Vector> {

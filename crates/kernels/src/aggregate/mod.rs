@@ -25,6 +25,7 @@ use std::sync::Arc;
 use arrow_schema::DataType;
 pub use partial::Partial;
 pub use pending::Pending;
+pub use states::Role;
 use twinarrow_column::Column;
 use twinarrow_device::{Buffer, Device, Result};
 

@@ -111,6 +111,17 @@ impl Partial {
         Self { maker: self.maker.clone(), columns, roles: self.roles.clone(), rows: self.rows.clone() }
     }
 
+    /// The measure and the role of each column that follows the keys, but for the first rows.
+    pub fn roles(&self) -> &[(usize, Role)] {
+        &self.roles
+    }
+
+    /// Other totals of the same aggregate, as [`columns`](Self::columns) and [`roles`](Self::roles) gave them elsewhere.
+    /// A key may come several times.
+    pub fn with_states(&self, columns: Vec<Column>, roles: Vec<(usize, Role)>) -> Self {
+        Self { roles: roles.into(), ..self.with_columns(columns) }
+    }
+
     /// The same on `device`.
     pub fn to(&self, device: Device) -> Result<Self> {
         Ok(self.with_columns(self.columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?))

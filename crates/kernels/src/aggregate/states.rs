@@ -22,14 +22,13 @@ pub enum Role {
     Rows,
     /// The booleans that settle `any` or `all`.
     Deciding,
+    /// The least or the greatest value.
     Extreme,
     /// Whether there was a NaN or positive infinity, and whether there was a NaN or negative infinity.
     Special(usize),
     /// The signed word that is worth `2^(64 * word)` in the sum of this power of the values. An absent one is zero.
-    Word {
-        power: u32,
-        word: u32,
-    },
+    #[allow(missing_docs)]
+    Word { power: u32, word: u32 },
 }
 
 /// A sum that was added up from [words](Role::Word).

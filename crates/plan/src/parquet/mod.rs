@@ -3,6 +3,7 @@
 mod delta_text;
 pub(crate) mod gpu;
 mod pages;
+mod ranges;
 mod read;
 mod row_group;
 mod statistics;

@@ -37,7 +37,7 @@ pub(super) struct ParquetFile {
 }
 
 impl ParquetFile {
-    fn open(origin: &Origin) -> Result<Self> {
+    pub fn open(origin: &Origin) -> Result<Self> {
         let _tail = origin.read_ahead(Some(origin.len.saturating_sub(TAIL_BYTES)..origin.len));
         let decoder = parsed(origin, || ParquetMetaDataPushDecoder::try_new(origin.len))?;
         let footer = read_footer(origin, decoder.with_page_index_policy(PageIndexPolicy::Skip))?;

@@ -66,6 +66,11 @@ impl Scan {
         Ok(Self { schema: common_schema(&files, &paths)?.into(), files, paths, rows, is_remote: false, versions: None })
     }
 
+    /// The same, where the files give only some of their rows, so that no other scan of them is alike.
+    pub(crate) fn of_some_rows(self) -> Self {
+        Self { versions: None, ..self }
+    }
+
     /// A field is nullable unless every file proves that it has no nulls.
     pub(crate) fn schema(&self) -> &SchemaRef {
         &self.schema
