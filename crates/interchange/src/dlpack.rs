@@ -140,7 +140,8 @@ impl ManagedTensor {
             address: (data as u64).wrapping_add(byte_offset),
             element,
             shape: extents(shape),
-            stride: extents(strides).first().map(|stride| stride.saturating_mul(element.bytes as i64)),
+            // CuPy divides a negative stride as if it were unsigned. Addresses wrap, so it still leads to the element.
+            stride: extents(strides).first().map(|stride| stride.wrapping_mul(element.bytes as i64)),
         };
         // SAFETY: a managed tensor keeps its elements until its deleter is called.
         unsafe { tensor.import(owner.clone()) }
