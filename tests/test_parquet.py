@@ -129,7 +129,7 @@ def test_every_encoding(rng, tmp_path, version):
 def test_strings_may_not_share_a_character(tmp_path, encoding):
     table = pa.table({"x": pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())})
     options = {"use_dictionary": False, "column_encoding": encoding, "write_statistics": False}
-    with pytest.raises(OSError, match=r"halves.*UTF-?8"):
+    with pytest.raises(OSError, match=r"halves.*(?i:utf-?8)"):
         read(write(tmp_path / "halves", table, **options))
 
 

@@ -188,7 +188,7 @@ def test_batches_come_in_order_and_within_a_memory_limit(device, tmp_path):
     limit, row = 96 << 20, np.arange(240_000)
     text = pa.array(["short", "a string that is longer than a view"]).take(row // 1000 % 2)
     scan = ta.scan_parquet(write(tmp_path / "t", pa.table({"x": row // 100, "text": text}), row_group_size=20_000))
-    query, before = scan.filter((ta.col("x") & 63) == 0), read_memory(device)[0]
+    query, before = scan.filter(ta.col("x").bit_wise_and(63) == 0), read_memory(device)[0]
     with ta.memory_limit(limit):
         check(query)
         batches = list(map(pa.table, query.collect_batches()))
