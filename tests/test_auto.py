@@ -121,6 +121,20 @@ assert pc.sum(pa.table(totals.collect())["v"]).as_py() == sum(range(10, 1000))
     assert "metal-emulated ran" not in run(script, TWINARROW_CHECK_CUDA="sm_1").stderr
 
 
+def test_a_gpu_that_fails_at_any_step_leaves_the_work_to_the_cpu():
+    script = """
+from twinarrow._native import fail_attempt
+for number in range(1, 6):
+    # A failure rests the GPU for that kind of call, and another length is another kind.
+    names = pa.array(["a", "bc"] * 2**number)
+    prepare(lambda: tc.utf8_lpad(names, 3))
+    fail_attempt(number)
+    assert tc.utf8_lpad(names, 3).equals(pc.utf8_lpad(names, 3))
+    assert not fail_attempt(0)
+"""
+    assert launches_once_prepared(run(script)) > 0
+
+
 def test_a_pipeline_is_shared_between_two_devices():
     script = """
 print("prepared", file=sys.stderr, flush=True)

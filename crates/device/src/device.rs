@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use crate::buffer::Storage;
-use crate::{Buffer, Error, Gpu, Result, background, cuda, emulated, fork, host, metal};
+use crate::{Buffer, Error, Gpu, Result, background, cuda, emulated, faults, fork, host, metal};
 
 /// Somewhere to keep data and compute on it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -36,6 +36,7 @@ impl Device {
 
     /// A buffer, aligned to 16 bytes, whose contents are undefined.
     pub fn allocate(self, bytes: usize) -> Result<Buffer> {
+        faults::attempt(Error::OutOfMemory)?;
         Ok(Buffer(match self {
             Self::Cpu => Storage::Host(host::allocate(bytes, false)?),
             Self::Gpu(gpu) => Storage::Gpu(gpu, gpu.backend()?.allocate(bytes)?),
@@ -44,6 +45,7 @@ impl Device {
 
     /// A buffer of zeros, aligned to 16 bytes.
     pub fn allocate_zeroed(self, bytes: usize) -> Result<Buffer> {
+        faults::attempt(Error::OutOfMemory)?;
         Ok(Buffer(match self {
             Self::Cpu => Storage::Host(host::allocate(bytes, true)?),
             Self::Gpu(gpu) => Storage::Gpu(gpu, gpu.backend()?.allocate_zeroed(bytes)?),

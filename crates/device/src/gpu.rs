@@ -17,7 +17,7 @@ use crate::kernel_cache::KernelCache;
 use crate::timeline::{self, Activity};
 use crate::{
     Arguments, Binder, Buffer, Device, Download, Error, Launch, Result, arithmetic, background, cuda, debug, emulated,
-    fork, usage, watch,
+    faults, fork, usage, watch,
 };
 
 /// Every GPU whose back end has started.
@@ -138,6 +138,7 @@ impl Gpu {
 
     fn sent(&'static self, send: impl FnOnce(&'static dyn Backend) -> Result<Region>) -> Result<Buffer> {
         watch::check();
+        faults::attempt(Error::OutOfMemory)?;
         let backend = self.backend()?;
         let region = timeline::span(Activity::Upload, Device::Gpu(self), || send(backend), |region| Some(region.len))?;
         Ok(Buffer(Storage::Gpu(self, region)))
@@ -148,6 +149,7 @@ impl Gpu {
     /// The copy may be made as late as the wait, and a large result may be the buffer's own memory. So no later
     /// kernel may write to `buffer` while the download or its result is in use.
     pub fn download(&self, buffer: &Buffer) -> Result<Download> {
+        faults::attempt(Error::OutOfMemory)?;
         match &buffer.0 {
             Storage::Gpu(gpu, region) => Ok(gpu.backend()?.download(region)?.recorded(Device::Gpu(gpu))),
             Storage::Host(bytes) => {
@@ -193,6 +195,7 @@ impl Gpu {
         }
         watch::check();
         background::checkpoint();
+        faults::attempt(Error::Compile)?;
         let program = self.kernels.get_or_build(binder.key.bytes(), || {
             let build = || self.build(launch, binder.words.len(), body);
             timeline::span(Activity::Compile(launch.name), Device::Gpu(self), build, |_| None)
@@ -204,6 +207,7 @@ impl Gpu {
             binder.word(block.address());
             binder.reach(&block);
         }
+        faults::attempt(Error::Device)?;
         let run = || program.launch(launch.groups, &binder.words, &binder.regions);
         if debug::shows_times() { self.time(launch, &run) } else { run() }
     }

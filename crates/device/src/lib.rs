@@ -17,6 +17,7 @@ mod download;
 mod emulated;
 mod error;
 mod exact_key;
+pub mod faults;
 pub mod foreign;
 pub mod fork;
 mod gpu;

@@ -158,6 +158,13 @@ pub fn read_memory(device: Device) -> (usize, usize) {
     (reading.used, reading.peak)
 }
 
+/// For tests: fails the allocation, transfer, compilation or launch of this number from now, or none if it is zero.
+/// Tells whether the failure that was asked for before has yet to happen.
+#[pyfunction]
+pub fn fail_attempt(number: usize) -> bool {
+    twinarrow_device::faults::fail_attempt(number)
+}
+
 /// Compares a device with the CPU. Gives the number of subjects, the number of results that agree, and the failures.
 #[pyfunction]
 pub fn selftest(py: Python<'_>, device: Device) -> Result<(usize, usize, Vec<String>)> {

@@ -36,7 +36,7 @@ mod _native {
     use crate::{
         array::{Array, array},
         data_type::DataType,
-        device::{Batch, Device, MemoryLimit, device, devices, read_memory, selftest, synchronize},
+        device::{Batch, Device, MemoryLimit, device, devices, fail_attempt, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},
         files::{Batches, scan_arrow, scan_ipc, scan_parquet},
         function::{Function, call_function, functions},
