@@ -64,7 +64,7 @@ def _seconds(command: Sequence[str | Path], setup: str, query: str, repeats: int
 
 
 def _time(program: Path, setup: str, names: list[str], devices: list[str], repeats: int) -> None:
-    commands: list[list[str | Path]] = [[program, "--plain"], *([program, "--device", name] for name in devices)]
+    commands = [[str(program), "--plain"], *([str(program), "--device", name] for name in devices)]
     print("| Query | DataFusion, s | " + " | ".join(f"{name}, s" for name in devices) + " |")
     print("|---" * (1 + len(commands)) + "|")
 

@@ -78,6 +78,18 @@ def test_every_type_has_exact_means_and_sums(rng):
         assert_same(tc.cumulative_sum(singles), pa.array(expected, pa.float32()))
 
 
+@pytest.mark.parametrize("specials", [[math.nan], [math.inf], [-math.inf, -math.inf, math.inf], [math.inf, math.nan]])
+def test_what_is_not_finite_lasts_to_the_end_of_its_group(run, rng, specials):
+    values = rng.integers(-99, 99, 140_000).astype(float)
+    values[[1000, 1500, 66_000][: len(specials)]] = specials
+    with np.errstate(invalid="ignore"):
+        sums = np.concatenate([np.cumsum(part) for part in np.split(values, 2)])
+    table = ta.table({"k": np.arange(len(values)) // 70_000, "v": values}, device="cpu")
+    found = run(lambda: table.lazy().select(ta.col("v").cumulative_sum().over("k")).collect())
+    assert_same(found["v"], pa.array(np.where(np.isnan(sums), math.nan, sums)))
+    assert_same(run(tc.cumulative_sum, values)[:70_000], found["v"][:70_000])
+
+
 def test_sums_pass_through_overflow_but_keep_infinities(run):
     values = pa.array([1.5e308, 1.5e308, -1.5e308, None, -1.5e308, 5e-324, -math.inf, 1.0, math.inf, 1.0])
     expected = [1.5e308, math.inf, 1.5e308, None, 0.0, 5e-324, -math.inf, -math.inf, math.nan, math.nan]

@@ -87,6 +87,16 @@ def test_a_field_of_a_struct_with_no_nulls_is_shared():
     assert pa.array(field).buffers()[1].address == numbers.buffers()[1].address
 
 
+def test_a_field_of_a_struct_with_nulls_shares_its_values(run):
+    numbers = pa.array([1, None, 3, 4] * 30)
+    structs = pa.StructArray.from_arrays([numbers], ["n"], mask=pa.array([False, False, True] * 40))
+    pieces = pa.chunked_array([structs[5:70], structs[:3]])
+    assert run(tc.struct_field, pieces, "n") == pc.struct_field(pieces, "n")
+    with ta.device("cpu"):
+        field = tc.struct_field(structs, "n")
+    assert pa.array(field).buffers()[1].address == numbers.buffers()[1].address
+
+
 def test_make_struct(device, rng):
     arguments = [sample(rng, RECORD, 50), sample(rng, pa.dictionary(pa.int8(), pa.string()), 50), pa.scalar("x")]
     assert_equivalent(tc.make_struct(*arguments), pc.make_struct(*arguments))

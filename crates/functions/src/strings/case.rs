@@ -22,7 +22,7 @@ pub fn change<const CHANGE: u8, const UNICODE: bool>(call: &mut Call) -> Result<
     let strings = Strings::utf8(call)?;
     let mut function = writing!(write_changed::<CHANGE, UNICODE>);
     if const { CHANGE < CAPITALIZE } {
-        function = function.mapping_ascii(row!(change_byte::<CHANGE>));
+        function = function.mapping_bytes(row!(change_byte::<CHANGE>), UNICODE);
     }
     let table = classes::table(call.builder, UNICODE);
     Ok(strings.rewrite(call, function, &[table]))

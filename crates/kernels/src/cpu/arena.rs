@@ -6,7 +6,7 @@ use twinarrow_device::{Buffer, Device};
 use twinarrow_ir::Appender;
 
 use super::simd::vectorised;
-use crate::program::{Failure, MAX_LANES, RowFunction, TileWrite, WriteFunction};
+use crate::program::{ByteMap, Failure, MAX_LANES, RowFunction, TileWrite, WriteFunction};
 
 /// The room that a first try has for each row.
 const FIRST_GUESS: usize = 32;
@@ -27,12 +27,13 @@ impl Arena {
         lens: &mut [u64],
     ) -> Result<(), Failure> {
         lens.fill(0);
-        if let Some(map) = function.ascii_map {
+        if let Some(ByteMap { map, needs_ascii }) = function.byte_map {
             let lane = |index: usize| tile.arguments[index].cast::<u64>();
             // SAFETY: the first argument of such a function is a text.
             let [addresses, given] = [0, 1].map(|index| unsafe { std::slice::from_raw_parts(lane(index), lens.len()) });
             // SAFETY: texts are readable in every row.
-            if let Some(bytes) = unsafe { adjoining(addresses, given) }.filter(|bytes| is_ascii(bytes)) {
+            if let Some(bytes) = unsafe { adjoining(addresses, given) }.filter(|bytes| !needs_ascii || is_ascii(bytes))
+            {
                 let shift = (self.map(map, bytes)? as u64).wrapping_sub(addresses[0]);
                 tile.starts.iter_mut().zip(addresses).for_each(|(to, from)| *to = from.wrapping_add(shift));
                 lens.copy_from_slice(given);

@@ -110,6 +110,13 @@ impl Builder {
         if let Source::Input(input) = source { Some((input, path)) } else { None }
     }
 
+    /// The [origin](Self::origin) of a flat child that has a vector's values, whatever its nulls.
+    pub(crate) fn origin_of_values(&self, vector: &Vector) -> Option<(usize, Vec<usize>)> {
+        let is_flat = matches!(vector.form, Form::Plain(_) | Form::Wide(_) | Form::Quad(_) | Form::Text(_));
+        let has_values = |known: &&Vector| known.form == vector.form && known.data_type == vector.data_type;
+        self.origin(self.unmoved.keys().find(has_values).filter(|_| is_flat)?).filter(|(_, path)| !path.is_empty())
+    }
+
     pub(crate) fn shape(&self, source: Source) -> Shape {
         match source {
             Source::Input(index) => self.shapes[index].clone(),

@@ -28,8 +28,8 @@ use twinarrow_column::{Column, Storage};
 use twinarrow_device::{Device, Result};
 use twinarrow_ir::Type;
 pub use vector::{Form, Vector};
-pub(crate) use write::TileWrite;
 pub use write::WriteFunction;
+pub(crate) use write::{ByteMap, TileWrite};
 
 use crate::project::Stage;
 

@@ -45,7 +45,14 @@ macro_rules! writing {
 #[derive(Clone, Copy)]
 pub struct WriteFunction {
     twins: &'static dyn Twins,
-    pub(crate) ascii_map: Option<RowFunction>,
+    pub(crate) byte_map: Option<ByteMap>,
+}
+
+/// What a write does to each byte of its first argument.
+#[derive(Clone, Copy)]
+pub(crate) struct ByteMap {
+    pub map: RowFunction,
+    pub needs_ascii: bool,
 }
 
 /// One tile of a write on the CPU.
@@ -68,14 +75,14 @@ impl WriteFunction {
     {
         const { assert!(size_of::<(N, T)>() == 0, "a row function captures nothing, so leaking it is free") };
         const { assert!(A::LANES <= MAX_LANES) };
-        Self { twins: Box::leak(Box::new(Pair(native, traced, PhantomData))), ascii_map: None }
+        Self { twins: Box::leak(Box::new(Pair(native, traced, PhantomData))), byte_map: None }
     }
 
-    /// Promises that where its first argument is ASCII text, it writes `map` of each byte. The CPU then maps whole
-    /// runs of rows at once.
-    pub fn mapping_ascii(self, map: RowFunction) -> Self {
+    /// Promises that it writes `map` of each byte of its first argument, or if it `needs_ascii` that it does so for
+    /// ASCII text. The CPU then maps whole runs of rows at once.
+    pub fn mapping_bytes(self, map: RowFunction, needs_ascii: bool) -> Self {
         assert_eq!(map.signature(), [[Type::U8]; 2]);
-        Self { ascii_map: Some(map), ..self }
+        Self { byte_map: Some(ByteMap { map, needs_ascii }), ..self }
     }
 
     /// Gives the number of bytes that the tile needs, which have been written if `out` had room.

@@ -17,6 +17,8 @@ pub(super) enum Assembly {
     Flat,
     /// It is an input, or the descendant of one that these child numbers lead to.
     Shared(usize, Vec<usize>),
+    /// It has the values of such a descendant, and the next column is its validity.
+    Masked(usize, Vec<usize>),
     /// It is a dictionary of this type, and these are its decoded values.
     Encoded(DataType, Box<Assembly>),
     /// The next column is its validity, if it is nullable.
@@ -40,6 +42,10 @@ impl Parts<'_> {
     pub fn next(&mut self) -> Column {
         self.flat.next().expect("each flat output was stored")
     }
+
+    fn descendant(&self, input: usize, path: &[usize]) -> &Column {
+        path.iter().fold(&self.inputs[input], |column, &child| &column.children()[child])
+    }
 }
 
 impl Assembly {
@@ -48,6 +54,10 @@ impl Assembly {
         // Callers count on a flat input that they store having one chunk.
         match builder.origin(&vector) {
             Some((input, path)) if !path.is_empty() => Self::Shared(input, path),
+            _ if let Some((input, path)) = builder.origin_of_values(&vector).filter(|_| vector.valid != Lane::TRUE) => {
+                flat.push(Vector::plain(DataType::Boolean, vector.valid, Lane::TRUE));
+                Self::Masked(input, path)
+            }
             _ => Self::stored(builder, vector, flat),
         }
     }
@@ -83,8 +93,10 @@ impl Assembly {
         let (data_type, nullable, inside) = match self {
             Self::Flat => return Ok(parts.next()),
             Self::Encoded(data_type, values) => return encode(&values.run(parts)?, data_type),
-            Self::Shared(input, path) => {
-                return Ok(path.iter().fold(&parts.inputs[*input], |column, &child| &column.children()[child]).clone());
+            Self::Shared(input, path) => return Ok(parts.descendant(*input, path).clone()),
+            Self::Masked(input, path) => {
+                let validity = parts.next();
+                return Ok(masked(parts.descendant(*input, path), &validity));
             }
             Self::Nested { data_type, nullable, inside } => (data_type, *nullable, inside),
         };
@@ -104,4 +116,15 @@ impl Assembly {
         };
         Ok(Column::new(data_type.clone(), storage, [Chunk { validity, ..Chunk::new(parts.len, values) }], children))
     }
+}
+
+/// A flat column, with the bits of a stored boolean one as its validity.
+fn masked(values: &Column, validity: &Column) -> Column {
+    let (buffer, mut row) = (&validity.chunks()[0].values, 0);
+    let chunks = values.chunks().iter().map(|chunk| {
+        let validity = Some(Bitmap { buffer: buffer.clone(), offset: row, zeros: None });
+        row += chunk.len;
+        Chunk { validity, ..chunk.clone() }
+    });
+    Column::new(values.data_type().clone(), values.storage(), chunks, None)
 }

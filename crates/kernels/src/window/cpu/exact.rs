@@ -10,6 +10,7 @@ use crate::exact::Format;
 use crate::exact::Long;
 use crate::window::exact::{Exact, Moment, Sums, integer};
 use crate::window::frame::Frame;
+use crate::window::slide::Tally;
 
 /// Each window's count, and room for its result. Absent if only the last totals are wanted.
 type Results<'a, 'b, 'c> = &'a mut Option<(&'b Block, &'c mut Block)>;
@@ -24,9 +25,39 @@ impl<const N: usize, const SQUARES: usize> Exact<N, SQUARES> {
         change: Change,
         results: Results,
     ) -> bool {
-        if sums.infinities.iter().any(|count| count.get().get() > 0) {
+        let is_special = |word: &u64| !f64::from_bits(*word).is_finite();
+        let [rises, falls] = sums.infinities.each_ref().map(|count| count.get().get() > 0);
+        // Where no row leaves a window, what is not finite decides all later results.
+        let is_lasting = self.format == Some(Format::DOUBLE) && !frame.layout.trails;
+        if rises || falls {
+            let is_nan = (rises && falls) || SQUARES > 0;
+            let Some((_, results)) = results.as_mut().filter(|_| is_lasting) else { return false };
+            let infinity = if rises { f64::INFINITY } else { f64::NEG_INFINITY };
+            results.fill(if is_nan { Format::DOUBLE.nan() } else { infinity.to_bits() });
+            return is_nan || !change.entering.iter().any(is_special);
+        }
+        if self.leap_finite(frame, sums, change, results) {
+            return true;
+        }
+        if results.is_some() || self.format != Some(Format::DOUBLE) || change.leaving.is_some() {
             return false;
         }
+        let finite = change.entering.map(|word| if is_special(&word) { 0 } else { word });
+        let has_leapt = self.leap_finite(frame, sums, Change { entering: &finite, leaving: None }, results);
+        for &word in change.entering.iter().filter(|word| has_leapt && is_special(word)) {
+            self.add(frame, sums, V::lit(word), false);
+        }
+        has_leapt
+    }
+
+    #[inline(always)]
+    fn leap_finite(
+        self,
+        frame: &Frame<Native>,
+        sums: &Sums<Native, N, SQUARES>,
+        change: Change,
+        results: Results,
+    ) -> bool {
         let before = sums.sum.low_words();
         let mut after = if SQUARES == 0 { self.in_digits(frame, before, change, results) } else { None };
         if after.is_none() {
