@@ -64,7 +64,8 @@ def check_failures(query, step=1):
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_a_failure_leaks_nothing(device, name):
-    QUERIES[name]()
+    # The first round fills the caches of the ways round a failure.
+    check_failures(QUERIES[name])
     gc.collect()
     before = read_memory(device)[0]
     check_failures(QUERIES[name])
