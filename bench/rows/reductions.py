@@ -28,5 +28,7 @@ ROWS = [
     *(reduction(name, name, booleans(0.5).with_nulls(), reads_input=False) for name in ("any", "all")),
     reduction("any-of-none", "any", booleans(0).with_nulls()),
     *(reduction(name, name, NULLABLE_INTS, reads_input=False) for name in ("first", "last")),
-    *(reduction(name, name, NULLABLE_FLOATS) for name in ("skew", "kurtosis")),
+    reduction("skew", "skew", NULLABLE_FLOATS),
+    # Acero's merge of batches is off in the sixth digit at 50M rows, where pyarrow's own function is not.
+    reduction("kurtosis", "kurtosis", NULLABLE_FLOATS, approximate={"pyarrow": 1e-4}),
 ]
