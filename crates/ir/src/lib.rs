@@ -35,7 +35,7 @@ pub use bundle::{Bundle, LaneSink, LaneSource};
 pub use control::{Var, repeat, repeat_while};
 pub use emitter::Emitter;
 pub use machine::{Machine, Native};
-pub use memory::{Local, Ptr};
+pub use memory::{Local, Ptr, prefetch};
 pub use scalar::{Bits, Float, Int, Number, Scalar, Type};
 pub use target::{SUBGROUP, Target};
 pub use text::Text;

@@ -74,3 +74,18 @@ impl<M: Machine, T: Scalar, const CAPACITY: usize> Local<M, T, CAPACITY> {
         M::set_element::<T, CAPACITY>(&self.0, index.value().0, value.value().0);
     }
 }
+
+/// Starts loading the second-level cache with the line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}

@@ -57,8 +57,11 @@ pub fn continuations<M: Machine>(word: V<M, u64>) -> V<M, u64> {
 /// How many bytes do not continue a character. Each block's count fits a byte, which makes for the widest vectors.
 #[inline(always)]
 fn count_starts(bytes: &[u8]) -> u64 {
+    // The next rows mostly follow this one, and the processor loses the trail wherever a row is left unfinished.
+    const AHEAD: usize = 2048;
     let mut count = 0;
     for block in bytes.chunks(128) {
+        [AHEAD, AHEAD + 64].into_iter().for_each(|by| crate::prefetch(block.as_ptr().wrapping_add(by)));
         count += u64::from(block.iter().fold(0u8, |starts, &byte| starts + u8::from(byte as i8 >= -0x40)));
     }
     count

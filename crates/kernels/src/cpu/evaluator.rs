@@ -40,6 +40,8 @@ pub struct Evaluator<'a> {
     kept: ([u64; TILE / 64], usize),
     /// Whether filters left so few of the last tile's rows that later loads skipped most cache lines.
     sparse: bool,
+    /// The cache lines of the next tile that fall to each operation that computes.
+    share: usize,
     /// One for each write.
     arenas: Vec<Arena>,
     /// The least failure so far.
@@ -154,6 +156,7 @@ impl<'a> Evaluator<'a> {
             arenas,
             kept: Default::default(),
             sparse: false,
+            share: 0,
             failure: None,
         };
         schedule.prologue.iter().for_each(|operation| evaluator.execute(operation));
@@ -175,10 +178,10 @@ impl<'a> Evaluator<'a> {
             (self.tile.first_row, self.tile.positions, self.tile.len) = (base + start as u64, None, len);
             start += len;
             *self.tile.ahead.get_mut() = self.next_tile(len);
-            let lines = self.tile.ahead.get_mut().lines().div_ceil(schedule.computing_steps + 1).min(MOST_LINES);
+            self.share = self.tile.ahead.get_mut().lines().div_ceil(schedule.computing_steps + 1);
             let finished = schedule.body.iter().all(|operation| {
-                if operation.action.computes() {
-                    self.tile.ahead.get_mut().fetch(lines);
+                if operation.action.computes() && !matches!(operation.action, Action::Select) {
+                    self.tile.ahead.get_mut().fetch(self.share.min(MOST_LINES));
                 }
                 self.execute(operation);
                 self.tile.len > 0
@@ -254,7 +257,8 @@ impl<'a> Evaluator<'a> {
             }
             Action::Select => with_width!(tile.schedule.widths[results[0]].expect("bits use logic"), T => {
                 let [then, otherwise] = [1, 2].map(|arm| tile.slice::<T>(operands[arm], len));
-                select(tile.bits_in(operands[0]), then, otherwise, tile.result(results[0]));
+                let ahead = tile.ahead.borrow_mut().trickle(self.share.min(len / 8));
+                select(tile.bits_in(operands[0]), then, otherwise, tile.result(results[0]), ahead);
             }),
             // SAFETY: the builder checked the lanes' types.
             Action::Apply(function) => unsafe { function.run(&tile.pointers(operands), &tile.pointers(results), len) },
@@ -345,13 +349,14 @@ unsafe fn compact<T>(from: *const T, positions: &[u16], to: *mut T) {
     }
 }
 
-fn select<T: Scalar>(condition: Bits, then: &[T], otherwise: &[T], result: &mut [T]) {
+fn select<T: Scalar>(condition: Bits, then: &[T], otherwise: &[T], result: &mut [T], mut ahead: Trickle) {
     vectorised(
         #[inline(always)]
         || {
             let (blocks, rest) = result[..then.len()].as_chunks_mut::<64>();
             let arms = then.as_chunks::<64>().0.iter().zip(otherwise.as_chunks::<64>().0);
             for ((block, (then, otherwise)), word) in blocks.iter_mut().zip(arms).zip(condition.words) {
+                (0..8).for_each(|_| ahead.tick());
                 *block = std::array::from_fn(|row| {
                     std::hint::select_unpredictable(word & (1 << row) != 0, then[row], otherwise[row])
                 });
