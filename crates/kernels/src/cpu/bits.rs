@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_buffer::bit_chunk_iterator::BitChunks;
 
+/// The words whose bits are extracted together.
+const BLOCK: usize = 16;
+
 /// `len` bits.
 #[derive(Clone, Copy)]
 pub struct Bits<'a> {
@@ -86,13 +89,17 @@ impl Bits<'_> {
     /// Writes the bits of `source` where these are set, one after another.
     #[inline(always)]
     pub fn select_from(self, source: &[u64], selected: &mut [u64]) {
-        let (mut pending, mut count) = (0u128, 0);
-        for (mask, &word) in self.clean_words().zip(source) {
-            pending |= u128::from(extract(word, mask)) << (count % 64);
-            selected[count / 64] = pending as u64;
-            let before = count / 64;
-            count += mask.count_ones() as usize;
-            pending = if count / 64 > before { pending >> 64 } else { pending };
+        let (mut pending, mut count, mut clean) = (0u128, 0, self.clean_words());
+        for words in source[..self.len.div_ceil(64)].chunks(BLOCK) {
+            let mut masks = [0; BLOCK];
+            masks.iter_mut().zip(&mut clean).for_each(|(mask, word)| *mask = word);
+            for (mask, word) in masks[..words.len()].iter().zip(extract(words, &masks)) {
+                pending |= u128::from(word) << (count % 64);
+                selected[count / 64] = pending as u64;
+                let before = count / 64;
+                count += mask.count_ones() as usize;
+                pending = if count / 64 > before { pending >> 64 } else { pending };
+            }
         }
         if let Some(last) = selected.get_mut(count / 64) {
             *last = pending as u64;
@@ -123,19 +130,37 @@ impl Bits<'_> {
     }
 }
 
-/// The bits of `word` under `mask`, moved together.
+/// The bits of each word under its mask, moved together.
 #[inline(always)]
-fn extract(word: u64, mut mask: u64) -> u64 {
+fn extract(words: &[u64], masks: &[u64; BLOCK]) -> [u64; BLOCK] {
+    let mut extracted = [0; BLOCK];
+    let triples = extracted.iter_mut().zip(words.iter().zip(masks));
+    // Before Zen 3, AMD's `pext` takes hundreds of cycles. Those processors have neither AVX-512 nor VAES.
     #[cfg(target_arch = "x86_64")]
-    if std::arch::is_x86_feature_detected!("bmi2") {
-        // SAFETY: the processor has the instruction.
-        return unsafe { std::arch::x86_64::_pext_u64(word, mask) };
+    if is_x86_feature_detected!("bmi2") && (is_x86_feature_detected!("avx512f") || is_x86_feature_detected!("vaes")) {
+        for (bits, (&word, &mask)) in triples {
+            // SAFETY: the processor has the instruction.
+            *bits = unsafe { std::arch::x86_64::_pext_u64(word, mask) };
+        }
+        return extracted;
     }
-    (0..mask.count_ones()).fold(0, |bits, place| {
-        let bit = word >> mask.trailing_zeros() & 1;
-        mask &= mask - 1;
-        bits | bit << place
-    })
+    for (bits, (&word, &mask)) in triples {
+        *bits = extract_by_shifts(word, mask);
+    }
+    extracted
+}
+
+/// Each bit moves down by the number of gaps below it, one binary digit of that number a round. It vectorises.
+#[inline(always)]
+fn extract_by_shifts(word: u64, mask: u64) -> u64 {
+    const STEPS: [u32; 6] = [1, 2, 4, 8, 16, 32];
+    let (mut bits, mut gaps) = (word & mask, !mask << 1);
+    for step in STEPS {
+        let odd = STEPS.iter().fold(gaps, |parity, by| parity ^ parity << by);
+        bits = bits & !odd | (bits & odd) >> step;
+        gaps &= !odd;
+    }
+    bits
 }
 
 /// Packs the low bits of the first `len` bytes, for whole words.
@@ -178,5 +203,24 @@ pub unsafe fn read(address: u64, first: usize, len: usize, words: &mut [u64]) {
     words.iter_mut().zip(source.iter()).for_each(|(word, bits)| *word = bits);
     if source.remainder_len() > 0 {
         words[len / 64] = source.remainder_bits();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shifts_extract_the_bits_under_any_mask() {
+        let mut words =
+            std::iter::successors(Some(1u64), |x| Some(x.wrapping_mul(6_364_136_223_846_793_005) ^ x >> 29));
+        let mut draw = || words.next().unwrap();
+        for by in (0..64).cycle().take(10_000) {
+            let (word, a, b) = (draw(), draw(), draw());
+            for mask in [0, a, a & b, a | b, 1 << by, !(1 << by), u64::MAX << by, u64::MAX >> by] {
+                let places = (0..64).rev().filter(|place| mask >> place & 1 == 1);
+                assert_eq!(extract_by_shifts(word, mask), places.fold(0, |bits, place| bits << 1 | word >> place & 1));
+            }
+        }
     }
 }
