@@ -3,6 +3,8 @@
 //! Adding a constant whose last place is the unit rounds a value to that unit, and leaves the digit in the low bits
 //! of the sum. What rounding took away goes the same way into the next digit.
 
+use std::convert::identity;
+
 use super::cells::DIGIT_BITS;
 use crate::aggregate::accumulator::SUBNORMAL_BITS;
 use crate::cpu::TILE;
@@ -41,11 +43,11 @@ fn digits_of<const N: usize>(mut value: f64, rounders: [f64; N]) -> ([i64; N], u
     (digits, value.to_bits())
 }
 
-/// The power of two below which all the values are in magnitude.
-fn ceiling(values: &[f64]) -> i32 {
+/// The power of two below which all the terms are in magnitude.
+fn ceiling(values: &[f64], term: impl Fn(f64) -> f64) -> i32 {
     vectorised(
         #[inline(always)]
-        || values.iter().map(|value| (value.to_bits() >> 52) as i32 & 0x7ff).fold(0, i32::max) - 1022,
+        || values.iter().map(|&value| (term(value).to_bits() >> 52) as i32 & 0x7ff).fold(0, i32::max) - 1022,
     )
 }
 
@@ -58,20 +60,25 @@ pub struct Digits {
 impl Digits {
     const BITS: i32 = 51;
 
-    /// The sum of each digit, with its unit, if each value is exactly two. The digits that served last are tried first.
-    pub fn sum(known: &mut Option<Self>, values: &[f64], ahead: &mut Trickle) -> Option<[(i64, i32); 2]> {
-        let sums = known.and_then(|digits| digits.try_sum(values, ahead));
-        sums.or_else(|| known.insert(Self::fitting(values)?).try_sum(values, ahead))
+    /// The sum of each digit, with its unit, if each value's term is exactly two. Those that served last are tried first.
+    pub fn sum(
+        known: &mut Option<Self>,
+        values: &[f64],
+        term: impl Fn(f64) -> f64 + Copy,
+        ahead: &mut Trickle,
+    ) -> Option<[(i64, i32); 2]> {
+        let sums = known.and_then(|digits| digits.try_sum(values, term, ahead));
+        sums.or_else(|| known.insert(Self::below(ceiling(values, term))?).try_sum(values, term, ahead))
     }
 
-    /// The finest digits that hold the largest of these values, with a bit to spare. None near the ends of the range.
-    fn fitting(values: &[f64]) -> Option<Self> {
+    /// The finest digits that reach this power of two, with a bit to spare. None near the ends of the range.
+    fn below(ceiling: i32) -> Option<Self> {
         // Zeros suit any unit.
-        let ceiling = Some(ceiling(values)).filter(|&ceiling| ceiling > -1022).unwrap_or(0);
+        let ceiling = if ceiling > -1022 { ceiling } else { 0 };
         (ceiling.abs() < 900).then_some(Self { unit: ceiling + 1 - Self::BITS })
     }
 
-    fn try_sum(self, values: &[f64], ahead: &mut Trickle) -> Option<[(i64, i32); 2]> {
+    fn try_sum(self, values: &[f64], term: impl Fn(f64) -> f64, ahead: &mut Trickle) -> Option<[(i64, i32); 2]> {
         let units = [self.unit - Self::BITS, self.unit];
         let (sums, magnitudes, remainders) = vectorised(
             #[inline(always)]
@@ -82,7 +89,7 @@ impl Digits {
                     #[inline(always)]
                     |(mut sums, mut magnitudes, mut remainders), block| {
                         for &value in block {
-                            let ([low, high], rest) = digits_of(value, units.map(rounder));
+                            let ([low, high], rest) = digits_of(term(value), units.map(rounder));
                             sums = [sums[0].wrapping_add(low), sums[1].wrapping_add(high)];
                             magnitudes |= high.wrapping_add(1 << Self::BITS);
                             remainders |= rest;
@@ -124,7 +131,7 @@ impl Cutter {
         }
         let known = (self.len > 0).then(|| self.try_cut(values, squared, columns)).flatten();
         let cut = known.or_else(|| {
-            let bits = ceiling(values) + SUBNORMAL_BITS as i32 + 1 - top_bits(squared) as i32;
+            let bits = ceiling(values, identity) + SUBNORMAL_BITS as i32 + 1 - top_bits(squared) as i32;
             (2..=MOST_DIGITS as u32 / 2).find_map(|len| {
                 (self.top, self.len) = ((bits as u32).div_ceil(32).clamp(len - 1, 63), len);
                 self.try_cut(values, squared, columns)
@@ -209,18 +216,14 @@ fn square<const N: usize, const M: usize>(digits: [i64; N]) -> [i64; M] {
     square
 }
 
-/// Writes each rounded square and what rounding took from it, and says whether none was too small for that.
-pub fn square_halves(values: &[f64], [rounded, errors]: &mut [[f64; TILE]; 2]) -> bool {
-    vectorised(
-        #[inline(always)]
-        || {
-            let mut inexact = 0u64;
-            for (&value, (rounded, error)) in values.iter().zip(rounded.iter_mut().zip(errors)) {
-                *rounded = value * value;
-                *error = value.mul_add(value, -*rounded);
-                inexact |= if *rounded < 1e-250 { value.to_bits() } else { 0 };
-            }
-            inexact << 1 == 0
-        },
-    )
+#[inline(always)]
+pub fn rounded_square(value: f64) -> f64 {
+    value * value
+}
+
+/// What rounding took from the square. Where that might underflow it is NaN, which no digits hold.
+#[inline(always)]
+pub fn square_error(value: f64) -> f64 {
+    let rounded = rounded_square(value);
+    if (rounded < 1e-250) & (value != 0.0) { f64::NAN } else { value.mul_add(value, -rounded) }
 }

@@ -1,9 +1,11 @@
 //! Adds all the rows of a batch to the one cell of an aggregation without keys.
 
+use std::convert::identity;
+
 use super::batch::Batch;
 use super::cells::{Cells, DIGIT_BITS};
 use super::champion::compete;
-use super::digits::{Digits, square_halves};
+use super::digits::{Digits, rounded_square, square_error};
 use crate::aggregate::accumulator::{Accumulator, SUBNORMAL_BITS, Term};
 use crate::cpu::TILE;
 use crate::cpu::bits::Bits;
@@ -58,12 +60,10 @@ impl Cells<'_> {
     fn add_floats(&mut self, part: usize, values: &[u64], squared: bool, ahead: &mut Trickle) -> Option<()> {
         let (values, known) = (bytemuck::cast_slice(values), &mut self.parts[part].cutter.whole);
         let sums = if squared {
-            let mut halves = [[0.0; TILE]; 2];
-            square_halves(values, &mut halves).then_some(())?;
-            let mut sum = |half: usize| Digits::sum(&mut known[half], &halves[half][..values.len()], ahead);
-            [sum(0)?, sum(1)?]
+            let rounded = Digits::sum(&mut known[0], values, rounded_square, ahead)?;
+            [rounded, Digits::sum(&mut known[1], values, square_error, ahead)?]
         } else {
-            [Digits::sum(&mut known[0], values, ahead)?, [(0, 0); 2]]
+            [Digits::sum(&mut known[0], values, identity, ahead)?, [(0, 0); 2]]
         };
         for &(sum, unit) in sums.as_flattened() {
             let position = (unit + (SUBNORMAL_BITS << u32::from(squared)) as i32) as u32;
