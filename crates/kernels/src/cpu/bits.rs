@@ -208,15 +208,16 @@ pub unsafe fn read(address: u64, first: usize, len: usize, words: &mut [u64]) {
 
 #[cfg(test)]
 mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
     use super::*;
 
     #[test]
     fn shifts_extract_the_bits_under_any_mask() {
-        let mut words =
-            std::iter::successors(Some(1u64), |x| Some(x.wrapping_mul(6_364_136_223_846_793_005) ^ x >> 29));
-        let mut draw = || words.next().unwrap();
+        let mut rng = SmallRng::seed_from_u64(1);
         for by in (0..64).cycle().take(10_000) {
-            let (word, a, b) = (draw(), draw(), draw());
+            let [word, a, b]: [u64; 3] = rng.random();
             for mask in [0, a, a & b, a | b, 1 << by, !(1 << by), u64::MAX << by, u64::MAX >> by] {
                 let places = (0..64).rev().filter(|place| mask >> place & 1 == 1);
                 assert_eq!(extract_by_shifts(word, mask), places.fold(0, |bits, place| bits << 1 | word >> place & 1));
