@@ -15,6 +15,7 @@ import pytest
 
 import twinarrow as ta
 from support.foreign import CPU, EMULATED, ArrowArray, ArrowOn, DeviceArray, pointer
+from support.malformed import MALFORMED
 from support.process import REPOSITORY
 
 if "TWINARROW_C_LIBRARY" not in os.environ:
@@ -151,25 +152,6 @@ def test_errors_have_codes_and_text():
     ]:
         with fails(status, cause):
             failing()
-
-
-def spoilt(array, buffer, dtype, place, value):
-    """A copy of the array, with one element of one of its own buffers changed."""
-    array = pa.ipc.read_record_batch(pa.record_batch([array], "x").serialize(), pa.schema({"x": array.type}))[0]
-    elements = np.frombuffer(array.buffers()[buffer], dtype)
-    ctypes.memmove(elements[place:].ctypes.data, np.array(value, dtype).tobytes(), elements.itemsize)
-    return array
-
-
-WORDS = ["ab", "a string too long to inline", "cd"]
-MALFORMED = {
-    "offsets out of order": lambda: spoilt(pa.array(WORDS), 1, np.int32, 1, 99),
-    "a negative offset": lambda: spoilt(pa.array(WORDS), 1, np.int32, 3, -1),
-    "bytes that are no text": lambda: spoilt(pa.array(WORDS), 2, np.uint8, 0, 255),
-    "a view of no buffer": lambda: spoilt(pa.array(WORDS, pa.string_view()), 1, np.int32, 6, 5),
-    "lists past their items": lambda: spoilt(pa.array([[1], [2]]), 1, np.int32, 2, 9),
-    "a code past its dictionary": lambda: pa.DictionaryArray.from_arrays([0, 7], ["a"], safe=False),
-}
 
 
 @pytest.mark.parametrize("place", [CPU, EMULATED])

@@ -135,6 +135,7 @@ class Array(Operand):
 _Slice: TypeAlias = slice
 
 def array(values: object, type: TypeLike | None = None, *, device: _DeviceLike | None = None) -> Array: ...
+def trusted_array(values: object) -> Array: ...
 
 @final
 class Table:

@@ -13,16 +13,16 @@ use twinarrow_device::foreign::DeviceId;
 use twinarrow_ir::Type;
 
 use crate::Trust;
-use crate::check::malformed;
-use crate::host::import_chunk;
+use crate::check::{self, malformed};
+use crate::host::import_chunks;
 use crate::tensor::gathered;
 
-/// A valid host array as a column.
+/// A host array as a column. Its producer vouches for its structure.
 pub fn import_column(array: FFI_ArrowArray, data_type: &DataType) -> Result<Column> {
     if is_common(data_type) {
-        return borrow(array, data_type, Device::Cpu);
+        return borrow(array, data_type, Device::Cpu).and_then(|column| check::column(&column).map(|()| column));
     }
-    Column::from_arrow(data_type, import_chunk(array, data_type, Trust::Contents)?.as_slice())
+    Column::from_arrow(data_type, &import_chunks([array], data_type, Trust::Lengths)?)
 }
 
 fn is_common(data_type: &DataType) -> bool {

@@ -5,6 +5,8 @@ use arrow_schema::DataType;
 use twinarrow::{Device, Error, Result, TypeName};
 use twinarrow_column::{Column, Storage, child_fields};
 
+use crate::contents;
+
 /// How far a producer is believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
@@ -64,14 +66,11 @@ pub(crate) fn structure(array: &FFI_ArrowArray, data_type: &DataType) -> Result<
     }
 }
 
-/// The offsets, views, codes and text of a GPU column, in a copy on the host. Any bits make valid numbers.
-pub(crate) fn contents(column: &Column) -> Result<()> {
+/// The [contents] of a column with one chunk. On a GPU they are checked in a copy on the host.
+pub(crate) fn column(column: &Column) -> Result<()> {
     match column.storage() {
-        Storage::Fields | Storage::Strided(_) => column.children().iter().try_for_each(contents),
+        Storage::Fields | Storage::Strided(_) => column.children().iter().try_for_each(self::column),
         _ if column.children().is_empty() && column.chunks()[0].heap.is_none() => Ok(()),
-        _ => {
-            let validated = column.to(Device::Cpu)?.to_single_array()?.to_data().validate_full();
-            validated.map_err(|fault| malformed(column.data_type(), fault))
-        }
+        _ => contents::check(&[column.to(Device::Cpu)?.to_single_array()?.to_data()], column.data_type()),
     }
 }

@@ -10,7 +10,7 @@ use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, FieldRef, Fields, SchemaRef, UnionMode};
 use twinarrow::{Array, Error, Result, Table};
 
-use crate::{Trust, as_struct, check, unnamed};
+use crate::{Trust, as_struct, check, contents, unnamed};
 
 pub(crate) const NULL_ROWS: &str = "a struct array with null rows is not a table";
 
@@ -54,21 +54,29 @@ pub(crate) fn record_batch(schema: &SchemaRef, chunk: &ArrayRef) -> Result<Recor
     Ok(RecordBatch::try_new_with_options(schema.clone(), chunk.as_struct().columns().to_vec(), &options)?)
 }
 
-/// `None` for an empty chunk, whose offsets may point past the buffers that came with it.
-pub(crate) fn import_chunk(array: FFI_ArrowArray, data_type: &DataType, trust: Trust) -> Result<Option<ArrayRef>> {
-    if trust == Trust::Lengths || array.is_released() {
+/// The chunks of one column, but for empty ones, whose offsets may point past the buffers that came with them.
+pub(crate) fn import_chunks(
+    arrays: impl IntoIterator<Item = FFI_ArrowArray>,
+    data_type: &DataType,
+    trust: Trust,
+) -> Result<Vec<ArrayRef>> {
+    let (mut chunks, carried) = (Vec::new(), nulls_as_structs(data_type));
+    for array in arrays {
         check::structure(&array, data_type)?;
+        if !array.is_empty() {
+            // SAFETY: the producer vouches for the lengths of its buffers, and for what is in them unless that is
+            // checked next.
+            chunks.push(unsafe { from_ffi_and_data_type(array, carried.clone()) }?);
+        }
     }
-    if array.is_empty() {
-        return Ok(None);
-    }
-    // SAFETY: the producer vouches for the lengths of its buffers, and for what is in them unless that is checked next.
-    let imported = unsafe { from_ffi_and_data_type(array, nulls_as_structs(data_type)) }?;
     if trust == Trust::Lengths {
-        imported.validate_full().map_err(|fault| check::malformed(data_type, fault))?;
+        contents::check(&chunks, data_type)?;
     }
-    let is_flat = imported.child_data().is_empty() && imported.data_type() == data_type;
-    Ok(Some(make_array(if is_flat { imported } else { restored(&imported, data_type, 0..imported.len()) })))
+    let array = |chunk: ArrayData| {
+        let is_flat = chunk.child_data().is_empty() && chunk.data_type() == data_type;
+        make_array(if is_flat { chunk } else { restored(&chunk, data_type, 0..chunk.len()) })
+    };
+    Ok(chunks.into_iter().map(array).collect())
 }
 
 /// Polars gives the null type a buffer, which arrow-rs refuses. A struct with no fields may have one or not.

@@ -5,6 +5,7 @@
 
 mod borrow;
 mod check;
+mod contents;
 mod device_array;
 mod dlpack;
 mod host;

@@ -8,7 +8,7 @@ use twinarrow_column::{Chunk, Column, Storage};
 use twinarrow_kernels::selection::concat;
 
 use crate::borrow::borrow;
-use crate::host::{NULL_ROWS, import_chunk};
+use crate::host::{NULL_ROWS, import_chunks};
 use crate::lend::export_on_gpu;
 use crate::schema::table_schema;
 use crate::{Chunked, DeviceArray, DeviceStream, Trust, as_struct, check, shared_id};
@@ -93,16 +93,17 @@ impl Received {
         for chunk in chunks {
             let (array, device) = chunk?.into_ready()?;
             if device == Device::Cpu {
-                on_host.extend(import_chunk(array, data_type, trust)?);
+                on_host.push(array);
                 continue;
             }
             check::structure(&array, data_type)?;
             let column = borrow(array, data_type, device)?;
             if trust == Trust::Lengths {
-                check::contents(&column)?;
+                check::column(&column)?;
             }
             on_gpu.push(column);
         }
+        let on_host = import_chunks(on_host, data_type, trust)?;
         match on_gpu.first().map(Column::device) {
             None => Ok(Self::Host(Chunked { field, chunks: on_host })),
             Some(device) if on_host.is_empty() => Ok(Self::Gpu(field, concat(&on_gpu, device)?)),

@@ -10,7 +10,7 @@ use arrow_array::{ArrayRef, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, FieldRef};
 use twinarrow::{Error, Result};
 
-use crate::host::{import_chunk, record_batch};
+use crate::host::{import_chunks, record_batch};
 use crate::schema::table_schema;
 use crate::{DeviceArray, DeviceId, Received, Trust, export_schema, import_schema};
 
@@ -71,7 +71,7 @@ impl<Kind, Chunk: From<FFI_ArrowArray> + Into<DeviceArray>> Stream<Kind, Chunk> 
         let schema = table_schema(&field)?;
         let declared = schema.clone();
         let import = move |chunk: Result<DeviceArray>| match chunk?.into_ready()? {
-            (array, twinarrow::Device::Cpu) => import_chunk(array, field.data_type(), trust),
+            (array, twinarrow::Device::Cpu) => Ok(import_chunks([array], field.data_type(), trust)?.pop()),
             (_, device) => Err(Error::Invalid(format!("an Arrow stream on the host has a chunk on {device}"))),
         };
         let chunks =

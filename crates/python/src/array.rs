@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyList, PySlice};
 use twinarrow::Error;
-use twinarrow_interchange::{DeviceId, shared_id};
+use twinarrow_interchange::{DeviceId, Trust, shared_id};
 
 use crate::convert::capsule::{self, Chunked};
 use crate::convert::{self, from_values, numpy, tensor, to_values};
@@ -49,6 +49,13 @@ pub fn array<'py>(
         device.map_or_else(|| typed.placed(), |device| typed.to(device.or(typed.device())))
     })?;
     Ok(Array::wrap(values.py(), placed)?)
+}
+
+/// An array whose contents are not checked, for the engine that stands in for the library which made it.
+#[pyfunction]
+pub fn trusted_array<'py>(values: &Bound<'py, PyAny>) -> Result<Bound<'py, Array>> {
+    let received = capsule::import(values, Trust::Contents)?.ok_or_else(|| unexpected(values, "an Arrow array"))?;
+    Ok(Array::wrap(values.py(), guarded(|| received.into_array())?)?)
 }
 
 impl Array {

@@ -34,7 +34,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        array::{Array, array},
+        array::{Array, array, trusted_array},
         data_type::DataType,
         device::{Batch, Device, MemoryLimit, device, devices, fail_attempt, read_memory, selftest, synchronize},
         expr::{Expr, Then, When, col, len, lit, when},

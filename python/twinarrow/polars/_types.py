@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 import twinarrow as ta
+from twinarrow._native import trusted_array
 
 DType: TypeAlias = Any
 Types: TypeAlias = dict[str, DType]
@@ -99,7 +100,7 @@ def _exported_type(dtype: DType) -> ta.DataType:
 
 def host_array(series: Any) -> ta.Array:
     """Shares the series' memory, chunk by chunk."""
-    return ta.array(series, device="cpu")
+    return trusted_array(series)
 
 
 def categories(dtype: DType) -> ta.Array:

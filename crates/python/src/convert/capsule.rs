@@ -31,17 +31,17 @@ pub fn import_field(object: &Bound<'_, PyAny>) -> Result<Option<Field>> {
 }
 
 /// An object's data, if it has the interface. It stays on its device if it can be used there.
-pub fn import(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
-    match import_from_device(object) {
-        Ok(None) => import_from_host(object),
+pub fn import(object: &Bound<'_, PyAny>, trust: Trust) -> Result<Option<Received>> {
+    match import_from_device(object, trust) {
+        Ok(None) => import_from_host(object, trust),
         Err(unusable @ Failure::Engine(Error::NotImplemented(_) | Error::Device(_))) => {
-            import_from_host(object)?.map(Some).ok_or(unusable)
+            import_from_host(object, trust)?.map(Some).ok_or(unusable)
         }
         received => received,
     }
 }
 
-fn import_from_device(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
+fn import_from_device(object: &Bound<'_, PyAny>, trust: Trust) -> Result<Option<Received>> {
     let py = object.py();
     // pyarrow says so, which spares its arrays and batches a longer way.
     if object.getattr_opt(intern!(py, "is_cpu"))?.is_some_and(|is_cpu| is_cpu.extract().unwrap_or(false)) {
@@ -51,26 +51,26 @@ fn import_from_device(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
         let capsule = export.call0()?;
         // SAFETY: a capsule of this name holds an `ArrowDeviceArrayStream`, which its consumer may move out.
         let stream = unsafe { DeviceStream::from_raw(pointer(&capsule, DEVICE_STREAM)?) };
-        return released(py, || stream.drain(Trust::Contents)).map(Some);
+        return released(py, || stream.drain(trust)).map(Some);
     }
     let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_device_array__"))? else { return Ok(None) };
     let (field, capsule) = take_array(&export)?;
     // SAFETY: a capsule of this name holds an `ArrowDeviceArray`, which its consumer may move out.
     let array = unsafe { DeviceArray::from_raw(pointer(&capsule, DEVICE_ARRAY)?) };
-    released(py, || Received::new(field, [Ok(array)], Trust::Contents)).map(Some)
+    released(py, || Received::new(field, [Ok(array)], trust)).map(Some)
 }
 
-fn import_from_host(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
+fn import_from_host(object: &Bound<'_, PyAny>, trust: Trust) -> Result<Option<Received>> {
     let py = object.py();
     if let Some(export) = object.getattr_opt(intern!(py, "__arrow_c_array__"))? {
         let (field, capsule) = take_array(&export)?;
         // SAFETY: a capsule of this name holds an `ArrowArray`, which its consumer may move out.
         let array = unsafe { FFI_ArrowArray::from_raw(pointer(&capsule, ARRAY)?) };
-        return guarded(|| Received::new(field, [Ok(array.into())], Trust::Contents)).map(Some);
+        return guarded(|| Received::new(field, [Ok(array.into())], trust)).map(Some);
     }
     let Some(stream) = take_stream(object)? else { return Ok(None) };
     // The producer may need the GIL on other threads to make its batches.
-    py.detach(|| guarded(|| stream.drain(Trust::Contents))).map(Some)
+    py.detach(|| guarded(|| stream.drain(trust))).map(Some)
 }
 
 /// Calls an object's `__arrow_c_stream__` method, if it has one.

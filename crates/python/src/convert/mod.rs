@@ -140,7 +140,7 @@ pub fn table(object: &Bound<'_, PyAny>) -> Result<twinarrow::Table> {
 
 /// The data behind the PyCapsule interface. pandas has the interface even where it lacks pyarrow to serve it.
 fn arrow(object: &Bound<'_, PyAny>) -> Result<Option<Received>> {
-    match capsule::import(object) {
+    match capsule::import(object, Trust::Lengths) {
         Err(Failure::Python(error)) if error.is_instance_of::<PyImportError>(object.py()) => Ok(None),
         imported => imported,
     }
@@ -158,7 +158,7 @@ fn from_pandas<'py>(object: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, Py
 /// The batches of an object's Arrow stream, none of which is asked for here.
 pub fn record_stream(object: &Bound<'_, PyAny>) -> Result<impl RecordBatchReader + Send + use<>> {
     let stream = capsule::take_stream(object)?.ok_or_else(|| unexpected(object, "an Arrow stream"))?;
-    released(object.py(), || stream.into_reader(Trust::Contents))
+    released(object.py(), || stream.into_reader(Trust::Lengths))
 }
 
 /// One item, or the items of a list or tuple.
