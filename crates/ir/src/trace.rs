@@ -13,6 +13,8 @@ struct Recording {
     target: Target,
     /// Its `body` is the innermost open block.
     kernel: Kernel,
+    /// The blocks around that one, and those of its statement that came before it.
+    suspended: Vec<Vec<Statement>>,
     /// Local arrays that have been dropped. Compilers give each declared array its own memory in every thread.
     spare_arrays: Vec<ArrayId>,
     /// What each of the kernel's routines does.
@@ -38,7 +40,13 @@ thread_local! {
 /// A float that `target` lacks is recorded as an unsigned integer, and its operations as [`soft`](crate::soft) code.
 pub fn trace(name: &'static str, target: Target, threads: u32, body: impl FnOnce()) -> Kernel {
     let kernel = Kernel { name, threads, ..Kernel::default() };
-    RECORDING.set(Some(Recording { target, kernel, spare_arrays: Vec::new(), routines: Vec::new() }));
+    RECORDING.set(Some(Recording {
+        target,
+        kernel,
+        suspended: Vec::new(),
+        spare_arrays: Vec::new(),
+        routines: Vec::new(),
+    }));
     body();
     RECORDING.take().expect("traces do not nest").kernel
 }
@@ -93,10 +101,29 @@ fn local_array(element: Type, len: u32) -> LocalArray {
     LocalArray(spare.unwrap_or_else(|| declare(Array { element, len, shared: false })))
 }
 
-fn block<R>(body: impl FnOnce() -> R) -> (Vec<Statement>, R) {
-    let outer = with_kernel(|kernel| std::mem::take(&mut kernel.body));
-    let result = body();
-    (with_kernel(|kernel| std::mem::replace(&mut kernel.body, outer)), result)
+// These take no closure. Row functions have thousands of blocks, and each would get its own copy of them.
+
+#[inline(never)]
+fn open_block() {
+    recording(|Recording { kernel, suspended, .. }| suspended.push(std::mem::take(&mut kernel.body)));
+}
+
+fn close_block() -> Vec<Statement> {
+    recording(|Recording { kernel, suspended, .. }| {
+        std::mem::replace(&mut kernel.body, suspended.pop().expect("a block is open"))
+    })
+}
+
+#[inline(never)]
+fn close_branch(condition: Value) {
+    let (otherwise, then) = (close_block(), close_block());
+    push(Statement::If { condition, then, otherwise });
+}
+
+#[inline(never)]
+fn close_loop(condition: Value) {
+    let (body, test) = (close_block(), close_block());
+    push(Statement::Loop { test, condition, body });
 }
 
 /// Records a call of the routine for `operation`, which `body` defines if this is the first.
@@ -113,7 +140,8 @@ pub(crate) fn call<const N: usize>(
                 Value(kernel.types.len() as u32 - 1)
             })
         });
-        let (body, result) = block(|| body(parameters));
+        open_block();
+        let (result, body) = (body(parameters), close_block());
         recording(|Recording { kernel, routines, .. }| {
             kernel.routines.push(Routine { parameters: parameters.into(), body, result });
             routines.push(operation);
@@ -162,13 +190,19 @@ impl Machine for Trace {
     }
 
     fn branch(condition: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        let (then, otherwise) = (block(then).0, block(otherwise).0);
-        push(Statement::If { condition, then, otherwise });
+        open_block();
+        then();
+        open_block();
+        otherwise();
+        close_branch(condition);
     }
 
-    fn repeat_while(test: impl FnMut() -> Value, body: impl FnMut()) {
-        let ((test, condition), body) = (block(test), block(body).0);
-        push(Statement::Loop { test, condition, body });
+    fn repeat_while(mut test: impl FnMut() -> Value, mut body: impl FnMut()) {
+        open_block();
+        let condition = test();
+        open_block();
+        body();
+        close_loop(condition);
     }
 
     fn zeroed_array<T: Scalar, const CAPACITY: usize>(len: usize) -> LocalArray {

@@ -159,6 +159,24 @@ impl<M: Machine, T: Number> V<M, T> {
     }
 }
 
+impl<M: Machine> V<M, u64> {
+    /// [`mul_high`](Self::mul_high) for a loop that should vectorise. No vector unit has the product whole, so the CPU
+    /// makes it from 32-bit halves.
+    #[inline(always)]
+    pub fn mul_high_in_lanes(self, other: Self) -> Self {
+        V(M::binary::<u64, u64, u64>(Binary::MultiplyHigh, self.0, other.0, high_from_halves))
+    }
+}
+
+#[inline(always)]
+fn high_from_halves(a: u64, b: u64) -> u64 {
+    let half = u64::from(u32::MAX);
+    let (a, b) = ([a & half, a >> 32], [b & half, b >> 32]);
+    let upper = a[1] * b[0] + ((a[0] * b[0]) >> 32);
+    let lower = a[0] * b[1] + (upper & half);
+    a[1] * b[1] + (upper >> 32) + (lower >> 32)
+}
+
 #[allow(missing_docs)]
 impl<M: Machine, T: Int> V<M, T> {
     /// The upper half of the full product.

@@ -127,12 +127,7 @@ fn times_reciprocal<M: Machine>(value: V<M, i64>, factor: V<M, u64>, shift: V<M,
     // Complementing a negative value before and after turns truncation into rounding down.
     let sign = value >> 63;
     let doubled = (value ^ sign).cast::<u64>() << 1;
-    // The product's upper half from 32-bit halves, since no vector unit has it whole.
-    let half = u64::from(u32::MAX);
-    let (a, b) = ([doubled & half, doubled >> 32], [factor & half, factor >> 32]);
-    let upper = a[1] * b[0] + ((a[0] * b[0]) >> 32);
-    let lower = a[0] * b[1] + (upper & half);
-    ((a[1] * b[1] + (upper >> 32) + (lower >> 32)) >> shift).cast::<i64>() ^ sign
+    (doubled.mul_high_in_lanes(factor) >> shift).cast::<i64>() ^ sign
 }
 
 /// [`Integers::split`] inside a row function.

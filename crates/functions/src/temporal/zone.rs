@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use twinarrow_device::Result;
-use twinarrow_ir::{Machine, V};
+use twinarrow_ir::{Machine, V, Var};
 use twinarrow_kernels::{Builder, Lane, Source, row};
 
 use super::integers::{Integers, split};
@@ -68,7 +68,7 @@ impl Zone {
 
     fn place(&self, builder: &mut Builder, seconds: Lane) -> Place {
         match self.lookup {
-            Lookup::Fixed { entry } => Place { bucket: builder.constant(0u64), entry, within: builder.constant(0i64) },
+            Lookup::Fixed { entry } => Place { bucket: builder.constant(0u64), entry, within: builder.constant(0i32) },
             Lookup::Table { entries, bucket_bits } => {
                 let [bucket, within] = builder.apply(row!(locate), &[seconds, bucket_bits]);
                 Place { bucket, entry: builder.moved(entries, Some(bucket)).form.lanes()[0], within }
@@ -124,50 +124,65 @@ impl Zone {
 }
 
 #[inline(always)]
-fn locate<M: Machine>(seconds: V<M, i64>, bucket_bits: V<M, u32>) -> (V<M, u64>, V<M, i64>) {
-    let cycled = split::<M, CYCLE>(seconds - CYCLE_START).1 + CYCLE_START;
-    let since = (seconds.lt(CYCLE_START).select(seconds.max(TABLE_START), cycled) - TABLE_START).cast::<u64>();
-    let bucket = since >> bucket_bits;
-    (bucket, (since - (bucket << bucket_bits)).cast::<i64>() + BIAS)
+fn locate<M: Machine>(seconds: V<M, i64>, bucket_bits: V<M, u32>) -> (V<M, u64>, V<M, i32>) {
+    let since = Var::new((seconds - TABLE_START).cast::<u64>());
+    since.get().ge((CYCLE_START + CYCLE - TABLE_START) as u64).then(
+        #[inline(always)]
+        || {
+            let cycled = split::<M, CYCLE>(seconds - CYCLE_START).1 + (CYCLE_START - TABLE_START);
+            since.set(seconds.lt(TABLE_START).select(0, cycled.cast::<u64>()));
+        },
+    );
+    let within = since.get().cast::<u32>() & ((V::lit(1) << bucket_bits) - 1);
+    (since.get() >> bucket_bits, within.cast::<i32>() + BIAS as i32)
 }
 
 #[inline(always)]
-fn since_change<M: Machine>(entry: V<M, u64>, within: V<M, i64>) -> V<M, i64> {
-    within - (entry >> (2 * STATE_BITS)).cast::<i64>()
+fn since_change<M: Machine>(entry: V<M, u64>, within: V<M, i32>) -> V<M, i32> {
+    within - (entry >> (2 * STATE_BITS)).cast::<i32>()
 }
 
-/// The state in force, in the low bits.
+/// The states before and after the change, in the low bits.
 #[inline(always)]
-fn state<M: Machine>(entry: V<M, u64>, within: V<M, i64>) -> V<M, u64> {
-    since_change(entry, within).lt(0).select(entry, entry >> STATE_BITS)
+fn states<M: Machine>(entry: V<M, u64>) -> [V<M, u32>; 2] {
+    [entry.cast(), (entry >> STATE_BITS).cast()]
 }
 
+/// The state in force.
 #[inline(always)]
-fn offset_of<M: Machine>(state: V<M, u64>) -> V<M, i64> {
-    ((state & ((1 << STATE_BITS) - 1)) >> 1).cast::<i64>() - BIAS
-}
-
-#[inline(always)]
-fn offset<M: Machine>(entry: V<M, u64>, within: V<M, i64>) -> V<M, i64> {
-    offset_of(state(entry, within))
+fn state<M: Machine>(entry: V<M, u64>, within: V<M, i32>) -> V<M, u32> {
+    let [before, after] = states(entry);
+    since_change(entry, within).lt(0).select(before, after)
 }
 
 #[inline(always)]
-fn is_dst<M: Machine>(entry: V<M, u64>, within: V<M, i64>) -> V<M, bool> {
+fn offset_of<M: Machine>(state: V<M, u32>) -> V<M, i32> {
+    ((state & ((1 << STATE_BITS) - 1)) >> 1).cast::<i32>() - BIAS as i32
+}
+
+#[inline(always)]
+fn offset<M: Machine>(entry: V<M, u64>, within: V<M, i32>) -> V<M, i64> {
+    offset_of(state(entry, within)).cast()
+}
+
+#[inline(always)]
+fn is_dst<M: Machine>(entry: V<M, u64>, within: V<M, i32>) -> V<M, bool> {
     (state(entry, within) & 1).ne(0)
 }
 
 #[inline(always)]
-fn side_index<M: Machine>(bucket: V<M, u64>, entry: V<M, u64>, within: V<M, i64>) -> V<M, u64> {
+fn side_index<M: Machine>(bucket: V<M, u64>, entry: V<M, u64>, within: V<M, i32>) -> V<M, u64> {
     bucket * 2 + since_change(entry, within).ge(0).count::<u64>()
 }
 
 /// The fields of [`Readings`], in seconds.
 #[inline(always)]
 #[allow(clippy::type_complexity)]
-fn read_clocks<M: Machine>(entry: V<M, u64>, within: V<M, i64>) -> (V<M, i64>, V<M, i64>, V<M, bool>, V<M, bool>) {
-    let (since, before, after) = (since_change(entry, within), offset_of(entry), offset_of(entry >> STATE_BITS));
+fn read_clocks<M: Machine>(entry: V<M, u64>, within: V<M, i32>) -> (V<M, i64>, V<M, i64>, V<M, bool>, V<M, bool>) {
+    let (since, [before, after]) = (since_change(entry, within), states(entry));
+    let (before, after) = (offset_of(before), offset_of(after));
     let (shown_before, shown_after) = (since.lt(before), since.ge(after));
     let earliest = shown_before.select(before, shown_after.select(after, since));
-    (earliest, shown_after.select(after, earliest), shown_before & shown_after, !(shown_before | shown_after))
+    let latest = shown_after.select(after, earliest);
+    (earliest.cast(), latest.cast(), shown_before & shown_after, !(shown_before | shown_after))
 }
