@@ -299,7 +299,7 @@ impl Column {
     pub fn to(&self, device: Device) -> Result<Self> {
         match (self.device(), device) {
             (from, to) if from == to => Ok(self.clone()),
-            (Device::Gpu(gpu), _) => self.download(gpu)?.with_label(self.label()).to(device),
+            (Device::Gpu(gpu), _) => self.start_download(gpu)?()?.to(device),
             (Device::Cpu, Device::Gpu(gpu)) => Ok(self.upload(gpu)?.with_label(self.label())),
             (Device::Cpu, Device::Cpu) => unreachable!("the first arm takes equal devices"),
         }

@@ -96,7 +96,7 @@ impl Table {
 
     /// This table on `device`. Nothing is copied if it is there already.
     pub fn to(&self, device: Device) -> Result<Self> {
-        let columns = self.columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?;
+        let columns = Column::all_to(self.columns.iter(), device)?;
         Ok(Self { schema: self.schema.clone(), columns, rows: self.rows })
     }
 }

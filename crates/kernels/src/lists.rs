@@ -17,7 +17,7 @@ const GPU_TILE: u64 = 2048;
 /// The `len + 1` running totals of `len` `u64`s, and the last of them. A GPU is waited for.
 pub(crate) fn offsets(lens: &Buffer, len: usize) -> Result<(Buffer, usize)> {
     if let Device::Gpu(gpu) = lens.device() {
-        let offsets = exclusive_sum_of_field::<u64>(gpu, lens, len, Field { index: 0, of: 1 })?;
+        let offsets = exclusive_sum_of_field::<u64>(gpu, lens, len, Field::WHOLE)?;
         let total: u64 = bytemuck::pod_read_unaligned(gpu.download(&offsets.slice(8 * len, 8))?.wait()?.host());
         return Ok((offsets, total as usize));
     }

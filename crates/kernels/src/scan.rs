@@ -15,7 +15,7 @@ const MAX_SEGMENTS: u64 = 1024;
 
 /// The `len + 1` running totals of `len` `u32`s, as `u64`s: zero first and the total last. It does not wait.
 pub fn exclusive_sum(gpu: &'static Gpu, items: &Buffer, len: usize) -> Result<Buffer> {
-    exclusive_sum_of_field::<u32>(gpu, items, len, Field { index: 0, of: 1 })
+    exclusive_sum_of_field::<u32>(gpu, items, len, Field::WHOLE)
 }
 
 /// One of the numbers that make up each item.
@@ -23,6 +23,12 @@ pub fn exclusive_sum(gpu: &'static Gpu, items: &Buffer, len: usize) -> Result<Bu
 pub(crate) struct Field {
     pub index: u64,
     pub of: u64,
+    /// Whether it stands for the number of its set bits.
+    pub is_bitmap: bool,
+}
+
+impl Field {
+    pub const WHOLE: Self = Self { index: 0, of: 1, is_bitmap: false };
 }
 
 /// [`exclusive_sum`] of one field of items that are made of `T`s.
@@ -66,7 +72,9 @@ impl<T: Int> Items<T> {
 
     /// Zero past the end.
     fn get(&self, index: Val<u64>) -> Val<u64> {
-        index.lt(self.len).choose(|| self.numbers.load(index * self.field.of + self.field.index).cast(), || V::lit(0))
+        let load = || self.numbers.load(index * self.field.of + self.field.index);
+        let item = || if self.field.is_bitmap { load().count_ones().cast() } else { load().cast() };
+        index.lt(self.len).choose(item, || V::lit(0))
     }
 
     /// Visits the start of each tile in a segment. The tiles cover one place more than the items, for the total.

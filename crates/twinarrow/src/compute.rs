@@ -93,7 +93,7 @@ impl Work for Call<'_> {
     fn run(&self, device: Device) -> Result<Output> {
         match self.on(device)? {
             twinarrow_exec::Output::Scalar(answer) if device != Device::Cpu => {
-                let row = answer.get()?.iter().map(|column| column.to(Device::Cpu)).collect::<Result<Vec<_>>>()?;
+                let row = Column::all_to(answer.get()?.iter(), Device::Cpu)?;
                 Ok(Output::Scalar(Scalar(row.into())))
             }
             output => delivered(output, Device::Cpu),

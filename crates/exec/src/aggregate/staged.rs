@@ -56,7 +56,7 @@ impl Aggregate {
     pub(super) fn run_in_stages(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Vec<Column>> {
         let Results { keys, calls, .. } = self.store(inputs, rows, device)?.results()?;
         let device = if keys.is_empty() { Device::Cpu } else { device };
-        keys.iter().chain(&calls).map(|column| column.to(device)).collect()
+        Column::all_to(keys.iter().chain(&calls), device)
     }
 
     fn store(&self, inputs: &[Column], rows: usize, device: Device) -> Result<Stored> {

@@ -124,7 +124,7 @@ impl Partial {
 
     /// The same on `device`.
     pub fn to(&self, device: Device) -> Result<Self> {
-        Ok(self.with_columns(self.columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?))
+        Ok(self.with_columns(Column::all_to(&self.columns, device)?))
     }
 
     /// The totals of one or more `parts` of one aggregate, in any order.

@@ -29,7 +29,7 @@ pub fn with_written<'a>(
         let launch = |name| Launch::per_thread(name, rows as u64);
         let lens = device.allocate(8 * rows)?;
         gpu.launch(launch("measure_strings"), &index, (&inputs, lens.typed::<u64>()), measure)?;
-        let starts = exclusive_sum_of_field::<u64>(gpu, &lens, rows, Field { index: 0, of: 1 })?;
+        let starts = exclusive_sum_of_field::<u64>(gpu, &lens, rows, Field::WHOLE)?;
         let bytes: u64 = bytemuck::pod_read_unaligned(gpu.download(&starts.slice(8 * rows, 8))?.wait()?.host());
         let heap = device.allocate(bytes as usize)?;
         gpu.launch(launch("write_strings"), &index, (&inputs, starts.typed::<u64>(), &heap), fill)?;

@@ -61,7 +61,7 @@ pub fn value_counts(keys: &[Column]) -> Result<Vec<Column>> {
 
 /// The rows that are kept, as ascending `uint64`s. There must be at least one key.
 pub fn distinct_rows(keys: &[Column], rows: usize, keep: Keep, device: Device) -> Result<Column> {
-    let keys = simplest(keys)?.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
+    let keys = Column::all_to(simplest(keys)?.iter(), device)?;
     if keep == Keep::First
         && let Some(repeats) = repeats::find(&keys)?
     {

@@ -55,7 +55,7 @@ impl Groups {
         if keys.is_empty() {
             return Ok(Self::whole(rows, device));
         }
-        let keys = codes::simplest(keys)?.iter().map(|key| key.to(device)).collect::<Result<Vec<_>>>()?;
+        let keys = Column::all_to(codes::simplest(keys)?.iter(), device)?;
         let Some([first_rows, ids]) = few::number(&keys)? else {
             return Ok(Self::starting_at(distinct_rows(&keys, rows, Keep::First, device)?, keys, rows));
         };

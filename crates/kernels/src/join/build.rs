@@ -50,7 +50,7 @@ impl Build {
             let cause = format!("the right side of a join must have fewer than {} rows, not {rows}", u32::MAX);
             return Err(Error::NotImplemented(cause));
         }
-        let inputs = keys.iter().chain(within).map(|column| column.to(device)).collect::<Result<Vec<_>>>()?;
+        let inputs = Column::all_to(keys.iter().chain(within), device)?;
         let vectors = decoded(&mut Shapes(&inputs).builder(), keys.len());
         let shapes = vectors.iter().map(|key| KeyShape::new(key, nulls_match)).collect();
         Ok(Self { keys: BuildKeys { shapes, are_ordered_within: within.is_some() }, inputs, rows, device })

@@ -80,11 +80,7 @@ pub fn measure<S: Hash, F: FnOnce(&S, &mut Builder) -> Result<(Lane, Vec<(Statis
         let measures = [(Statistic::Count, builder.constant(0i64))].into_iter().chain(statistics).map(measure);
         Aggregation::new(builder, Vec::new(), measures.collect(), device)
     })?;
-    let only_value = |column: &Column| {
-        let column = column.to(Device::Cpu)?;
-        Ok(values(&column).host().typed_data::<u64>()[column.chunks()[0].offset])
-    };
-    aggregation.run(inputs, rows)?.iter().map(only_value).collect()
+    words(aggregation.run(inputs, rows)?.iter().map(|column| column.chunks()[0].used_values(column.storage())))
 }
 
 /// Fills `len` `u32`s from the rows of `inputs`, which come after the target among the program's inputs.
@@ -117,12 +113,17 @@ pub fn values(column: &Column) -> &Buffer {
 
 /// The last `u64` of each buffer. It waits for the device once.
 pub fn last_words<const N: usize>(buffers: [Buffer; N]) -> Result<[u64; N]> {
-    let mut words = Vec::from(buffers.map(|buffer| buffer.slice(buffer.len() - 8, 8)));
+    let words = words(buffers.iter().map(|buffer| buffer.slice(buffer.len() - 8, 8)))?;
+    Ok(std::array::from_fn(|index| words[index]))
+}
+
+fn words(buffers: impl Iterator<Item = Buffer>) -> Result<Vec<u64>> {
+    let mut words = Vec::from_iter(buffers);
     if let Device::Gpu(gpu) = words[0].device() {
         let copies = words.iter().map(|word| gpu.download(word)).collect::<Result<Vec<_>>>()?;
         words = copies.into_iter().map(Download::wait).collect::<Result<_>>()?;
     }
-    Ok(std::array::from_fn(|index| bytemuck::pod_read_unaligned(words[index].host())))
+    Ok(words.iter().map(|word| bytemuck::pod_read_unaligned(word.host())).collect())
 }
 
 /// A fresh host buffer as atomics, or as other cells that threads share.

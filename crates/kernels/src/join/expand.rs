@@ -116,7 +116,8 @@ impl<'a> Cursor<'a> {
 }
 
 fn on_gpu(gpu: &'static Gpu, runs: &Buffer, rows: usize, order: Option<&Buffer>) -> Result<[Buffer; 2]> {
-    let before = scan::exclusive_sum_of_field::<u32>(gpu, runs, rows, scan::Field { index: 1, of: 2 })?;
+    let before =
+        scan::exclusive_sum_of_field::<u32>(gpu, runs, rows, scan::Field { index: 1, of: 2, ..scan::Field::WHOLE })?;
     let [pairs] = last_words([before.slice(8 * rows, 8)])?;
     let outputs = allocate(pairs.into(), Device::Gpu(gpu))?;
     let inputs = (runs.typed::<u32>(), before.typed::<u64>(), rows as u64, order.map(Buffer::typed::<u32>));

@@ -73,7 +73,7 @@ impl Index {
         rows: usize,
         output: impl FnOnce(S, &mut Builder, Matches) -> [Lane; N] + 'static,
     ) -> Result<[Column; N]> {
-        let inputs = keys.iter().chain(&self.parts).map(|column| column.to(self.device)).collect::<Result<Vec<_>>>()?;
+        let inputs = Column::all_to(keys.iter().chain(&self.parts), self.device)?;
         store(&(spec, &self.layout, keys.len()), (&inputs, rows, self.device), |&(spec, layout, keys), builder| {
             let vectors = decoded(builder, keys);
             let matches = layout.probe(builder, keys, &vectors)?;

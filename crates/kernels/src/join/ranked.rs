@@ -160,10 +160,8 @@ impl Bitmap {
     fn rank_on_gpu(&self, gpu: &'static Gpu) -> Result<Buffer> {
         let len = self.entries.len() / 8;
         let (entries, count) = (self.entries.typed::<u32>(), len as u64);
-        gpu.launch(Launch::per_thread("count_codes", count), &(), (entries, count), |(), (entries, len)| {
-            gpu::for_each_thread(len, |entry| entries.store(entry * 2 + 1, entries.load(entry * 2).count_ones()));
-        })?;
-        let ranks = scan::exclusive_sum_of_field::<u32>(gpu, &self.entries, len, scan::Field { index: 1, of: 2 })?;
+        let bits = scan::Field { index: 0, of: 2, is_bitmap: true };
+        let ranks = scan::exclusive_sum_of_field::<u32>(gpu, &self.entries, len, bits)?;
         let arguments = (entries, count, ranks.typed::<u64>());
         gpu.launch(Launch::per_thread("rank_codes", count), &(), arguments, |(), (entries, len, ranks)| {
             gpu::for_each_thread(len, |entry| entries.store(entry * 2 + 1, ranks.load(entry).cast::<u32>()));

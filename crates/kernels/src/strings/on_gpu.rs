@@ -24,7 +24,7 @@ pub(super) fn pack(gpu: &'static Gpu, texts: &Buffer, len: usize, large: bool, r
     let launch = |name| Launch::per_group(name, THREADS, (len as u64 + 1).div_ceil((THREADS * ROWS_PER_THREAD).into()));
     let listed = (texts.typed::<u64>(), len as u64);
     gpu.launch(launch("measure_runs"), &(), (listed, sizes.typed::<u64>(), is_uneven.typed::<u32>()), measure_runs)?;
-    let starts = exclusive_sum_of_field::<u64>(gpu, &sizes, runs, Field { index: 0, of: 1 })?;
+    let starts = exclusive_sum_of_field::<u64>(gpu, &sizes, runs, Field::WHOLE)?;
     let (bytes, is_uneven) = (gpu.download(&starts.slice(8 * runs, 8))?, gpu.download(&is_uneven)?);
     let bytes: u64 = bytemuck::pod_read_unaligned(bytes.wait()?.host());
     let packed = Packed::allocate(device, len, bytes as usize, large)?;
@@ -32,7 +32,7 @@ pub(super) fn pack(gpu: &'static Gpu, texts: &Buffer, len: usize, large: bool, r
     if is_uneven.wait()?.host()[0] == 0 {
         gpu.launch(launch("pack_runs"), &packed.offset_type, (listed, starts.typed::<u64>(), outputs), pack_runs)?;
     } else {
-        let starts = exclusive_sum_of_field::<u64>(gpu, texts, len, Field { index: 1, of: 2 })?;
+        let starts = exclusive_sum_of_field::<u64>(gpu, texts, len, Field { index: 1, of: 2, ..Field::WHOLE })?;
         let launch = Launch::per_group("pack_tiles", THREADS, bytes.max(4 * (len as u64 + 1)).div_ceil(TILE));
         gpu.launch(launch, &packed.offset_type, (listed, starts.typed::<u64>(), outputs), pack_tiles)?;
     }

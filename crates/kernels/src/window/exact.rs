@@ -101,8 +101,8 @@ fn exponents(column: &Column, format: Format, start: u64) -> Result<[u32; 2]> {
     let (inverted_least, greatest) = extents::<Native>(format, V::lit(start));
     let mut maxima = [inverted_least.get(), greatest.get()];
     if !column.is_empty() {
-        for (maximum, found) in maxima.iter_mut().zip(aggregation.run(inputs, column.len())?) {
-            let found = found.to(Device::Cpu)?;
+        let found = Column::all_to(&aggregation.run(inputs, column.len())?, Device::Cpu)?;
+        for (maximum, found) in maxima.iter_mut().zip(found) {
             let chunk = &found.chunks()[0];
             *maximum = chunk.values.host().typed_data::<u32>()[chunk.offset].max(*maximum);
         }

@@ -179,7 +179,7 @@ impl Pending {
     pub fn select(&self, rows: &Rows, ids: &[Id], device: Device) -> Result<(Vec<Column>, usize)> {
         if self.filters.is_empty() && ids.iter().all(|id| rows.columns.contains_key(id)) {
             let (columns, len) = rows.pick(ids)?;
-            return Ok((columns.iter().map(|column| column.to(device)).collect::<Result<_>>()?, len));
+            return Ok((Column::all_to(&columns, device)?, len));
         }
         let (mut select, inputs) = self.selection(Vec::new(), ids);
         if ids.is_empty() {

@@ -82,7 +82,7 @@ impl Rows {
     }
 
     pub fn to(&self, device: Device) -> Result<Self> {
-        self.map(|column| column.to(device))
+        Ok(Self::new(self.ids(), Column::all_to(self.columns.values(), device)?, self.len))
     }
 
     pub fn map(&self, change: impl Fn(&Column) -> Result<Column>) -> Result<Self> {

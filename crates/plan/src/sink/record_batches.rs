@@ -7,11 +7,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::DataType;
 use twinarrow_column::{Column, Table};
-use twinarrow_device::Result;
+use twinarrow_device::{Device, Result};
 
 /// The rows as host batches, cut wherever a column's chunk ends. On the CPU nothing is copied.
 pub fn record_batches(table: &Table) -> Result<Vec<RecordBatch>> {
-    let columns = table.columns().iter().map(Column::to_arrow).collect::<Result<Vec<_>>>()?;
+    let columns = table.to(Device::Cpu)?.columns().iter().map(Column::to_arrow).collect::<Result<Vec<_>>>()?;
     let ends: Vec<Vec<usize>> = columns.iter().map(|chunks| chunk_ends(chunks)).collect();
     let cuts = Vec::from_iter(BTreeSet::from_iter(ends.iter().flatten().copied().chain([0, table.rows()])));
     let batch = |&[start, end]: &[usize; 2]| {
