@@ -11,6 +11,37 @@ pub fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
     work()
 }
 
+/// Fetches lines that a pass will soon read in order, into the cache that suits the processor.
+#[derive(Clone, Copy)]
+pub struct Prefetcher {
+    /// AMD's cores, which alone have SSE4a, gain little unless the line comes all the way.
+    #[cfg(target_arch = "x86_64")]
+    to_first_level: bool,
+}
+
+impl Default for Prefetcher {
+    fn default() -> Self {
+        Self {
+            #[cfg(target_arch = "x86_64")]
+            to_first_level: is_x86_feature_detected!("sse4a"),
+        }
+    }
+}
+
+impl Prefetcher {
+    /// The address need not be valid.
+    #[inline(always)]
+    pub fn fetch(self, address: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if self.to_first_level {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: a prefetch never faults.
+            return unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) };
+        }
+        prefetch(address as *const u8);
+    }
+}
+
 /// Copies past the cache, which saves reading the target first. Call [`finish_streaming`] before sharing it.
 ///
 /// `meanwhile` may be called once a line.

@@ -106,12 +106,19 @@ impl Bits<'_> {
         }
     }
 
-    /// Sets these bits in a zeroed bitmap from bit `start`. Other threads may be writing the bits outside `own`.
+    /// Sets these bits in a bitmap from bit `start`. Other threads may be writing the bits outside `own`.
+    ///
+    /// The words that they reach must start clear, but for whole ones if `start` begins a word.
     pub fn append_to(self, bitmap: &[AtomicU64], start: usize, own: &Range<usize>) {
-        if start.is_multiple_of(64) && self.len.is_multiple_of(64) {
+        if start.is_multiple_of(64) && self.len >= 64 {
             let target = &bitmap[start / 64..][..self.len / 64];
             // SAFETY: these words are wholly ours, and atomics may be written through a shared reference.
-            return unsafe { self.words.as_ptr().copy_to_nonoverlapping(target.as_ptr() as *mut u64, target.len()) };
+            unsafe { self.words.as_ptr().copy_to_nonoverlapping(target.as_ptr() as *mut u64, target.len()) };
+            let rest = Self { words: &self.words[target.len()..], len: self.len % 64 };
+            if rest.len > 0 {
+                rest.append_to(bitmap, start + 64 * target.len(), own);
+            }
+            return;
         }
         let (shift, end) = (start % 64, start + self.len);
         let mut words = self.clean_words();

@@ -16,9 +16,6 @@ use super::simd::vectorised;
 use super::{Schedule, Sources, TILE};
 use crate::program::{Failure, Lane, Logic, MAX_LANES, Program, TileWrite};
 
-/// Cache lines to fetch before one operation. More would only wait for the processor's queue of misses.
-const MOST_LINES: usize = 32;
-
 /// Room for one register. The spare line keeps equal rows of different registers in different cache sets.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -177,11 +174,11 @@ impl<'a> Evaluator<'a> {
             }
             (self.tile.first_row, self.tile.positions, self.tile.len) = (base + start as u64, None, len);
             start += len;
-            *self.tile.ahead.get_mut() = self.next_tile(len);
+            self.look_ahead(len);
             self.share = self.tile.ahead.get_mut().lines().div_ceil(schedule.computing_steps + 1);
             let finished = schedule.body.iter().all(|operation| {
                 if operation.action.computes() && !matches!(operation.action, Action::Select) {
-                    self.tile.ahead.get_mut().fetch(self.share.min(MOST_LINES));
+                    self.tile.ahead.get_mut().fetch(self.share);
                 }
                 self.execute(operation);
                 self.tile.len > 0
@@ -190,11 +187,12 @@ impl<'a> Evaluator<'a> {
             if finished {
                 consume(&self.tile);
             }
+            self.tile.ahead.get_mut().fetch(self.share);
         }
     }
 
-    /// The memory that the tile after this one will read.
-    fn next_tile(&self, len: usize) -> Lookahead {
+    /// Notes the memory that the tile after this one will read.
+    fn look_ahead(&mut self, len: usize) {
         let schedule = self.tile.schedule;
         let scanned = &schedule.scanned[..if self.sparse { schedule.always_scanned } else { schedule.scanned.len() }];
         let strings = scanned.iter().filter_map(|&slot| self.sources.next_strings(slot, self.cursors[slot], len));
@@ -205,7 +203,9 @@ impl<'a> Evaluator<'a> {
             let start = source.chunks[chunk].at.values.get() as usize + (row + len) * width;
             Some(start..start + rows * width)
         });
-        Lookahead::new(spans.chain(strings))
+        let ahead = self.tile.ahead.get_mut();
+        ahead.clear();
+        spans.chain(strings).for_each(|span| ahead.push(span));
     }
 
     fn slot(&mut self, slot: usize) -> *mut u8 {

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::simd::prefetch;
+use super::simd::Prefetcher;
 
 const LINE: usize = 64;
+/// Lines to fetch at once. More would only wait for the processor's queue of misses.
+const BURST: usize = 32;
 
 /// Reads the first bytes of some strings in a loop so short that many misses overlap. A burst of prefetches that also
 /// miss the TLB is mostly dropped.
@@ -22,42 +24,53 @@ pub unsafe fn touch_starts(addresses: &[u64], lens: &[u64]) {
     );
 }
 
-/// The addresses still to fetch, last first.
+/// The addresses still to fetch.
 #[derive(Default)]
-pub struct Lookahead(SmallVec<[Range<usize>; 8]>);
+pub struct Lookahead {
+    spans: SmallVec<[Range<usize>; 8]>,
+    /// How many spans have been fetched whole.
+    done: usize,
+    prefetcher: Prefetcher,
+}
 
 impl Lookahead {
-    pub fn new(spans: impl DoubleEndedIterator<Item = Range<usize>>) -> Self {
-        Self(spans.rev().collect())
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.done = 0;
+    }
+
+    pub fn push(&mut self, span: Range<usize>) {
+        self.spans.push(span);
     }
 
     pub fn lines(&self) -> usize {
-        self.0.iter().map(|span| span.len().div_ceil(LINE)).sum()
+        self.spans.iter().map(|span| span.len().div_ceil(LINE)).sum()
     }
 
-    /// Fetches some lines at once.
+    /// Fetches up to `lines` lines at once.
     #[inline]
-    pub fn fetch(&mut self, mut lines: usize) {
-        while lines > 0 && !self.0.is_empty() {
+    pub fn fetch(&mut self, lines: usize) {
+        let mut lines = lines.min(BURST);
+        while lines > 0 && self.done < self.spans.len() {
             let span = self.take(lines);
             lines -= span.len().div_ceil(LINE);
-            span.step_by(LINE).for_each(|address| prefetch(address as *const u8));
+            span.step_by(LINE).for_each(|address| self.prefetcher.fetch(address));
         }
     }
 
     /// Leaves up to `lines` lines to a loop that will tick that often. A burst would stall once the queue is full.
     pub fn trickle(&mut self, lines: usize) -> Trickle {
-        let span = self.take(lines);
-        if span.is_empty() { Trickle::idle() } else { Trickle { next: span.start, last: span.end - 1 } }
+        match self.take(lines) {
+            span if span.is_empty() => Trickle::idle(),
+            span => Trickle { next: span.start, last: span.end - 1, prefetcher: self.prefetcher },
+        }
     }
 
     fn take(&mut self, lines: usize) -> Range<usize> {
-        let Some(span) = self.0.last_mut() else { return 0..0 };
+        let Some(span) = self.spans.get_mut(self.done) else { return 0..0 };
         let taken = span.start..span.end.min(span.start + lines * LINE);
         span.start = taken.end;
-        if span.start == span.end {
-            self.0.pop();
-        }
+        self.done += usize::from(span.start == span.end);
         taken
     }
 }
@@ -66,6 +79,7 @@ impl Lookahead {
 pub struct Trickle {
     next: usize,
     last: usize,
+    prefetcher: Prefetcher,
 }
 
 impl Trickle {
@@ -73,13 +87,16 @@ impl Trickle {
     pub fn idle() -> Self {
         static CACHED: u8 = 0;
         let address = &raw const CACHED as usize;
-        Self { next: address, last: address }
+        Self { next: address, last: address, prefetcher: Prefetcher::default() }
     }
 
     /// Folds over blocks of words that are long enough to vectorise, ticking once a line in between.
     #[inline(always)]
     pub fn fold<T, S>(&mut self, words: &[T], mut state: S, step: impl Fn(S, &[T]) -> S) -> S {
         const LINES: usize = 16;
+        if self.next == self.last {
+            return step(state, words);
+        }
         for block in words.chunks(LINES * LINE / size_of::<T>()) {
             (0..LINES).for_each(|_| self.tick());
             state = step(state, block);
@@ -89,7 +106,7 @@ impl Trickle {
 
     #[inline(always)]
     pub fn tick(&mut self) {
-        prefetch(self.next as *const u8);
+        self.prefetcher.fetch(self.next);
         self.next = self.last.min(self.next + LINE);
     }
 }

@@ -26,7 +26,12 @@ pub(super) fn store(projection: &Projection, inputs: &[Column], mask: Option<&Bu
     let starts = mask.map(|mask| kept_before(mask.host().typed_data(), morsels));
     let len = starts.as_ref().map_or(rows, |starts| starts[starts.len() - 1]);
     let others: SmallVec<[Store; 4]> = stores.iter().copied().filter(|store| store.gathered().is_none()).collect();
-    let mut stored = Stored::allocate(&others, len, true, Device::Cpu)?;
+    let has_ragged_tiles = mask.is_some() || sources.0.iter().any(|source| source.chunks.len() > 1);
+    let mut stored = Stored::allocate(&others, len, has_ragged_tiles, Device::Cpu)?;
+    for (_, bits) in stored.buffers.iter().filter(|(store, _)| len > 0 && matches!(store, Store::Bits(_))) {
+        // SAFETY: the buffer is fresh and has this word, into which the last tile merges its bits.
+        unsafe { (bits.address() as *mut u64).add((len - 1) / 64).write(0) };
+    }
     let gatherings: Vec<_> = texts.iter().map(|&(_, large)| Gathering::new(morsels.count(), len, large)).collect();
     let workers = share(morsels.count(), |parts| {
         let mut gatherers: Vec<_> = gatherings.iter().map(Gathering::gatherer).collect();
