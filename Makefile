@@ -88,7 +88,7 @@ sweep: build
 	PYTHONPATH=tests $(BIN)/python -m bench.sweep $(ARGS)
 
 wheel: $(INSTALLED)
-	$(BIN)/maturin build --release --out dist
+	$(BIN)/maturin build --profile wheel --compression-level 9 --out dist
 
 clean:
 	rm -rf .venv dist target python/twinarrow/*.so

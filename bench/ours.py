@@ -29,8 +29,8 @@ class Target(NamedTuple):
 
 
 def targets(devices: list[str], modes: list[str], interfaces: list[str]) -> list[Target]:
-    """Those that make sense: the CPU has the `cpu` mode, `auto` has `host`, and a GPU both `resident` and `host`."""
-    allowed = {"cpu": ["cpu"], "auto": ["host"]}
+    """Those that make sense: every device has the `host` mode, the CPU has `cpu` too, and a GPU `resident`."""
+    allowed = {"cpu": ["cpu", "host"], "auto": ["host"]}
     places = list(product(devices, modes))
     if "auto" in modes and ("auto", "host") not in places:
         places.append(("auto", "host"))

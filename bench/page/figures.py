@@ -11,6 +11,7 @@ from bench.results import Run, records
 from bench.rows import FAMILIES
 
 RESIDENT, AUTO, UPLOADED = "GPU resident", "Host to host, auto", "Host to host, GPU"
+IMPORTED = "Host to host, CPU"
 NO_KERNEL = {row.name for rows in FAMILIES.values() for row in rows if not row.reads_input}
 # The rows of the matrix that its means are over.
 HEADLINE = [entry for entry in MATRIX if entry.is_largest and entry.row not in NO_KERNEL]
@@ -119,7 +120,7 @@ def _read(path: Path, run: Run) -> Iterator[Figure]:
             peers[record["row"], record["size"], record["mode"]][record["contender"]] = float(record["wall_ms"])
     for record in found:
         if record["contender"].startswith("twinarrow"):
-            host = AUTO if record["device"] == "auto" else UPLOADED
+            host = {"auto": AUTO, "cpu": IMPORTED}.get(record["device"], UPLOADED)
             yield Figure(
                 record["family"],
                 record["row"],

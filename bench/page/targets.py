@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from bench.matrix import MATRIX
-from bench.page.figures import AUTO, HEADLINE, NO_KERNEL, RESIDENT, UPLOADED, Figure, Figures, total_speedup
+from bench.page.figures import AUTO, HEADLINE, IMPORTED, NO_KERNEL, RESIDENT, UPLOADED, Figure, Figures, total_speedup
 
 TPCH_SCALE_FACTOR = 10
 # What a call may take beyond its peer's, in ms, where the target allows for that.
@@ -120,7 +120,7 @@ def _auto(figures: Figures) -> Iterator[Score]:
     yield Score("auto", "Host to host, `auto`, from 10M rows", _speedups(large), overall=2)
     ratios = {}
     for figure in every:
-        named = (figures.get(figure.row, figure.size, mode) for mode in (UPLOADED, *figures.cpu_modes[:1]))
+        named = (figures.get(figure.row, figure.size, mode) for mode in (UPLOADED, IMPORTED))
         if figure.row not in NO_KERNEL and (walls := [rival.wall for rival in named if rival]):
             ratios[figure] = figure.wall / min(walls)
     yield Score("auto-choice", "`auto`'s time over that of a named device", ratios, each=1.15, is_ceiling=True)
