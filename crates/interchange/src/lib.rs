@@ -23,7 +23,7 @@ pub use dlpack::ManagedTensor;
 pub use host::Chunked;
 pub use lend::export_in_place;
 pub use rows::{Received, Rows};
-pub use schema::{as_struct, export_schema, import_schema, unnamed};
+pub use schema::{as_struct, check_nesting, export_schema, import_schema, unnamed};
 pub use stream::{DeviceStream, HostStream, Stream, describe_panic, flattened};
 pub use tensor::{Dense, Element, Tensor, masked, shared_id};
 pub use twinarrow_device::foreign::{DeviceId, ForeignWork};

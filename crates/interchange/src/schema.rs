@@ -7,6 +7,15 @@ use arrow_schema::ffi::Flags;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use twinarrow::{Error, Result};
 
+/// The most levels that a type can have around its innermost values. pyarrow imports no more either.
+const MOST_NESTING: usize = 64;
+
+/// Refuses a type or a value that has this many levels, if that is too many.
+pub fn check_nesting(levels: usize) -> Result<()> {
+    let cause = || Error::Invalid(format!("types and values can be nested at most {MOST_NESTING} deep"));
+    (levels <= MOST_NESTING).then_some(()).ok_or_else(cause)
+}
+
 /// A schema as the interface carries it.
 pub fn as_struct(schema: &Schema) -> Field {
     Field::new_struct("", schema.fields().clone(), false).with_metadata(schema.metadata().clone())
@@ -29,7 +38,13 @@ pub fn import_schema(schema: &FFI_ArrowSchema) -> Result<Field> {
     if schema.release.is_none() || schema.format.is_null() {
         return Err(Error::Invalid("the Arrow schema was already released, or has no format".into()));
     }
+    check_levels(schema, 0)?;
     Ok(Field::try_from(schema)?)
+}
+
+fn check_levels(schema: &FFI_ArrowSchema, around: usize) -> Result<()> {
+    check_nesting(around)?;
+    schema.children().chain(schema.dictionary()).try_for_each(|inner| check_levels(inner, around + 1))
 }
 
 /// An `ArrowSchema` for a field.

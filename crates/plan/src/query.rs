@@ -19,6 +19,8 @@ struct Node {
     inputs: Vec<Query>,
     device: Device,
     has_branches: bool,
+    /// The operations in its longest chain, less the scan.
+    depth: u32,
     files: Option<Box<Files>>,
 }
 
@@ -46,7 +48,8 @@ impl Query {
             _ => inputs.iter().map(Self::device).find(|device| *device != Device::Cpu).unwrap_or(Device::Cpu),
         };
         let has_branches = inputs.len() > 1 || inputs.iter().any(Self::has_branches);
-        Self(Arc::new(Node { operation, inputs, device, has_branches, files: None }))
+        let depth = inputs.iter().map(|input| input.depth() + 1).max().unwrap_or(0);
+        Self(Arc::new(Node { operation, inputs, device, has_branches, depth, files: None }))
     }
 
     /// The rows of files, which are opened here. Each source is a file, a folder or a glob.
@@ -54,7 +57,7 @@ impl Query {
         let files = Files { locations: sources.into_iter().map(Into::into).collect(), format };
         let operation = Operation::Scan(Source::Files(files.open()?.into()));
         let (inputs, files) = (Vec::new(), Some(files.into()));
-        Ok(Self(Arc::new(Node { operation, inputs, device: Device::Cpu, has_branches: false, files })))
+        Ok(Self(Arc::new(Node { operation, inputs, device: Device::Cpu, has_branches: false, depth: 0, files })))
     }
 
     pub(crate) fn files(&self) -> Option<&Files> {
@@ -77,6 +80,10 @@ impl Query {
     /// Whether any operation in it has several inputs.
     pub(crate) fn has_branches(&self) -> bool {
         self.0.has_branches
+    }
+
+    pub(crate) fn depth(&self) -> u32 {
+        self.0.depth
     }
 
     /// The same for all its clones.

@@ -104,6 +104,7 @@ impl Frame {
 
     /// Rewrites expressions as row-wise values of the plan's columns, adding the operators that this takes.
     pub fn resolve(&mut self, written: &[Expr], catalog: &mut Catalog) -> Result<Vec<Expr>> {
+        super::check_depth(Reach::of(written).depth, "calls")?;
         let written = masked(written, false);
         let reach = Reach::of(&written);
         if reach.whole {

@@ -5,7 +5,7 @@ mod frame;
 mod join;
 
 use foldhash::HashMap;
-use twinarrow_device::Result;
+use twinarrow_device::{Error, Result};
 use twinarrow_kernels::selection::exploded_type;
 
 use crate::catalog::Catalog;
@@ -13,7 +13,17 @@ use crate::logical::{Id, Logical, Node, Op, Ordering};
 use crate::{Explode, Expr, Operation, Query, SortKey, Source, recurse};
 use frame::{Frame, distinct};
 
+/// Planning a chain takes time in the square of its length, and seconds at this one.
+const MOST_DEPTH: u32 = 50_000;
+
+fn check_depth(depth: u32, links: &str) -> Result<()> {
+    let cause =
+        || Error::Invalid(format!("a plan can chain at most {MOST_DEPTH} {links}, and this one chains {depth}"));
+    (depth <= MOST_DEPTH).then_some(()).ok_or_else(cause)
+}
+
 pub(crate) fn bind(query: &Query) -> Result<Logical> {
+    check_depth(query.depth(), "operations")?;
     let mut binder = Binder { readers: readers(query), ..Binder::default() };
     let mut frame = binder.frame(query)?;
     frame.store(&mut binder.catalog);

@@ -61,6 +61,8 @@ pub(crate) struct Reach {
     pub whole: bool,
     /// A function that it calls and that runs only on the host.
     pub host: Option<&'static Function>,
+    /// The calls in its longest chain.
+    pub depth: u32,
 }
 
 /// The column with this name.
@@ -114,6 +116,7 @@ impl Expr {
 
     fn new(term: Term, arguments: Vec<Self>, name: Arc<str>) -> Self {
         let mut reach = Reach::of(&arguments);
+        reach.depth += u32::from(!arguments.is_empty());
         if let Some((function @ Function { host_reason: Some(_), .. }, _)) = term.function() {
             reach.host = Some(function);
         }
@@ -221,6 +224,7 @@ impl Reach {
             windows: a.windows || b.windows,
             whole: a.whole || b.whole,
             host: a.host.or(b.host),
+            depth: a.depth.max(b.depth),
         })
     }
 }

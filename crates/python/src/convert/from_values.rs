@@ -118,9 +118,15 @@ fn zone_name(moment: &Bound<'_, PyAny>) -> PyResult<Option<Arc<str>>> {
 
 /// An array of the narrowest kind that holds all the values: integers, then decimals or floats.
 pub fn array(values: &Bound<'_, PyAny>) -> Result<ArrayRef> {
+    array_inside(values, 0)
+}
+
+/// The same for the items of values that are nested this deep.
+pub(super) fn array_inside(values: &Bound<'_, PyAny>, levels: usize) -> Result<ArrayRef> {
+    twinarrow_interchange::check_nesting(levels)?;
     let (mut data_type, mut rows) = (DataType::Null, Vec::new());
     let (py, values) = (values.py(), values.try_iter()?.collect::<PyResult<Vec<_>>>()?);
-    if let Some(nested) = nested::from_values(py, &values)? {
+    if let Some(nested) = nested::from_values(py, &values, levels)? {
         return Ok(nested);
     }
     for value in values {

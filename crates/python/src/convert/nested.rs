@@ -56,7 +56,7 @@ pub fn to_values<'py>(py: Python<'py>, array: &ArrayRef) -> Result<Bound<'py, Py
 }
 
 /// An array of lists or structs, if the first value that is not `None` is a list, a tuple or a dict.
-pub fn from_values<'py>(py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Result<Option<ArrayRef>> {
+pub fn from_values<'py>(py: Python<'py>, values: &[Bound<'py, PyAny>], levels: usize) -> Result<Option<ArrayRef>> {
     let is_list = |value: &Bound<'_, PyAny>| value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>();
     let present = || values.iter().filter(|value| !value.is_none());
     let nulls = || Some(values.iter().map(|value| !value.is_none()).collect::<NullBuffer>());
@@ -73,7 +73,7 @@ pub fn from_values<'py>(py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Result
                 items.set_slice(items.len(), items.len(), value).and(value.len())?
             });
         }
-        let items = from_values::array(&items)?;
+        let items = from_values::array_inside(&items, levels + 1)?;
         let field = Field::new_list_field(items.data_type().clone(), true);
         return Ok(Some(Arc::new(ListArray::try_new(field.into(), OffsetBuffer::from_lengths(lens), items, nulls())?)));
     }
@@ -89,7 +89,7 @@ pub fn from_values<'py>(py: Python<'py>, values: &[Bound<'py, PyAny>]) -> Result
         let field =
             |value: &Bound<'py, PyAny>| value.cast::<PyDict>().map_or(Ok(None), |record| record.get_item(&name));
         let column = values.iter().map(field).collect::<PyResult<Vec<_>>>()?;
-        let column = from_values::array(PyList::new(py, column)?.as_any())?;
+        let column = from_values::array_inside(PyList::new(py, column)?.as_any(), levels + 1)?;
         fields.push(Field::new(name.extract::<String>()?, column.data_type().clone(), true));
         columns.push(column);
     }
