@@ -163,6 +163,17 @@ def test_a_file_with_no_statistics_is_read_whole(tmp_path):
     assert (left(query), query.collect().to_pydict()) == ((1, 2), {"x": [1, None]})
 
 
+@pytest.mark.parametrize("options", [{}, {"write_page_index": True, "max_rows_per_page": 5000}], ids=["plain", "paged"])
+def test_the_columns_of_a_sparse_filter_stay_with_their_rows(rng, tmp_path, options):
+    rows = 300_000
+    words = pa.array([f"a word that needs a page, number {each}" for each in range(97)] + [None])
+    columns = {"before": rng.random(rows), "word": words.take(rng.integers(0, 98, rows)), "between": range(rows)}
+    table = pa.table(columns | {"x": range(rows), "after": [[row % 5] for row in range(rows)]})
+    frame = scan(tmp_path, table, row_group_size=280_000, **options)
+    for word in (words[3].as_py(), "absent"):
+        assert_filters_alike(frame, (ta.col("word") == word) & (X > 20_000))
+
+
 def test_skipping_hides_no_error(tmp_path):
     frame = scan(tmp_path, pa.table({"x": [1, 2, 3, 2**62]}), row_group_size=2)
     for query in [frame.filter((X < 3) & (X * 4 > 0)), frame.filter(X * 4 > 0).head(1)]:

@@ -6,13 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
-use arrow_array::{ArrayRef, UInt64Array};
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_schema::DataType;
+use arrow_select::concat::concat_batches;
+use arrow_select::take::take;
 use twinarrow_column::{Column, Table};
 use twinarrow_device::Result;
 
 use super::reader::Part;
-use super::{Lifetime, Reader, Request};
+use super::{Decoded, Reader, unnamed_batch};
 use crate::catalog::has_dictionary;
 
 /// Where more than one row in this many passes, skipping the others is slower than decoding them.
@@ -22,7 +24,11 @@ const SPARSENESS: usize = 24;
 type Sieve = dyn Fn(Table, Column) -> Result<Column> + Send + Sync;
 
 pub(super) struct Probe {
-    reader: Reader,
+    /// Readers of the filter's columns, and of the others.
+    tested: Reader,
+    rest: Reader,
+    /// For each column of the scan, whether it is the filter's.
+    is_tested: Vec<bool>,
     sieve: Box<Sieve>,
     /// Set once many rows of some part have passed. It changes what is decoded, but not what passes.
     has_given_up: AtomicBool,
@@ -39,41 +45,77 @@ impl Reader {
         let is_coded = self.request.layouts.iter().any(has_dictionary);
         let is_narrow = 2 * columns.len() <= self.request.columns.len();
         if is_narrow && !is_coded && self.scan.files.iter().all(|file| file.selects_rows()) {
-            let mut reader = Self::new(&self.scan, columns, Lifetime::Brief)?;
-            let Request { columns, layouts, .. } = reader.request;
-            reader.request = Request { columns, layouts, ..self.request.clone() };
-            self.probe = Some(Arc::new(Probe { reader, sieve: Box::new(sieve), has_given_up: false.into() }));
+            let is_tested = Vec::from_iter(self.request.columns.iter().map(|column| columns.contains(column)));
+            let of = |wanted| {
+                let places = (0..is_tested.len()).filter(|&place| is_tested[place] == wanted);
+                self.of_parts(&[]).of_columns(&Vec::from_iter(places))
+            };
+            let (tested, rest, sieve) = (of(true)?, of(false)?, Box::new(sieve));
+            self.probe = Some(Arc::new(Probe { tested, rest, is_tested, sieve, has_given_up: false.into() }));
         }
         Ok(self)
     }
 }
 
+type Ranges = Vec<Range<usize>>;
+
 impl Probe {
-    /// The rows of a part that pass, if they are few.
-    pub fn passing(&self, part: &Part) -> Result<Option<Vec<Range<usize>>>> {
+    /// The rows of a part that pass and their batches, if they are few.
+    pub fn decode(self: &Arc<Self>, part: &Part) -> Result<Option<(Ranges, Decoded)>> {
+        let Some((ranges, pieces)) = self.passing(part)? else { return Ok(None) };
+        // Strings that outgrow their offsets are left to the usual batches.
+        let Some(Ok(tested)) = pieces.first().map(|first| concat_batches(&first.schema(), &pieces)) else {
+            return Ok(None);
+        };
+        let (probe, mut done) = (self.clone(), 0);
+        let completed = self.rest.decode_rows(part, Some(ranges.clone()))?.map(move |rest| {
+            let rest = rest?;
+            let tested = tested.slice(done, rest.num_rows());
+            done += rest.num_rows();
+            let mut sides = [rest.columns().iter(), tested.columns().iter()];
+            let columns = probe.is_tested.iter().filter_map(|&is_tested| sides[usize::from(is_tested)].next());
+            unnamed_batch(columns.cloned().collect(), rest.num_rows())
+        });
+        Ok(Some((ranges, Box::new(completed))))
+    }
+
+    /// The rows, and the filter's columns at those rows.
+    fn passing(&self, part: &Part) -> Result<Option<(Ranges, Vec<RecordBatch>)>> {
         let Some(rows) = part.rows.filter(|_| !self.has_given_up.load(Relaxed)) else { return Ok(None) };
         let whole = 0..rows;
         let mut numbers = part.wanted.as_deref().unwrap_or(std::slice::from_ref(&whole)).iter().cloned().flatten();
-        let (mut ranges, mut room) = (Vec::<Range<usize>>::new(), rows / SPARSENESS);
-        for batch in self.reader.decode_rows(part, part.wanted.clone())? {
-            let table = self.reader.table(&[batch?])?;
-            let mut own = Vec::with_capacity(table.rows());
-            numbers.by_ref().take(table.rows()).for_each(|row| own.push(row as u64));
-            let own: ArrayRef = Arc::new(UInt64Array::from(own));
+        let (mut ranges, mut pieces, mut room) = (Ranges::new(), Vec::new(), rows / SPARSENESS);
+        // Of the rows that are decoded, the first of this batch, and the one that `numbers` has reached.
+        let (mut first, mut reached) = (0, 0);
+        for batch in self.tested.decode_rows(part, part.wanted.clone())? {
+            let batch = batch?;
+            let places: ArrayRef = Arc::new(UInt64Array::from_iter_values(0..batch.num_rows() as u64));
+            let places = Column::from_arrow(&DataType::UInt64, &[places])?;
             // An error is met again when the part is read whole, where its row is known.
-            let passed = (self.sieve)(table, Column::from_arrow(&DataType::UInt64, &[own])?);
+            let passed = (self.sieve)(self.tested.table(std::slice::from_ref(&batch))?, places);
             let Some(passed) = passed.ok().filter(|passed| passed.len() <= room) else {
                 self.has_given_up.store(true, Relaxed);
                 return Ok(None);
             };
             room -= passed.len();
-            for &row in passed.to_single_array()?.as_primitive::<UInt64Type>().values() {
-                match (ranges.last_mut(), row as usize) {
-                    (Some(last), row) if last.end == row => last.end += 1,
-                    (_, row) => ranges.push(row..row + 1),
+            let passed = passed.to_single_array()?;
+            for place in passed.as_primitive::<UInt64Type>().values().iter().map(|&place| first + place as usize) {
+                let row = numbers.nth(place - reached).expect("only wanted rows are decoded");
+                reached = place + 1;
+                match ranges.last_mut() {
+                    Some(last) if last.end == row => last.end += 1,
+                    _ => ranges.push(row..row + 1),
                 }
             }
+            first += batch.num_rows();
+            let columns = batch.columns().iter().map(|column| Ok(apart_from_pages(take(column, &passed, None)?)));
+            pieces.push(unnamed_batch(columns.collect::<Result<_>>()?, passed.len())?);
         }
-        Ok(Some(ranges))
+        Ok(Some((ranges, pieces)))
     }
+}
+
+/// A few views would keep alive every page of their batch.
+fn apart_from_pages(values: ArrayRef) -> ArrayRef {
+    values.as_string_view_opt().map_or(values.clone(), |views| Arc::new(views.gc()))
 }

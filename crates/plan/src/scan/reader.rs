@@ -210,9 +210,11 @@ impl Reader {
     /// An error of `each` that names a row of its batch is made to name that row of the scan.
     pub(super) fn made<T: 'static>(self: &Arc<Self>, place: usize, each: Each<T>) -> Result<Made<T>> {
         let (reader, part, mut skipped) = (self.clone(), &self.parts[place], 0);
-        let passing = self.probe.as_ref().map(|probe| probe.passing(part)).transpose()?.flatten();
-        let decoded = passing.or_else(|| part.wanted.clone());
-        Ok(Box::new(self.decode_rows(part, decoded.clone())?.map(move |batch| {
+        let (decoded, batches) = match self.probe.as_ref().map(|probe| probe.decode(part)).transpose()?.flatten() {
+            Some((passing, batches)) => (Some(passing), batches),
+            None => (part.wanted.clone(), self.decode_rows(part, part.wanted.clone())?),
+        };
+        Ok(Box::new(batches.map(move |batch| {
             let (batch, Self { scan, parts, decoded_bytes, .. }) = (batch?, &*reader);
             let bytes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0));
             decoded_bytes.fetch_add(bytes.sum(), Relaxed);
