@@ -12,13 +12,14 @@ use crate::exact::{Format, Leading};
 
 /// Declares a fold whose state is the value itself.
 macro_rules! plain_fold {
-    ($(#[$doc:meta])* $name:ident, $empty:expr, |$earlier:pat_param, $later:ident| $combined:expr) => {
+    ($(#[$doc:meta])* $name:ident, $empty:expr, |$earlier:pat_param, $later:ident| $combined:expr $(, $setting:item)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Hash)]
         pub struct $name;
 
         impl Fold<1> for $name {
             const EMPTY: [u64; 1] = [$empty];
+            $($setting)?
 
             #[inline(always)]
             fn lift<M: Machine>(self, word: Word<M>) -> [Word<M>; 1] {
@@ -42,7 +43,7 @@ plain_fold!(WrappingSum, 0, |earlier, later| earlier + later);
 plain_fold!(WrappingProduct, 1, |earlier, later| earlier * later);
 plain_fold!(
     /// The last value that is not null.
-    Latest, 0, |_, later| later
+    Latest, 0, |_, later| later, const FORGETS: bool = true;
 );
 
 /// The least or greatest value, as the greatest of keys. `-0.0` is below `0.0`.

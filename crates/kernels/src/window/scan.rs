@@ -21,6 +21,9 @@ pub trait Fold<const N: usize>: Copy + Hash + Sync {
     fn combine<M: Machine>(self, earlier: [Word<M>; N], later: [Word<M>; N]) -> [Word<M>; N];
     fn finish<M: Machine>(self, state: [Word<M>; N]) -> Outcome<M>;
 
+    /// Whether a state depends on the last value alone, so that a block's total needs no other to be read.
+    const FORGETS: bool = false;
+
     /// Whether each step waits so long for the last that the CPU should try [`fold_pair`](Self::fold_pair).
     const IS_SLOW: bool = false;
 
@@ -154,6 +157,27 @@ impl<F: Fold<N>, const N: usize> Scan<F, N> {
         self.store(&total, frame.record(self.turn(frame, block)));
     }
 
+    #[inline(always)]
+    fn needs_only_last<M: Machine>(self, frame: &Frame<M>) -> bool {
+        F::FORGETS && !self.periodic && !frame.layout.segmented
+    }
+
+    /// Folds the last value of a block into an empty `total`.
+    #[inline(always)]
+    fn fold_last<M: Machine>(self, frame: &Frame<M>, block: Word<M>, total: &Running<M, N>) {
+        let first = block * BLOCK;
+        let rows = V::lit(u64::MAX) >> -(frame.with.len - first).min(BLOCK).cast::<u32>();
+        let validity = frame.validity_from(first) & rows;
+        total.flags.set(validity.ne(0).select(HAS_VALUE, 0) | validity.ne(rows).select(HAS_NULL, 0));
+        validity.ne(0).then(
+            #[inline(always)]
+            || {
+                let place = if self.reversed { validity.trailing_zeros() } else { validity.leading_zeros() ^ 63 };
+                total.set_if(V::lit(true), self.fold.lift(frame.word(first + place.cast::<u64>())));
+            },
+        );
+    }
+
     /// Folds a block into `total`. After each row, `report` is given whether that is valid, and the segment that it
     /// ends, if it ends one on the way forward.
     #[inline(always)]
@@ -213,12 +237,18 @@ impl<F: Fold<N>, const N: usize> Summary for Scan<F, N> {
     #[inline(always)]
     fn sum_up<M: Walker>(self, frame: &Frame<M>, block: Word<M>) {
         let total = self.empty(frame);
-        self.fold_block(frame, block, &total, |_, _| Outcome::of(V::lit(0)));
+        match self.needs_only_last(frame) {
+            true => block.lt(frame.blocks()).then(|| self.fold_last(frame, block, &total)),
+            false => self.fold_block(frame, block, &total, |_, _| Outcome::of(V::lit(0))),
+        }
         block.lt(frame.blocks()).then(|| self.store(&total, frame.record(self.turn(frame, block))));
     }
 
     #[inline(always)]
     fn sum_up_on_cpu(self, frame: &Frame<Native>, blocks: Range<u64>) {
+        if self.needs_only_last(frame) {
+            return blocks.for_each(|block| self.sum_up(frame, V::lit(block)));
+        }
         let mut words = [[0; _]; 2];
         for pair in pairs(blocks) {
             if F::IS_SLOW
