@@ -7,6 +7,8 @@
 pub(super) const LATENCY: f64 = 80e-6;
 /// A route's first run may be this many times slower than the next, since it finds no pooled memory.
 const COLDNESS: f64 = 3.0;
+/// A driver can stall for any time, so after one run a GPU is still credited with this many times its transfers.
+const ONE_RUN_PROVES: f64 = 2.0;
 /// A route that lost is tried again once the winner has run for this many times what the try would waste.
 const PATIENCE: f64 = 64.0;
 /// A route that has become this much quicker has been given other data, so the other routes are timed afresh.
@@ -83,8 +85,9 @@ impl History {
         let may_share = load.is_divisible && cpu * load.values as f64 >= SHARED_FROM && floor < CONTENTION * cpu;
         let together = |gpu: f64| CONTENTION / (1.0 / cpu + 1.0 / gpu);
         let shared_hope = self.of(Route::Shared).hope().map_or(together(gpu), |hope| hope.max(together(floor)));
+        let most = if self.of(Route::Gpu).earlier.is_some() { f64::INFINITY } else { ONE_RUN_PROVES * floor };
         let rivals = [
-            (Route::Gpu, self.of(Route::Gpu).hope().map_or(floor, |hope| hope.max(floor))),
+            (Route::Gpu, self.of(Route::Gpu).hope().map_or(floor, |hope| hope.min(most).max(floor))),
             (Route::Shared, if may_share { shared_hope } else { f64::INFINITY }),
         ];
         let open = rivals.into_iter().filter(|&(route, _)| is_open(route));
@@ -185,6 +188,13 @@ mod tests {
         let mut history = with_traffic(8.0);
         history.record(Cpu, WHOLE, 0.030);
         assert_eq!(routes(&mut history, WHOLE, LINK, [12.0, 20.0, 0.0], 8)[4..], [Cpu; 4]);
+    }
+
+    #[test]
+    fn one_stall_is_not_held_against_the_gpu() {
+        let mut history = with_traffic(16.0);
+        assert_eq!(routes(&mut history, WHOLE, LINK, [160.0, 2000.0, 0.0], 2), [Cpu, Gpu]);
+        assert_eq!(routes(&mut history, WHOLE, LINK, [160.0, 24.0, 0.0], 5), [Gpu; 5]);
     }
 
     #[test]
