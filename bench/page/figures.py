@@ -33,6 +33,8 @@ class Figure:
     copy_share: float | None
     cpu_peers: dict[str, float] = field(compare=False)
     gpu_peers: dict[str, float] = field(compare=False)
+    named_devices: dict[str, float] = field(compare=False)
+    """twinarrow from host to host on each device that the run named."""
 
     @property
     def peer_wall(self) -> float:
@@ -52,14 +54,14 @@ def total_speedup(figures: list[Figure]) -> float:
 
 
 class Figures:
-    """Where runs overlap the latest counts, unless it timed no peer."""
+    """Where runs overlap the latest counts, unless it timed no peer, or `auto` beside no named device."""
 
     def __init__(self, paths: list[Path]) -> None:
         self.runs = dict(sorted(((path, Run.of(path)) for path in paths), key=lambda pair: pair[1].date))
         found = (figure for path, run in self.runs.items() for figure in _read(path, run))
         self._by_key = {
             (figure.row, figure.size, figure.mode, figure.is_through_polars): figure
-            for figure in sorted(found, key=lambda figure: bool(figure.cpu_peers))
+            for figure in sorted(found, key=lambda figure: (bool(figure.cpu_peers), _can_judge_auto(figure)))
         }
         self.all = list(self._by_key.values())
         self.cpu_modes = [_cpu_mode(cores) for cores in sorted({run.cores for run in self.runs.values()}, reverse=True)]
@@ -102,6 +104,10 @@ class Figures:
         }
 
 
+def _can_judge_auto(figure: Figure) -> bool:
+    return figure.mode == AUTO and bool(figure.named_devices)
+
+
 def _largest(figures: Iterable[Figure]) -> list[Figure]:
     """Each row at the largest size at which it was timed beside a peer."""
     ascending = sorted((figure for figure in figures if figure.cpu_peers), key=lambda figure: figure.size)
@@ -118,6 +124,8 @@ def _read(path: Path, run: Run) -> Iterator[Figure]:
     for record in found:
         if not record["contender"].startswith("twinarrow"):
             peers[record["row"], record["size"], record["mode"]][record["contender"]] = float(record["wall_ms"])
+        elif record["mode"] == "host" and record["device"] != "auto":
+            peers[record["row"], record["size"], "named"][record["device"]] = float(record["wall_ms"])
     for record in found:
         if record["contender"].startswith("twinarrow"):
             host = {"auto": AUTO, "cpu": IMPORTED}.get(record["device"], UPLOADED)
@@ -133,4 +141,5 @@ def _read(path: Path, run: Run) -> Iterator[Figure]:
                 float(record["copy_share"]) if record["copy_share"] else None,
                 peers[record["row"], record["size"], "cpu"],
                 peers[record["row"], record["size"], "resident"],
+                peers[record["row"], record["size"], "named"],
             )

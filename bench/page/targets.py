@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from bench.matrix import MATRIX
-from bench.page.figures import AUTO, HEADLINE, IMPORTED, NO_KERNEL, RESIDENT, UPLOADED, Figure, Figures, total_speedup
+from bench.page.figures import AUTO, HEADLINE, NO_KERNEL, RESIDENT, UPLOADED, Figure, Figures, total_speedup
 
 TPCH_SCALE_FACTOR = 10
 # What a call may take beyond its peer's, in ms, where the target allows for that.
@@ -118,11 +118,11 @@ def _auto(figures: Figures) -> Iterator[Score]:
     yield Score("auto", "Host to host, `auto`: or within 5 µs", _speedups(every), each=0.9, has_slack=True)
     large = [figure for figure in every if figure.size >= 10**7 and figure.row not in NO_KERNEL]
     yield Score("auto", "Host to host, `auto`, from 10M rows", _speedups(large), overall=2)
-    ratios = {}
-    for figure in every:
-        named = (figures.get(figure.row, figure.size, mode) for mode in (UPLOADED, IMPORTED))
-        if figure.row not in NO_KERNEL and (walls := [rival.wall for rival in named if rival]):
-            ratios[figure] = figure.wall / min(walls)
+    names = {entry.row for entry in MATRIX if entry.family != "latency"}
+    small = [each for each in figures.all if each.mode == AUTO and each.row in names and each.size <= 10**6]
+    yield Score("auto-small", "Host to host, `auto`, 1,000 to 1M rows", _speedups(small), each=0.9, has_slack=True)
+    judged = (figure for figure in every if figure.named_devices and figure.row not in NO_KERNEL)
+    ratios = {figure: figure.wall / min(figure.named_devices.values()) for figure in judged}
     yield Score("auto-choice", "`auto`'s time over that of a named device", ratios, each=1.15, is_ceiling=True)
 
 
