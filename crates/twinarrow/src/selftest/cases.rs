@@ -30,6 +30,10 @@ pub struct Cases {
 }
 
 impl Cases {
+    pub fn into_passing(self) -> Vec<Expr> {
+        self.passing
+    }
+
     pub fn is_empty(&self) -> bool {
         self.passing.is_empty() && self.function.name != "random"
     }

@@ -12,7 +12,7 @@ use arrow_array::RecordBatch;
 
 use self::cases::Query;
 pub use self::options::sample_options;
-use crate::{Device, Error, Result, Table, functions, lookup, with_device};
+use crate::{Device, Error, Expr, Result, Table, functions, lookup, with_device};
 
 /// What a [`selftest`] found.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +47,13 @@ pub fn selftest(device: Device) -> Result<Report> {
         failures.extend(differences.iter().map(|difference| format!("{subject}: {difference}")));
     }
     Ok(Report { subjects, agreed: outcomes.iter().map(|(agreed, _)| agreed).sum(), failures })
+}
+
+/// A host table of a few thousand rows, and calls of every function that succeed on it.
+pub fn sample_calls() -> Result<(Table, Vec<Expr>)> {
+    let samples = samples::table(usize::MAX)?;
+    let calls = in_parallel(functions(), |function| with_device(Device::Cpu, || cases::of(function, &samples)));
+    Ok((samples, calls.into_iter().flat_map(cases::Cases::into_passing).collect()))
 }
 
 /// Maps on a thread for each core, so that kernels compile side by side.
