@@ -15,9 +15,9 @@ from bench.peers import CPU_PEERS, PEERS, installed
 from bench.row import Row
 from twinarrow._native import read_memory
 
-# A CPU peer is hopeless when it is clearly slower than the best, and slow enough to matter. Fixed costs blur a small
+# A CPU peer is hopeless when it is many times slower than the best, and slow enough to matter. Fixed costs blur a small
 # input's times, so there the ratio must be greater.
-HOPELESS_RATIO = 1.5
+HOPELESS_RATIO = 2.5
 HOPELESS_RATIO_IF_SMALL = 4
 SMALL = 10**7
 # A hopeless first run of this many seconds is not repeated.
