@@ -13,18 +13,17 @@ pub fn vectorised<R, F: FnOnce() -> R>(work: F) -> R {
 
 /// Fetches lines that a pass will soon read in order, into the cache that suits the processor.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), derive(Default))]
 pub struct Prefetcher {
     /// AMD's cores, which alone have SSE4a, gain little unless the line comes all the way.
     #[cfg(target_arch = "x86_64")]
     to_first_level: bool,
 }
 
+#[cfg(target_arch = "x86_64")]
 impl Default for Prefetcher {
     fn default() -> Self {
-        Self {
-            #[cfg(target_arch = "x86_64")]
-            to_first_level: is_x86_feature_detected!("sse4a"),
-        }
+        Self { to_first_level: is_x86_feature_detected!("sse4a") }
     }
 }
 
