@@ -10,7 +10,7 @@ use arrow_data::{ArrayData, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow_schema::{DataType, UnionMode};
 use twinarrow::Result;
 use twinarrow_device::simd::vectorised;
-use twinarrow_kernels::workers;
+use twinarrow_kernels::{is_ascii, workers};
 
 use crate::check::malformed;
 
@@ -142,13 +142,6 @@ fn text<O: OffsetSizeTrait>(piece: &Piece) -> Checked {
         return Ok(());
     }
     piece.each_row(offsets.windows(2), |row| is_text(between(row[0], row[1])), "is not UTF-8")
-}
-
-fn is_ascii(bytes: &[u8]) -> bool {
-    vectorised(
-        #[inline(always)]
-        || bytes.chunks(4096).all(|page| page.iter().fold(0, |any, byte| any | byte).is_ascii()),
-    )
 }
 
 #[inline]

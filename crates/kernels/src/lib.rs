@@ -23,7 +23,7 @@ pub mod strings;
 pub mod window;
 
 pub use aggregate::{Aggregation, Consumer, Key, Measure, Partial, Pending, Role, Statistic, Stream};
-pub use cpu::workers;
+pub use cpu::{is_ascii, workers};
 pub use gpu::together;
 pub use memo::Memo;
 pub use program::{

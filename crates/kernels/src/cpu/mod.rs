@@ -13,6 +13,7 @@ pub(crate) mod shortcut;
 pub mod workers;
 
 pub(crate) use arena::adjoining;
+pub use arena::is_ascii;
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;

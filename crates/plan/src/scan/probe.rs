@@ -16,6 +16,7 @@ use twinarrow_device::Result;
 use super::reader::Part;
 use super::{Decoded, Reader, unnamed_batch};
 use crate::catalog::has_dictionary;
+use crate::sink::compacted;
 
 /// Where more than one row in this many passes, skipping the others is slower than decoding them.
 const SPARSENESS: usize = 24;
@@ -108,14 +109,10 @@ impl Probe {
                 }
             }
             first += batch.num_rows();
-            let columns = batch.columns().iter().map(|column| Ok(apart_from_pages(take(column, &passed, None)?)));
+            // A few views would keep alive every page of their batch.
+            let columns = batch.columns().iter().map(|column| Ok(compacted(&take(column, &passed, None)?)));
             pieces.push(unnamed_batch(columns.collect::<Result<_>>()?, passed.len())?);
         }
         Ok(Some((ranges, pieces)))
     }
-}
-
-/// A few views would keep alive every page of their batch.
-fn apart_from_pages(values: ArrayRef) -> ArrayRef {
-    values.as_string_view_opt().map_or(values.clone(), |views| Arc::new(views.gc()))
 }
