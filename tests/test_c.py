@@ -15,7 +15,7 @@ import pytest
 
 import twinarrow as ta
 from support.foreign import CPU, EMULATED, ArrowArray, ArrowOn, DeviceArray, pointer
-from support.malformed import MALFORMED
+from support.malformed import MALFORMED, miscounted
 from support.process import REPOSITORY
 
 if "TWINARROW_C_LIBRARY" not in os.environ:
@@ -159,6 +159,11 @@ def test_errors_have_codes_and_text():
 def test_malformed_data_is_refused(place, fault):
     with fails(INVALID, "is not valid"):
         call("is_null", ArrowOn(place, MALFORMED[fault]()))
+
+
+def test_a_wrong_null_count_is_refused():
+    with fails(INVALID, "null count is 1"):
+        call("is_null", ArrowOn(CPU, miscounted()))
 
 
 @pytest.mark.parametrize("field", ["length", "n_buffers", "n_children", "buffers"])

@@ -6,7 +6,7 @@ import pytest
 
 import twinarrow as ta
 import twinarrow.compute as tc
-from support.malformed import MALFORMED, WORDS, spoilt
+from support.malformed import MALFORMED, WORDS, miscounted, spoilt
 
 MEMBERS = [pa.array([1, 2]), pa.array(["a", "b"])]
 TAGS = pa.array([0, 1], pa.int8())
@@ -40,10 +40,9 @@ def test_a_malformed_batch_is_refused(device, take):
         take(pa.Table.from_batches(batches))
 
 
-@pytest.mark.parametrize("take", [tc.is_null, ta.array])
-def test_a_last_offset_is_no_length_until_it_is_checked(take):
-    with pytest.raises(pa.ArrowInvalid, match="is not valid"):
-        take(spoilt(pa.array(WORDS), 1, np.int32, 3, -1))
+def test_a_wrong_null_count_is_refused():
+    with pytest.raises(pa.ArrowInvalid, match="null count is 1, but it has 2"):
+        ta.array(miscounted())
 
 
 def test_the_first_bad_row_of_many_is_named():

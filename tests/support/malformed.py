@@ -17,6 +17,10 @@ def spoilt(array, buffer, dtype, place, value):
 WORDS = ["ab", "a string too long to inline", "cd"]
 
 
+def miscounted():
+    return pa.Array.from_buffers(pa.int64(), 3, pa.array([1, None, None]).buffers(), null_count=1)
+
+
 def _views(place, value, dtype=np.int32):
     return spoilt(pa.array(WORDS, pa.string_view()), 1, dtype, place, value)
 
@@ -25,6 +29,7 @@ MALFORMED = {
     "offsets out of order": lambda: spoilt(pa.array(WORDS), 1, np.int32, 1, 99),
     "large offsets out of order": lambda: spoilt(pa.array(WORDS, pa.large_binary()), 1, np.int64, 2, 1),
     "a negative offset": lambda: spoilt(pa.array(WORDS), 1, np.int32, 1, -1),
+    "a negative last offset": lambda: spoilt(pa.array(WORDS), 1, np.int32, 3, -1),
     "bytes that are no text": lambda: spoilt(pa.array(WORDS), 2, np.uint8, 0, 255),
     "an offset inside a character": lambda: spoilt(pa.array(["é", "é"]), 1, np.int32, 1, 1),
     "a view of no buffer": lambda: _views(6, 5),

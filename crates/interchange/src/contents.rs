@@ -35,6 +35,7 @@ fn tree(pieces: &[Piece]) -> Checked {
     if let Some(Piece { data, rows }) = pieces.iter().find(|piece| piece.rows.end > piece.data.len()) {
         return Err(format!("it needs {} rows of a child that has {}", rows.end, data.len()));
     }
+    pieces.iter().try_for_each(null_count)?;
     if let Some(rule) = rule_of(first.data.data_type()) {
         match pieces.iter().map(|piece| piece.rows.len()).sum::<usize>() <= workers::morsel_len() {
             true => pieces.iter().try_for_each(rule)?,
@@ -116,6 +117,13 @@ impl<'a> Piece<'a> {
         let unsound = rows.find_map(|(row, value)| (!is_sound(value) && self.data.is_valid(row)).then_some(row));
         unsound.map_or(Ok(()), |row| Err(format!("row {row} {fault}")))
     }
+}
+
+/// A count is of a whole array, so that of a child is believed where only a part of it is used.
+fn null_count(Piece { data, rows }: &Piece) -> Checked {
+    let Some(nulls) = data.nulls().filter(|_| rows.len() == data.len()) else { return Ok(()) };
+    let (stated, found) = (nulls.null_count(), nulls.len() - nulls.inner().count_set_bits());
+    if stated == found { Ok(()) } else { Err(format!("its null count is {stated}, but it has {found} nulls")) }
 }
 
 /// The rows' offsets, if they ascend within `0..=limit`.
