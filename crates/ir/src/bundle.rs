@@ -1,5 +1,7 @@
 //! Groups of values that row functions take and return, flattened to lanes of scalars.
 
+use std::convert::identity;
+
 use crate::{Machine, Scalar, Text, Type, V, Wide};
 
 /// Yields the lanes of a bundle in order.
@@ -44,23 +46,26 @@ impl<M: Machine, T: Scalar> Bundle<M> for V<M, T> {
     }
 }
 
+/// Implements [`Bundle`] for a type whose fields are bundles, given its generic parameters besides `M`, its fields in
+/// order, and what builds it from a tuple of them.
+#[macro_export]
 macro_rules! bundle {
-    ([$($generic:ident)*] $bundle:ty, $($field:tt: $part:ty),* => $build:expr) => {
-        impl<M: Machine, $($generic: Bundle<M>),*> Bundle<M> for $bundle {
-            const LANES: usize = 0 $(+ <$part as Bundle<M>>::LANES)*;
+    ([$($generics:tt)*] $bundle:ty, $($field:tt: $part:ty),* => $build:expr) => {
+        impl<M: $crate::Machine, $($generics)*> $crate::Bundle<M> for $bundle {
+            const LANES: usize = 0 $(+ <$part as $crate::Bundle<M>>::LANES)*;
 
-            fn types(types: &mut Vec<Type>) {
-                $(<$part as Bundle<M>>::types(types);)*
+            fn types(types: &mut Vec<$crate::Type>) {
+                $(<$part as $crate::Bundle<M>>::types(types);)*
             }
 
             #[inline(always)]
-            fn read(source: &mut impl LaneSource<M>) -> Self {
-                $build(($(<$part as Bundle<M>>::read(source),)*))
+            fn read(source: &mut impl $crate::LaneSource<M>) -> Self {
+                $build(($(<$part as $crate::Bundle<M>>::read(source),)*))
             }
 
             #[inline(always)]
-            fn write(self, sink: &mut impl LaneSink<M>) {
-                $(self.$field.write(sink);)*
+            fn write(self, sink: &mut impl $crate::LaneSink<M>) {
+                $($crate::Bundle::write(self.$field, sink);)*
             }
         }
     };
@@ -68,7 +73,7 @@ macro_rules! bundle {
 
 bundle!([] Wide<M>, low: V<M, u64>, high: V<M, u64> => |(low, high)| Wide { low, high });
 bundle!([] Text<M>, address: V<M, u64>, len: V<M, u64> => |(address, len)| Text { address, len });
-bundle!([A] (A,), 0: A => std::convert::identity);
-bundle!([A B] (A, B), 0: A, 1: B => std::convert::identity);
-bundle!([A B C] (A, B, C), 0: A, 1: B, 2: C => std::convert::identity);
-bundle!([A B C D] (A, B, C, D), 0: A, 1: B, 2: C, 3: D => std::convert::identity);
+bundle!([A: Bundle<M>] (A,), 0: A => identity);
+bundle!([A: Bundle<M>, B: Bundle<M>] (A, B), 0: A, 1: B => identity);
+bundle!([A: Bundle<M>, B: Bundle<M>, C: Bundle<M>] (A, B, C), 0: A, 1: B, 2: C => identity);
+bundle!([A: Bundle<M>, B: Bundle<M>, C: Bundle<M>, D: Bundle<M>] (A, B, C, D), 0: A, 1: B, 2: C, 3: D => identity);

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use crate::{Bundle, Int, LaneSink, LaneSource, Machine, Operand, Scalar, Text, Type, V};
+use crate::{Int, Machine, Operand, Scalar, Text, V, bundle};
 
 /// Some `T`s. As a row function's argument it is two lanes: their address and their number.
 #[derive(Clone, Copy)]
@@ -35,23 +35,8 @@ impl<M: Machine, T: Int> Slice<M, T> {
     }
 }
 
-impl<M: Machine, T: Scalar> Bundle<M> for Slice<M, T> {
-    const LANES: usize = 2;
-
-    fn types(types: &mut Vec<Type>) {
-        types.extend([Type::U64; 2]);
-    }
-
-    #[inline(always)]
-    fn read(source: &mut impl LaneSource<M>) -> Self {
-        Self { address: source.next(), len: source.next(), element: PhantomData }
-    }
-
-    #[inline(always)]
-    fn write(self, sink: &mut impl LaneSink<M>) {
-        (self.address, self.len).write(sink);
-    }
-}
+bundle!([T: Scalar] Slice<M, T>, address: V<M, u64>, len: V<M, u64> =>
+    |(address, len)| Slice { address, len, element: PhantomData });
 
 /// Strings that lie one after another. Its lanes are the address of their offsets, their number, and the address of the
 /// first.
@@ -81,20 +66,4 @@ impl<M: Machine, T: Int> Texts<M, T> {
     }
 }
 
-impl<M: Machine, T: Scalar> Bundle<M> for Texts<M, T> {
-    const LANES: usize = 3;
-
-    fn types(types: &mut Vec<Type>) {
-        types.extend([Type::U64; 3]);
-    }
-
-    #[inline(always)]
-    fn read(source: &mut impl LaneSource<M>) -> Self {
-        Self { starts: Slice::read(source), first: source.next() }
-    }
-
-    #[inline(always)]
-    fn write(self, sink: &mut impl LaneSink<M>) {
-        (self.starts, self.first).write(sink);
-    }
-}
+bundle!([T: Scalar] Texts<M, T>, starts: Slice<M, T>, first: V<M, u64> => |(starts, first)| Texts { starts, first });

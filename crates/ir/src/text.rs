@@ -31,29 +31,18 @@ impl<M: Machine> Text<M> {
         self.len
     }
 
-    /// The bytes, if `M` computes at once.
-    ///
-    /// # Safety
-    /// The result must not outlive the row.
-    #[inline(always)]
-    pub unsafe fn known<'row>(self) -> Option<&'row [u8]> {
-        let (address, len) = (self.address.known()?, self.len.known()?);
-        // SAFETY: a text is readable during its row, and only an empty one has no address.
-        Some(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, len as usize) } })
-    }
-
     /// What `answer` makes of the bytes, if `M` computes at once.
     #[inline(always)]
     pub fn with_bytes<R>(self, answer: impl FnOnce(&[u8]) -> R) -> Option<R> {
-        // SAFETY: the slice ends with this call.
-        unsafe { self.known() }.map(answer)
+        let (address, len) = (self.address.known()? as *const u8, self.len.known()? as usize);
+        // SAFETY: a text is readable during its row, and only an empty one has no address.
+        Some(answer(if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address, len) } }))
     }
 
     /// What `answer` makes of the bytes, if `M` computes at once and they are enough to repay wide vectors.
     #[inline(always)]
     pub(crate) fn in_bulk<R>(self, answer: impl FnOnce(&[u8]) -> Option<R>) -> Option<R> {
-        // SAFETY: the slice ends with this call.
-        unsafe { self.known() }.filter(|bytes| bytes.len() > 48).and_then(answer)
+        if self.len.known()? > 48 { self.with_bytes(answer)? } else { None }
     }
 
     /// The bytes from `start` to `end`, both clipped to the text. Nothing is copied.

@@ -53,11 +53,9 @@ pub(super) fn text_table(needle: &[u8], words: impl Iterator<Item = u64>) -> Res
 /// Where the needle of a [`text_table`] first occurs.
 #[inline(always)]
 pub(super) fn find_text<M: Machine>(table: Table<M>, text: Text<M>) -> Option<u64> {
-    // SAFETY: the slice ends with this call.
-    let text = unsafe { text.known() }?;
     // SAFETY: the table owns the searcher, and outlives the run.
     let finder = unsafe { &*(entries::<M, u64>(table).load(SEARCHER).known()? as *const memmem::Finder) };
-    finder.find(text).map(|place| place as u64)
+    text.with_bytes(|text| finder.find(text))?.map(|place| place as u64)
 }
 
 /// How often a byte occurs in a text that [is long](is_long).
@@ -122,13 +120,11 @@ impl Search<'_> {
     /// What `answer` makes of a text and the library of a [`table`].
     #[inline(always)]
     pub fn run<M: Machine, R>(table: Table<M>, text: Text<M>, answer: impl FnOnce(Search) -> R) -> Option<R> {
-        // SAFETY: the slice ends with this call.
-        let text = unsafe { text.known() }?;
         let half = |index: u64| entries::<M, u32>(table).load(ADDRESS + index).known().map(u64::from);
         // SAFETY: the table owns the library, and outlives the run.
         let library = unsafe { &*((half(0)? | half(1)? << 32) as *const Library) };
         let regex = library.regex.get_or_init(|| library.compile()).as_ref()?;
-        Some(answer(Search { text, regex, groups: &library.groups }))
+        text.with_bytes(|text| answer(Search { text, regex, groups: &library.groups }))
     }
 
     /// [`run`](Self::run), if the bytes from `from` are many and the library can skip through them, as a DFA cannot.

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, UInt32Array};
 use arrow_schema::DataType;
 use foldhash::{HashMap, HashMapExt};
 use twinarrow_column::Column;
-use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Slice, Type, V};
+use twinarrow_ir::{Machine, Slice, V, bundle};
 use twinarrow_kernels::{Builder, Lane};
 
 const BLOCK: u32 = 128;
@@ -66,20 +66,4 @@ impl<M: Machine> Codes<M> {
     }
 }
 
-impl<M: Machine> Bundle<M> for Codes<M> {
-    const LANES: usize = 2;
-
-    fn types(types: &mut Vec<Type>) {
-        Slice::<M, u32>::types(types);
-    }
-
-    #[inline(always)]
-    fn read(source: &mut impl LaneSource<M>) -> Self {
-        Self(Slice::read(source))
-    }
-
-    #[inline(always)]
-    fn write(self, sink: &mut impl LaneSink<M>) {
-        self.0.write(sink);
-    }
-}
+bundle!([] Codes<M>, 0: Slice<M, u32> => |(words,)| Codes(words));

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_buffer::bit_chunk_iterator::BitChunks;
+use twinarrow_device::byte_masks;
 
 /// The words whose bits are extracted together.
 const BLOCK: usize = 16;
@@ -178,9 +179,8 @@ pub fn pack(bytes: &[u8], len: usize, words: &mut [u64]) {
         // SAFETY: the processor has the instructions.
         return unsafe { pack_by_words(bytes.as_chunks().0, &mut words[..len.div_ceil(64)]) };
     }
-    for (word, bytes) in words[..len.div_ceil(64)].iter_mut().zip(bytes.as_chunks::<64>().0) {
-        let parts = bytes.as_chunks::<16>().0;
-        *word = (0..4).fold(0, |word, part| word | u64::from(pack_16(parts[part])) << (16 * part));
+    for (word, block) in words[..len.div_ceil(64)].iter_mut().zip(bytes.as_chunks::<64>().0) {
+        *word = byte_masks::bits(block, |byte| byte & 1 == 1);
     }
 }
 
@@ -192,21 +192,6 @@ fn pack_by_words(blocks: &[[u8; 64]], words: &mut [u64]) {
         // SAFETY: a block is as long as a vector.
         *word = _mm512_test_epi8_mask(unsafe { _mm512_loadu_si512(block.as_ptr().cast()) }, _mm512_set1_epi8(1));
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn pack_16(bytes: [u8; 16]) -> u16 {
-    use std::arch::x86_64::{_mm_movemask_epi8, _mm_slli_epi16};
-    // SAFETY: every x86-64 processor has SSE2.
-    unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(bytemuck::cast(bytes))) as u16 }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn pack_16(bytes: [u8; 16]) -> u16 {
-    let gather = |half: u64| ((half & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-    u16::from_le_bytes(bytemuck::cast::<_, [u64; 2]>(bytes).map(gather))
 }
 
 /// Copies `len` bits that start `first` bits after `address`.

@@ -52,6 +52,22 @@ fn fetch_ahead<T>(values: *const T) {
     (0..size_of::<T>()).for_each(|line| prefetch(values.wrapping_add(TILE).cast::<u8>().wrapping_add(64 * line)));
 }
 
+/// Calls `pack` with the first row of each vector of `lanes` values, how many were kept before it, and its mask.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn by_vectors<T>(source: *const T, words: &[u64], lanes: usize, pack: impl Fn(usize, usize, usize)) -> usize {
+    let mut count = 0;
+    for (first, &word) in (0..).step_by(64).zip(words) {
+        fetch_ahead(source.wrapping_add(first));
+        for row in (0..64).step_by(lanes) {
+            let mask = (word >> row) as usize & ((1 << lanes) - 1);
+            pack(first + row, count, mask);
+            count += mask.count_ones() as usize;
+        }
+    }
+    count
+}
+
 /// [`by_permutation`], a cache line at a time.
 ///
 /// # Safety
@@ -63,24 +79,15 @@ unsafe fn by_lines<T>(source: *const T, words: &[u64], target: *mut T) -> usize 
         _mm512_loadu_si512, _mm512_mask_compress_epi32, _mm512_mask_compress_epi64, _mm512_storeu_si512,
     };
 
-    let (per_line, mut count) = (64 / size_of::<T>(), 0);
-    for (first, &word) in (0..).step_by(64).zip(words) {
-        fetch_ahead(source.wrapping_add(first));
-        for row in (0..64).step_by(per_line) {
-            let mask = (word >> row) & ((1 << per_line) - 1);
-            // SAFETY: the caller's promise, as `count` is at most the number of the row.
-            unsafe {
-                let values = _mm512_loadu_si512(source.add(first + row).cast());
-                let packed = match per_line {
-                    8 => _mm512_mask_compress_epi64(values, mask as u8, values),
-                    _ => _mm512_mask_compress_epi32(values, mask as u16, values),
-                };
-                _mm512_storeu_si512(target.add(count).cast(), packed);
-            }
-            count += mask.count_ones() as usize;
-        }
-    }
-    count
+    // SAFETY: the caller's promise, as `count` is at most `row`.
+    by_vectors(source, words, 64 / size_of::<T>(), |row, count, mask| unsafe {
+        let values = _mm512_loadu_si512(source.add(row).cast());
+        let packed = match size_of::<T>() {
+            8 => _mm512_mask_compress_epi64(values, mask as u8, values),
+            _ => _mm512_mask_compress_epi32(values, mask as u16, values),
+        };
+        _mm512_storeu_si512(target.add(count).cast(), packed);
+    })
 }
 
 /// [`compress`] for whole words and values of 4 or 8 bytes. Returns how many it kept.
@@ -109,20 +116,37 @@ unsafe fn by_permutation<T>(source: *const T, words: &[u64], target: *mut T) -> 
     static OF_EIGHT: [[u32; 8]; 256] = permutations();
     static OF_FOUR: [[u32; 8]; 16] = permutations();
 
-    let (per_vector, mut count) = (32 / size_of::<T>(), 0);
-    let table: &[[u32; 8]] = if per_vector == 8 { &OF_EIGHT } else { &OF_FOUR };
-    for (first, &word) in (0..).step_by(64).zip(words) {
-        fetch_ahead(source.wrapping_add(first));
-        for row in (0..64).step_by(per_vector) {
-            let mask = (word >> row) as usize & (table.len() - 1);
-            // SAFETY: the caller's promise, as `count` is at most the number of the row.
-            unsafe {
-                let [values, order] = [source.add(first + row).cast(), table[mask].as_ptr().cast()];
-                let packed = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(values), _mm256_loadu_si256(order));
-                _mm256_storeu_si256(target.add(count).cast(), packed);
-            }
-            count += mask.count_ones() as usize;
+    // SAFETY: the caller's promise, as `count` is at most `row`.
+    by_vectors(source, words, 32 / size_of::<T>(), |row, count, mask| unsafe {
+        let order = if size_of::<T>() == 8 { &OF_FOUR[mask] } else { &OF_EIGHT[mask] };
+        let [values, order] = [_mm256_loadu_si256(source.add(row).cast()), _mm256_loadu_si256(order.as_ptr().cast())];
+        _mm256_storeu_si256(target.add(count).cast(), _mm256_permutevar8x32_epi32(values, order));
+    })
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    /// Other tests reach only the widest form that the processor has.
+    #[test]
+    fn permutations_keep_the_marked_values() {
+        fn check<T: Copy + From<u16> + PartialEq + std::fmt::Debug>(words: &[u64]) {
+            let rows = 0..64 * words.len() as u16;
+            let kept = rows.clone().filter(|row| words[usize::from(row / 64)] >> (row % 64) & 1 == 1);
+            let source = Vec::from_iter(rows.map(T::from));
+            let mut target = source.clone();
+            // SAFETY: both have a value for each bit, and the caller has checked the processor.
+            let count = unsafe { by_permutation(source.as_ptr(), words, target.as_mut_ptr()) };
+            assert_eq!(target[..count], Vec::from_iter(kept.map(T::from)));
+        }
+        if is_x86_feature_detected!("avx2") {
+            let words: [u64; 256] = SmallRng::seed_from_u64(1).random();
+            check::<u32>(&words);
+            check::<u64>(&words);
         }
     }
-    count
 }

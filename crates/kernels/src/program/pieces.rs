@@ -1,7 +1,7 @@
 //! Row functions that cut a string into a list of its pieces.
 
 use arrow_schema::DataType;
-use twinarrow_ir::{Bundle, LaneSink, LaneSource, Machine, Ptr, SUBGROUP, Text, Trace, Type, V, Var, gpu};
+use twinarrow_ir::{Machine, Ptr, SUBGROUP, Text, Trace, V, Var, bundle, gpu};
 
 use super::nested::Items;
 use super::{Builder, Form, Lane, RowFunction, Vector};
@@ -102,23 +102,7 @@ impl<M: Machine> Pieces<M> {
     }
 }
 
-impl<M: Machine> Bundle<M> for Cut<M> {
-    const LANES: usize = 3;
-
-    fn types(types: &mut Vec<Type>) {
-        types.extend([Type::U64; 3]);
-    }
-
-    #[inline(always)]
-    fn read(source: &mut impl LaneSource<M>) -> Self {
-        Self { wanted: source.next(), out: source.next(), total: source.next() }
-    }
-
-    #[inline(always)]
-    fn write(self, sink: &mut impl LaneSink<M>) {
-        (self.wanted, self.out, self.total).write(sink);
-    }
-}
+bundle!([] Cut<M>, wanted: V<M, u64>, out: V<M, u64>, total: V<M, u64> => |(wanted, out, total)| Cut { wanted, out, total });
 
 impl Builder {
     /// Lists of the strings that `function` cuts out of its arguments. It runs once to count them and, if the

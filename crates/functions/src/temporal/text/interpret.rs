@@ -48,7 +48,7 @@ pub(super) fn matched(builder: &mut Builder, pattern: &Pattern, text: [Lane; 2],
         [word(short), word(rest)]
     });
     let table = builder.table(words(names.chain(pattern.0.iter().map(encode)))?);
-    let arguments = [text[0], text[1], builder.address(table), builder.length(table), wanted];
+    let arguments = [&text[..], &builder.slice(table), &[wanted]].concat();
     let [civil, others, seconds, failed] = builder.apply(row!(interpret), &arguments);
     Ok(Matched { words: [civil, others], seconds, failed })
 }
