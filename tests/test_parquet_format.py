@@ -72,6 +72,22 @@ def test_a_dictionary_offset_of_zero_means_the_first_page(tmp_path):
     assert read(path).to_pydict() == {"x": [1, 2, 1]}
 
 
+@pytest.mark.parametrize(("values", "levels"), [([1, None], (8, 6)), ([[1], None], (8, 6)), ([[1], None], (6, 8))])
+def test_bit_packed_levels_are_refused_only_where_a_page_has_them(tmp_path, values, levels):
+    def replace(old, new):
+        assert path.read_bytes().count(old) == 1
+        path.write_bytes(path.read_bytes().replace(old, new))
+
+    path, options = tmp_path / "t", {"use_dictionary": False, "write_statistics": False, "data_page_version": "1.0"}
+    pq.write_table(pa.table({"x": values}), path, **options)
+    # In Thrift, RLE is 6 and BIT_PACKED is 8. First the footer's list of encodings, and then the page's two of levels.
+    replace(b"\x19\x25\x06\x00", b"\x19\x25\x08\x00")
+    assert read(path).to_pydict() == {"x": values}
+    replace(b"\x15\x00\x15\x06\x15\x06", b"\x15\x00\x15%c\x15%c" % levels)
+    with pytest.raises(NotImplementedError, match=r"column 'x.* has BIT_PACKED levels"):
+        read(path)
+
+
 def test_a_summary_of_other_files_is_refused(tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "part")
     summary = pq.read_metadata(tmp_path / "part")
