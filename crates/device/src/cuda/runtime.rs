@@ -144,12 +144,15 @@ impl Backend for Runtime {
         let margin = Region::margin_for(bytes);
         let wanted = bytes + 2 * margin;
         let create = |size| {
-            let size = if stress::has_no_pool() { wanted.max(1).next_multiple_of(WORD) } else { size };
+            // Kernels read a last word whole and mask it, though strings or bits may fill only part of it. Any word
+            // of a pooled block may come to be a last one.
+            let (size, last_word) = match stress::has_no_pool() {
+                true => (wanted.max(1).next_multiple_of(WORD), (margin + bytes).saturating_sub(1) / WORD * WORD),
+                false => (size, 0),
+            };
             let block = DeviceBlock::new(self.context, size)?;
-            // Kernels read a last word whole and mask it, though strings or bits may fill only part of it.
-            let end = (margin + bytes).saturating_sub(1) / WORD * WORD;
             // SAFETY: the block is this long.
-            unsafe { self.clear(block.address + end as u64, size - end) }.map(|()| block)
+            unsafe { self.clear(block.address + last_word as u64, size - last_word) }.map(|()| block)
         };
         let block = self.device_pool.lease(wanted, create)?;
         let address = block.address + margin as u64;
