@@ -12,7 +12,7 @@ use super::spill::detached;
 use super::stream::Stream;
 use super::{Rows, Workspace};
 use crate::catalog::Catalog;
-use crate::logical::{Definition, Id};
+use crate::logical::{Definition, Id, Ids};
 use crate::scan::{Lifetime, Reader, Skipping, in_order};
 use crate::{Expr, Scan};
 
@@ -126,7 +126,13 @@ impl Files {
         if self.pending.filters.is_empty() {
             return self.reader(Lifetime::Stored, bytes);
         }
-        let (read, pending) = (Expr::ids_in(&self.pending.filters), self.pending.clone());
+        // The first filters are tried on their own columns, if those are at most half.
+        let (mut pending, mut seen) = (self.pending.clone(), Ids::new());
+        pending.filters.retain(|filter| {
+            seen.extend(filter.ids());
+            2 * seen.len() <= self.ids.len()
+        });
+        let read = Expr::ids_in(&pending.filters);
         let columns = self.ids.iter().copied().zip(self.positions.iter().copied());
         let (ids, positions): (Vec<Id>, _) = columns.filter(|(id, _)| read.contains(id)).unzip();
         self.reader(Lifetime::Brief, bytes)?.with_probe(positions, move |batch, numbers| {

@@ -74,7 +74,7 @@ pub(super) fn narrowed<'s>(
     let Op::Scan { source: Source::Files(scan), columns, skipping } = &mut steps[0].op else {
         unreachable!("only files have such filters")
     };
-    let (mut ranges, mut tests) = (Vec::new(), Vec::new());
+    let (mut ranges, mut quick_tests, mut tests) = (Vec::new(), Vec::new(), Vec::new());
     for (filter, built) in filters.iter().filter_map(|filter| Some((filter, side(filter.side)?))) {
         for &(own, other) in filter.keys.iter().filter(|_| !filter.nulls_equal) {
             let key = catalog.field(own);
@@ -85,13 +85,19 @@ pub(super) fn narrowed<'s>(
             }
         }
         if filter.is_selective(built.len, scan.rows(), catalog) {
-            tests.push(filter.test(&built, catalog, device)?);
+            match filter.quick_test(&built, catalog, device)? {
+                Some(test) => quick_tests.push(test),
+                None => tests.push(filter.test(&built, catalog, device)?),
+            }
         }
     }
     *skipping = skipping.take().into_iter().chain(skipping_by(&ranges, scan, columns, catalog)).reduce(Skipping::and);
-    if !tests.is_empty() {
-        let last = steps[1..].iter().take_while(|step| matches!(step.op, Op::Filter(_))).count();
-        steps.insert(last + 1, Step { op: Op::Filter(tests), sides: Vec::new(), kept: steps[last].kept.clone() });
+    // The scan may decode its other columns only for the rows that pass the first tests.
+    quick_tests.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    let quick_tests = Vec::from_iter(quick_tests.into_iter().map(|(_, test)| test));
+    let last = steps[1..].iter().take_while(|step| matches!(step.op, Op::Filter(_))).count();
+    for (after, tests) in [(last, tests), (0, quick_tests)].into_iter().filter(|(_, tests)| !tests.is_empty()) {
+        steps.insert(after + 1, Step { op: Op::Filter(tests), sides: Vec::new(), kept: steps[after].kept.clone() });
     }
     Ok(steps.into())
 }
@@ -104,6 +110,17 @@ impl KeyFilter {
             was_filtered || built as f64 * SPARSENESS <= catalog.distinct(own).unwrap_or(scanned as f64)
         };
         2 * built <= scanned && self.keys.iter().any(is_few)
+    }
+
+    /// A test of the first key that has a [sieve](Index::sieve), after a guess at the share of rows that pass it.
+    fn quick_test(&self, built: &Rows, catalog: &Catalog, device: Device) -> Result<Option<(f64, Expr)>> {
+        for &(own, other) in &self.keys {
+            if let Some(sieve) = Index::sieve(&built[other], self.nulls_equal, device)? {
+                let share = catalog.source_rows(other).map_or(1.0, |all| built.len as f64 / all as f64);
+                return Ok(Some((share, Expr::among(vec![catalog.field(own)], sieve))));
+            }
+        }
+        Ok(None)
     }
 
     fn test(&self, built: &Rows, catalog: &Catalog, device: Device) -> Result<Expr> {

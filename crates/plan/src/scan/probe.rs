@@ -44,8 +44,7 @@ impl Reader {
     ) -> Result<Self> {
         // A dictionary's unused values depend on which rows are decoded, and that must not depend on the threads.
         let is_coded = self.request.layouts.iter().any(has_dictionary);
-        let is_narrow = 2 * columns.len() <= self.request.columns.len();
-        if is_narrow && !is_coded && self.scan.files.iter().all(|file| file.selects_rows()) {
+        if !columns.is_empty() && !is_coded && self.scan.files.iter().all(|file| file.selects_rows()) {
             let is_tested = Vec::from_iter(self.request.columns.iter().map(|column| columns.contains(column)));
             let of = |wanted| {
                 let places = (0..is_tested.len()).filter(|&place| is_tested[place] == wanted);
