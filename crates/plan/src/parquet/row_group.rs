@@ -17,6 +17,7 @@ use twinarrow_column::joined;
 use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
+use super::flat::{self, Flat};
 use super::pages::Pages;
 use super::read::ParquetFile;
 use crate::scan::{Request, in_order, unnamed_batch};
@@ -35,17 +36,28 @@ pub(super) struct Decoder {
 }
 
 struct Source {
+    file: Arc<ParquetFile>,
     footer: ArrowReaderMetadata,
     row_group: usize,
     pages: Pages,
+    /// The rows to decode, for the flat decoders and for arrow-rs.
+    wanted: Arc<[Range<usize>]>,
     selection: Option<RowSelection>,
     request: Request,
 }
 
-/// Some of the requested columns. It has a reader only between its first batch and its last.
+/// Some of the requested columns. It has readers only between its first batch and its last.
 struct Task {
     places: Range<usize>,
-    reader: Option<ParquetRecordBatchReader>,
+    readers: Option<Readers>,
+    /// How many it has given.
+    batches: usize,
+}
+
+struct Readers {
+    /// For each column, unless it is one of the others.
+    flat: Vec<Option<Box<dyn Flat>>>,
+    others: Option<ParquetRecordBatchReader>,
 }
 
 impl Decoder {
@@ -62,10 +74,11 @@ impl Decoder {
         let is_shared = request.shares_columns && rows.min(request.batch_rows) >= stress::size(TASK_ROWS, 100);
         let most = if is_shared { width.div_ceil(4 * rayon::current_num_threads()) } else { width };
         let most = if remaining <= request.batch_rows { most.min(stress::size(FEW_COLUMNS, 2)) } else { most }.max(1);
-        let task = |first: usize| Task { places: first..width.min(first + most), reader: None };
+        let task = |first: usize| Task { places: first..width.min(first + most), readers: None, batches: 0 };
         let tasks = Vec::from_iter((0..width.max(1)).step_by(most).map(task));
+        let wanted = request.rows.as_deref().unwrap_or(std::slice::from_ref(&(0..rows))).into();
         let request = Request { batch_rows: request.batch_rows.min(remaining), rows: None, ..request.clone() };
-        let source = Source { footer, row_group, pages, selection, request };
+        let source = Source { file, footer, row_group, pages, wanted, selection, request };
         Ok(Self { source, is_shared: is_shared && tasks.len() > 1, tasks, remaining })
     }
 
@@ -83,20 +96,56 @@ impl Decoder {
 
 impl Source {
     fn decode(&self, task: &mut Task, rows: usize, is_last: bool) -> Result<Vec<ArrayRef>, ArrowError> {
-        let mut reader =
-            task.reader.take().map_or_else(|| self.reader(&self.request.columns[task.places.clone()]), Ok)?;
-        let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows);
-        let Some(batch) = batch.filter(|_| !is_last || reader.next().is_none()) else {
-            let cause = format!("row group {} does not have the rows that the footer lists", self.row_group);
-            return Err(ArrowError::ParquetError(cause));
-        };
-        task.reader = Some(reader).filter(|_| !is_last);
+        let open = |place: usize| self.flat(place);
+        let mut readers = task.readers.take().map_or_else(|| self.readers(task.places.clone(), open), Ok)?;
+        let mut columns = self.next(&mut readers, rows, is_last)?;
+        if columns.is_none() {
+            readers = self.readers(task.places.clone(), |_| None)?;
+            (0..task.batches).try_for_each(|_| self.next(&mut readers, self.request.batch_rows, false).map(drop))?;
+            columns = self.next(&mut readers, rows, is_last)?;
+        }
+        (task.readers, task.batches) = (Some(readers).filter(|_| !is_last), task.batches + 1);
         let laid_out = |(column, layout): (ArrayRef, &DataType)| match (column.as_string_view_opt(), layout) {
             (Some(views), DataType::Utf8) => Ok(Arc::new(joined::<i32>(views)?) as ArrayRef),
             (Some(views), DataType::LargeUtf8) => Ok(Arc::new(joined::<i64>(views)?) as ArrayRef),
             _ => Ok(column),
         };
-        batch.into_parts().1.into_iter().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
+        columns.into_iter().flatten().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
+    }
+
+    /// `None` if a flat decoder gives up.
+    fn next(&self, readers: &mut Readers, rows: usize, is_last: bool) -> Result<Option<Vec<ArrayRef>>, ArrowError> {
+        let mut others = Vec::new().into_iter();
+        if let Some(reader) = &mut readers.others {
+            let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows);
+            let Some(batch) = batch.filter(|_| !is_last || reader.next().is_none()) else {
+                let cause = format!("row group {} does not have the rows that the footer lists", self.row_group);
+                return Err(ArrowError::ParquetError(cause));
+            };
+            others = batch.into_parts().1.into_iter();
+        }
+        let must_end = is_last && self.selection.is_none();
+        let column = |flat: &mut Option<Box<dyn Flat>>| match flat {
+            Some(flat) => flat.next(rows).filter(|_| !must_end || flat.is_finished()),
+            None => others.next(),
+        };
+        Ok(readers.flat.iter_mut().map(column).collect())
+    }
+
+    fn readers(
+        &self,
+        places: Range<usize>,
+        open: impl Fn(usize) -> Option<Box<dyn Flat>>,
+    ) -> Result<Readers, ParquetError> {
+        let flat = Vec::from_iter(places.clone().map(open));
+        let others = self.request.columns[places].iter().zip(&flat).filter(|(_, flat)| flat.is_none());
+        let others = Vec::from_iter(others.map(|(&column, _)| column));
+        Ok(Readers { others: (!others.is_empty()).then(|| self.reader(&others)).transpose()?, flat })
+    }
+
+    fn flat(&self, place: usize) -> Option<Box<dyn Flat>> {
+        let (leaf, layout) = (self.file.leaf(self.request.columns[place])?, &self.request.layouts[place]);
+        flat::open(self.footer.metadata(), [self.row_group, leaf], &self.pages, layout, self.wanted.clone())
     }
 
     fn reader(&self, columns: &[usize]) -> Result<ParquetRecordBatchReader, ParquetError> {

@@ -120,8 +120,7 @@ impl<'a> Thrift<'a> {
     }
 
     fn varint(&mut self) -> Option<u64> {
-        let len = self.0.iter().take(10).position(|&byte| byte < 0x80)? + 1;
-        Some(self.take(len)?.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f)))
+        crate::parquet::varint(&mut self.0)
     }
 
     /// Reads a struct, and into `inner` the last struct within it. Statistics lie two deep, and nothing lies deeper.

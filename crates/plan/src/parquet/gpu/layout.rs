@@ -4,10 +4,11 @@ use parquet::basic::Encoding;
 use twinarrow_column::Storage;
 use twinarrow_device::{Buffer, Device, Gpu, Result};
 
-use super::chunk::{Chunk, Form};
+use super::chunk::Chunk;
 use super::header::{Kind, Page};
 use super::staging::Staged;
 use super::table::{Field, Flag, Heap, Record, Step, Table, place};
+use crate::parquet::form::Form;
 
 /// Kernels write this many bytes at once.
 const ALIGNMENT: usize = 16;
