@@ -19,4 +19,4 @@ pub use compact::{alone, compacted};
 pub use storage::{NARROW_DIGITS, Storage, ViewWords, child_fields, child_types, map_child_fields, value_type};
 pub use string_builder::StringBuilder;
 pub use table::Table;
-pub use views::joined;
+pub use views::in_layout;

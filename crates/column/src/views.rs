@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 use std::hint::select_unpredictable;
+use std::sync::Arc;
 
-use arrow_array::{Array, GenericStringArray, OffsetSizeTrait, StringViewArray};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
 use arrow_buffer::{Buffer, OffsetBuffer};
 use arrow_data::{ByteView, MAX_INLINE_VIEW_LEN};
-use arrow_schema::ArrowError;
+use arrow_schema::{ArrowError, DataType};
 
 use crate::string_builder::{SHORT_BYTES, append_start};
 
@@ -19,8 +21,17 @@ fn padded(buffer: &Buffer) -> Cow<'_, [u8]> {
     }
 }
 
+/// The same strings or bytes in another layout, as `arrow_cast` would give them.
+pub fn in_layout(array: ArrayRef, layout: &DataType) -> Result<ArrayRef, ArrowError> {
+    match (array.as_string_view_opt(), layout) {
+        (Some(views), DataType::Utf8) => Ok(Arc::new(joined::<i32>(views)?)),
+        (Some(views), DataType::LargeUtf8) => Ok(Arc::new(joined::<i64>(views)?)),
+        _ => arrow_cast::cast(&array, layout),
+    }
+}
+
 /// The same strings, with offsets.
-pub fn joined<O: OffsetSizeTrait>(views: &StringViewArray) -> Result<GenericStringArray<O>, ArrowError> {
+fn joined<O: OffsetSizeTrait>(views: &StringViewArray) -> Result<GenericStringArray<O>, ArrowError> {
     let (mut offsets, mut end) = (vec![O::zero(); views.len() + 1], 0);
     let nulls = views.nulls();
     for (row, (offset, &view)) in offsets[1..].iter_mut().zip(views.views()).enumerate() {

@@ -16,7 +16,15 @@ mod write;
 pub use write::{ParquetCodec, ParquetOptions};
 
 /// Takes a number that is stored seven bits to a byte, as Thrift, Snappy and the headers of runs all have it.
+#[inline]
 fn varint(input: &mut &[u8]) -> Option<u64> {
-    let len = input.iter().take(10).position(|&byte| byte < 0x80)? + 1;
-    Some(input.split_off(..len)?.iter().rfold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f)))
+    let mut value = 0;
+    for shift in (0..64).step_by(7) {
+        let byte = *input.split_off_first()?;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
 }

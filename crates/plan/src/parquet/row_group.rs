@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{ArrowError, DataType, Field, Schema};
 use parquet::arrow::ProjectionMask;
@@ -13,7 +12,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::errors::ParquetError;
 use rayon::prelude::*;
-use twinarrow_column::joined;
+use twinarrow_column::in_layout;
 use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
@@ -105,11 +104,8 @@ impl Source {
             columns = self.next(&mut readers, rows, is_last)?;
         }
         (task.readers, task.batches) = (Some(readers).filter(|_| !is_last), task.batches + 1);
-        let laid_out = |(column, layout): (ArrayRef, &DataType)| match (column.as_string_view_opt(), layout) {
-            (Some(views), DataType::Utf8) => Ok(Arc::new(joined::<i32>(views)?) as ArrayRef),
-            (Some(views), DataType::LargeUtf8) => Ok(Arc::new(joined::<i64>(views)?) as ArrayRef),
-            _ => Ok(column),
-        };
+        let laid_out =
+            |(column, layout): (_, &DataType)| if layout.is_string() { in_layout(column, layout) } else { Ok(column) };
         columns.into_iter().flatten().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
     }
 

@@ -4,16 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, make_array};
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer, NullBuffer};
+use arrow_buffer::Buffer;
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use bytes::Bytes;
+use twinarrow_device::byte_masks::{bits, block};
 
 use super::pages::{DataPage, Page, PageSource, Values};
+use super::validity::Validity;
 use super::{Flat, plain};
 use crate::parquet::form::Form;
 
-/// A value of the layout takes `N` bytes.
+/// A value of the layout takes `N` bytes. Booleans are codes for the bytes 0 and 1, until a batch is done.
 pub(super) struct Chunk<const N: usize> {
     source: PageSource,
     form: Form,
@@ -35,7 +37,7 @@ struct Batch<const N: usize> {
     /// One for each valid row.
     values: Vec<[u8; N]>,
     /// Empty if the column has no levels.
-    validity: BooleanBufferBuilder,
+    validity: Validity,
     /// What views point into.
     heap: Vec<Buffer>,
 }
@@ -43,7 +45,9 @@ struct Batch<const N: usize> {
 impl<const N: usize> Chunk<N> {
     pub fn new(source: PageSource, form: Form, layout: DataType, wanted: Arc<[Range<usize>]>) -> Self {
         let page = DataPage { rows: 0, levels: None, values: Values::Plain(Bytes::new()) };
-        Self { source, form, layout, wanted, ranges_passed: 0, rows_passed: 0, page, dictionary: None }
+        let dictionary =
+            (form == Form::Bit).then(|| Dictionary { values: Bytes::from_static(&[0, 1]), heap: Vec::new() });
+        Self { source, form, layout, wanted, ranges_passed: 0, rows_passed: 0, page, dictionary }
     }
 
     /// Reads the next page, which must not be a dictionary unless nothing has come before it.
@@ -68,7 +72,7 @@ impl<const N: usize> Chunk<N> {
     /// Passes over some rows of this page.
     fn skip(&mut self, rows: usize) -> Option<()> {
         if rows < self.page.rows {
-            let count = self.page.levels.as_mut().map_or(Some(rows), |levels| levels.ones(rows, None))?;
+            let count = self.page.levels.as_mut().map_or(Some(rows), |levels| levels.ones(rows, |_, _| {}))?;
             match &mut self.page.values {
                 Values::Plain(page) => plain::skip(self.form, page, count)?,
                 Values::Codes(codes) => codes.skip(count)?,
@@ -79,7 +83,11 @@ impl<const N: usize> Chunk<N> {
 
     /// Takes some rows of this page.
     fn read(&mut self, rows: usize, Batch { values, validity, heap }: &mut Batch<N>) -> Option<()> {
-        let count = self.page.levels.as_mut().map_or(Some(rows), |levels| levels.ones(rows, Some(validity)))?;
+        let count = self
+            .page
+            .levels
+            .as_mut()
+            .map_or(Some(rows), |levels| levels.ones(rows, |bits, len| validity.push(bits, len)))?;
         match &mut self.page.values {
             Values::Plain(page) => plain::read(self.form, page, count, values, heap),
             Values::Codes(codes) => codes.look_up(count, self.dictionary.as_ref()?.values.as_chunks().0, values),
@@ -119,25 +127,20 @@ impl<const N: usize> Flat for Chunk<N> {
 
 impl<const N: usize> Batch<N> {
     fn new(rows: usize, heap: Vec<Buffer>) -> Self {
-        Self { values: Vec::with_capacity(rows), validity: BooleanBufferBuilder::new(0), heap }
+        Self { values: Vec::with_capacity(rows.next_multiple_of(64)), validity: Validity::default(), heap }
     }
 
     fn into_array(mut self, layout: &DataType, rows: usize) -> ArrayRef {
-        let nulls = (self.values.len() < rows).then(|| NullBuffer::new(self.validity.finish()));
-        nulls.iter().for_each(|nulls| spread(&mut self.values, nulls.inner()));
+        let nulls = (self.values.len() < rows).then(|| self.validity.spread(&mut self.values));
         let array = ArrayData::builder(layout.clone()).len(rows).nulls(nulls).align_buffers(true);
-        let array = array.add_buffer(self.values.into_flattened().into()).add_buffers(self.heap);
+        let values = self.values.into_flattened();
+        let values = if *layout == DataType::Boolean { as_bits(&values) } else { values.into() };
+        let array = array.add_buffer(values).add_buffers(self.heap);
         // SAFETY: there is a value for each row. A view is zero, or `plain` made it of checked text in this heap.
         make_array(unsafe { array.build_unchecked() })
     }
 }
 
-/// Moves values to the valid rows, and gives the others zero.
-fn spread<const N: usize>(values: &mut Vec<[u8; N]>, validity: &BooleanBuffer) {
-    let mut source = values.len();
-    values.resize(validity.len(), [0; N]);
-    for (row, is_valid) in validity.iter().enumerate().rev() {
-        source -= usize::from(is_valid);
-        values[row] = std::hint::select_unpredictable(is_valid, values[source], [0; N]);
-    }
+fn as_bits(bytes: &[u8]) -> Buffer {
+    Buffer::from_iter(bytes.chunks(64).map(|bytes| bits::<64>(&block(bytes), |byte| byte == 1)))
 }

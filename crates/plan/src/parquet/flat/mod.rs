@@ -1,4 +1,4 @@
-//! Decodes the commonest columns on the CPU: flat numbers and strings, plain or with a dictionary.
+//! Decodes the commonest columns on the CPU: flat booleans, numbers and strings, plain or with a dictionary.
 //!
 //! Nothing here explains damage. Whatever is unusual or wrong is left to arrow-rs, which gives either the rows or the
 //! error.
@@ -13,6 +13,7 @@ mod runs;
 mod snappy;
 #[cfg(test)]
 mod tests;
+mod validity;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -56,6 +57,8 @@ pub(super) fn open(
     let layout = if layout.is_string() { DataType::Utf8View } else { layout.clone() };
     let source = || PageSource::new(footer, row_group, leaf, pages);
     Some(match (form, layout.primitive_width()) {
+        (_, Some(1)) | (Form::Bit, _) => Box::new(Chunk::<1>::new(source()?, form, layout, wanted)),
+        (_, Some(2)) => Box::new(Chunk::<2>::new(source()?, form, layout, wanted)),
         (_, Some(4)) => Box::new(Chunk::<4>::new(source()?, form, layout, wanted)),
         (_, Some(8)) => Box::new(Chunk::<8>::new(source()?, form, layout, wanted)),
         (_, Some(16)) | (Form::Bytes { is_text: true }, _) => {

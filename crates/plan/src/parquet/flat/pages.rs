@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::column::page::{Page as Stored, PageReader};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
@@ -17,6 +17,7 @@ pub(super) struct PageSource {
     /// If so, the reader takes the pages to be uncompressed.
     is_snappy: bool,
     has_levels: bool,
+    is_boolean: bool,
 }
 
 pub(super) enum Page {
@@ -49,7 +50,7 @@ impl PageSource {
         let index = footer.offset_index().and_then(|index| index.get(row_group)?.get(leaf));
         let (locations, rows) = (index.map(|index| index.page_locations().clone()), group.num_rows() as usize);
         let reader = SerializedPageReader::new(Arc::new(pages.clone()), &chunk, rows, locations).ok()?;
-        Some(Self { reader, is_snappy, has_levels })
+        Some(Self { reader, is_snappy, has_levels, is_boolean: chunk.column_type() == Physical::BOOLEAN })
     }
 
     /// Passes over the next pages for as long as they have at most `rows` in all, and counts those.
@@ -79,8 +80,7 @@ impl PageSource {
             Stored::DataPage { buf, .. } if !self.has_levels => (Bytes::new(), self.decompressed(buf)?),
             Stored::DataPage { buf, def_level_encoding: Encoding::RLE, .. } => {
                 let mut body = self.decompressed(buf)?;
-                let len = u32::from_le_bytes(*split(&mut body, 4)?.first_chunk()?);
-                (split(&mut body, len as usize)?, body)
+                (counted(&mut body)?, body)
             }
             Stored::DataPageV2 {
                 mut buf, num_rows, rep_levels_byte_len, def_levels_byte_len, is_compressed, ..
@@ -92,6 +92,8 @@ impl PageSource {
             _ => return None,
         };
         let values = match encoding {
+            Encoding::PLAIN if self.is_boolean => Values::Codes(Runs::of_bits(body)),
+            Encoding::RLE if self.is_boolean => Values::Codes(Runs::new(counted(&mut body)?, 1)?),
             Encoding::PLAIN => Values::Plain(body),
             Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
                 let width = split(&mut body, 1).map_or(0, |width| width[0]);
@@ -109,4 +111,10 @@ impl PageSource {
 
 fn split(bytes: &mut Bytes, len: usize) -> Option<Bytes> {
     (len <= bytes.len()).then(|| bytes.split_to(len))
+}
+
+/// Takes bytes that follow their number.
+fn counted(bytes: &mut Bytes) -> Option<Bytes> {
+    let len = u32::from_le_bytes(*split(bytes, 4)?.first_chunk()?);
+    split(bytes, len as usize)
 }

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use arrow_buffer::BooleanBufferBuilder;
-use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
 use bytes::Bytes;
+use twinarrow_device::byte_masks::{block, first_bits};
 
 use super::packed;
 use crate::parquet::varint;
@@ -32,24 +31,31 @@ impl Runs {
         (width <= 32).then(|| Self { bytes, width: width.into(), next: 0, run: Run::Repeated(0), left: 0..0 })
     }
 
+    /// Bits with no header.
+    pub fn of_bits(bytes: Bytes) -> Self {
+        Self { width: 1, next: bytes.len(), run: Run::Packed(0), left: 0..8 * bytes.len(), bytes }
+    }
+
     pub fn skip(&mut self, count: usize) -> Option<()> {
         self.take(count, |_, _, _| Some(()))
     }
 
-    /// Takes numbers of one bit, appends them to `bits` if there are any, and counts the ones.
-    pub fn ones(&mut self, count: usize, mut bits: Option<&mut BooleanBufferBuilder>) -> Option<usize> {
+    /// Takes numbers of one bit, gives `each` some bits at a time with their number, and counts the ones.
+    pub fn ones(&mut self, count: usize, mut each: impl FnMut(u64, usize)) -> Option<usize> {
+        /// So many bits fit a word, wherever in a byte they start.
+        const PIECE: usize = 56;
         let mut ones = 0;
         self.take(count, |bytes, run, places| {
-            match run {
-                Run::Repeated(bit @ (0 | 1)) => {
-                    ones += bit as usize * places.len();
-                    bits.iter_mut().for_each(|bits| bits.append_n(places.len(), bit == 1));
-                }
-                Run::Repeated(_) => return None,
-                Run::Packed(start) => {
-                    ones += UnalignedBitChunk::new(&bytes[start..], places.start, places.len()).count_ones();
-                    bits.iter_mut().for_each(|bits| bits.append_packed_range(places.clone(), &bytes[start..]));
-                }
+            for first in places.clone().step_by(PIECE) {
+                let word = match run {
+                    Run::Repeated(bit @ (0 | 1)) => u64::from(bit).wrapping_neg(),
+                    Run::Repeated(_) => return None,
+                    Run::Packed(start) => u64::from_le_bytes(block(&bytes[start + first / 8..])) >> (first % 8),
+                };
+                let len = PIECE.min(places.end - first);
+                let bits = word & first_bits(len);
+                ones += bits.count_ones() as usize;
+                each(bits, len);
             }
             Some(())
         })?;
@@ -88,8 +94,8 @@ impl Runs {
         let (start, len) = (self.bytes.len() - rest.len(), header / 2);
         (self.run, self.left, self.next) = if header % 2 == 1 {
             // Some writers leave out the padding of the last run.
-            let present = (8 * rest.len()).checked_div(self.width).unwrap_or(usize::MAX);
-            (Run::Packed(start), 0..present.min(8 * len), start + len * self.width)
+            let present = if len * self.width <= rest.len() { 8 * len } else { 8 * rest.len() / self.width };
+            (Run::Packed(start), 0..present, start + len * self.width)
         } else {
             let stored = rest.get(..self.width.div_ceil(8))?;
             (

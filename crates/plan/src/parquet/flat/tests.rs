@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::types::{Decimal64Type, Decimal128Type, Float32Type, Int64Type};
-use arrow_array::{ArrayRef, PrimitiveArray, RecordBatch, StringViewArray};
+use arrow_array::types::{Decimal64Type, Decimal128Type, Float32Type, Int8Type, Int64Type, UInt16Type};
+use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, RecordBatch, StringViewArray};
 use arrow_select::concat::concat;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
@@ -32,6 +32,9 @@ fn columns(rng: &mut SmallRng) -> Vec<ArrayRef> {
         Arc::new(values.with_precision_and_scale(digits, 2).unwrap()) as ArrayRef
     };
     vec![
+        Arc::new(BooleanArray::from_unary(&numbers, |number| number % 3 == 0)),
+        Arc::new(numbers.unary::<_, Int8Type>(|number| number as i8)),
+        Arc::new(numbers.unary::<_, UInt16Type>(|number| number as u16)),
         Arc::new(numbers.unary::<_, Float32Type>(|number| number as f32)),
         Arc::new(numbers.unary::<_, Decimal64Type>(|number| number).with_precision_and_scale(7, 2).unwrap()),
         decimals(18, 1 << 40),
