@@ -83,6 +83,10 @@ def as_ipc(new, **options):
     return saved(write)
 
 
+# Long enough that most of a file is its pages.
+FLAT = pa.table(
+    {"n": [n * n if n % 9 else None for n in range(1500)], "s": [f"é{n % 700}" * (n % 5) for n in range(1500)]}
+)
 FILES = {
     "csv": (ta.scan_csv, 'n,x,day,note\r\n1,2.5,2020-02-29,"a ""b""\nc"\r\n-3,NA,1999-12-31,é\r\n'.encode()),
     "semicolons": (ta.scan_csv, b"\xef\xbb\xbfTitle\nn;x;at\n1;2,5;2020-02-29 10:00:00\n2;1e3;2021-01-01 00:00:00\n"),
@@ -90,6 +94,7 @@ FILES = {
     "ipc": (ta.scan_ipc, as_ipc(pa.ipc.new_file)),
     "compressed ipc stream": (ta.scan_ipc, as_ipc(pa.ipc.new_stream, compression="zstd")),
     "parquet": (ta.scan_parquet, saved(lambda file: pq.write_table(TABLE, file, compression="none"))),
+    "snappy parquet": (ta.scan_parquet, saved(lambda file: pq.write_table(FLAT, file, dictionary_pagesize_limit=2000))),
 }
 
 

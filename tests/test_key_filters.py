@@ -73,3 +73,15 @@ def test_a_filter_that_can_fail_still_sees_every_row(tmp_path):
     checked = scan(tmp_path, pa.table({"k": range(400)})).filter(400 / col("k") > 1)
     with pytest.raises(ValueError, match="zero"):
         joined(checked, {"k": [150]}).collect()
+
+
+def test_one_sparse_key_of_two_is_tested_before_the_other_filters(rng, tmp_path):
+    table = pa.table({name: rng.integers(0, most, 5000) for name, most in {"j": 3, "k": 2000, "a": 9, "b": 9}.items()})
+    side = ta.table({"j": [0, 1, 2] * 10, "k": rng.choice(2000, 30, replace=False)}).lazy()
+
+    def query(frame):
+        return frame.filter(col("a") > 0, col("b") < 8).join(side, on=["j", "k"], maintain_order="left").collect()
+
+    expected = pa.table(query(ta.table(table).lazy()))
+    assert len(expected) > 0
+    assert pa.table(query(scan(tmp_path, table))).to_pydict() == expected.to_pydict()

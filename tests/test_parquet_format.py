@@ -88,6 +88,25 @@ def test_bit_packed_levels_are_refused_only_where_a_page_has_them(tmp_path, valu
         read(path)
 
 
+def test_a_page_in_an_encoding_that_the_footer_leaves_out_is_read(tmp_path):
+    path, table = tmp_path / "t", pa.table({"x": range(1000)})
+    pq.write_table(table, path, use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
+    # In Thrift, the list of RLE and DELTA_BINARY_PACKED becomes one of RLE and PLAIN.
+    assert path.read_bytes().count(b"\x19\x25\x06\x0a") == 1
+    path.write_bytes(path.read_bytes().replace(b"\x19\x25\x06\x0a", b"\x19\x25\x06\x00"))
+    assert read(path).to_pydict() == table.to_pydict()
+
+
+def test_levels_are_held_to_the_count_of_nulls_in_their_header(tmp_path):
+    path, options = tmp_path / "t", {"compression": "none", "data_page_version": "2.0", "write_statistics": False}
+    pq.write_table(pa.table({"x": [True, None, True]}), path, **options)
+    # One group of packed levels, and then the length of the values.
+    assert path.read_bytes().count(b"\x03\x05\x02\x00\x00\x00") == 1
+    path.write_bytes(path.read_bytes().replace(b"\x03\x05\x02\x00\x00\x00", b"\x03\x07\x02\x00\x00\x00"))
+    with pytest.raises(OSError, match="values read"):
+        read(path)
+
+
 def test_a_summary_of_other_files_is_refused(tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "part")
     summary = pq.read_metadata(tmp_path / "part")

@@ -44,10 +44,9 @@ struct Batch<const N: usize> {
 
 impl<const N: usize> Chunk<N> {
     pub fn new(source: PageSource, form: Form, layout: DataType, wanted: Arc<[Range<usize>]>) -> Self {
-        let page = DataPage { rows: 0, levels: None, values: Values::Plain(Bytes::new()) };
         let dictionary =
             (form == Form::Bit).then(|| Dictionary { values: Bytes::from_static(&[0, 1]), heap: Vec::new() });
-        Self { source, form, layout, wanted, ranges_passed: 0, rows_passed: 0, page, dictionary }
+        Self { source, form, layout, wanted, ranges_passed: 0, rows_passed: 0, page: DataPage::EMPTY, dictionary }
     }
 
     /// Reads the next page, which must not be a dictionary unless nothing has come before it.
@@ -72,7 +71,7 @@ impl<const N: usize> Chunk<N> {
     /// Passes over some rows of this page.
     fn skip(&mut self, rows: usize) -> Option<()> {
         if rows < self.page.rows {
-            let count = self.page.levels.as_mut().map_or(Some(rows), |levels| levels.ones(rows, |_, _| {}))?;
+            let count = self.page.count_values(rows, |_, _| {})?;
             match &mut self.page.values {
                 Values::Plain(page) => plain::skip(self.form, page, count)?,
                 Values::Codes(codes) => codes.skip(count)?,
@@ -83,11 +82,7 @@ impl<const N: usize> Chunk<N> {
 
     /// Takes some rows of this page.
     fn read(&mut self, rows: usize, Batch { values, validity, heap }: &mut Batch<N>) -> Option<()> {
-        let count = self
-            .page
-            .levels
-            .as_mut()
-            .map_or(Some(rows), |levels| levels.ones(rows, |bits, len| validity.push(bits, len)))?;
+        let count = self.page.count_values(rows, |bits, len| validity.push(bits, len))?;
         match &mut self.page.values {
             Values::Plain(page) => plain::read(self.form, page, count, values, heap),
             Values::Codes(codes) => codes.look_up(count, self.dictionary.as_ref()?.values.as_chunks().0, values),

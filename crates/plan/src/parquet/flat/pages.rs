@@ -29,13 +29,28 @@ pub(super) enum Page {
 pub(super) struct DataPage {
     pub rows: usize,
     /// A one for each row that has a value, unless all must.
-    pub levels: Option<Runs>,
+    levels: Option<Runs>,
+    /// How many rows have none, if the header says.
+    nulls: Option<usize>,
     pub values: Values,
 }
 
 pub(super) enum Values {
     Plain(Bytes),
     Codes(Runs),
+}
+
+impl DataPage {
+    pub const EMPTY: Self = Self { rows: 0, levels: None, nulls: None, values: Values::Plain(Bytes::new()) };
+
+    /// Takes the levels of some rows, as [`Runs::ones`] does, and counts their values.
+    pub fn count_values(&mut self, rows: usize, each: impl FnMut(u64, usize)) -> Option<usize> {
+        let count = self.levels.as_mut().map_or(Some(rows), |levels| levels.ones(rows, each))?;
+        if let Some(nulls) = &mut self.nulls {
+            *nulls = nulls.checked_sub(rows - count).filter(|&left| left <= self.rows - rows)?;
+        }
+        Some(count)
+    }
 }
 
 impl PageSource {
@@ -73,6 +88,7 @@ impl PageSource {
     pub fn next(&mut self) -> Option<Page> {
         let page = self.reader.get_next_page().ok()??;
         let (rows, encoding) = (page.num_values() as usize, page.encoding());
+        let nulls = if let Stored::DataPageV2 { num_nulls, .. } = page { Some(num_nulls as usize) } else { None };
         let (levels, mut body) = match page {
             Stored::DictionaryPage { buf, encoding: Encoding::PLAIN | Encoding::PLAIN_DICTIONARY, .. } => {
                 return Some(Page::Dictionary { count: rows, plain: self.decompressed(buf)? });
@@ -101,7 +117,7 @@ impl PageSource {
             }
             _ => return None,
         };
-        Some(Page::Data(DataPage { rows, levels: Runs::new(levels, 1).filter(|_| self.has_levels), values }))
+        Some(Page::Data(DataPage { rows, levels: Runs::new(levels, 1).filter(|_| self.has_levels), nulls, values }))
     }
 
     fn decompressed(&self, stored: Bytes) -> Option<Bytes> {
