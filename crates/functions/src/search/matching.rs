@@ -21,7 +21,8 @@ use crate::strings::Strings;
 pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<Lane> {
     let Some((tables, [mut at_start, at_end])) = pattern.sequence()? else {
         let (kind, table) = &*pattern.test()?;
-        return Ok(test(builder, [start, len], *kind, table));
+        let text = worth_searching(builder, [start, len], pattern)?;
+        return Ok(test(builder, text, *kind, table));
     };
     let (last, earlier) = tables.split_last().expect("a sequence has texts");
     let mut rest = [start, len];
@@ -36,6 +37,15 @@ pub(crate) fn matches(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &
         rest = builder.apply(function, &[rest[0], rest[1], table]);
     }
     Ok(test(builder, rest, TestKind::Literal([false, at_end]), last))
+}
+
+/// A part of the text that has a match if the text does. It is empty if the pattern's landmark is missing.
+fn worth_searching(builder: &mut Builder, [start, len]: [Lane; 2], pattern: &Pattern) -> Result<[Lane; 2]> {
+    let Some((table, leads)) = pattern.landmark()? else { return Ok([start, len]) };
+    let table = address(builder, &table);
+    let function = row!(first_match::<Literal>).sharing(Sharing::Outliers, first_match_together::<Literal>);
+    let [found, _] = builder.apply(function, &[start, len, table]);
+    Ok(builder.apply(if leads { row!(from_place) } else { row!(if_found) }, &[start, len, found]))
 }
 
 fn test(builder: &mut Builder, [start, len]: [Lane; 2], kind: TestKind, table: &Column) -> Lane {
@@ -101,6 +111,16 @@ fn after_prefix<M: Machine>(text: Text<M>, table: Table<M>) -> Text<M> {
 #[inline(always)]
 fn after_first<M: Machine>(text: Text<M>, table: Table<M>) -> Text<M> {
     text.skip(Literal::find(table, text, V::lit(0)).end)
+}
+
+#[inline(always)]
+fn from_place<M: Machine>(text: Text<M>, place: V<M, u64>) -> Text<M> {
+    text.skip(place)
+}
+
+#[inline(always)]
+fn if_found<M: Machine>(text: Text<M>, place: V<M, u64>) -> Text<M> {
+    text.skip(place.eq(NOWHERE).select(NOWHERE, 0))
 }
 
 fn contains_together(text: Text<Trace>, table: Table<Trace>) -> Val<bool> {

@@ -144,6 +144,18 @@ impl Pattern {
         Ok(Some((texts.into_iter().map(literal::table).collect::<Result<_>>()?, anchors)))
     }
 
+    /// The table of some plain text that every match has, and whether matches start with it. Finding that is several
+    /// times quicker than an automaton, unless the pattern is anchored at the start and so soon fails.
+    pub(super) fn landmark(&self) -> Result<Option<(Column, bool)>> {
+        const LEAST_LEN: usize = 3;
+        let syntax = self.syntax()?;
+        let (parts @ [_, _, ..], [false, _]) = within_anchors(&syntax.hir) else { return Ok(None) };
+        let texts = parts.chunks(1).enumerate().filter_map(|(place, part)| Some((only_text(part)?, place == 0)));
+        let longest =
+            texts.filter(|(text, _)| text.len() >= LEAST_LEN).max_by_key(|&(text, leads)| (leads, text.len()));
+        longest.map(|(text, leads)| Ok((literal::table(text)?, leads))).transpose()
+    }
+
     pub(super) fn finder(&self, wanted: Wanted) -> Result<(FinderKind, Column)> {
         if let HirKind::Literal(text) = self.syntax()?.hir.kind() {
             let kind = if let [1..=u8::MAX] = *text.0 { FinderKind::Byte } else { FinderKind::Literal };
