@@ -2,9 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import twinarrow.compute as tc
+from support.compare import assert_same
 from support.generate import FLOATS, INTEGERS, all_pairs, boundaries, column, hide, integer_range
 from support.reference import assert_calls_match_pyarrow
 
@@ -22,6 +24,15 @@ def test_integers_match_pyarrow(run, rng, dtype):
     calls += [(name, "a", amount) for name in ["shift_left", "shift_right"] for amount in ["b", "small"]]
     calls += [("power", "a", "small"), ("modulo", "a", "divisor"), ("remainder", "a", "divisor")]
     assert_calls_match_pyarrow(run, columns, calls)
+
+
+@pytest.mark.parametrize("dtype", [pa.int32(), pa.uint32(), pa.int64()], ids=str)
+def test_a_literal_divides_as_a_column_does(run, rng, dtype):
+    values = pa.concat_arrays([pa.array(boundaries(dtype), dtype), column(rng, dtype, 500)])
+    for divisor in sorted({*boundaries(dtype), 3, 7, 60, 86_400} - {0, -1}):
+        for name in ["divide", "remainder", "modulo"]:
+            expected = getattr(pc, name)(values, pa.array([divisor] * len(values), dtype))
+            assert_same(run(getattr(tc, name), values, pa.scalar(divisor, dtype)), expected, f"{name} by {divisor}")
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)

@@ -29,17 +29,22 @@ def _nonzero(divisor: Value) -> Expr:
     return divisor.expr if is_known else choose(divisor.expr != 0, divisor.expr)
 
 
+def _is_positive(divisor: Value) -> bool:
+    return isinstance(divisor, Literal) and (divisor.constant or 0) > 0
+
+
 def _truncated(x: Value, y: Value) -> Expr:
     """The least integer over -1 wraps."""
     quotient = x.expr.divide(_nonzero(y))
-    return choose(y.expr == -1, x.expr.negate(), quotient) if x.kind == "signed" else quotient
+    return choose(y.expr == -1, x.expr.negate(), quotient) if x.kind == "signed" and not _is_positive(y) else quotient
 
 
 def _floored(x: Value, y: Value) -> Expr:
     if x.kind == "unsigned":
         return _truncated(x, y)
     rest = x.expr.remainder(_nonzero(y))
-    return _truncated(x, y).subtract(as_type((rest != 0) & ((rest < 0) ^ (y.expr < 0)), x.dtype))
+    is_rounded_up = rest < 0 if _is_positive(y) else (rest != 0) & ((rest < 0) ^ (y.expr < 0))
+    return _truncated(x, y).subtract(as_type(is_rounded_up, x.dtype))
 
 
 def _quotient(x: Value, y: Value) -> Expr:

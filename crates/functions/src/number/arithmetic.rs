@@ -4,6 +4,7 @@ use twinarrow_ir::{Float, Int, Machine, V, with_float, with_int, with_type, with
 use twinarrow_kernels::{Builder, Lane, row};
 
 use super::comparison::{Relation, relate_to_zero};
+use super::reciprocal::by_literal;
 use crate::call::Call;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +36,7 @@ pub(crate) fn combine(call: &mut Call, operator: Operator, mode: Mode, a: Lane, 
         Operator::Add => with_int!(element, T => row!(add_checked::<T>)),
         Operator::Subtract => with_int!(element, T => row!(subtract_checked::<T>)),
         Operator::Multiply => with_int!(element, T => row!(multiply_checked::<T>)),
+        Operator::Divide if let Some([quotient, _]) = by_literal(call.builder, a, b, Lane::FALSE) => return quotient,
         Operator::Divide => {
             let by_zero = relate_to_zero(call.builder, Relation::Equal, b);
             call.fail(by_zero, "divide by zero");

@@ -5,5 +5,6 @@ pub(crate) mod cast;
 pub(crate) mod comparison;
 pub(crate) mod elementary;
 pub(crate) mod half;
+pub(crate) mod reciprocal;
 pub(crate) mod remainder;
 pub(crate) mod round;

@@ -6,6 +6,7 @@ use twinarrow_kernels::{Lane, row};
 use super::arithmetic::Mode;
 use super::comparison::{Relation, relate_to_zero};
 use super::elementary::times_sign;
+use super::reciprocal::by_literal;
 use crate::call::Call;
 
 /// The argument whose sign a remainder has.
@@ -24,6 +25,9 @@ impl SignOf {
 
 /// The remainder of two lanes of one type.
 pub(crate) fn remainder(call: &mut Call, sign: SignOf, mode: Mode, a: Lane, b: Lane) -> Lane {
+    if let Some([_, rest]) = by_literal(call.builder, a, b, sign.floors()) {
+        return rest;
+    }
     if mode == Mode::Checked || !a.element.is_float() {
         let by_zero = relate_to_zero(call.builder, Relation::Equal, b);
         call.fail(by_zero, "divide by zero");

@@ -5,6 +5,7 @@ use twinarrow_kernels::{Builder, Lane, row};
 
 use crate::number::arithmetic::{Operator, unchecked};
 use crate::number::comparison::{Relation, relate};
+use crate::number::reciprocal::{reciprocal, times_reciprocal};
 
 /// A number that came from a user. It becomes a kernel argument, where a bare `i64` becomes part of the source.
 #[derive(Clone, Copy)]
@@ -116,20 +117,6 @@ pub(super) fn any(builder: &mut Builder, conditions: impl IntoIterator<Item = La
     conditions.into_iter().fold(Lane::FALSE, |any, condition| builder.or(any, condition))
 }
 
-/// `2^(63 + shift) / divisor` rounded up, and that shift. Its error is too small to show in a dividend of 63 bits.
-const fn reciprocal(divisor: i64) -> (u64, u32) {
-    let shift = (divisor as u64).next_power_of_two().ilog2();
-    ((1u128 << (63 + shift)).div_ceil(divisor as u128) as u64, shift)
-}
-
-#[inline(always)]
-fn times_reciprocal<M: Machine>(value: V<M, i64>, factor: V<M, u64>, shift: V<M, u32>) -> V<M, i64> {
-    // Complementing a negative value before and after turns truncation into rounding down.
-    let sign = value >> 63;
-    let doubled = (value ^ sign).cast::<u64>() << 1;
-    (doubled.mul_high_in_lanes(factor) >> shift).cast::<i64>() ^ sign
-}
-
 /// [`Integers::split`] inside a row function.
 #[inline(always)]
 pub(crate) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i64>, V<M, i64>) {
@@ -142,25 +129,4 @@ pub(crate) fn split<M: Machine, const DIVISOR: i64>(value: V<M, i64>) -> (V<M, i
 #[inline(always)]
 pub(crate) fn small_quotient<M: Machine>(value: V<M, u32>, divisor: u32) -> V<M, u32> {
     (value * (1u32 << 20).div_ceil(divisor)) >> 20
-}
-
-#[cfg(test)]
-mod tests {
-    use twinarrow_ir::Native;
-
-    use super::*;
-
-    #[test]
-    fn a_reciprocal_divides_exactly_at_the_ends_of_the_range() {
-        for divisor in [1, 2, 3, 7, 1000, 146_097, 1 << 32, (1 << 32) + 1, 86_400_000_000_000, (1 << 62) + 1, i64::MAX]
-        {
-            let (factor, shift) = reciprocal(divisor);
-            let multiples = [i64::MIN, -divisor, 0, divisor, i64::MAX].map(|end| end / divisor * divisor);
-            let near = multiples.into_iter().flat_map(|value| [value.wrapping_sub(1), value, value.wrapping_add(1)]);
-            for value in near.chain([i64::MIN, i64::MAX]) {
-                let quotient = times_reciprocal::<Native>(V::lit(value), V::lit(factor), V::lit(shift));
-                assert_eq!(quotient.get(), value.div_euclid(divisor), "{value} / {divisor}");
-            }
-        }
-    }
 }

@@ -127,6 +127,15 @@ impl Builder {
         self.push(Step::Literal(self.literals.len() - 1), &[element])[0]
     }
 
+    /// The bit pattern of a constant or a literal. What is derived from a literal's must stay out of the source too.
+    pub fn known_bits(&self, lane: Lane) -> Option<u64> {
+        match *self.definition(lane)? {
+            Step::Constant(bits, _) => Some(bits),
+            Step::Literal(index) => Some(self.literals[index]),
+            _ => None,
+        }
+    }
+
     /// The row's number, a `u64`.
     pub fn row(&mut self) -> Lane {
         self.push(Step::Row, &[Type::U64])[0]
