@@ -223,3 +223,13 @@ def test_views_that_differ_in_one_place_are_unequal(run, other):
     for text in texts[:7]:
         found = run(tc.equal, pa.scalar(text, other), pa.array(texts[:-1], pa.string_view()))
         assert found.to_pylist() == [text == each for each in texts[:-1]]
+
+
+@pytest.mark.parametrize("place", [0, 11, 12, 31, 63, 64, 99, None])
+def test_scattered_views_are_ascii_only_if_every_byte_is(rng, place):
+    texts = ["aB" * (row % 51) for row in range(6000)]
+    texts[4000] = "x" * 100 if place is None else "x" * place + "é"
+    order = rng.permutation(len(texts))
+    views, plain = tc.take(pa.array(texts, pa.string_view()), order), pa.array(texts).take(order)
+    for name in ["utf8_length", "utf8_upper", "ascii_lower", "utf8_reverse"]:
+        assert getattr(tc, name)(views).to_pylist() == getattr(pc, name)(plain).to_pylist()

@@ -2,11 +2,13 @@
 
 use std::ptr::null_mut;
 
+use bytemuck::pod_read_unaligned;
 use twinarrow_device::{Buffer, Device};
-use twinarrow_ir::Appender;
+use twinarrow_ir::{Appender, Native, Text, V, Writer};
 
+use super::lookahead::touch_if_scattered;
 use super::simd::vectorised;
-use crate::program::{ByteMap, Failure, MAX_LANES, RowFunction, TileWrite, WriteFunction};
+use crate::program::{ByteMap, Failure, MAX_LANES, TileWrite, WriteFunction};
 
 /// The room that a first try has for each row.
 const FIRST_GUESS: usize = 32;
@@ -27,15 +29,13 @@ impl Arena {
         lens: &mut [u64],
     ) -> Result<(), Failure> {
         lens.fill(0);
-        if let Some(ByteMap { map, needs_ascii }) = function.byte_map {
+        if let Some(map) = function.byte_map {
             let lane = |index: usize| tile.arguments[index].cast::<u64>();
             // SAFETY: the first argument of such a function is a text.
             let [addresses, given] = [0, 1].map(|index| unsafe { std::slice::from_raw_parts(lane(index), lens.len()) });
             // SAFETY: texts are readable in every row.
-            if let Some(bytes) = unsafe { adjoining(addresses, given) }.filter(|bytes| !needs_ascii || is_ascii(bytes))
-            {
-                let shift = (self.map(map, bytes)? as u64).wrapping_sub(addresses[0]);
-                tile.starts.iter_mut().zip(addresses).for_each(|(to, from)| *to = from.wrapping_add(shift));
+            if let Some(mut start) = unsafe { self.map(map, addresses, given) }? {
+                tile.starts.iter_mut().zip(given).for_each(|(to, len)| (*to, start) = (start, start + len));
                 lens.copy_from_slice(given);
                 return Ok(());
             }
@@ -56,12 +56,42 @@ impl Arena {
         Ok(())
     }
 
-    fn map(&mut self, map: RowFunction, bytes: &[u8]) -> Result<*mut u8, Failure> {
-        let (mut from, mut to) = ([null_mut(); MAX_LANES], [null_mut(); MAX_LANES]);
-        (from[0], to[0]) = (bytes.as_ptr().cast_mut(), self.reserve(bytes.len())?.0);
-        // SAFETY: the map is from a byte to a byte, and there is room for each.
-        unsafe { map.run(&from, &to, bytes.len()) };
-        Ok(to[0])
+    /// Maps all the bytes of some strings, and gives the address of the first.
+    ///
+    /// # Safety
+    /// They must be readable.
+    unsafe fn map(
+        &mut self,
+        ByteMap { map, needs_ascii }: ByteMap,
+        addresses: &[u64],
+        lens: &[u64],
+    ) -> Result<Option<u64>, Failure> {
+        // SAFETY: the caller's promise. The map is from a byte to a byte, and there is room for each, and for any copy.
+        unsafe {
+            let (whole, len) = (adjoining(addresses, lens), lens.iter().sum::<u64>() as usize);
+            if whole.is_none() {
+                touch_if_scattered(addresses, lens);
+            }
+            if needs_ascii && !whole.map_or_else(|| are_ascii(addresses, lens), is_ascii) {
+                return Ok(None);
+            }
+            let (mut from, mut to) = ([null_mut(); MAX_LANES], [null_mut(); MAX_LANES]);
+            to[0] = self.reserve(if whole.is_some() { len } else { 2 * len })?.0;
+            from[0] = whole.map_or_else(|| to[0].add(len), |bytes| bytes.as_ptr().cast_mut());
+            if whole.is_none() {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        let copy = Appender::new(from[0], len);
+                        for (&address, &len) in addresses.iter().zip(lens) {
+                            copy.text(Text::new(V::lit(address), V::lit(len)));
+                        }
+                    },
+                );
+            }
+            map.run(&from, &to, len);
+            Ok(Some(to[0] as u64))
+        }
     }
 
     /// The start and size of at least `bytes` of room, which an [`Appender`]'s slack follows.
@@ -81,6 +111,33 @@ pub fn is_ascii(bytes: &[u8]) -> bool {
     vectorised(
         #[inline(always)]
         || bytes.chunks(1024).all(|block| block.iter().fold(0, |any, byte| any | byte) < 0x80),
+    )
+}
+
+/// [`is_ascii`] for strings that lie apart.
+///
+/// # Safety
+/// They must be readable.
+pub unsafe fn are_ascii(addresses: &[u64], lens: &[u64]) -> bool {
+    const BLOCK: usize = 64;
+    static HIGH_BITS: [[u8; BLOCK]; 2] = [[0x80; BLOCK], [0; BLOCK]];
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut any = [0; BLOCK / 8];
+            for (&address, &len) in addresses.iter().zip(lens) {
+                // SAFETY: the caller's promise.
+                let text = unsafe { Text::<Native>::new(V::lit(address), V::lit(len)) };
+                let mask = &HIGH_BITS.as_flattened()[BLOCK.saturating_sub(len as usize)..][..BLOCK];
+                let (words, mask): (_, [u64; BLOCK / 8]) =
+                    (text.first_words::<{ BLOCK / 8 }>(), pod_read_unaligned(mask));
+                (0..BLOCK / 8).for_each(|word| any[word] |= words[word].get() & mask[word]);
+                if len as usize > BLOCK && text.with_bytes(<[u8]>::is_ascii) != Some(true) {
+                    return false;
+                }
+            }
+            any == [0; BLOCK / 8]
+        },
     )
 }
 

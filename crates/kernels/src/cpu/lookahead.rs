@@ -9,6 +9,8 @@ use super::simd::Prefetcher;
 const LINE: usize = 64;
 /// Lines to fetch at once. More would only wait for the processor's queue of misses.
 const BURST: usize = 32;
+/// How far into a string its second touch is.
+const REACH: u64 = 16;
 
 /// Reads the first bytes of some strings in a loop so short that many misses overlap. A burst of prefetches that also
 /// miss the TLB is mostly dropped.
@@ -16,12 +18,26 @@ const BURST: usize = 32;
 /// # Safety
 /// The strings must be readable.
 pub unsafe fn touch_starts(addresses: &[u64], lens: &[u64]) {
-    const REACH: u64 = 16;
     let long = addresses.iter().zip(lens).filter(|&(_, &len)| len > REACH);
     // SAFETY: both bytes are within the string.
     std::hint::black_box(
         long.fold(0, |any, (&start, _)| any | unsafe { *(start as *const u8) | *((start + REACH) as *const u8) }),
     );
+}
+
+/// [Touches](touch_starts) strings that seem to lie in no order, as views do after a sort or a join.
+///
+/// # Safety
+/// The strings must be readable.
+pub unsafe fn touch_if_scattered(addresses: &[u64], lens: &[u64]) {
+    const SAMPLES: usize = 8;
+    let mut long =
+        addresses.iter().zip(lens).take(8 * SAMPLES).filter(|&(_, &len)| len > REACH).map(|(&start, _)| start);
+    let Some(first) = long.next() else { return };
+    if long.take(SAMPLES).filter(|start| start.abs_diff(first) > 64 << 10).count() >= SAMPLES / 2 {
+        // SAFETY: the caller's promise.
+        unsafe { touch_starts(addresses, lens) };
+    }
 }
 
 /// The addresses still to fetch.

@@ -2,7 +2,7 @@
 
 use twinarrow_ir::Type;
 
-use super::arena::{adjoining, is_ascii};
+use super::arena::{adjoining, are_ascii, is_ascii};
 use super::lookahead::touch_starts;
 use super::simd::vectorised;
 
@@ -36,7 +36,9 @@ impl Condition {
             // SAFETY: the caller's promise.
             Self::Ascii { mean_len } => unsafe {
                 let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
-                let Some(bytes) = adjoining(addresses, lens) else { return false };
+                let Some(bytes) = adjoining(addresses, lens) else {
+                    return lens.iter().sum::<u64>() as usize / len.max(1) <= mean_len && are_ascii(addresses, lens);
+                };
                 if bytes.len() / len > mean_len {
                     // A function with such a limit reads little of each row, so the processor cannot see the next coming.
                     touch_starts(addresses, lens);

@@ -9,6 +9,7 @@ use std::ops::RangeInclusive;
 use twinarrow_ir::kernel::Value;
 use twinarrow_ir::{Bundle, LaneSink, LaneSource, Native, Scalar, Trace, Type, V};
 
+use crate::cpu::lookahead::touch_if_scattered;
 use crate::cpu::shortcut::Condition;
 use crate::cpu::simd::vectorised;
 use crate::gpu::together::Sharing;
@@ -139,6 +140,11 @@ impl RowFunction {
             if let (Some(tiles), 1..) = (self.tiles, len) {
                 let words = |at: *mut u8| if at.is_null() { &[] } else { std::slice::from_raw_parts(at.cast(), len) };
                 return tiles(&arguments.map(words), std::slice::from_raw_parts_mut(results[0].cast(), len));
+            }
+            // A function that shares a text among threads reads it, unless it says how far.
+            if self.together.is_some() && self.walked.is_none() {
+                let [addresses, lens] = [0, 1].map(|lane| std::slice::from_raw_parts(arguments[lane].cast(), len));
+                touch_if_scattered(addresses, lens);
             }
             let shortcut = self.shortcut.filter(|(_, condition)| condition.holds(arguments, len));
             shortcut.map_or(self.twins, |(quicker, _)| quicker).run(arguments, results, len);
