@@ -426,3 +426,9 @@ def test_a_resident_table_has_the_types_that_polars_would_give_it():
 @pytest.mark.skipif(not pl.__version__.startswith("2.2."), reason="the page lists the functions of Polars 2.2")
 def test_the_coverage_page_is_current():
     assert polars_coverage.PAGE.read_text() == polars_coverage.page(), "run: python scripts/polars_coverage.py"
+
+
+def test_the_strings_of_a_long_result_are_handed_over_as_views():
+    number = col("n")
+    words = pl.when(number % 7 > 0).then(number.cast(pl.String))
+    agrees(pl.LazyFrame({"n": range(150_000)}).select(words=words, more=words + "é-------", n=number // 60))

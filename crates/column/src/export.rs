@@ -143,7 +143,7 @@ fn strings(data_type: &DataType, storage: Storage, chunk: &Chunk) -> Result<Arra
         (false, Storage::Views) => DataType::BinaryView,
         (false, _) => DataType::Binary,
     };
-    Ok(crate::in_layout(array(stored_type, storage, chunk, &[]), data_type)?)
+    crate::in_layout(array(stored_type, storage, chunk, &[]), data_type)
 }
 
 /// Strings with offsets, as `size` bytes each. Only those that are null, or inside a null, can have another length.

@@ -46,7 +46,7 @@ mod _native {
         process::warm_up,
         regex::respell_regex,
         scalar::Scalar,
-        table::{GroupBy, Table, concat_tables, table},
+        table::{GroupBy, Table, concat_tables, table, with_string_views},
         text_files::{scan_csv, scan_ndjson},
     };
 

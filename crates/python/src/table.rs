@@ -32,6 +32,12 @@ pub fn table(data: &Bound<'_, PyAny>, device: Option<Device>) -> Result<Table> {
         .map(Table)
 }
 
+/// For a library that holds strings as views, and would make them on one thread.
+#[pyfunction]
+pub fn with_string_views(table: &Table) -> Result<Table> {
+    Ok(Table(table.0.with_string_views()?))
+}
+
 /// The rows of each table in turn. `promote_options` says how their columns may differ: not at all ("none"), by being
 /// absent or of the null type ("default"), or also by having types that can be cast to one ("permissive").
 #[pyfunction]

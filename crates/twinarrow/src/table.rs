@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use twinarrow_column::Column;
 use twinarrow_functions::sort_column;
 use twinarrow_kernels::{selection, sort};
@@ -144,6 +144,16 @@ impl Table {
     /// A row for each item of these list columns, whose lengths must agree.
     pub fn explode(&self, names: impl IntoIterator<Item: Into<String>>, options: Explode) -> Result<Self> {
         self.lazy().explode(names, options).collect()
+    }
+
+    /// The same table, whose columns of strings have the type `Utf8View`. Nothing is copied.
+    pub fn with_string_views(&self) -> Result<Self> {
+        let viewed = |(field, column): (&FieldRef, &Column)| {
+            let column =
+                if column.data_type().is_string() { column.with_type(DataType::Utf8View) } else { column.clone() };
+            (field.name().clone(), column)
+        };
+        twinarrow_column::Table::from_columns(self.schema().fields().iter().zip(self.0.columns()).map(viewed)).map(Self)
     }
 
     /// The rows as host batches, cut wherever a column's chunk ends. On the CPU nothing is copied.

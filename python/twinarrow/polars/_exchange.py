@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 import twinarrow as ta
+from twinarrow._native import with_string_views
 from twinarrow.polars._frame import PLACEHOLDER, Frame
 from twinarrow.polars._types import (
     CODED,
@@ -65,7 +66,7 @@ def finished(frame: Frame, schema: Types) -> ta.LazyFrame:
 
 
 def exported(table: ta.Table, schema: Types) -> Any:
-    frame = pl.DataFrame(_compacted(table))
+    frame = pl.DataFrame(with_string_views(table) if table.num_rows > _FEW_ROWS else _compacted(table))
     changes = [
         _restored(pl.nth(place), found, wanted)
         for place, (found, wanted) in enumerate(zip(frame.dtypes, schema.values(), strict=True))
@@ -79,7 +80,7 @@ def exported(table: ta.Table, schema: Types) -> Any:
 
 def _compacted(table: ta.Table) -> ta.Table:
     """A few views may point into all of a source's strings, which a GPU would then have to send with them."""
-    if table.num_rows > _FEW_ROWS or str(table.device) == "cpu":
+    if str(table.device) == "cpu":
         return table
     views = [name for name, stored in table.schema.items() if str(stored) == "string_view"]
     if not views:

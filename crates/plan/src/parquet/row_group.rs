@@ -84,7 +84,13 @@ impl Decoder {
     fn next_batch(&mut self) -> Result<RecordBatch> {
         let rows = self.remaining.min(self.source.request.batch_rows);
         self.remaining -= rows;
-        let next = |task: &mut Task| self.source.pages.attempt(|| self.source.decode(task, rows, self.remaining == 0));
+        let laid_out =
+            |(column, layout): (_, &DataType)| if layout.is_string() { in_layout(column, layout) } else { Ok(column) };
+        let next = |task: &mut Task| {
+            let columns = self.source.pages.attempt(|| self.source.decode(task, rows, self.remaining == 0))?;
+            let layouts = &self.source.request.layouts[task.places.clone()];
+            columns.into_iter().zip(layouts).map(laid_out).collect::<Result<Vec<_>>>()
+        };
         let pieces = match self.is_shared {
             true => in_order(self.tasks.par_iter_mut().with_max_len(1).map(next))?,
             false => self.tasks.iter_mut().map(next).collect::<Result<_>>()?,
@@ -104,9 +110,7 @@ impl Source {
             columns = self.next(&mut readers, rows, is_last)?;
         }
         (task.readers, task.batches) = (Some(readers).filter(|_| !is_last), task.batches + 1);
-        let laid_out =
-            |(column, layout): (_, &DataType)| if layout.is_string() { in_layout(column, layout) } else { Ok(column) };
-        columns.into_iter().flatten().zip(&self.request.layouts[task.places.clone()]).map(laid_out).collect()
+        Ok(columns.expect("arrow-rs gives the rows or an error"))
     }
 
     /// `None` if a flat decoder gives up.
