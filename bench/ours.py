@@ -12,7 +12,7 @@ import twinarrow as ta
 import twinarrow.compute as tc
 from bench.contender import Contender, in_fresh_interpreter
 from bench.data import Data, Files, Generated, keep_loaded, others, read_is_timed, scanner
-from bench.peers import polars_query, polars_sources
+from bench.peers import polars_frame, polars_query, polars_sources
 from bench.row import Row
 from bench.written import write
 
@@ -68,10 +68,16 @@ def _through_polars(row: Row, data: Data, target: Target) -> Callable[[], Any]:
     front = import_module("twinarrow.polars")
     engine = front.Engine(device=target.device, raise_on_fail=True)
     if target.mode == "resident":
-        sources = [front.scan(_load(each, target.device)).lazy for each in (data, *others(data))]
+        sources = [_resident_for_polars(each, target.device).lazy for each in (data, *others(data))]
     else:
         sources = polars_sources(data)
     return lambda: polars_query(row, sources).collect(engine=engine)
+
+
+def _resident_for_polars(data: Data, device: str) -> Any:
+    """A Polars frame brings the codes of its categories. An Arrow dictionary would get them anew in each result."""
+    held = _load(data, device) if isinstance(data, Files) else polars_frame(data)
+    return import_module("twinarrow.polars").scan(held, device=device)
 
 
 def _settle_auto(run: Callable[[], Any]) -> None:

@@ -36,9 +36,7 @@ def _polars(row: Row, data: Data) -> Iterator[Contender]:
 def polars_sources(data: Data) -> list[Callable[[], Any]]:
     """For each of a row's tables, what starts a Polars query on it."""
     polars = import_module("polars")
-    return [
-        scanner(polars, each) if read_is_timed(data) else _polars_frame(each).lazy for each in (data, *others(data))
-    ]
+    return [scanner(polars, each) if read_is_timed(data) else polars_frame(each).lazy for each in (data, *others(data))]
 
 
 def polars_query(row: Row, sources: list[Callable[[], Any]]) -> Any:
@@ -47,7 +45,7 @@ def polars_query(row: Row, sources: list[Callable[[], Any]]) -> Any:
     return row.lazy(import_module("polars"), *(source() for source in sources))
 
 
-def _polars_frame(data: Data) -> Any:
+def polars_frame(data: Data) -> Any:
     if isinstance(data, Files):
         return import_module("polars").DataFrame([_polars_column(data.pattern, name) for name in data.columns])
     return _generated_polars_frame(data)
