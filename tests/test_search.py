@@ -79,7 +79,17 @@ def test_random_regexes(run, rng, dtype):
 def test_a_regex_is_tried_only_where_its_plain_text_is(run, rng):
     pieces = ["aba", "ab", "éa", "b", "1", "\n", " ", "-" * 200]
     strings = pa.array([None, *("".join(rng.choice(pieces, rng.integers(0, 7))) for _ in range(600))])
-    for pattern in [r"aba.*éa", r"aba\b", r"aba(?m:$)", r"aba^", r"\baba\d", r"\d+aba$", r"^\d*aba", r"b?éa\s", r"aba|1"]:
+    for pattern in [
+        r"aba.*éa",
+        r"aba\b",
+        r"aba(?m:$)",
+        r"aba^",
+        r"\baba\d",
+        r"\d+aba$",
+        r"^\d*aba",
+        r"b?éa\s",
+        r"aba|1",
+    ]:
         assert_as_pyarrow(run, strings, "match_substring_regex", pattern)
 
 

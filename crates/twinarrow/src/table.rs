@@ -146,7 +146,7 @@ impl Table {
         self.lazy().explode(names, options).collect()
     }
 
-    /// The same table, whose columns of strings have the type `Utf8View`. Nothing is copied.
+    /// The same table, whose columns of strings have the type `Utf8View`, less its metadata. Nothing is copied.
     pub fn with_string_views(&self) -> Result<Self> {
         let viewed = |(field, column): (&FieldRef, &Column)| {
             let column =

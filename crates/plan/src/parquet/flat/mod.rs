@@ -46,13 +46,10 @@ pub(super) fn open(
     wanted: Arc<[Range<usize>]>,
 ) -> Option<Box<dyn Flat>> {
     use Encoding as E;
+    const UNKNOWN: [E; 4] =
+        [E::DELTA_BINARY_PACKED, E::DELTA_BYTE_ARRAY, E::DELTA_LENGTH_BYTE_ARRAY, E::BYTE_STREAM_SPLIT];
     let stored = footer.row_group(row_group).columns().get(leaf)?;
-    let is_unknown = |encoding| {
-        matches!(
-            encoding,
-            E::DELTA_BINARY_PACKED | E::DELTA_BYTE_ARRAY | E::DELTA_LENGTH_BYTE_ARRAY | E::BYTE_STREAM_SPLIT
-        )
-    };
+    let is_unknown = |encoding| UNKNOWN.contains(&encoding);
     let form = Form::of(stored.column_descr(), layout).filter(|_| !stored.encodings().any(is_unknown))?;
     let layout = if layout.is_string() { DataType::Utf8View } else { layout.clone() };
     let source = || PageSource::new(footer, row_group, leaf, pages);

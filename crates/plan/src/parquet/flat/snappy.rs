@@ -129,7 +129,7 @@ fn item(input: &mut &[u8], output: &mut [u8], written: usize) -> Option<usize> {
             output.get_mut(written..written + len)?.copy_from_slice(input.split_off(..len)?);
             return Some(len);
         }
-        1 => (tag / 4 % 8 + 4, tag / 32 << 8 | number(1)?),
+        1 => (tag / 4 % 8 + 4, tag / 32 * 256 + number(1)?),
         2 => (tag / 4 + 1, number(2)?),
         _ => (tag / 4 + 1, number(4)?),
     };
