@@ -151,9 +151,8 @@ impl Pattern {
         let syntax = self.syntax()?;
         let (parts @ [_, _, ..], [false, _]) = within_anchors(&syntax.hir) else { return Ok(None) };
         let texts = parts.chunks(1).enumerate().filter_map(|(place, part)| Some((only_text(part)?, place == 0)));
-        let longest =
-            texts.filter(|(text, _)| text.len() >= LEAST_LEN).max_by_key(|&(text, leads)| (leads, text.len()));
-        longest.map(|(text, leads)| Ok((literal::table(text)?, leads))).transpose()
+        let best = texts.filter(|(text, _)| text.len() >= LEAST_LEN).max_by_key(|&(text, leads)| (leads, text.len()));
+        best.map(|(text, leads)| Ok((literal::table(text)?, leads))).transpose()
     }
 
     pub(super) fn finder(&self, wanted: Wanted) -> Result<(FinderKind, Column)> {

@@ -34,8 +34,7 @@ impl Arena {
             // SAFETY: the first argument of such a function is a text.
             let [addresses, given] = [0, 1].map(|index| unsafe { std::slice::from_raw_parts(lane(index), lens.len()) });
             // SAFETY: texts are readable in every row.
-            if let Some(mut start) = unsafe { self.map(map, addresses, given) }? {
-                tile.starts.iter_mut().zip(given).for_each(|(to, len)| (*to, start) = (start, start + len));
+            if unsafe { self.map(map, [addresses, given], tile.starts) }? {
                 lens.copy_from_slice(given);
                 return Ok(());
             }
@@ -56,42 +55,50 @@ impl Arena {
         Ok(())
     }
 
-    /// Maps all the bytes of some strings, and gives the address of the first.
+    /// Maps all the bytes of some strings at once, if the map suits them, and leaves their addresses in `starts`.
     ///
     /// # Safety
     /// They must be readable.
     unsafe fn map(
         &mut self,
         ByteMap { map, needs_ascii }: ByteMap,
-        addresses: &[u64],
-        lens: &[u64],
-    ) -> Result<Option<u64>, Failure> {
+        [addresses, lens]: [&[u64]; 2],
+        starts: &mut [u64],
+    ) -> Result<bool, Failure> {
+        let (mut from, mut to) = ([null_mut(); MAX_LANES], [null_mut(); MAX_LANES]);
         // SAFETY: the caller's promise. The map is from a byte to a byte, and there is room for each, and for any copy.
         unsafe {
-            let (whole, len) = (adjoining(addresses, lens), lens.iter().sum::<u64>() as usize);
-            if whole.is_none() {
+            let len = if let Some(bytes) = adjoining(addresses, lens) {
+                if needs_ascii && !is_ascii(bytes) {
+                    return Ok(false);
+                }
+                (from[0], to[0]) = (bytes.as_ptr().cast_mut(), self.reserve(bytes.len())?.0);
+                let shift = (to[0] as u64).wrapping_sub(addresses[0]);
+                starts.iter_mut().zip(addresses).for_each(|(start, address)| *start = address.wrapping_add(shift));
+                bytes.len()
+            } else {
                 touch_if_scattered(addresses, lens);
-            }
-            if needs_ascii && !whole.map_or_else(|| are_ascii(addresses, lens), is_ascii) {
-                return Ok(None);
-            }
-            let (mut from, mut to) = ([null_mut(); MAX_LANES], [null_mut(); MAX_LANES]);
-            to[0] = self.reserve(if whole.is_some() { len } else { 2 * len })?.0;
-            from[0] = whole.map_or_else(|| to[0].add(len), |bytes| bytes.as_ptr().cast_mut());
-            if whole.is_none() {
+                if needs_ascii && !are_ascii(addresses, lens) {
+                    return Ok(false);
+                }
+                let len = lens.iter().sum::<u64>() as usize;
+                to[0] = self.reserve(2 * len)?.0;
+                from[0] = to[0].add(len);
                 vectorised(
                     #[inline(always)]
                     || {
                         let copy = Appender::new(from[0], len);
-                        for (&address, &len) in addresses.iter().zip(lens) {
+                        for (start, (&address, &len)) in starts.iter_mut().zip(addresses.iter().zip(lens)) {
+                            *start = to[0] as u64 + copy.written() as u64;
                             copy.text(Text::new(V::lit(address), V::lit(len)));
                         }
                     },
                 );
-            }
+                len
+            };
             map.run(&from, &to, len);
-            Ok(Some(to[0] as u64))
         }
+        Ok(true)
     }
 
     /// The start and size of at least `bytes` of room, which an [`Appender`]'s slack follows.
