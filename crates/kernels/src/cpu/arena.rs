@@ -84,16 +84,8 @@ impl Arena {
                 let len = lens.iter().sum::<u64>() as usize;
                 to[0] = self.reserve(2 * len)?.0;
                 from[0] = to[0].add(len);
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        let copy = Appender::new(from[0], len);
-                        for (start, (&address, &len)) in starts.iter_mut().zip(addresses.iter().zip(lens)) {
-                            *start = to[0] as u64 + copy.written() as u64;
-                            copy.text(Text::new(V::lit(address), V::lit(len)));
-                        }
-                    },
-                );
+                let texts = addresses.iter().zip(lens).map(|(&address, &len)| [address, len]);
+                copy_end_to_end(texts, (from[0], len), starts.as_mut_ptr(), to[0] as u64);
                 len
             };
             map.run(&from, &to, len);
@@ -111,6 +103,30 @@ impl Arena {
         let buffer = self.0.insert(buffer);
         Ok((buffer.address() as *mut u8, buffer.len() - Appender::SLACK))
     }
+}
+
+/// Copies strings, given by address and length, to the `len` bytes at `to`. Their `starts` count from `first`.
+///
+/// # Safety
+/// They must be readable and have `len` bytes in all. Both targets must have room, and `to` an [`Appender`]'s slack.
+#[inline]
+pub unsafe fn copy_end_to_end(
+    texts: impl Iterator<Item = [u64; 2]>,
+    (to, len): (*mut u8, usize),
+    starts: *mut u64,
+    first: u64,
+) {
+    vectorised(
+        #[inline(always)]
+        // SAFETY: the caller's promise.
+        move || unsafe {
+            let out = Appender::new(to, len);
+            for (row, [address, len]) in texts.enumerate() {
+                starts.add(row).write(first + out.written() as u64);
+                out.text(Text::new(V::lit(address), V::lit(len)));
+            }
+        },
+    );
 }
 
 /// The standard library's is compiled for narrower vectors.

@@ -12,8 +12,8 @@ mod schedule;
 pub(crate) mod shortcut;
 pub mod workers;
 
-pub(crate) use arena::adjoining;
 pub use arena::is_ascii;
+pub(crate) use arena::{adjoining, copy_end_to_end};
 pub(crate) use evaluator::{Evaluator, Tile};
 pub(crate) use load::Sources;
 pub(crate) use schedule::Schedule;

@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use twinarrow_column::{Chunk, Storage};
 use twinarrow_device::{Buffer, Device, Result};
-use twinarrow_ir::{Appender, Text, Type, V, Writer, with_type};
+use twinarrow_ir::{Appender, Type, with_type};
 
 use crate::cpu::simd::{finish_streaming, stream, vectorised};
-use crate::cpu::{TILE, adjoining, workers};
+use crate::cpu::{TILE, adjoining, copy_end_to_end, workers};
 use crate::stress;
 use crate::strings::{Packed, offset_type};
 
@@ -228,17 +228,8 @@ impl Gatherer<'_> {
     pub unsafe fn keep_scattered(&mut self, texts: impl ExactSizeIterator<Item = [u64; 2]> + Clone) -> Result<()> {
         let (before, len) = (self.open.bytes.len, texts.clone().map(|[_, len]| len as usize).sum());
         let (to, starts) = (self.open.bytes.extend(len)?, self.open.starts.extend(8 * texts.len())?);
-        vectorised(
-            #[inline(always)]
-            // SAFETY: the caller's promise, and room was just made for these.
-            move || unsafe {
-                let out = Appender::new(to, len);
-                for (row, [address, len]) in texts.enumerate() {
-                    starts.cast::<u64>().add(row).write((before + out.written()) as u64);
-                    out.text(Text::new(V::lit(address), V::lit(len)));
-                }
-            },
-        );
+        // SAFETY: the caller's promise, and room was just made for these.
+        unsafe { copy_end_to_end(texts, (to, len), starts.cast(), before as u64) };
         Ok(())
     }
 
