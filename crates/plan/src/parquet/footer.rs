@@ -9,6 +9,7 @@ use parquet::arrow::ARROW_SCHEMA_META_KEY;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::page_index::offset_index::PageLocation;
 use twinarrow_column::{child_fields, map_child_fields};
 
 pub(super) fn interpreted(footer: ParquetMetaData) -> Result<ArrowReaderMetadata> {
@@ -27,6 +28,11 @@ pub(super) fn interpreted(footer: ParquetMetaData) -> Result<ArrowReaderMetadata
 pub(super) fn arrow_schema(footer: &ParquetMetaData) -> Option<Schema> {
     let pair = footer.file_metadata().key_value_metadata()?.iter().find(|pair| pair.key == ARROW_SCHEMA_META_KEY)?;
     arrow_ipc::convert::try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?).ok()
+}
+
+/// Where the pages of a column lie, if the footer came with its index.
+pub(super) fn page_locations(footer: &ParquetMetaData, row_group: usize, leaf: usize) -> Option<&[PageLocation]> {
+    Some(footer.offset_index()?.get(row_group)?.get(leaf)?.page_locations())
 }
 
 fn with_chunks_located(footer: ParquetMetaData) -> Result<ParquetMetaData> {

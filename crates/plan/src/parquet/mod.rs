@@ -28,3 +28,9 @@ fn varint(input: &mut &[u8]) -> Option<u64> {
     }
     None
 }
+
+/// A number of up to four bytes, the least first.
+#[inline(always)]
+fn little_endian(bytes: &[u8]) -> usize {
+    bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
+}

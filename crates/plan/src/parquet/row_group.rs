@@ -17,6 +17,7 @@ use twinarrow_device::Result;
 use twinarrow_kernels::stress;
 
 use super::flat::{self, Flat};
+use super::footer::page_locations;
 use super::pages::Pages;
 use super::read::ParquetFile;
 use crate::scan::{Request, in_order, unnamed_batch};
@@ -192,8 +193,7 @@ fn stored_ranges(
     selection: Option<&RowSelection>,
 ) -> Vec<Range<u64>> {
     let (start, len) = footer.metadata().row_group(row_group).column(leaf).byte_range();
-    let pages = footer.metadata().offset_index().and_then(|index| index.get(row_group)?.get(leaf));
-    match selection.zip(pages).map(|(selection, pages)| (selection, &pages.page_locations()[..])) {
+    match selection.zip(page_locations(footer.metadata(), row_group, leaf)) {
         Some((selection, pages @ [first, ..])) => {
             let dictionary = start..start.max(first.offset as u64);
             std::iter::once(dictionary).chain(selection.scan_ranges(pages)).collect()

@@ -10,6 +10,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::runs::Runs;
 use super::snappy;
+use crate::parquet::footer::page_locations;
 use crate::parquet::pages::Pages;
 
 pub(super) struct PageSource {
@@ -62,8 +63,7 @@ impl PageSource {
         if is_snappy {
             chunk = chunk.into_builder().set_compression(Compression::UNCOMPRESSED).build().ok()?;
         }
-        let index = footer.offset_index().and_then(|index| index.get(row_group)?.get(leaf));
-        let (locations, rows) = (index.map(|index| index.page_locations().clone()), group.num_rows() as usize);
+        let (locations, rows) = (page_locations(footer, row_group, leaf).map(Vec::from), group.num_rows() as usize);
         let reader = SerializedPageReader::new(Arc::new(pages.clone()), &chunk, rows, locations).ok()?;
         Some(Self { reader, is_snappy, has_levels, is_boolean: chunk.column_type() == Physical::BOOLEAN })
     }

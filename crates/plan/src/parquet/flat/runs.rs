@@ -6,7 +6,7 @@ use bytes::Bytes;
 use twinarrow_device::byte_masks::{block, first_bits};
 
 use super::packed;
-use crate::parquet::varint;
+use crate::parquet::{little_endian, varint};
 
 pub(super) struct Runs {
     bytes: Bytes,
@@ -98,11 +98,7 @@ impl Runs {
             (Run::Packed(start), 0..present, start + len * self.width)
         } else {
             let stored = rest.get(..self.width.div_ceil(8))?;
-            (
-                Run::Repeated(stored.iter().rfold(0, |sum, &byte| sum << 8 | u32::from(byte))),
-                0..len,
-                start + stored.len(),
-            )
+            (Run::Repeated(little_endian(stored) as u32), 0..len, start + stored.len())
         };
         Some(())
     }

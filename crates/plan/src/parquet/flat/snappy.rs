@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 
 use twinarrow_device::simd::vectorised;
 
-use crate::parquet::varint;
+use crate::parquet::{little_endian, varint};
 
 /// Copies move blocks of this length, which may run past their ends.
 const BLOCK: usize = 16;
@@ -122,7 +122,7 @@ fn pair_lens(tile: &[u8; TILE + BLOCK]) -> [u8; TILE] {
 #[inline(always)]
 fn item(input: &mut &[u8], output: &mut [u8], written: usize) -> Option<usize> {
     let tag = usize::from(*input.split_off_first()?);
-    let mut number = |len| Some(input.split_off(..len)?.iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte)));
+    let mut number = |len| input.split_off(..len).map(little_endian);
     let (len, distance) = match tag % 4 {
         0 => {
             let len = 1 + if tag / 4 < 60 { tag / 4 } else { number(tag / 4 - 59)? };

@@ -6,6 +6,7 @@ use parquet::basic::Encoding;
 use parquet::column::page::Page as HostPage;
 
 use super::table::Step;
+use crate::parquet::{little_endian, varint};
 
 /// A page, with its places among the bytes that are sent to the GPU.
 pub(super) struct Page {
@@ -92,8 +93,7 @@ impl Page {
         self.body.start += first_bytes.len() - input.0.len();
         let tag = usize::from(input.take(1)?[0]);
         let long_len = input.take((tag / 4).saturating_sub(59)).filter(|bytes| !bytes.is_empty());
-        let len =
-            long_len.map_or(tag / 4, |bytes| bytes.iter().rfold(0, |len, &byte| len << 8 | usize::from(byte))) + 1;
+        let len = long_len.map_or(tag / 4, little_endian) + 1;
         let first = self.body.start + 1 + long_len.map_or(0, <[u8]>::len);
         if tag % 4 == 0 && len == self.len && first + len == self.body.end {
             (self.body.start, self.codec) = (first, None);
@@ -120,7 +120,7 @@ impl<'a> Thrift<'a> {
     }
 
     fn varint(&mut self) -> Option<u64> {
-        crate::parquet::varint(&mut self.0)
+        varint(&mut self.0)
     }
 
     /// Reads a struct, and into `inner` the last struct within it. Statistics lie two deep, and nothing lies deeper.
